@@ -1,0 +1,8 @@
+//! Finds and binds the driver and NVIDIA's libraries, and says why one will not load.
+
+mod bind;
+pub mod cublas;
+pub mod driver;
+pub mod search;
+
+pub use driver::{Driver, driver};

@@ -1,0 +1,124 @@
+//! Settings. Each is an environment variable `ND4J_RS_NAME` and a system property `nd4j.rs.name`; the property wins.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use tracing::level_filters::LevelFilter;
+
+use crate::error::Result;
+use crate::{bail, ensure, invalid};
+
+const OPTIONAL_LIBRARIES: &[&str] = &["cublas", "cudnn", "cusolver"];
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// A library to use in place of the system's CUDA driver.
+    pub driver: Option<PathBuf>,
+    /// Folders to search first for NVIDIA's libraries.
+    pub cuda_path: Vec<PathBuf>,
+    /// NVIDIA libraries that must not be used.
+    pub disable: Vec<String>,
+    /// Whether device memory is pooled. Without the pool, tools can see an overrun of any one buffer.
+    pub cache: bool,
+    /// Whether to wait for the GPU after every op.
+    pub sync: bool,
+    /// Whether FLOAT products may round their inputs to TF32.
+    pub tf32: bool,
+    pub log: LevelFilter,
+}
+
+static SETTINGS: OnceLock<Result<Settings>> = OnceLock::new();
+
+/// Reads the settings, unless that has happened. `property` looks up a Java system property.
+pub fn load(property: &dyn Fn(&str) -> Option<String>) -> &'static Result<Settings> {
+    SETTINGS.get_or_init(|| {
+        Settings::parse(&Source(&|name| {
+            property(&format!("nd4j.rs.{}", name.to_lowercase()))
+                .or_else(|| std::env::var(format!("ND4J_RS_{name}")).ok())
+        }))
+    })
+}
+
+/// The settings, or the reason why one of them is not valid.
+pub fn get() -> Result<&'static Settings> {
+    load(&|_| None).as_ref().map_err(Clone::clone)
+}
+
+impl Settings {
+    fn parse(source: &Source) -> Result<Self> {
+        Ok(Self {
+            driver: source.text("DRIVER").map(PathBuf::from),
+            cuda_path: source.paths("CUDA_PATH"),
+            disable: source.choices("DISABLE", OPTIONAL_LIBRARIES)?,
+            cache: source.flag("CACHE", true)?,
+            sync: source.flag("SYNC", false)?,
+            tf32: source.flag("TF32", false)?,
+            log: source.level("LOG")?,
+        })
+    }
+
+    pub fn is_disabled(&self, library: &str) -> bool {
+        self.disable.iter().any(|name| name == library)
+    }
+}
+
+/// Looks up a setting by its name without the prefix.
+struct Source<'a>(&'a dyn Fn(&str) -> Option<String>);
+
+impl Source<'_> {
+    fn text(&self, name: &str) -> Option<String> {
+        (self.0)(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    }
+
+    fn paths(&self, name: &str) -> Vec<PathBuf> {
+        self.text(name).map(|list| std::env::split_paths(&list).collect()).unwrap_or_default()
+    }
+
+    fn flag(&self, name: &str, default: bool) -> Result<bool> {
+        match self.text(name).map(|value| value.to_lowercase()).as_deref() {
+            None => Ok(default),
+            Some("1" | "true" | "on" | "yes") => Ok(true),
+            Some("0" | "false" | "off" | "no") => Ok(false),
+            Some(other) => bail!("ND4J_RS_{name} is \"{other}\". Set it to 1 or 0."),
+        }
+    }
+
+    fn choices(&self, name: &str, allowed: &[&str]) -> Result<Vec<String>> {
+        let list = self.text(name).unwrap_or_default().to_lowercase();
+        let chosen: Vec<_> = list.split(',').map(str::trim).filter(|item| !item.is_empty()).collect();
+        for item in &chosen {
+            ensure!(allowed.contains(item), "ND4J_RS_{name} names \"{item}\". Choose from {}.", allowed.join(", "));
+        }
+        Ok(chosen.into_iter().map(str::to_owned).collect())
+    }
+
+    fn level(&self, name: &str) -> Result<LevelFilter> {
+        self.text(name).map_or(Ok(LevelFilter::WARN), |value| {
+            value.parse().map_err(|_| {
+                invalid!("ND4J_RS_{name} is \"{value}\". Choose from off, error, warn, info, debug, trace.")
+            })
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(name: &str, value: &str) -> Result<Settings> {
+        Settings::parse(&Source(&|asked| (asked == name).then(|| value.to_owned())))
+    }
+
+    #[test]
+    fn lists_ignore_case_and_spaces() {
+        let settings = parse("DISABLE", "cuBLAS, cudnn").unwrap();
+        assert!(settings.is_disabled("cublas") && settings.is_disabled("cudnn") && !settings.is_disabled("cusolver"));
+    }
+
+    #[test]
+    fn a_bad_value_is_named_with_the_choices() {
+        let message = parse("DISABLE", "cublass").unwrap_err().to_string();
+        assert_eq!(message, "ND4J_RS_DISABLE names \"cublass\". Choose from cublas, cudnn, cusolver.");
+        assert_eq!(parse("SYNC", "2").unwrap_err().to_string(), "ND4J_RS_SYNC is \"2\". Set it to 1 or 0.");
+    }
+}
