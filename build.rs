@@ -1,0 +1,13 @@
+//! Compiles the kernels, and writes the Rust tables that name them.
+
+use std::process::ExitCode;
+
+use kernel_build::{Project, Targets, formulas, gpu};
+
+fn main() -> ExitCode {
+    Project::build(".", |project| {
+        let modules = project.modules()?;
+        project.write("formulas.rs", formulas::table(&modules)?)?;
+        project.write("images.rs", gpu::image_table(project, &modules, &Targets::from_environment()?)?)
+    })
+}
