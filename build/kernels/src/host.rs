@@ -10,7 +10,7 @@ use crate::project::setting;
 use crate::sources::{Side, Sources};
 use crate::{Module, Project, parallel};
 
-const OPTIONS: [&str; 13] = [
+const OPTIONS: &[&str] = &[
     "-std=c++17",
     "-O2",
     "-fPIC",
@@ -23,6 +23,7 @@ const OPTIONS: [&str; 13] = [
     "-fno-math-errno",
     // A misaligned access faults on a GPU. The emulator supplies the handler.
     "-fsanitize=alignment",
+    "-fno-sanitize-recover=alignment",
     // Without these the objects would need the C++ runtime library.
     "-fno-exceptions",
     "-fno-rtti",

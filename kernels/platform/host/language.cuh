@@ -1,0 +1,73 @@
+// How functions, kernels and storage are declared for the emulator.
+//
+// The emulator runs one block at a time, on one host thread. So shared memory and the thread indices can be plain
+// statics, which the compiler keeps in registers through the loops below.
+#pragma once
+
+#include "platform/host/runtime.h"
+
+#define DEVICE inline __attribute__((always_inline))
+#define DEVICE_NOINLINE __attribute__((noinline))
+#define SHARED __attribute__((aligned(16))) static
+#define UNROLL
+#define NO_UNROLL
+
+static emulator::Index threadIdx, blockIdx, blockDim, gridDim;
+
+namespace platform {
+
+// The running thread's place in its block. Only cooperative kernels keep it.
+static uint32_t thread;
+// How many shuffles each thread has entered. A lane that is behind the others has exited.
+static uint32_t shuffles[MAX_BLOCK_THREADS];
+
+template <class Args, void (*body)(const Args&)> void run_grid(const emulator::Invocation* invocation) {
+    // Local copies, which no store of the kernel can alias.
+    const Args args = *static_cast<const Args*>(invocation->args);
+    const emulator::Index grid = gridDim = invocation->grid, block = blockDim = invocation->block;
+    for (uint32_t bz = 0; bz < grid.z; ++bz)
+        for (uint32_t by = 0; by < grid.y; ++by)
+            for (uint32_t bx = 0; bx < grid.x; ++bx) {
+                blockIdx = {bx, by, bz};
+                for (uint32_t z = 0; z < block.z; ++z)
+                    for (uint32_t y = 0; y < block.y; ++y)
+                        for (uint32_t x = 0; x < block.x; ++x) {
+                            threadIdx = {x, y, z};
+                            body(args);
+                        }
+            }
+}
+
+template <class Args, void (*body)(const Args&)> void run_thread(const emulator::Invocation* invocation) {
+    gridDim = invocation->grid;
+    blockDim = invocation->block;
+    blockIdx = invocation->block_index;
+    threadIdx = invocation->thread_index;
+    thread = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+    shuffles[thread] = 0;
+    body(*static_cast<const Args*>(invocation->args));
+}
+
+}  // namespace platform
+
+#define PLATFORM_KERNEL(name, Args, max_threads, runner, cooperative)                                     \
+    DEVICE void name##_body(const Args& __restrict__ args);                                               \
+    const emulator::Kernel name##_entry = {MODULE_NAME,  #name,       platform::runner<Args, name##_body>, \
+                                           sizeof(Args), max_threads, cooperative};                       \
+    const bool name##_registered = emulator::emulator_register_kernel(&name##_entry);                     \
+    DEVICE void name##_body(const Args& __restrict__ args)
+
+#define PLATFORM_GLOBAL(Type, name, value)                                            \
+    Type name = value;                                                                \
+    const emulator::Global name##_entry = {MODULE_NAME, #name, &name, sizeof(Type)}; \
+    const bool name##_registered = emulator::emulator_register_global(&name##_entry)
+
+// The extra level expands a name that is itself a macro call, before it is pasted.
+#define KERNEL(name, Args, max_threads) PLATFORM_KERNEL(name, Args, max_threads, run_grid, false)
+#define COOPERATIVE_KERNEL(name, Args, max_threads, min_blocks_per_sm) \
+    PLATFORM_KERNEL(name, Args, max_threads, run_thread, true)
+#define DEVICE_GLOBAL(Type, name, value) PLATFORM_GLOBAL(Type, name, value)
+
+DEVICE void* memcpy(void* to, const void* from, size_t bytes) { return __builtin_memcpy(to, from, bytes); }
+
+template <class To, class From> DEVICE To bit_cast(const From& from) { return __builtin_bit_cast(To, from); }

@@ -1,0 +1,42 @@
+// What host-compiled kernels and the emulator know of each other. tests/emulator/src/kernels.rs is the other half.
+#pragma once
+
+namespace emulator {
+
+struct Index {
+    unsigned x, y, z;
+};
+
+// A plain kernel runs its whole grid in one call. A cooperative one runs only the thread that is named here.
+struct Invocation {
+    const void* args;
+    Index grid, block, block_index, thread_index;
+};
+
+struct Kernel {
+    const char* module;
+    const char* name;
+    void (*run)(const Invocation*);
+    unsigned args_size, max_threads;
+    bool cooperative;
+};
+
+struct Global {
+    const char* module;
+    const char* name;
+    void* address;
+    unsigned size;
+};
+
+enum class Scope : unsigned { Warp, Block };
+
+extern "C" {
+bool emulator_register_kernel(const Kernel*);
+bool emulator_register_global(const Global*);
+// Returns once every live thread of the scope has called it.
+void emulator_wait(Scope);
+// Abandons the launch.
+[[noreturn]] void emulator_fault(const char* reason);
+}
+
+}  // namespace emulator

@@ -1,0 +1,23 @@
+//! Compiles the project's kernels for the host, and the fatbins that the emulator's own tests load.
+
+use std::fs;
+use std::process::ExitCode;
+
+use kernel_build::{Module, Project, Targets, gpu, host};
+
+fn main() -> ExitCode {
+    Project::build("../..", |project| {
+        println!("cargo::rerun-if-changed=kernels");
+        let checks = [Module { name: "checks".into(), path: fs::canonicalize("kernels/checks.cu")? }];
+        let images = [
+            ("sm_50.fatbin", Targets { machine_code: vec![50], ptx: None }),
+            ("sm_86_and_ptx_90.fatbin", Targets { machine_code: vec![86], ptx: Some(90) }),
+        ];
+        for (file, targets) in images {
+            project.write(file, fs::read(&gpu::fatbins(project, &checks, &targets)?[0])?)?;
+        }
+        let mut modules = project.modules()?;
+        modules.extend(checks);
+        host::link(project, &modules)
+    })
+}

@@ -1,0 +1,108 @@
+//! Allocation, pinning, copies and fills.
+
+use std::{ptr, slice};
+
+use super::{Out, call, put};
+use crate::memory::Kind;
+use crate::status::{Status, require};
+use crate::stream::Work;
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemGetInfo_v2(free: Out<usize>, total: Out<usize>) -> i32 {
+    call("cuMemGetInfo", |machine| {
+        put(free, machine.settings.memory - machine.devices[machine.current()?].bytes_used)?;
+        put(total, machine.settings.memory)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemAlloc_v2(address: Out<u64>, size: usize) -> i32 {
+    call("cuMemAlloc", |machine| {
+        let (device, address) = (machine.current()?, address.ok_or(Status::INVALID_VALUE)?);
+        require(size <= machine.settings.memory - machine.devices[device].bytes_used, Status::OUT_OF_MEMORY)?;
+        *address = machine.memory.allocate(size, Kind::Device(device))?;
+        machine.devices[device].bytes_used += size;
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemFree_v2(address: u64) -> i32 {
+    release("cuMemFree", address, |kind| matches!(kind, Kind::Device(_)), Status::INVALID_VALUE)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemHostAlloc(address: Out<u64>, size: usize, _flags: u32) -> i32 {
+    call("cuMemHostAlloc", |machine| {
+        machine.current()?;
+        let address = address.ok_or(Status::INVALID_VALUE)?;
+        *address = machine.memory.allocate(size, Kind::Pinned)?;
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemFreeHost(address: u64) -> i32 {
+    release("cuMemFreeHost", address, |kind| kind == Kind::Pinned, Status::INVALID_VALUE)
+}
+
+/// # Safety
+/// The range must stay allocated until it is unregistered.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuMemHostRegister_v2(address: u64, size: usize, _flags: u32) -> i32 {
+    call("cuMemHostRegister", |machine| {
+        machine.current()?;
+        machine.memory.adopt(address, size, Kind::Registered)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemHostUnregister(address: u64) -> i32 {
+    release("cuMemHostUnregister", address, |kind| kind == Kind::Registered, Status::HOST_MEMORY_NOT_REGISTERED)
+}
+
+fn release(name: &str, address: u64, is_expected: fn(Kind) -> bool, otherwise: Status) -> i32 {
+    call(name, |machine| {
+        machine.current()?;
+        let region = machine.memory.starting_at(address).filter(|region| is_expected(region.kind));
+        machine.release(region.ok_or(otherwise)?)
+    })
+}
+
+/// # Safety
+/// An address that the emulator does not know must be the start of `size` bytes of host memory.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuMemcpyAsync(target: u64, source: u64, size: usize, stream: usize) -> i32 {
+    call("cuMemcpyAsync", |machine| {
+        let stream = machine.stream(stream)?;
+        if size == 0 {
+            return Ok(());
+        }
+        match (machine.memory.classify(target, size)?, machine.memory.classify(source, size)?) {
+            (Some(_), Some(_)) => machine.enqueue(stream, Work::Copy { target, source, size }),
+            (Some(_), None) => {
+                // SAFETY: the caller vouches for pageable memory.
+                let bytes = unsafe { slice::from_raw_parts(source as *const u8, size) }.into();
+                machine.enqueue(stream, Work::Upload { target, bytes });
+            }
+            (None, _) => {
+                machine.wait(machine.ticket(stream))?;
+                // SAFETY: the caller vouches for pageable memory, and any other source was checked.
+                unsafe { ptr::copy(source as *const u8, target as *mut u8, size) };
+            }
+        }
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemsetD8Async(target: u64, value: u8, size: usize, stream: usize) -> i32 {
+    call("cuMemsetD8Async", |machine| {
+        let stream = machine.stream(stream)?;
+        if size > 0 {
+            machine.memory.classify(target, size)?.ok_or(Status::INVALID_VALUE)?;
+            machine.enqueue(stream, Work::Fill { target, value, size });
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,16 @@
+//! A stand-in for `libcuda` that runs this project's kernels on the host, and is as strict as a GPU.
+//!
+//! `docs/emulator.md` says what it checks and how to set it up.
+
+mod api;
+mod fatbin;
+mod fibers;
+mod kernels;
+mod machine;
+mod memory;
+mod settings;
+mod status;
+mod stream;
+mod vendor;
+
+pub use api::*;

@@ -1,0 +1,83 @@
+//! The machine to pretend to be, from `ND4J_RS_EMULATOR_*`.
+
+use std::env;
+
+use crate::status::{Result, Status};
+
+pub struct Settings {
+    /// One for each device, as 10 * major + minor.
+    pub capabilities: Vec<u32>,
+    pub driver_version: i32,
+    pub memory: usize,
+    pub peer_access: bool,
+    failures: Vec<Failure>,
+}
+
+struct Failure {
+    call: String,
+    /// Calls to go, the failing one included.
+    countdown: u64,
+    status: Status,
+}
+
+impl Settings {
+    pub fn from_environment() -> Result<Self> {
+        let capabilities = read("CAPABILITY", "a list such as 5.0,9.0", |text| list(text, capability))?;
+        let mut capabilities = capabilities.unwrap_or(vec![50]);
+        if let Some(devices) = read("DEVICES", "a count", |text| text.parse::<u8>().ok())? {
+            capabilities.resize(devices.into(), capabilities[capabilities.len() - 1]);
+        }
+        Ok(Self {
+            capabilities,
+            driver_version: read("DRIVER_VERSION", "a number such as 12090", |text| text.parse().ok())?
+                .unwrap_or(12090),
+            memory: read("MEMORY", "a number of bytes", |text| text.parse().ok())?.unwrap_or(8 << 30),
+            peer_access: read("PEER_ACCESS", "0 or 1", flag)?.unwrap_or(false),
+            failures: read("FAIL", "a list such as cuMemAlloc:3:2", |text| list(text, failure))?.unwrap_or_default(),
+        })
+    }
+
+    /// Counts a call, and fails if it is one that was chosen to.
+    pub fn inject_failure(&mut self, call: &str) -> Result {
+        let mut result = Ok(());
+        for failure in self.failures.iter_mut().filter(|failure| failure.call == call && failure.countdown > 0) {
+            failure.countdown -= 1;
+            if failure.countdown == 0 {
+                result = Err(failure.status);
+            }
+        }
+        result
+    }
+}
+
+fn read<T>(name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
+    let name = format!("ND4J_RS_EMULATOR_{name}");
+    let Some(text) = env::var(&name).ok().filter(|text| !text.is_empty()) else { return Ok(None) };
+    parse(&text).map(Some).ok_or_else(|| Status::INVALID_VALUE.because(format!("{name} is `{text}`, not {expected}")))
+}
+
+fn list<T>(text: &str, item: fn(&str) -> Option<T>) -> Option<Vec<T>> {
+    text.split(',').map(str::trim).map(item).collect()
+}
+
+fn flag(text: &str) -> Option<bool> {
+    match text {
+        "0" | "false" => Some(false),
+        "1" | "true" => Some(true),
+        _ => None,
+    }
+}
+
+fn capability(text: &str) -> Option<u32> {
+    let (major, minor) = text.split_once('.')?;
+    Some(10 * u32::from(major.parse::<u8>().ok()?) + minor.parse().ok().filter(|&minor: &u32| minor < 10)?)
+}
+
+fn failure(text: &str) -> Option<Failure> {
+    let [call, nth, code] = text.split(':').collect::<Vec<_>>().try_into().ok()?;
+    Some(Failure {
+        call: call.trim_end_matches("_v2").into(),
+        countdown: nth.parse().ok().filter(|&nth| nth > 0)?,
+        status: Status(code.parse().ok().filter(|&code| code != 0)?),
+    })
+}

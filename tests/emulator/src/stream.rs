@@ -1,0 +1,126 @@
+//! Queues of deferred work, and the events that mark places in them.
+
+use std::collections::VecDeque;
+use std::ffi::CStr;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use crate::kernels::{Index, Kernel};
+use crate::vendor::Span;
+
+// A GPU's queue is finite too: past these, the oldest work runs.
+const MAX_QUEUED: usize = 1024;
+const MAX_STAGED_BYTES: usize = 64 << 20;
+
+pub enum Work {
+    Launch {
+        kernel: &'static Kernel,
+        grid: Index,
+        block: Index,
+        args: Args,
+    },
+    Vendor {
+        name: &'static CStr,
+        run: unsafe extern "C" fn(*const u8),
+        spans: [Span; 3],
+        args: Args,
+    },
+    Copy {
+        target: u64,
+        source: u64,
+        size: usize,
+    },
+    /// A copy from pageable memory, which was read at the call.
+    Upload {
+        target: u64,
+        bytes: Box<[u8]>,
+    },
+    Fill {
+        target: u64,
+        value: u8,
+        size: usize,
+    },
+    Await(Ticket),
+    Stamp(Arc<OnceLock<Instant>>),
+}
+
+impl Work {
+    fn staged_bytes(&self) -> usize {
+        if let Self::Upload { bytes, .. } = self { bytes.len() } else { 0 }
+    }
+}
+
+/// An aligned copy of an argument struct.
+pub struct Args(Box<[u128]>);
+
+impl Args {
+    /// # Safety
+    /// `source` must point to `size` readable bytes.
+    pub unsafe fn copy(source: *const u8, size: usize) -> Self {
+        let mut chunks = vec![0u128; size.div_ceil(16)].into_boxed_slice();
+        // SAFETY: the caller vouches for the source, and the target is new and large enough.
+        unsafe { source.copy_to_nonoverlapping(chunks.as_mut_ptr().cast(), size) };
+        Self(chunks)
+    }
+
+    pub fn as_ptr(&self) -> *const u8 {
+        self.0.as_ptr().cast()
+    }
+
+    /// Everything that may be an address.
+    pub fn words(&self) -> impl Iterator<Item = u64> {
+        self.0.iter().flat_map(|&chunk| [chunk as u64, (chunk >> 64) as u64]).filter(|&word| word >= 1 << 16)
+    }
+}
+
+/// The moment at which a stream has done its first `count` pieces of work.
+#[derive(Clone, Copy)]
+pub struct Ticket {
+    pub stream: usize,
+    pub count: u64,
+}
+
+pub struct Stream {
+    pub handle: usize,
+    pub device: usize,
+    queue: VecDeque<Work>,
+    staged_bytes: usize,
+    started: u64,
+}
+
+impl Stream {
+    pub fn new(handle: usize, device: usize) -> Self {
+        Self { handle, device, queue: VecDeque::new(), staged_bytes: 0, started: 0 }
+    }
+
+    pub fn push(&mut self, work: Work) {
+        self.staged_bytes += work.staged_bytes();
+        self.queue.push_back(work);
+    }
+
+    pub fn pop(&mut self) -> Option<Work> {
+        let work = self.queue.pop_front()?;
+        self.staged_bytes -= work.staged_bytes();
+        self.started += 1;
+        Some(work)
+    }
+
+    pub fn started(&self) -> u64 {
+        self.started
+    }
+
+    pub fn queued(&self) -> u64 {
+        self.started + self.queue.len() as u64
+    }
+
+    pub fn is_overfull(&self) -> bool {
+        self.queue.len() > MAX_QUEUED || self.staged_bytes > MAX_STAGED_BYTES
+    }
+}
+
+pub struct Event {
+    pub device: usize,
+    pub timed: bool,
+    /// The latest record, and when the stream got there.
+    pub record: Option<(Ticket, Arc<OnceLock<Instant>>)>,
+}
