@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::{bail, ensure, invalid};
 
 const OPTIONAL_LIBRARIES: &[&str] = &["cublas", "cudnn", "cusolver"];
+const REQUIREMENTS: &[&str] = &["gpu", "cublas", "cudnn", "cusolver"];
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -18,6 +19,10 @@ pub struct Settings {
     pub cuda_path: Vec<PathBuf>,
     /// NVIDIA libraries that must not be used.
     pub disable: Vec<String>,
+    /// What must be usable: its absence is an error, not a reason to take another route.
+    pub require: Vec<String>,
+    /// Where JavaCPP extracts jars. This follows JavaCPP's own properties.
+    pub javacpp_cache: Option<PathBuf>,
     /// Whether device memory is pooled. Without the pool, tools can see an overrun of any one buffer.
     pub cache: bool,
     /// Whether to wait for the GPU after every op.
@@ -32,10 +37,18 @@ static SETTINGS: OnceLock<Result<Settings>> = OnceLock::new();
 /// Reads the settings, unless that has happened. `property` looks up a Java system property.
 pub fn load(property: &dyn Fn(&str) -> Option<String>) -> &'static Result<Settings> {
     SETTINGS.get_or_init(|| {
-        Settings::parse(&Source(&|name| {
+        let settings = Settings::parse(&Source(&|name| {
             property(&format!("nd4j.rs.{}", name.to_lowercase()))
                 .or_else(|| std::env::var(format!("ND4J_RS_{name}")).ok())
-        }))
+        }))?;
+        Ok(Settings { javacpp_cache: javacpp_cache(property), ..settings })
+    })
+}
+
+fn javacpp_cache(property: &dyn Fn(&str) -> Option<String>) -> Option<PathBuf> {
+    property("org.bytedeco.javacpp.cachedir").map(PathBuf::from).or_else(|| {
+        let home = property("user.home").map(PathBuf::from).or_else(std::env::home_dir)?;
+        Some(home.join(".javacpp").join("cache"))
     })
 }
 
@@ -50,6 +63,8 @@ impl Settings {
             driver: source.text("DRIVER").map(PathBuf::from),
             cuda_path: source.paths("CUDA_PATH"),
             disable: source.choices("DISABLE", OPTIONAL_LIBRARIES)?,
+            require: source.choices("REQUIRE", REQUIREMENTS)?,
+            javacpp_cache: None,
             cache: source.flag("CACHE", true)?,
             sync: source.flag("SYNC", false)?,
             tf32: source.flag("TF32", false)?,
@@ -59,6 +74,11 @@ impl Settings {
 
     pub fn is_disabled(&self, library: &str) -> bool {
         self.disable.iter().any(|name| name == library)
+    }
+
+    /// Whether `ND4J_RS_REQUIRE` names `gpu` or a library.
+    pub fn is_required(&self, what: &str) -> bool {
+        self.require.iter().any(|name| name == what)
     }
 }
 
@@ -113,6 +133,20 @@ mod tests {
     fn lists_ignore_case_and_spaces() {
         let settings = parse("DISABLE", "cuBLAS, cudnn").unwrap();
         assert!(settings.is_disabled("cublas") && settings.is_disabled("cudnn") && !settings.is_disabled("cusolver"));
+    }
+
+    #[test]
+    fn the_gpu_can_be_required_but_not_disabled() {
+        let settings = parse("REQUIRE", "gpu,cudnn").unwrap();
+        assert!(settings.is_required("gpu") && settings.is_required("cudnn") && !settings.is_required("cublas"));
+        assert!(parse("DISABLE", "gpu").is_err());
+    }
+
+    #[test]
+    fn the_cache_is_where_javacpp_puts_it() {
+        let with = |key: &str| javacpp_cache(&|asked| (asked == key).then(|| "/given".to_owned())).unwrap();
+        assert_eq!(with("org.bytedeco.javacpp.cachedir"), PathBuf::from("/given"));
+        assert_eq!(with("user.home"), PathBuf::from("/given/.javacpp/cache"));
     }
 
     #[test]

@@ -1,0 +1,64 @@
+//! Loads the library that a search chose.
+
+use std::error::Error;
+use std::path::Path;
+
+use libloading::Library;
+use parking_lot::Mutex;
+
+use super::choose::Search;
+use super::{Component, Reason, os};
+
+/// Loads and binds a component, or says in one line why not.
+pub fn open<T>(
+    search: &Search,
+    component: Component,
+    bind: impl Fn(&'static Library) -> Result<T, &'static str>,
+) -> Result<T, String> {
+    let finding = search.survey.finding(component);
+    let Some(chosen) = &finding.chosen else {
+        let jars = search.survey.unreadable_jars.iter();
+        let notes: String = jars.map(|(jar, error)| format!(" {} cannot be read: {error}.", jar.display())).collect();
+        return Err(finding.why_absent() + &notes);
+    };
+    let library = open_with_dependencies(search, component, &chosen.path);
+    let table = library.and_then(|library| bind(library).map_err(Reason::MissingSymbol));
+    table
+        .inspect(|_| tracing::debug!("Loaded {component} {} from {}", chosen.version, chosen.path.display()))
+        .map_err(|reason| chosen.explain(&reason))
+}
+
+fn open_with_dependencies(search: &Search, component: Component, path: &Path) -> Result<&'static Library, Reason> {
+    // Components share dependencies, which two threads should not both extract.
+    static LOADING: Mutex<()> = Mutex::new(());
+    let _loading = LOADING.lock();
+
+    for file in search.prepare(component)? {
+        open_for_good(&file.path).map_err(|cause| {
+            if file.path == path { cause } else { Reason::BadDependency { path: file.path, cause: Box::new(cause) } }
+        })?;
+    }
+    let library = open_for_good(path)?;
+    if component == Component::Cudnn {
+        check_cudnn_build(library, search.survey.cuda)?;
+    }
+    Ok(library)
+}
+
+/// NVIDIA's libraries register kernels and exit handlers, so none is ever unloaded.
+fn open_for_good(path: &Path) -> Result<&'static Library, Reason> {
+    // SAFETY: the file is a whole library that the user installed, in a place that is documented to be searched.
+    match unsafe { os::open(path) } {
+        Ok(library) => Ok(Box::leak(Box::new(library))),
+        Err(error) => Err(Reason::NotLoaded(error.source().map_or(error.to_string(), ToString::to_string))),
+    }
+}
+
+/// cuDNN 9's files do not tell which CUDA it is for, and it aborts the process if that CUDA's cuBLASLt is missing.
+fn check_cudnn_build(cudnn: &Library, chosen: Option<u32>) -> Result<(), Reason> {
+    const QUERY: &str = "cudnnGetCudartVersion";
+    // SAFETY: this is the documented signature. The function needs no handle and no GPU.
+    let version = unsafe { cudnn.get::<unsafe extern "system" fn() -> usize>(QUERY).map(|query| query()) };
+    let found = (version.map_err(|_| Reason::MissingSymbol(QUERY))? / 1000) as u32;
+    chosen.filter(|&chosen| chosen != found).map_or(Ok(()), |chosen| Err(Reason::OtherCuda { found, chosen }))
+}
