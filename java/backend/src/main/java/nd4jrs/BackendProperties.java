@@ -1,0 +1,41 @@
+package nd4jrs;
+
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.Properties;
+import org.nd4j.common.io.AbstractResource;
+import org.nd4j.common.io.Resource;
+
+/** The stock backend's configuration with our executioner in it. Derived at run time, so it follows ND4J's version. */
+final class BackendProperties extends AbstractResource {
+    private final Properties properties = new Properties();
+
+    BackendProperties(Resource stock) {
+        try (InputStream in = stock.getInputStream()) {
+            properties.load(in);
+        } catch (IOException e) {
+            throw new UncheckedIOException("cannot read " + stock.getDescription(), e);
+        }
+        properties.setProperty("opexec", RustCudaExecutioner.class.getName());
+    }
+
+    /** The class whose initialisation loads the native library. Its package differs between ND4J's versions. */
+    String bindingsClass() {
+        return properties.getProperty("native.ops");
+    }
+
+    @Override
+    public InputStream getInputStream() throws IOException {
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        properties.store(bytes, null);
+        return new ByteArrayInputStream(bytes.toByteArray());
+    }
+
+    @Override
+    public String getDescription() {
+        return "the configuration of nd4j-cuda-rs";
+    }
+}

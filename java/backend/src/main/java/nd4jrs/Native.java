@@ -1,0 +1,28 @@
+package nd4jrs;
+
+/** What the native library offers beyond ND4J's own interface. Usable once ND4J has started on the GPU. */
+public final class Native {
+    private Native() {}
+
+    /**
+     * Starts the driver and the devices, unless they are running already.
+     *
+     * @return one line that names the devices and the routes in use
+     * @throws RuntimeException with the reason, if no GPU is usable
+     */
+    public static native String start();
+
+    /** Waits for all queued work. ND4J's {@code commit()} does not, so use this around timed code. */
+    public static native void synchronize();
+
+    /**
+     * Reads a process-wide counter.
+     *
+     * @param name {@code waits}, {@code launches}, {@code allocations} (from the driver), {@code uploads},
+     *     {@code downloads} or {@code cublas} (calls)
+     */
+    public static native long counter(String name);
+
+    /** Lists the legacy ops that are built, one {@code family number name} a line. */
+    public static native String legacyOps();
+}
