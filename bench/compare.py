@@ -1,0 +1,75 @@
+"""Times our side and PyTorch's in turn, and prints a table of both medians and their ratio."""
+
+import argparse
+import os
+import subprocess
+import sys
+from dataclasses import dataclass, field
+
+from rows import TITLES
+
+
+@dataclass
+class Run:
+    """What one JVM measured."""
+
+    device: str = ""
+    seconds: dict[str, float] = field(default_factory=dict)
+    used_cublas: set[str] = field(default_factory=set)
+
+
+def run_ours(command: list[str], settings: dict[str, str]) -> Run:
+    environment = os.environ | {"ND4J_RS_TF32": "0"} | settings
+    process = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=False)
+    if process.returncode != 0:
+        sys.exit(process.returncode)
+    run = Run()
+    for line in process.stdout.splitlines():
+        match line.split():
+            case ["device", *name]:
+                run.device = " ".join(name)
+            case ["median", row, seconds]:
+                run.seconds[row] = float(seconds)
+            case ["cublas", row]:
+                run.used_cublas.add(row)
+            case _:
+                print(line, file=sys.stderr)
+    return run
+
+
+def print_table(lines: list[list[str]]) -> None:
+    """Prints Markdown, ready for the docs. The first line is the header."""
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for cells in [lines[0], ["-" * width for width in widths], *lines[1:]]:
+        print("| " + " | ".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True)) + " |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench", description=__doc__)
+    parser.add_argument("--java", required=True)
+    parser.add_argument("--classpath", required=True)
+    parser.add_argument("rows", nargs="*", default=list(TITLES))
+    options = parser.parse_args()
+    command = [options.java, "-cp", options.classpath, "nd4jrs.bench.Benchmarks", *options.rows]
+
+    # Ours goes first: it refuses unknown rows and the emulator, neither of which needs PyTorch to find out.
+    as_found = run_ours(command, {})
+    try:
+        import torch_rows
+    except ImportError as error:
+        sys.exit(f"bench: {sys.executable} cannot import PyTorch ({error}); name another interpreter with --python")
+    driver_alone = run_ours(command, {"ND4J_RS_DISABLE": "cublas,cudnn,cusolver"})
+
+    lines = [["Benchmark", "Route", "Ours, ms", "PyTorch, ms", "Ratio"]]
+    for row in options.rows:
+        theirs = torch_rows.median_seconds(row)
+        first_route = "cuBLAS" if row in as_found.used_cublas else "default, cuBLAS unused"
+        for route, run in [(first_route, as_found), ("driver alone", driver_alone)]:
+            ours = run.seconds[row]
+            lines.append([TITLES[row], route, f"{ours * 1e3:.3f}", f"{theirs * 1e3:.3f}", f"{ours / theirs:.2f}"])
+    print(f"{as_found.device}, PyTorch {torch_rows.version()}, median time per step\n")
+    print_table(lines)
+
+
+if __name__ == "__main__":
+    main()

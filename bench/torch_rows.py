@@ -1,0 +1,70 @@
+"""PyTorch's side of the benchmarks: eager mode, float32 without TF32, and its faster settings otherwise."""
+
+import statistics
+import time
+from collections.abc import Callable
+
+import torch
+from torch import nn
+
+Step = Callable[[], object]
+
+WARM_UP_STEPS = 300
+TIMED_STEPS = 1000
+SECONDS_PER_PHASE = 2
+
+
+def training(model: nn.Module, batch: int) -> Step:
+    """The batch comes from host memory and the loss is read back, as on our side."""
+    model.cuda()
+    optimizer = torch.optim.Adam(model.parameters(), lr=1e-3, fused=True)
+    features, labels = torch.rand(batch, 784), torch.randint(10, (batch,))
+
+    def step() -> object:
+        x, y = features.cuda(), labels.cuda()
+        optimizer.zero_grad()
+        loss = nn.functional.cross_entropy(model(x), y)
+        loss.backward()
+        optimizer.step()
+        return loss.item()
+
+    return step
+
+
+def lenet() -> Step:
+    first = nn.Unflatten(1, (1, 28, 28)), nn.Conv2d(1, 20, 5), nn.ReLU(), nn.MaxPool2d(2)
+    second = nn.Conv2d(20, 50, 5), nn.ReLU(), nn.MaxPool2d(2)
+    dense = nn.Flatten(), nn.Linear(800, 500), nn.ReLU(), nn.Linear(500, 10)
+    return training(nn.Sequential(*first, *second, *dense), 64)
+
+
+def mlp() -> Step:
+    hidden = nn.Linear(784, 1024), nn.ReLU(), nn.Linear(1024, 1024), nn.ReLU()
+    return training(nn.Sequential(*hidden, nn.Linear(1024, 10)), 128)
+
+
+# Each row makes a step that ends by waiting for the GPU.
+ROWS: dict[str, Callable[[], Step]] = {"lenet": lenet, "mlp": mlp}
+
+
+def durations(step: Step, steps: int) -> list[float]:
+    seconds: list[float] = []
+    deadline = time.perf_counter() + SECONDS_PER_PHASE
+    while len(seconds) < steps and (start := time.perf_counter()) < deadline:
+        step()
+        seconds.append(time.perf_counter() - start)
+    return seconds
+
+
+def median_seconds(row: str) -> float:
+    torch.backends.cuda.matmul.allow_tf32 = False
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cudnn.benchmark = True
+    step = ROWS[row]()
+    step()  # Loading kernels and choosing algorithms would use up the warm-up's time.
+    durations(step, WARM_UP_STEPS)
+    return statistics.median(durations(step, TIMED_STEPS))
+
+
+def version() -> str:
+    return str(torch.__version__)

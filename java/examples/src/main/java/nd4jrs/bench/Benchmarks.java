@@ -1,0 +1,69 @@
+package nd4jrs.bench;
+
+import java.util.Arrays;
+import java.util.Map;
+import java.util.TreeSet;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import nd4jrs.Native;
+import nd4jrs.examples.Device;
+import nd4jrs.examples.Models;
+import org.nd4j.linalg.api.buffer.DataType;
+
+/** Our side of the benchmarks. {@code bench/compare.py} runs it and reads its lines of {@code median ROW SECONDS}. */
+public final class Benchmarks {
+    /** Each row makes a step that ends by waiting for the GPU. {@code bench/torch_rows.py} has its twin. */
+    private static final Map<String, Supplier<Runnable>> ROWS = Map.ofEntries(
+            Map.entry("lenet", () -> new TrainingStep(Models.lenet(DataType.FLOAT, 1e-3), 64)),
+            Map.entry("mlp", () -> new TrainingStep(Models.mlp(DataType.FLOAT, 1e-3), 128)));
+
+    /** The JIT needs thousands of steps. The limits in seconds keep slow rows short. */
+    private static final int WARM_UP_STEPS = 4000;
+    private static final int WARM_UP_SECONDS = 7;
+    private static final int TIMED_STEPS = 1000;
+    private static final int TIMED_SECONDS = 2;
+
+    private Benchmarks() {}
+
+    /** Takes the names of the rows to run. */
+    public static void main(String[] args) {
+        for (String row : args) {
+            if (!ROWS.containsKey(row)) {
+                refuse("no row is named " + row + "; there are " + new TreeSet<>(ROWS.keySet()));
+            }
+        }
+        if (Device.isEmulator()) {
+            refuse("this is the CUDA emulator, whose speed means nothing: run the benchmarks on a GPU");
+        }
+        System.out.println("device " + Device.name());
+        for (String row : args) {
+            Runnable step = ROWS.get(row).get();
+            long cublasCalls = Native.counter("cublas");
+            time(step, WARM_UP_STEPS, WARM_UP_SECONDS);
+            long[] nanos = time(step, TIMED_STEPS, TIMED_SECONDS);
+            Arrays.sort(nanos);
+            System.out.println("median " + row + " " + nanos[nanos.length / 2] / 1e9);
+            if (Native.counter("cublas") > cublasCalls) {
+                System.out.println("cublas " + row);
+            }
+        }
+    }
+
+    private static long[] time(Runnable step, int steps, int seconds) {
+        long[] nanos = new long[steps];
+        long now = System.nanoTime();
+        long deadline = now + TimeUnit.SECONDS.toNanos(seconds);
+        int done = 0;
+        for (; done < steps && now < deadline; done++) {
+            step.run();
+            nanos[done] = System.nanoTime() - now;
+            now += nanos[done];
+        }
+        return Arrays.copyOf(nanos, done);
+    }
+
+    private static void refuse(String reason) {
+        System.err.println("bench: " + reason);
+        System.exit(2);
+    }
+}
