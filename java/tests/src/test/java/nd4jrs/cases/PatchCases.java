@@ -1,0 +1,30 @@
+package nd4jrs.cases;
+
+import static nd4jrs.harness.Input.normal;
+import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
+
+import nd4jrs.harness.Cases;
+
+/** im2col takes kernel, stride, padding and dilation, as pairs, then 1 for "same" padding. */
+final class PatchCases extends Cases {
+    @Override
+    protected void define() {
+        op("im2col").in(normal(2, 3, 6, 7)).ints(3, 3, 1, 1, 0, 0, 1, 1, 0).types(FLOATS);
+        op("im2col").in(normal(2, 3, 6, 7)).ints(2, 3, 2, 1, 1, 2, 1, 1, 0);
+        op("im2col").in(normal(1, 2, 9, 8)).ints(3, 2, 1, 2, 0, 1, 2, 3, 0);
+        op("im2col").in(normal(2, 3, 5, 5)).ints(3, 3, 2, 2, 1, 1, 1, 1, 1);
+        op("im2col").in(normal(2, 3, 4, 4)).ints(1, 1, 1, 1, 0, 0, 1, 1, 0);
+        op("im2col").in(normal(1, 1, 3, 3)).ints(2, 2, 1, 1, 1, 1, 1, 1, 0).floats(7);
+        op("im2col").in(normal(4, 20, 12, 12)).ints(5, 5, 1, 1, 0, 0, 1, 1, 0).types(FLOAT);
+        op("im2col").in(normal(3, 6, 7)).ints(3, 3, 1, 1, 0, 0, 1, 1, 0).fails("im2col");
+        op("im2col").in(normal(1, 1, 6, 7)).ints(3, 3, 0, 1, 0, 0, 1, 1, 0).fails("im2col");
+
+        // col2im takes stride, padding, the image's size and dilation.
+        op("col2im").in(normal(2, 3, 3, 3, 4, 5)).ints(1, 1, 0, 0, 6, 7, 1, 1, 0).types(FLOATS);
+        op("col2im").in(normal(2, 3, 2, 3, 4, 9)).ints(2, 1, 1, 2, 6, 7, 1, 1, 0);
+        op("col2im").in(normal(1, 2, 3, 2, 5, 4)).ints(1, 2, 0, 1, 9, 8, 2, 3, 0);
+        op("col2im").in(normal(1, 2, 2, 2, 2, 2)).ints(3, 3, 0, 0, 6, 6, 1, 1, 0);
+        op("col2im").in(normal(4, 20, 5, 5, 8, 8)).ints(1, 1, 0, 0, 12, 12, 1, 1, 0).types(FLOAT);
+        op("col2im").in(normal(2, 3, 4, 5)).ints(1, 1, 0, 0, 6, 7, 1, 1, 0).fails("col2im");
+    }
+}

@@ -1,0 +1,44 @@
+package nd4jrs.harness;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import nd4jrs.Native;
+import org.junit.jupiter.api.Test;
+import org.nd4j.linalg.api.ops.CustomOpDescriptor;
+import org.nd4j.linalg.factory.Nd4j;
+
+/** No op is built without a case that checks its results. A case that only expects a failure does not count. */
+final class CoverageTest {
+    private final Map<String, CustomOpDescriptor> customOps = Nd4j.getExecutioner().getCustomOperations();
+    private final Set<String> covered = Catalogue.families().stream()
+            .flatMap(family -> family.cases().stream())
+            .filter(c -> c.failure == null)
+            .flatMap(c -> c.covered().stream())
+            .collect(Collectors.toSet());
+
+    @Test
+    void everyCustomOpHasACase() {
+        // Synonyms share a hash, so one case serves them all. Control-flow names have the hash -1 and never run.
+        Set<Long> hashes = covered.stream().map(customOps::get).filter(Objects::nonNull)
+                .map(CustomOpDescriptor::getHash).collect(Collectors.toSet());
+        assertFalse(customOps.isEmpty());
+        assertEquals(List.of(), customOps.keySet().stream()
+                .filter(name -> customOps.get(name).getHash() != -1 && !hashes.contains(customOps.get(name).getHash()))
+                .sorted().collect(Collectors.toList()), "custom ops without a case");
+    }
+
+    @Test
+    void everyLegacyOpHasACase() {
+        String built = Native.legacyOps();
+        assertFalse(built.isBlank());
+        assertEquals(List.of(), built.lines()
+                .filter(line -> !covered.contains(line.substring(0, line.lastIndexOf(' '))))
+                .collect(Collectors.toList()), "legacy ops without a case");
+    }
+}

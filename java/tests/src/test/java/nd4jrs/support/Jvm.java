@@ -1,0 +1,138 @@
+package nd4jrs.support;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.io.File;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+
+/** Starts a child JVM. It begins as a copy of this one: the same classpath, the same device. */
+public final class Jvm {
+    private static final String JAVACPP_CACHE = "org.bytedeco.javacpp.cachedir";
+    /** Only there to end a hang. */
+    private static final long DEADLINE_MINUTES = 20;
+
+    private final List<String> classpath = new ArrayList<>(TestSetup.entries(System.getProperty("java.class.path")));
+    private final Map<String, String> properties = new TreeMap<>();
+    private final Map<String, String> environment = new HashMap<>(System.getenv());
+
+    /** A child with the allocator's cache on, as users have it. */
+    public Jvm() {
+        environment.remove("ND4J_RS_CACHE");
+        System.getProperties().stringPropertyNames().stream()
+                .filter(name -> name.startsWith(TestSetup.PREFIX) || name.equals(JAVACPP_CACHE))
+                .forEach(name -> properties.put(name, System.getProperty(name)));
+    }
+
+    /** A child whose only backend is nd4j-native. */
+    public static Jvm onCpuBackend() {
+        Jvm jvm = new Jvm().without(TestSetup.product()).with(TestSetup.cpuBackend());
+        jvm.classpath.removeIf(entry -> Path.of(entry).getFileName().toString().matches("(nd4j-)?cuda-.*\\.jar"));
+        // One thread gives sums a fixed order, and spins no core while other work waits.
+        return jvm.env("OMP_NUM_THREADS", "1").property(JAVACPP_CACHE, TestSetup.get("cpuCache"));
+    }
+
+    /** A child on the emulator and its cuBLAS, even where there is a GPU. */
+    public static Jvm onEmulator() {
+        Path folder = TestSetup.emulator();
+        return new Jvm().env("ND4J_RS_DRIVER", folder.resolve("libcuda_emulator.so").toString())
+                .env("ND4J_RS_CUDA_PATH", folder.toString()).env("ND4J_RS_DISABLE", null);
+    }
+
+    /** Appends to the classpath. */
+    public Jvm with(List<String> entries) {
+        classpath.addAll(entries);
+        return this;
+    }
+
+    /** Removes from the classpath. */
+    public Jvm without(List<String> entries) {
+        classpath.removeAll(entries);
+        return this;
+    }
+
+    /** Sets an environment variable, or with null unsets it. */
+    public Jvm env(String name, String value) {
+        environment.compute(name, (key, old) -> value);
+        return this;
+    }
+
+    /** Sets a system property. */
+    public Jvm property(String name, String value) {
+        properties.put(name, value);
+        return this;
+    }
+
+    /** Runs a main class to its end. */
+    public Result run(Class<?> main, String... args) throws IOException {
+        Path log = Files.createTempFile("nd4jrs-jvm", ".log");
+        Path crashReport = Path.of(log + ".crash");
+        List<String> command = new ArrayList<>(List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:-CreateCoredumpOnCrash",
+                "-XX:ErrorFile=" + crashReport, "-cp", String.join(File.pathSeparator, classpath)));
+        properties.forEach((name, value) -> command.add("-D" + name + "=" + value));
+        command.add(main.getName());
+        command.addAll(List.of(args));
+
+        ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile());
+        builder.environment().clear();
+        builder.environment().putAll(environment);
+        Process process = builder.start();
+        try {
+            if (!process.waitFor(DEADLINE_MINUTES, TimeUnit.MINUTES)) {
+                process.destroyForcibly().waitFor();
+            }
+            return new Result(process.exitValue(), new String(Files.readAllBytes(log), StandardCharsets.UTF_8));
+        } catch (InterruptedException e) {
+            process.destroyForcibly();
+            Thread.currentThread().interrupt();
+            throw new IOException("interrupted while waiting for " + main.getName(), e);
+        } finally {
+            Files.delete(log);
+            Files.deleteIfExists(crashReport);
+        }
+    }
+
+    /** How a child ended. */
+    public static final class Result {
+        private final int status;
+        private final String output;
+
+        private Result(int status, String output) {
+            this.status = status;
+            this.output = output;
+        }
+
+        /** The exit status. */
+        public int status() {
+            return status;
+        }
+
+        /** Standard output and standard error, interleaved. */
+        public String output() {
+            return output;
+        }
+
+        /** Fails, showing the output, unless the child succeeded. */
+        public Result assertSuccess() {
+            assertEquals(0, status, output);
+            return this;
+        }
+
+        /** Fails, showing the output, unless the child printed this. */
+        public Result assertPrinted(String text) {
+            assertTrue(output.contains(text), () -> "no \"" + text + "\" in:\n" + output);
+            return this;
+        }
+    }
+}

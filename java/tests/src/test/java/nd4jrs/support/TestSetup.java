@@ -1,0 +1,57 @@
+package nd4jrs.support;
+
+import java.io.File;
+import java.nio.file.Path;
+import java.util.List;
+
+/** Where things are, as the test script tells it in system properties. */
+public final class TestSetup {
+    /** The tag of tests that need the emulator. They are left out where there is none, as in the bundle. */
+    public static final String EMULATOR = "emulator";
+    /** The tag of tests that need the CPU backend itself, not its record. */
+    public static final String CPU_BACKEND = "cpuBackend";
+
+    static final String PREFIX = "nd4jrs.test.";
+
+    private TestSetup() {}
+
+    /** The folder of the oracle's records. */
+    public static Path records() {
+        return Path.of(get("records"));
+    }
+
+    /** Our native library. */
+    public static Path library() {
+        return Path.of(get("library"));
+    }
+
+    /** The folder of the emulator and its cuBLAS. */
+    public static Path emulator() {
+        return Path.of(get(EMULATOR));
+    }
+
+    /** The classpath entries of the CPU backend. */
+    public static List<String> cpuBackend() {
+        return entries(get(CPU_BACKEND));
+    }
+
+    /** The classpath entries of our classes and natives. */
+    public static List<String> product() {
+        return has("product") ? entries(get("product")) : List.of();
+    }
+
+    static List<String> entries(String classpath) {
+        return List.of(classpath.split(File.pathSeparator));
+    }
+
+    static boolean has(String name) {
+        return System.getProperty(PREFIX + name) != null;
+    }
+
+    static String get(String name) {
+        if (!has(name)) {
+            throw new IllegalStateException(PREFIX + name + " is not set: run the tests with scripts/test");
+        }
+        return System.getProperty(PREFIX + name);
+    }
+}
