@@ -1,0 +1,75 @@
+# shellcheck shell=bash
+# The Java build. Maven resolves dependencies and packs the jars; javac compiles, as it starts in a fraction of the time.
+
+classes=$target/classes
+
+maven() {
+    # Debian's Maven prints colour resets even in batch mode.
+    MAVEN_OPTS="${quick_jvm[*]} ${MAVEN_OPTS:-}" mvn --batch-mode --quiet -Djavacpp.platform=linux-x86_64 \
+        -f "$root/java" "$@" 2>&1 | sed 's/\x1b\[0m//g' >&2
+}
+
+# list_jars MODULE SCOPE: prints a module's third-party jars, sorted, one a line.
+list_jars() {
+    maven -pl "$1" -am -Dmaven.main.skip compile dependency:build-classpath \
+        "-DincludeScope=$2" -DexcludeGroupIds=nd4jrs -Dmdep.outputFile=target/classpath
+    tr : '\n' < "$root/java/$1/target/classpath" | sort
+}
+
+write_classpaths() {
+    say "Resolving the Java dependencies"
+    list_jars examples runtime > "$1/runtime"
+    list_jars tests compile | comm -23 - "$1/runtime" > "$1/cpu"
+    list_jars tests test | comm -23 - <(sort "$1/runtime" "$1/cpu") > "$1/junit"
+}
+
+resolve_dependencies() {
+    local name jar
+    name=classpaths-$(cat "$root"/java/pom.xml "$root"/java/*/pom.xml | digest)
+    # The lists point into Maven's local repository, which can be emptied or left behind when the cache is moved.
+    if [[ -e $cache/$name/.complete ]]; then
+        while read -r jar; do
+            [[ -e $jar ]] || rm -f "$cache/$name/.complete"
+        done < <(cat "$cache/$name"/{runtime,junit,cpu})
+    fi
+    classpaths=$(cached "$name" write_classpaths)
+}
+
+# jars runtime|junit|cpu: prints that classpath.
+jars() { paste -sd: "$classpaths/$1"; }
+
+# compile MODULE SOURCE_ROOT CLASSPATH. Nothing refers to a test or a class of cases, so those can be compiled alone.
+compile() (
+    local out=$classes/$1 source=$2 classpath=$3 state files
+    mkdir -p "$out"
+    exec 9> "$out.lock"
+    flock 9
+    state=$(
+        echo "$classpath"
+        find "$root"/java/{backend,examples}/src "$source" -type f ! -name '*Cases.java' ! -name '*Test.java' \
+            -printf '%p %s %T@\n' | sort -u
+    )
+    if [[ -e $out.state && $state == "$(< "$out.state")" ]] && xargs -d '\n' ls < "$out.files" &> /dev/null; then
+        mapfile -t files < <(find "$source" -name '*.java' -cnewer "$out.state")
+        ((${#files[@]})) || exit 0
+    else
+        rm -rf "$out" "$out.state"
+        mkdir "$out"
+        [[ ! -d $source/resources ]] || cp -r "$source/resources/." "$out"
+        mapfile -t files < <(find "$source" -name '*.java')
+    fi
+    # Stamped before compiling, so that an edit made meanwhile is seen next time.
+    echo "$state" > "$out.next"
+    find "$source" -name '*.java' > "$out.files"
+    # The two lints left out report on ND4J's jars: annotation classes and manifest entries that they lack.
+    javac "${quick_jvm[@]/#/-J}" --release 11 -encoding UTF-8 -proc:none -Xlint:all,-classfile,-path -Werror \
+        -cp "$out:$classpath" -d "$out" "${files[@]}" >&2
+    mv "$out.next" "$out.state"
+)
+
+# After prepare: packs the jars as users get them, and points $product at them.
+package_jars() {
+    rm -f "$root"/java/backend/target/*.jar
+    maven -Dmaven.test.skip "-Dnatives=$natives" package
+    product=$(find "$root/java/backend/target" -maxdepth 1 -name '*.jar' | paste -sd:)
+}

@@ -1,0 +1,17 @@
+# shellcheck shell=bash
+# Every format check and linter. javac's lints are part of each compilation.
+
+lint() (
+    local tools
+    cd "$root"
+    tools=$(linters)
+    say "Linting"
+    cargo fmt --all --check
+    cargo clippy --quiet --workspace --all-targets -- -D warnings
+    maven checkstyle:check
+    # A library is checked as part of each command that sources it, where its variables are set and used.
+    find scripts .ci -type f -executable -exec "$tools/shellcheck" --external-sources --check-sourced {} +
+    "$tools/ruff" format --quiet --check
+    "$tools/ruff" check --quiet
+    "$tools/mypy" --no-error-summary
+)
