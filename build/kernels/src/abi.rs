@@ -34,15 +34,16 @@ pub fn write_headers(structs: &Path, headers: &Path) -> Result<()> {
 }
 
 fn config() -> Config {
-    let mut config = Config::default();
-    config.language = Language::Cxx;
-    config.pragma_once = true;
-    config.no_includes = true;
-    config.includes = vec!["platform.cuh".into()];
-    config.usize_is_size_t = true;
-    // Rewording a comment should not recompile a kernel.
-    config.documentation = false;
-    config
+    Config {
+        language: Language::Cxx,
+        pragma_once: true,
+        no_includes: true,
+        includes: vec!["platform.cuh".into()],
+        usize_is_size_t: true,
+        // Rewording a comment should not recompile a kernel.
+        documentation: false,
+        ..Config::default()
+    }
 }
 
 /// The type that a line declares. cbindgen exports only what a function uses, unless it is asked by name.

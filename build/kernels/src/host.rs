@@ -12,7 +12,7 @@ use crate::{Module, Project, parallel};
 
 const OPTIONS: &[&str] = &[
     "-std=c++17",
-    "-O2",
+    "-O3",
     "-fPIC",
     "-Werror",
     "-Werror=return-type",

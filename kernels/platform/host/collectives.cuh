@@ -6,10 +6,9 @@ namespace platform {
 using emulator::Scope;
 
 DEVICE void wait(Scope scope) {
-    const emulator::Index index = threadIdx;
-    const uint32_t me = thread;
+    const uint32_t x = threadIdx.x, y = threadIdx.y, z = threadIdx.z, me = thread;
     emulator::emulator_wait(scope);
-    threadIdx = index;
+    PLATFORM_SET(threadIdx, x, y, z);
     thread = me;
 }
 

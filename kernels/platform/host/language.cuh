@@ -21,28 +21,35 @@ static uint32_t thread;
 // How many shuffles each thread has entered. A lane that is behind the others has exited.
 static uint32_t shuffles[MAX_BLOCK_THREADS];
 
+// Field by field and in place. A struct assignment or a reference would take the variable's address, after which the
+// compiler must assume that any store of the kernel changes it.
+#define PLATFORM_SET(index, new_x, new_y, new_z) (index.x = new_x, index.y = new_y, index.z = new_z)
+#define PLATFORM_COPY(index, source) PLATFORM_SET(index, source.x, source.y, source.z)
+
 template <class Args, void (*body)(const Args&)> void run_grid(const emulator::Invocation* invocation) {
     // Local copies, which no store of the kernel can alias.
     const Args args = *static_cast<const Args*>(invocation->args);
-    const emulator::Index grid = gridDim = invocation->grid, block = blockDim = invocation->block;
+    const emulator::Index grid = invocation->grid, block = invocation->block;
+    PLATFORM_COPY(gridDim, grid);
+    PLATFORM_COPY(blockDim, block);
     for (uint32_t bz = 0; bz < grid.z; ++bz)
         for (uint32_t by = 0; by < grid.y; ++by)
             for (uint32_t bx = 0; bx < grid.x; ++bx) {
-                blockIdx = {bx, by, bz};
+                PLATFORM_SET(blockIdx, bx, by, bz);
                 for (uint32_t z = 0; z < block.z; ++z)
                     for (uint32_t y = 0; y < block.y; ++y)
                         for (uint32_t x = 0; x < block.x; ++x) {
-                            threadIdx = {x, y, z};
+                            PLATFORM_SET(threadIdx, x, y, z);
                             body(args);
                         }
             }
 }
 
 template <class Args, void (*body)(const Args&)> void run_thread(const emulator::Invocation* invocation) {
-    gridDim = invocation->grid;
-    blockDim = invocation->block;
-    blockIdx = invocation->block_index;
-    threadIdx = invocation->thread_index;
+    PLATFORM_COPY(gridDim, invocation->grid);
+    PLATFORM_COPY(blockDim, invocation->block);
+    PLATFORM_COPY(blockIdx, invocation->block_index);
+    PLATFORM_COPY(threadIdx, invocation->thread_index);
     thread = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
     shuffles[thread] = 0;
     body(*static_cast<const Args*>(invocation->args));

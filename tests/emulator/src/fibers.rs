@@ -100,7 +100,14 @@ impl Fibers {
 fn run_warp(lanes: &mut [Fiber], turn: &mut Turn<'static>) -> Result<Stop, Fault> {
     loop {
         let mut common = Stop::Finished;
-        for lane in lanes.iter_mut().filter(|lane| !lane.finished) {
+        for index in 0..lanes.len() {
+            if let Some(later) = lanes.get(index + 2) {
+                later.prefetch();
+            }
+            let lane = &mut lanes[index];
+            if lane.finished {
+                continue;
+            }
             turn.invocation.thread_index = lane.thread_index;
             match lane.resume(turn)? {
                 Stop::Finished => lane.finished = true,
@@ -124,6 +131,7 @@ fn failure(reason: &str) -> Fault {
 
 struct Fiber {
     coroutine: Coroutine<*const Turn<'static>, Stop, (), StaggeredStack>,
+    stack_base: usize,
     thread_index: Index,
     finished: bool,
 }
@@ -132,6 +140,7 @@ impl Fiber {
     fn new(number: usize) -> Self {
         let stack = DefaultStack::new(STACK_BYTES).expect("there is address space for a fiber's stack");
         let stack = StaggeredStack { stack, offset: number % 64 * 64 };
+        let stack_base = stack.base().get();
         let coroutine = Coroutine::with_stack(stack, |yielder: &Yield, mut turn: *const Turn| {
             loop {
                 RUNNING.store(std::ptr::from_ref(yielder).cast_mut(), Relaxed);
@@ -141,7 +150,17 @@ impl Fiber {
                 turn = yielder.suspend(Stop::Finished);
             }
         });
-        Self { coroutine, thread_index: [0; 3], finished: false }
+        Self { coroutine, stack_base, thread_index: [0; 3], finished: false }
+    }
+
+    /// A block's stacks outgrow the first-level cache and TLB. Fetching ahead nearly halves the cost of a barrier.
+    fn prefetch(&self) {
+        #[cfg(target_arch = "x86_64")]
+        for line in 1..=6 {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            // SAFETY: a prefetch is only a hint, and every x86-64 has it.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>((self.stack_base - 64 * line) as *const i8) };
+        }
     }
 
     #[inline]

@@ -58,11 +58,9 @@ impl Gpu {
 
     pub fn download<T: Copy + Default>(&self, address: u64, count: usize) -> Vec<T> {
         let mut values = vec![T::default(); count];
+        let (target, size) = (values.as_mut_ptr() as u64, size_of_val(&*values));
         // SAFETY: the target is a live slice of that size, and tests download only numbers.
-        assert_eq!(
-            unsafe { cuMemcpyAsync(values.as_mut_ptr() as u64, address, size_of_val(&*values), self.stream) },
-            0
-        );
+        assert_eq!(unsafe { cuMemcpyAsync(target, address, size, self.stream) }, 0);
         values
     }
 
