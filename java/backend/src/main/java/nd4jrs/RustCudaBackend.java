@@ -47,7 +47,7 @@ public class RustCudaBackend extends JCublasBackend {
                 throw new ExceptionInInitializerError(reason);
             }
             LOG.warn("No usable GPU, so ND4J will run on the CPU: {}", reason.getMessage());
-            return false;
+            throw new IllegalStateException("no usable GPU", reason);
         }
     }
 
