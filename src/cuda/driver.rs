@@ -103,7 +103,9 @@ impl Driver {
         let version = driver.version()?;
         if version < OLDEST_VERSION {
             let (major, minor) = (version / 1000, version % 1000 / 10);
-            return Err(Error::Unavailable(format!("The NVIDIA driver is too old: it supports CUDA {major}.{minor}. {cure}")));
+            return Err(Error::Unavailable(format!(
+                "The NVIDIA driver is too old: it supports CUDA {major}.{minor}. {cure}"
+            )));
         }
         // SAFETY: 0 is the only valid value of the flags.
         match unsafe { driver.cuInit(0) } {

@@ -29,7 +29,7 @@ struct Table {
 impl Table {
     fn add_family(&mut self, family: &str, source: &str) -> Result<()> {
         let constant = family.to_uppercase();
-        let (mut code, mut comment) = (0, String::new());
+        let (formulas_before, mut comment) = (self.places.len(), String::new());
         for (index, line) in source.lines().enumerate() {
             if let Some(text) = line.strip_prefix("//") {
                 writeln!(comment, "///{text}")?;
@@ -37,7 +37,8 @@ impl Table {
             }
             let comment = std::mem::take(&mut comment);
             let Some(arguments) = line.strip_prefix("FORMULA(") else { continue };
-            let place = format!("kernels/map/{family}.cu:{}", index + 1);
+            let code = index + 1;
+            let place = format!("kernels/map/{family}.cu:{code}");
             let (name, domain) = parse(arguments)
                 .with_context(|| format!("{place}: expected FORMULA(Name, DOMAIN), with ANY, REAL or INTEGER"))?;
             if let Some(first) = self.places.insert(name.into(), place.clone()) {
@@ -48,9 +49,8 @@ impl Table {
                 "{comment}#[allow(non_upper_case_globals)]\npub const {name}: Formula = \
                  Formula {{ family: &{constant}, code: {code}, name: {name:?}, domain: Domain::{domain} }};"
             )?;
-            code += 1;
         }
-        if code > 0 {
+        if self.places.len() > formulas_before {
             let kernels = ["f32", "f64", "i64", "u64"].map(|lane| format!("{family}_{lane}"));
             writeln!(self.rust, "pub static {constant}: Family = Family::new(\"map/{family}\", {kernels:?});")?;
         }
@@ -74,10 +74,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn formulas_are_numbered_in_order_and_keep_their_comments() {
+    fn formulas_are_numbered_by_line_and_keep_their_comments() {
         let mut table = Table::default();
         table.add_family("bits", "// Header.\n\nFORMULA(And, INTEGER) {}\n// Either.\nFORMULA(Or, ANY) {}").unwrap();
-        assert!(table.rust.contains("family: &BITS, code: 1, name: \"Or\", domain: Domain::Any"));
+        assert!(table.rust.contains("family: &BITS, code: 5, name: \"Or\", domain: Domain::Any"));
         assert!(table.rust.contains("/// Either.") && !table.rust.contains("Header"));
     }
 

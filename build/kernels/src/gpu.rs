@@ -13,7 +13,7 @@ use crate::wheels::{NVFATBIN, NVRTC};
 use crate::{Module, Project, Targets, parallel};
 
 /// `--no-cache` keeps NVRTC from starting the driver of the machine that builds.
-const COMPILE_OPTIONS: [&str; 2] = ["-std=c++17", "--no-cache"];
+const COMPILE_OPTIONS: [&str; 3] = ["-std=c++17", "--no-cache", "-default-device"];
 
 /// The newer compression modes would need driver 550.
 const PACK_OPTIONS: [&str; 1] = ["-compress-all"];

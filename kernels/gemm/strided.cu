@@ -1,0 +1,70 @@
+// The product of matrices with any strides.
+#include "gemm/tile.cuh"
+
+#include "abi/gemm.h"
+
+namespace {
+
+// Reads panels of a strided matrix. Its outer axis is the rows of A or the columns of B.
+template <class T, uint32_t TILE> struct MatrixReader {
+    PanelSlot<TILE> slot;
+    const T* source;
+    int64_t lane_stride, panel_stride;
+    // What lies at and beyond this thread's pack: along the depth, and along the outer axis up to a pack.
+    int32_t depth_left, outer_left;
+
+    DEVICE MatrixReader(const T* corner, int64_t outer_stride, int64_t depth_stride, int64_t outer_size, int32_t depth_size)
+        : slot(magnitude(depth_stride) < magnitude(outer_stride)) {
+        source = corner + slot.outer * outer_stride + slot.depth * depth_stride;
+        lane_stride = slot.along_depth ? depth_stride : outer_stride;
+        panel_stride = PANEL_DEPTH<TILE> * depth_stride;
+        outer_left = int32_t(clamp<int64_t>(outer_size - slot.outer, 0, PACK));
+        depth_left = outer_left > 0 ? depth_size - int32_t(slot.depth) : 0;
+    }
+
+    DEVICE Pack<T> next() {
+        const int32_t valid = depth_left <= 0 ? 0 : slot.along_depth ? minimum<int32_t>(depth_left, PACK) : outer_left;
+        const Pack<T> pack = read_pack(source, lane_stride, valid);
+        source += panel_stride;
+        depth_left -= PANEL_DEPTH<TILE>;
+        return pack;
+    }
+};
+
+template <class T> DEVICE T* element(const Matrices& matrices, int64_t row, int64_t column) {
+    return pointer<T>(matrices.address, blockIdx.z * matrices.batch_stride + row * matrices.row_stride + column * matrices.column_stride);
+}
+
+template <class T, uint32_t TILE> DEVICE void multiply(const GemmArgs& args) {
+    // Neighbouring blocks work down a band of 8 tiles, so that they share both operands in the L2 cache.
+    constexpr uint32_t BAND = 8;
+    const uint32_t tile_rows = uint32_t((args.m + TILE - 1) / TILE), band_tiles = BAND * uint32_t((args.n + TILE - 1) / TILE);
+    const uint32_t band_top = blockIdx.x / band_tiles * BAND, band_height = minimum(tile_rows - band_top, BAND);
+    const int64_t top = int64_t(band_top + blockIdx.x % band_tiles % band_height) * TILE;
+    const int64_t left = int64_t(blockIdx.x % band_tiles / band_height) * TILE;
+    const int64_t start = blockIdx.y * args.split_depth;
+    const int32_t depth = int32_t(minimum(args.k - start, args.split_depth));
+
+    const MatrixReader<T, TILE> a(element<T>(args.a, top, start), args.a.row_stride, args.a.column_stride, args.m - top, depth);
+    const MatrixReader<T, TILE> b(element<T>(args.b, start, left), args.b.column_stride, args.b.row_stride, args.n - left, depth);
+    const uint32_t steps = (depth + PANEL_DEPTH<TILE> - 1) / PANEL_DEPTH<TILE>;
+
+    multiply_tile<T, TILE>(a, b, steps, [&](uint32_t row, uint32_t column, Pack<T> pack) {
+        if (top + row >= args.m || left + column >= args.n) return;
+        const uint32_t valid = uint32_t(minimum<int64_t>(args.n - left - column, PACK));
+        T* const target = element<T>(args.c, top + row, left + column) + blockIdx.y * args.split_stride;
+        const T alpha = from_bits<T>(args.alpha), beta = from_bits<T>(args.beta);
+        // With a beta of zero, C may hold anything, NaN included.
+        const Pack<T> old = beta == T(0) ? Pack<T>{} : read_pack(target, args.c.column_stride, valid);
+        FOR_EACH_LANE(j) pack.lane[j] = alpha * pack.lane[j] + beta * old.lane[j];
+        write_pack(target, args.c.column_stride, valid, pack);
+    });
+}
+
+}  // namespace
+
+COOPERATIVE_KERNEL(gemm_large_f32, GemmArgs, THREADS, 2) { multiply<float, GEMM_LARGE_TILE>(args); }
+COOPERATIVE_KERNEL(gemm_f32, GemmArgs, THREADS, 3) { multiply<float, GEMM_SMALL_TILE>(args); }
+COOPERATIVE_KERNEL(gemm_f64, GemmArgs, THREADS, 2) { multiply<double, GEMM_SMALL_TILE>(args); }
+// Signed products have the same bits, and unsigned ones may wrap.
+COOPERATIVE_KERNEL(gemm_integer, GemmArgs, THREADS, 1) { multiply<uint64_t, GEMM_SMALL_TILE>(args); }

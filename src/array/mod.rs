@@ -1,0 +1,19 @@
+//! Arrays: their types, their layouts, their memory, and views of it. Nothing here launches a kernel.
+
+mod buffer;
+pub mod constants;
+mod dtype;
+mod layout;
+mod scalar;
+pub mod shape_info;
+mod storage;
+pub mod tad;
+mod tensor;
+mod views;
+
+pub use buffer::Buffer;
+pub use dtype::DType;
+pub use layout::{Axes, Layout, MAX_RANK, Order, Shape, Strides, axis_index, broadcast_shapes, normalize_axes};
+pub use scalar::{Element, Scalar};
+pub use storage::Storage;
+pub use tensor::Tensor;

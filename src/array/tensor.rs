@@ -1,0 +1,274 @@
+//! A typed, strided view of a storage. This file moves data to and from it; `compute` adds the arithmetic.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::{fmt, slice};
+
+use super::{Buffer, DType, Element, Layout, Scalar, Storage};
+use crate::device::{self, Address, Queue, dry_run, regions};
+use crate::ensure;
+use crate::error::{Error, Result};
+
+/// Every element of a tensor lies inside its storage: all ways to make one check that.
+#[derive(Clone)]
+pub struct Tensor {
+    storage: Arc<Storage>,
+    /// Of the first element, in bytes from the start of the storage.
+    offset: usize,
+    layout: Layout,
+}
+
+impl Deref for Tensor {
+    type Target = Layout;
+
+    fn deref(&self) -> &Layout {
+        &self.layout
+    }
+}
+
+impl fmt::Display for Tensor {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.layout.fmt(formatter)
+    }
+}
+
+impl Tensor {
+    /// Uninitialised, in c order.
+    pub fn empty(dtype: DType, shape: &[usize]) -> Result<Self> {
+        Self::allocate(Layout::new(dtype, shape))
+    }
+
+    /// Uninitialised. The layout must be dense.
+    pub fn allocate(layout: Layout) -> Result<Self> {
+        Self::checked(Storage::allocate(layout.checked_bytes()?)?, 0, layout)
+    }
+
+    pub fn zeros(dtype: DType, shape: &[usize]) -> Result<Self> {
+        let zeros = Self::empty(dtype, shape)?;
+        if !zeros.storage.is_phantom() {
+            device::queue()?.fill(zeros.storage.device_address(), 0, zeros.storage.bytes());
+        }
+        Ok(zeros)
+    }
+
+    /// Uploads values that are in c order, converting them to `dtype`.
+    pub fn from_values<T: Copy + Into<Scalar>>(dtype: DType, shape: &[usize], values: &[T]) -> Result<Self> {
+        Self::from_bytes(Layout::new(dtype, shape), &Scalar::encode_all(values.iter().copied(), dtype))
+    }
+
+    pub fn vector<T: Element>(values: &[T]) -> Result<Self> {
+        Self::from_values(T::DTYPE, &[values.len()], values)
+    }
+
+    pub fn scalar(dtype: DType, value: impl Into<Scalar>) -> Result<Self> {
+        Self::from_values(dtype, &[], &[value.into()])
+    }
+
+    /// Uploads the memory of a dense layout.
+    pub fn from_bytes(layout: Layout, bytes: &[u8]) -> Result<Self> {
+        let tensor = Self::checked(Storage::allocate(bytes.len())?, 0, layout)?;
+        if !tensor.storage.is_phantom() {
+            device::queue()?.upload(tensor.storage.device_address(), bytes)?;
+        }
+        Ok(tensor)
+    }
+
+    /// An operand as Java passes it. An empty array may have no buffer.
+    pub fn from_buffer(buffer: Option<&Buffer>, layout: Layout) -> Result<Self> {
+        match buffer {
+            // SAFETY: there is no memory to outlive.
+            _ if layout.is_empty() => Ok(Self { storage: unsafe { Storage::borrow(0, 0, 0)? }, offset: 0, layout }),
+            Some(buffer) if buffer.storage.is_host_constant() => {
+                let (host, bytes) = (buffer.storage.host_address(), buffer.storage.bytes());
+                // SAFETY: a constant's host side lives as long as its storage.
+                let bytes = unsafe { slice::from_raw_parts(host as *const u8, bytes) };
+                Self::from_bytes(layout, &bytes[buffer.offset..])
+            }
+            Some(buffer) => Self::checked(buffer.storage.clone(), buffer.offset as isize, layout),
+            None => Err(Error::Invalid(format!("an operand {layout} has no data buffer"))),
+        }
+    }
+
+    /// An operand that Java passes as a bare address. One that is not in device memory is uploaded.
+    ///
+    /// # Safety
+    /// `address` must hold every element of `layout` for as long as the tensor is used.
+    pub unsafe fn from_address(address: Address, layout: Layout) -> Result<Self> {
+        if layout.is_empty() || address == 0 {
+            return Self::from_buffer(None, layout);
+        }
+        let (low, high) = layout.reach();
+        let size = layout.dtype.size() as isize;
+        let start = address.wrapping_add_signed(low.saturating_mul(size) as i64);
+        let storage = match regions::find(start) {
+            // SAFETY: the rest of a region is device memory, and `checked` keeps the view inside it.
+            Some(region) => unsafe { Storage::borrow((region.end - start) as usize, 0, start)? },
+            // SAFETY: the elements are in host memory, by the caller's promise.
+            None => unsafe { Storage::borrow(((high - low + 1) * size) as usize, start, 0)? },
+        };
+        Self::checked(storage, (address - start) as isize, layout)
+    }
+
+    fn checked(storage: Arc<Storage>, offset: isize, layout: Layout) -> Result<Self> {
+        layout.checked_bytes()?;
+        if layout.is_empty() {
+            return Ok(Self { storage, offset: 0, layout });
+        }
+        let ((low, high), size) = (layout.reach(), layout.dtype.size() as i128);
+        let (start, end) = (offset as i128 + low as i128 * size, offset as i128 + (high as i128 + 1) * size);
+        let bytes = storage.bytes();
+        ensure!(
+            start >= 0 && end <= bytes as i128,
+            "a view {layout} with strides {:?} reaches bytes {start} to {end} of a buffer of {bytes} bytes",
+            layout.strides
+        );
+        Ok(Self { storage, offset: offset as usize, layout })
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    pub fn storage(&self) -> &Arc<Storage> {
+        &self.storage
+    }
+
+    /// Another view of the same memory, which starts `shift` elements after this one.
+    pub fn view(&self, shift: isize, layout: Layout) -> Result<Self> {
+        let shift = shift.saturating_mul(self.dtype.size() as isize);
+        Self::checked(self.storage.clone(), shift.saturating_add(self.offset as isize), layout)
+    }
+
+    /// A view that is known to reach no other elements than this one.
+    pub(super) fn relabel(&self, layout: Layout) -> Self {
+        Self { storage: self.storage.clone(), offset: self.offset, layout }
+    }
+
+    /// The start and the length in bytes of the memory that the elements span, counted from the storage's start.
+    fn span(&self) -> (usize, usize) {
+        let ((low, high), size) = (self.reach(), self.dtype.size() as isize);
+        (self.offset.wrapping_add_signed(low * size), ((high - low + 1) * size) as usize)
+    }
+
+    /// Whether the two may share memory. Workspace arrays can, even with different storages.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let range = |tensor: &Self| {
+            let (start, bytes) = tensor.span();
+            let start = tensor.storage.device_address() + start as u64;
+            (!tensor.is_empty() && !tensor.storage.is_phantom()).then_some(start..start + bytes as u64)
+        };
+        range(self).zip(range(other)).is_some_and(|(one, two)| one.start < two.end && two.start < one.end)
+    }
+
+    /// Whether each index names the same memory in both.
+    pub fn is_same_view(&self, other: &Self) -> bool {
+        let start = |tensor: &Self| tensor.storage.device_address() + tensor.offset as u64;
+        start(self) == start(other)
+            && self.dtype.size() == other.dtype.size()
+            && self.shape == other.shape
+            && self.long_axes().eq(other.long_axes())
+    }
+
+    /// The address of the first element, for a launch that reads the tensor. Take it before any output's address.
+    pub fn reading(&self, queue: &Queue) -> Result<Address> {
+        self.access(queue, |start, bytes| queue.will_read(start, bytes))
+    }
+
+    /// The address of the first element, for a launch that writes every element and reads none.
+    pub fn writing(&self, queue: &Queue) -> Result<Address> {
+        if !self.is_dense() {
+            return self.updating(queue);
+        }
+        self.access(queue, |start, bytes| {
+            queue.will_overwrite(start, bytes);
+            self.storage.mark_device_written();
+            Ok(())
+        })
+    }
+
+    /// The address of the first element, for a launch that may read and write any element.
+    pub fn updating(&self, queue: &Queue) -> Result<Address> {
+        self.access(queue, |start, bytes| {
+            self.storage.mark_device_written();
+            queue.will_update(start, bytes)
+        })
+    }
+
+    fn access(&self, queue: &Queue, announce: impl FnOnce(Address, usize) -> Result<()>) -> Result<Address> {
+        if self.is_empty() || dry_run::is_active() {
+            return Ok(0);
+        }
+        let (home, here) = (self.storage.device().id, queue.device.id);
+        ensure!(home == here, "an operand {self} is on device {home}, but this thread uses device {here}");
+        self.storage.upload_if_stale(queue)?;
+        let (base, (start, bytes)) = (self.storage.open_device_address()?, self.span());
+        announce(base + start as u64, bytes)?;
+        Ok(base + self.offset as u64)
+    }
+
+    /// The memory that the elements span. Waits for the GPU, unless the host has the values.
+    fn download_span(&self) -> Result<Vec<u8>> {
+        if self.storage.is_phantom() {
+            return Err(Error::NeedsValues);
+        }
+        let (start, bytes) = self.span();
+        let mut memory = vec![0; bytes];
+        if !self.peek(start, &mut memory)? {
+            let source = self.storage.open_device_address()? + start as u64;
+            self.storage.device().download(source, &mut memory).and(self.storage.check_watch())?;
+        }
+        Ok(memory)
+    }
+
+    fn peek(&self, start: usize, target: &mut [u8]) -> Result<bool> {
+        let queue = self.storage.device().queue()?;
+        if self.storage.is_host_fresh() {
+            let host = (self.storage.host_address() + start as u64) as *const u8;
+            // SAFETY: a fresh host side holds the whole storage, and `close` needs the queue to free it.
+            target.copy_from_slice(unsafe { slice::from_raw_parts(host, target.len()) });
+            return Ok(true);
+        }
+        Ok(queue.peek(self.storage.open_device_address()? + start as u64, target))
+    }
+
+    /// The elements in c order, converted to `T`. Waits for the GPU, unless the host has the values.
+    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+        Ok(self.to_scalars()?.into_iter().map(Scalar::to).collect())
+    }
+
+    pub fn to_scalars(&self) -> Result<Vec<Scalar>> {
+        if self.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(self.decode_span(&self.download_span()?))
+    }
+
+    fn decode_span(&self, memory: &[u8]) -> Vec<Scalar> {
+        let (low, size) = (self.reach().0, self.dtype.size());
+        self.offsets().map(|offset| Scalar::decode(self.dtype, &memory[(offset - low) as usize * size..])).collect()
+    }
+
+    /// The elements in c order, if they are few and the host has them. Indices can then be checked at once.
+    pub fn known_values(&self) -> Option<Vec<Scalar>> {
+        const MOST_BYTES: usize = 1 << 16;
+        let (start, bytes) = self.span();
+        if self.is_empty() || bytes.max(self.len()) > MOST_BYTES || self.storage.is_phantom() {
+            return None;
+        }
+        let mut memory = vec![0; bytes];
+        self.peek(start, &mut memory).unwrap_or(false).then(|| self.decode_span(&memory))
+    }
+
+    /// The one element.
+    pub fn item<T: Element>(&self) -> Result<T> {
+        ensure!(self.len() == 1, "expected a single value, but got {self}");
+        Ok(Scalar::decode(self.dtype, &self.download_span()?).to())
+    }
+
+    /// The value, if there is just one and the host has it. Kernels can then take it as an argument.
+    pub fn known_value(&self) -> Option<Scalar> {
+        let bytes = &mut [0; 8][..self.dtype.size()];
+        let known = self.len() == 1 && !self.storage.is_phantom() && self.peek(self.offset, bytes).unwrap_or(false);
+        known.then(|| Scalar::decode(self.dtype, bytes))
+    }
+}

@@ -1,0 +1,66 @@
+//! The parts that all kernels' arguments are made of.
+
+/// The most axes that one launch walks, after merging.
+pub const MAX_AXES: usize = 8;
+/// Elements that a thread moves at once: a 16-byte access for FLOAT.
+pub const PACK: usize = 4;
+
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Type {
+    Bool,
+    F16,
+    BF16,
+    #[default]
+    F32,
+    F64,
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
+}
+
+/// An operand: memory of some type or, if the address is 0, one value in the kernel's own type.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Array {
+    pub address: u64,
+    pub value: u64,
+    pub dtype: Type,
+}
+
+/// Divides a number below 2^31 with one multiplication and one shift.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Divisor {
+    pub divisor: u32,
+    pub multiplier: u32,
+    pub shift: u32,
+}
+
+/// Turns a thread's number into `N` linear functions of its position in a grid of axes: the offsets of operands, or
+/// coordinates. Axis 0 is the fastest, and is counted in packs.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Walk<const N: usize> {
+    /// The number of packs.
+    pub count: u32,
+    pub rank: u32,
+    /// The elements along axis 0.
+    pub inner_size: u64,
+    pub axes: [Divisor; MAX_AXES],
+    pub starts: [i64; N],
+    pub strides: [[i64; N]; MAX_AXES],
+}
+
+/// Where a kernel posts a bad index, and the ticket that it posts with it.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Fault {
+    pub slot: u64,
+    pub ticket: u64,
+}

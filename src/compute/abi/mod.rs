@@ -1,0 +1,12 @@
+//! What the host passes to kernels. The build turns each file here into a header, `abi/<name>.h`, so that the two sides
+//! cannot drift.
+
+pub mod common;
+pub mod gemm;
+pub mod index;
+pub mod map;
+pub mod reduce;
+pub mod softmax;
+pub mod transpose;
+pub mod update;
+pub mod window;

@@ -1,0 +1,55 @@
+use super::common::*;
+
+/// What each element, or each pair of elements, contributes.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Term {
+    Value,
+    Abs,
+    Square,
+    NonZero,
+    Zero,
+    Product,
+    AbsDifference,
+    SquaredDifference,
+}
+
+/// How the terms become one result. NaN wins every comparison, and the lowest index wins a tie.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fold {
+    Sum,
+    Product,
+    Max,
+    Min,
+    ArgMax,
+    ArgMin,
+    /// The index of the first term that is not zero, or -1.
+    First,
+    Last,
+    /// The sum of squared distances from the mean.
+    Deviation,
+}
+
+#[repr(C)]
+pub struct ReduceArgs {
+    /// The axes that remain: the two inputs and the output.
+    pub kept: Walk<3>,
+    /// The axes that go: the two inputs and the index among those axes.
+    pub reduced: Walk<3>,
+    pub inputs: [Array; 2],
+    pub output: Array,
+    /// One accumulator per split and output, when there are several splits.
+    pub partials: u64,
+    /// The result is divided by this, and then perhaps rooted.
+    pub divisor: f64,
+    pub take_root: u32,
+    /// The threads of a block that share an output: a power of two.
+    pub lanes: u32,
+    /// The blocks that share an output.
+    pub splits: u32,
+    /// The outputs in one of `kept`'s packs.
+    pub kept_pack: u32,
+    pub term: Term,
+    pub fold: Fold,
+}

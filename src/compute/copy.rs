@@ -1,0 +1,118 @@
+//! Copies, casts and fills.
+
+use super::abi::transpose::{TRANSPOSE_TILE, TransposeArgs};
+use super::formula::Identity;
+use super::launch::{PerSize, apart_from};
+use super::map::Map;
+use super::space::{Axis, Space};
+use crate::array::{DType, Layout, Order, Scalar, Tensor};
+use crate::device::{self, Grid, Kernel};
+use crate::error::Result;
+use crate::kernels;
+
+const TRANSPOSE: PerSize<Kernel<TransposeArgs>> = kernels!("transpose", "transpose", PerSize);
+
+/// A tile with a shorter side than this is mostly empty, and the plain copy does as well.
+const SHORTEST_TILE_SIDE: usize = 12;
+
+/// The axis along which the source is closest in memory, if the target's is another and both are worth a tile.
+fn crossing_axis(space: &Space<2>) -> Option<usize> {
+    let moving = (0..space.axes.len()).filter(|&axis| space.axes[axis].strides[1] != 0);
+    let closest = moving.min_by_key(|&axis| space.axes[axis].strides[1].unsigned_abs())?;
+    let (rows, columns) = (space.axes[closest], space.axes[0]);
+    (closest != 0 && columns.strides[1] != 0 && rows.size.min(columns.size) >= SHORTEST_TILE_SIDE).then_some(closest)
+}
+
+impl Tensor {
+    /// Copies `source` into this tensor, broadcasting and converting it.
+    pub fn assign(&self, source: &Tensor) -> Result<()> {
+        if self.dtype == source.dtype && self.is_same_view(source) {
+            // Not a launch, but Java is about to call the device side fresh.
+            return self.updating(&device::queue()?).map(drop);
+        }
+        if self.dtype == source.dtype && source.runs_across(self) {
+            return self.transpose_from(&*apart_from(source, self)?);
+        }
+        Map::new(Identity).of(source).write(self)
+    }
+
+    pub fn fill(&self, value: impl Into<Scalar>) -> Result<()> {
+        Map::new(Identity).of(value.into()).write(self)
+    }
+
+    pub fn full(dtype: DType, shape: &[usize], value: impl Into<Scalar>) -> Result<Self> {
+        let full = Self::empty(dtype, shape)?;
+        full.fill(value)?;
+        Ok(full)
+    }
+
+    /// A copy in a new dense layout of the same shape.
+    pub fn copy_as(&self, layout: Layout) -> Result<Self> {
+        let copy = Self::allocate(layout)?;
+        copy.assign(self)?;
+        Ok(copy)
+    }
+
+    /// A copy with the same arrangement in memory, but no gaps.
+    pub fn duplicate(&self) -> Result<Self> {
+        self.copy_as(self.arranged_alike(self.dtype))
+    }
+
+    /// This tensor if it has the type, else a converted copy.
+    pub fn cast(&self, dtype: DType) -> Result<Self> {
+        if self.dtype == dtype { Ok(self.clone()) } else { self.copy_as(self.arranged_alike(dtype)) }
+    }
+
+    /// This tensor if it is contiguous in c order, else such a copy.
+    pub fn contiguous(&self) -> Result<Self> {
+        if self.is_contiguous(Order::C) { Ok(self.clone()) } else { self.copy_as(Layout::new(self.dtype, &self.shape)) }
+    }
+
+    /// The elements, taken in c order, in a new shape. It is a view if the strides allow that, so do not write to it.
+    pub fn reshape(&self, shape: &[usize]) -> Result<Self> {
+        match self.reshaped_view(shape)? {
+            Some(view) => Ok(view),
+            None => self.contiguous()?.reshape(shape),
+        }
+    }
+
+    pub fn flatten(&self) -> Result<Self> {
+        self.reshape(&[self.len()])
+    }
+
+    /// Whether copying this tensor to `target` is a transposition.
+    pub(super) fn runs_across(&self, target: &Tensor) -> bool {
+        self.shape == target.shape
+            && self.strides != target.strides
+            && crossing_axis(&Space::new(&target.shape, [&target.strides, &self.strides])).is_some()
+    }
+
+    fn transpose_from(&self, source: &Tensor) -> Result<()> {
+        let elements = Space::new(&self.shape, [&self.strides, &source.strides]);
+        let Some(crossing) = crossing_axis(&elements) else { return Map::new(Identity).of(source).write(self) };
+        let (rows, columns) = (elements.axes[crossing], elements.axes[0]);
+
+        let tile_axis = |(index, axis): (usize, &Axis<2>)| {
+            let (is_rows, is_columns) = (index == crossing, index == 0);
+            let side = if is_rows || is_columns { TRANSPOSE_TILE } else { 1 };
+            let strides = [axis.strides[0], axis.strides[1], is_rows.into(), is_columns.into()];
+            Axis { size: axis.size.div_ceil(side), strides: strides.map(|stride| stride * side as i64) }
+        };
+        let tiles = Space { axes: elements.axes.iter().enumerate().map(tile_axis).collect(), starts: [0; 4] };
+
+        let queue = device::queue()?;
+        let (source, target) = (source.reading(&queue)?, self.writing(&queue)?);
+        tiles.for_each_walk(1, |walk| {
+            let args = TransposeArgs {
+                walk,
+                target,
+                source,
+                rows: rows.size as i64,
+                columns: columns.size as i64,
+                target_strides: [rows.strides[0], columns.strides[0]],
+                source_strides: [rows.strides[1], columns.strides[1]],
+            };
+            TRANSPOSE.get(self.dtype).launch(&queue, Grid::of_blocks(walk.count as usize), &args)
+        })
+    }
+}

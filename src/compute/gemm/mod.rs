@@ -1,0 +1,93 @@
+//! Matrix products. This file brings the operands into one form and chooses the route.
+
+mod builtin;
+mod vendor;
+
+use super::launch::{apart_from, common_type};
+use super::{Map, formula};
+use crate::array::{Layout, Shape, Tensor, broadcast_shapes};
+use crate::ensure;
+use crate::error::Result;
+
+/// Below this many multiplications, a call into cuBLAS takes longer than our whole kernel.
+const CUBLAS_FROM: usize = 1 << 24;
+
+/// `c = alpha a b + beta c`, over three batches of matrices of one type.
+struct Product {
+    a: Tensor,
+    b: Tensor,
+    c: Tensor,
+    alpha: f64,
+    beta: f64,
+}
+
+/// The shape of the product of two matrices, or of two batches of them, whose leading axes broadcast.
+pub fn product_shape(a: &Layout, b: &Layout) -> Result<Shape> {
+    let (Some((a_batch, [m, k])), Some((b_batch, [depth, n]))) =
+        (a.shape.split_last_chunk(), b.shape.split_last_chunk())
+    else {
+        crate::bail!("both operands must be matrices or batches of matrices, but a is {a} and b is {b}");
+    };
+    ensure!(k == depth, "inner dimensions differ: a is {a} and b is {b}, after any transposes. b needs {k} rows.");
+    Ok(broadcast_shapes(a_batch, b_batch)?.into_iter().chain([*m, *n]).collect())
+}
+
+/// `c = alpha a b + beta c`. With a beta of 0, `c` is not read. HALF and BFLOAT16 accumulate in float32.
+pub fn gemm(alpha: f64, a: &Tensor, b: &Tensor, beta: f64, c: &Tensor) -> Result<()> {
+    c.expect_shape("the output", &product_shape(a, b)?)?;
+    if c.is_empty() {
+        return Ok(());
+    }
+    if a.is_empty() {
+        return if beta == 0.0 { c.fill(0) } else { Map::new(formula::Multiply).of(c).of(beta).write(c) };
+    }
+    let (batch_shape, [m, n]) = (&c.shape[..c.rank() - 2], [c.shape[c.rank() - 2], c.shape[c.rank() - 1]]);
+    let (batches, k) = (batch_shape.iter().product(), a.shape[a.rank() - 1]);
+
+    let dtype = if a.dtype == b.dtype && a.dtype == c.dtype {
+        c.dtype
+    } else {
+        common_type(common_type(a.dtype, b.dtype), c.dtype)
+    };
+    let operand = |tensor: &Tensor, matrix: [usize; 2]| {
+        let stretched = apart_from(tensor, c)?.cast(dtype)?.broadcast_to(&[batch_shape, &matrix].concat())?;
+        stretched.reshape(&[batches, matrix[0], matrix[1]])
+    };
+    let (a, b) = (operand(a, [m, k])?, operand(b, [k, n])?);
+    match c.reshaped_view(&[batches, m, n])?.filter(|_| c.dtype == dtype) {
+        Some(c) => Product { a, b, c, alpha, beta }.run(),
+        None => {
+            let layout = Layout::new(dtype, &c.shape);
+            let result = if beta == 0.0 { Tensor::allocate(layout)? } else { c.copy_as(layout)? };
+            Product { a, b, c: result.reshape(&[batches, m, n])?, alpha, beta }.run()?;
+            c.assign(&result)
+        }
+    }
+}
+
+impl Product {
+    /// Batches, m, n and k.
+    fn sizes(&self) -> [usize; 4] {
+        [self.c.shape[0], self.c.shape[1], self.c.shape[2], self.a.shape[2]]
+    }
+
+    fn run(mut self) -> Result<()> {
+        // Both routes want the rows of C contiguous. If its columns are, they compute the transpose.
+        if self.c.fastest_first().iter().find(|&&axis| axis > 0) == Some(&1) {
+            (self.a, self.b, self.c) = (self.b.t()?, self.a.t()?, self.c.t()?);
+        }
+        let is_large = self.sizes().iter().fold(1usize, |work, &size| work.saturating_mul(size)) >= CUBLAS_FROM;
+        let by_cublas = is_large && vendor::multiply(&self)?;
+        tracing::debug!(sizes = ?self.sizes(), dtype = %self.c.dtype, route = if by_cublas { "cuBLAS" } else { "built-in" }, "gemm");
+        if by_cublas { Ok(()) } else { builtin::multiply(&self) }
+    }
+}
+
+impl Tensor {
+    /// The product of two matrices, or of two batches of them.
+    pub fn matmul(&self, other: &Tensor) -> Result<Tensor> {
+        let product = Tensor::empty(self.dtype.promote(other.dtype), &product_shape(self, other)?)?;
+        gemm(1.0, self, other, 0.0, &product)?;
+        Ok(product)
+    }
+}

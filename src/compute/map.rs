@@ -1,0 +1,170 @@
+//! Elementwise ops with broadcasting.
+
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
+
+use super::abi::common::{Array, PACK};
+use super::abi::map::{MAP_INPUTS, MAP_PARAMETERS, MapArgs};
+use super::formula::{Domain, Formula};
+use super::launch::{common_type, parameters, same_as_or_apart_from};
+use super::random::Generator;
+use super::space::Space;
+use crate::array::{DType, Layout, Order, Scalar, Shape, Strides, Tensor, broadcast_shapes};
+use crate::device::{self, Grid};
+use crate::ensure;
+use crate::error::Result;
+
+/// From this size on, an input that runs across the output is transposed first. Smaller ones stay in the L2 cache.
+const TRANSPOSE_FIRST_FROM: usize = 1 << 21;
+
+#[derive(Clone, Copy)]
+pub enum Operand<'a> {
+    Tensor(&'a Tensor),
+    Value(Scalar),
+}
+
+impl<'a> From<&'a Tensor> for Operand<'a> {
+    fn from(tensor: &'a Tensor) -> Self {
+        Self::Tensor(tensor)
+    }
+}
+
+impl<T: Into<Scalar>> From<T> for Operand<'_> {
+    fn from(value: T) -> Self {
+        Self::Value(value.into())
+    }
+}
+
+/// A formula with its operands: `Map::new(Axpy).of(&x).of(&y).parameters([alpha]).write(&z)`.
+pub struct Map<'a> {
+    formula: Formula,
+    inputs: SmallVec<[Operand<'a>; MAP_INPUTS]>,
+    parameters: SmallVec<[Scalar; MAP_PARAMETERS]>,
+    index_order: Option<Order>,
+    generator: Generator,
+}
+
+impl<'a> Map<'a> {
+    pub fn new(formula: Formula) -> Self {
+        let (inputs, parameters) = Default::default();
+        Self { formula, inputs, parameters, index_order: None, generator: Generator { root: 0, node: 0 } }
+    }
+
+    /// Adds the next of the inputs x, y and z.
+    pub fn of(mut self, input: impl Into<Operand<'a>>) -> Self {
+        self.inputs.push(input.into());
+        self
+    }
+
+    pub fn parameters(mut self, values: impl IntoIterator<Item = impl Into<Scalar>>) -> Self {
+        self.parameters.extend(values.into_iter().map(Into::into));
+        self
+    }
+
+    /// Gives the formula each element's index, counted in `order`.
+    pub fn indexed(self, order: Order) -> Self {
+        Self { index_order: Some(order), ..self }
+    }
+
+    /// Gives the formula a generator, which it indexes in c order unless told otherwise. The generator does not advance.
+    pub fn drawing_from(self, generator: Generator) -> Self {
+        Self { generator, index_order: self.index_order.or(Some(Order::C)), ..self }
+    }
+
+    /// A new tensor of the inputs' promoted type.
+    pub fn run(self) -> Result<Tensor> {
+        let promoted = self.tensors().map(|tensor| tensor.dtype).reduce(DType::promote).unwrap_or(DType::F32);
+        let dtype = if self.formula.domain == Domain::Real { promoted.floating() } else { promoted };
+        self.run_as(dtype)
+    }
+
+    /// A new tensor, laid out in memory like the first input of full size.
+    pub fn run_as(self, dtype: DType) -> Result<Tensor> {
+        let shape = self.tensors().try_fold(Shape::new(), |shape, tensor| broadcast_shapes(&shape, &tensor.shape))?;
+        let model = self.tensors().find(|tensor| tensor.shape == shape);
+        let output =
+            Tensor::allocate(model.map_or_else(|| Layout::new(dtype, &shape), |model| model.arranged_alike(dtype)))?;
+        self.write(&output)?;
+        Ok(output)
+    }
+
+    /// Broadcasts the inputs to the output's shape, and converts the results to its type.
+    pub fn write(self, output: &Tensor) -> Result<()> {
+        ensure!(self.inputs.len() <= MAP_INPUTS, "{} cannot take {} inputs", self.formula.name, self.inputs.len());
+        let compute_type = self.compute_type(output.dtype)?;
+        let queue = device::queue()?;
+
+        let mut inputs = [Array::default(); MAP_INPUTS];
+        let mut strides: [Strides; MAP_INPUTS] = Default::default();
+        // Temporary copies must not be freed, and so reused for the next, before the launch.
+        let mut prepared = SmallVec::<[Cow<Tensor>; MAP_INPUTS]>::new();
+        for (index, input) in self.inputs.iter().enumerate() {
+            inputs[index] = match *input {
+                Operand::Value(value) => Array::constant(value, compute_type),
+                Operand::Tensor(tensor) => match tensor.known_value().filter(|_| tensor.dtype != DType::Utf8) {
+                    Some(value) => Array::constant(value, compute_type),
+                    None => {
+                        let tensor = self.prepare(tensor, output)?;
+                        strides[index] = tensor.broadcast_strides(&output.shape)?;
+                        let array = Array::reading(&tensor, &queue)?;
+                        prepared.push(tensor);
+                        array
+                    }
+                },
+            };
+        }
+
+        let indices = self.index_order.map(|order| Layout::ordered(DType::I64, &output.shape, order).strides);
+        let [x, y, z] = &strides;
+        let space = Space::new(&output.shape, [&output.strides, x, y, z, indices.as_deref().unwrap_or_default()]);
+        let parameters = parameters(&self.parameters, compute_type)?;
+        let (length, output) = (output.len() as u64, Array::writing(output, &queue)?);
+        let (random_root, random_node) = (self.generator.root, self.generator.node);
+        space.for_each_walk(PACK, |walk| {
+            let args = MapArgs {
+                walk,
+                output,
+                inputs,
+                parameters,
+                length,
+                random_root,
+                random_node,
+                formula: self.formula.code,
+            };
+            self.formula.family.0.get(compute_type).launch(&queue, Grid::covering(walk.count as usize), &args)
+        })
+    }
+
+    fn tensors(&self) -> impl Iterator<Item = &'a Tensor> + '_ {
+        self.inputs.iter().filter_map(|input| match input {
+            Operand::Tensor(tensor) => Some(*tensor),
+            Operand::Value(_) => None,
+        })
+    }
+
+    /// Wide enough for every tensor, and floating if the output, the formula or a fractional value needs that.
+    fn compute_type(&self, output: DType) -> Result<DType> {
+        let inputs =
+            self.tensors().map(|tensor| tensor.dtype.widened()).reduce(common_type).unwrap_or(output.widened());
+        let common = if output.is_float() { common_type(inputs, output) } else { inputs };
+        let has_fraction =
+            |input: &Operand| matches!(input, Operand::Value(Scalar::Real(value)) if value.fract() != 0.0);
+        if self.formula.domain == Domain::Integer {
+            ensure!(!inputs.is_float(), "the operands must be integers");
+            return Ok(inputs);
+        }
+        let needs_real = self.formula.domain == Domain::Real || self.inputs.iter().any(has_fraction);
+        Ok(if needs_real && !common.is_float() { DType::F64 } else { common })
+    }
+
+    fn prepare<'t>(&self, input: &'t Tensor, output: &Tensor) -> Result<Cow<'t, Tensor>> {
+        let is_copy = self.formula.name == super::formula::Identity.name && input.dtype == output.dtype;
+        if input.len() >= TRANSPOSE_FIRST_FROM && !is_copy && input.runs_across(output) {
+            let transposed = Tensor::allocate(output.arranged_alike(input.dtype))?;
+            transposed.assign(input)?;
+            return Ok(Cow::Owned(transposed));
+        }
+        same_as_or_apart_from(input, output)
+    }
+}

@@ -1,0 +1,24 @@
+//! The few primitives that launch kernels, and the arithmetic of [`Tensor`](crate::array::Tensor) built on them.
+//!
+//! Each primitive takes any dtype, order and strides, checks its operands, and reads its inputs as they were before it,
+//! even when its output overlaps them.
+
+pub mod abi;
+mod arithmetic;
+mod copy;
+pub mod formula;
+pub mod gemm;
+pub mod index;
+pub mod launch;
+mod map;
+pub mod random;
+mod reduce;
+pub mod softmax;
+pub mod space;
+pub mod update;
+pub mod window;
+
+pub use abi::reduce::{Fold, Term};
+pub use formula::Formula;
+pub use map::{Map, Operand};
+pub use reduce::Reduce;

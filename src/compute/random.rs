@@ -1,0 +1,63 @@
+//! ND4J's random generator, on the host. `kernels/common/generator.cuh` draws the same values on the GPU.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+const DEFAULT_NODE: u64 = 1_298_567_341;
+const SALT: u64 = 0xDEAD_BEEF;
+
+/// It is counter-based: a draw depends on the state and its index alone, and the state advances once per op.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Generator {
+    pub root: u64,
+    pub node: u64,
+}
+
+impl Generator {
+    /// A root of 0 stands for the clock, and a node of 0 for a fixed default.
+    pub fn new(root: i64, node: i64) -> Self {
+        let clock = || SystemTime::now().duration_since(UNIX_EPOCH).map_or(1, |elapsed| elapsed.as_millis() as u64);
+        Self {
+            root: if root == 0 { clock() } else { root as u64 },
+            node: if node == 0 { DEFAULT_NODE } else { node as u64 },
+        }
+    }
+
+    pub fn bits(self, index: u64) -> u32 {
+        let counter = index.wrapping_add(2);
+        let first = self.root | counter.wrapping_mul(self.node.wrapping_add(24_243_287));
+        let second = self.node ^ counter.wrapping_mul(first.wrapping_add(723_829));
+        ((first ^ second) as u32).wrapping_mul(0x9E37_79BB).rotate_left(5).wrapping_mul(5)
+    }
+
+    /// In [0, 1).
+    pub fn float(self, index: u64) -> f32 {
+        (self.bits(index) >> 9) as f32 / (1 << 23) as f32
+    }
+
+    /// Never negative.
+    pub fn int(self, index: u64) -> i32 {
+        let bits = self.bits(index);
+        i32::try_from(bits).unwrap_or((bits % i32::MAX as u32) as i32)
+    }
+
+    /// Never negative.
+    pub fn long(self, index: u64) -> i64 {
+        let bits = u64::from(self.bits(index)) << 32 | u64::from(self.bits(index.rotate_left(32)));
+        i64::try_from(bits).unwrap_or((bits % i64::MAX as u64) as i64)
+    }
+
+    /// Moves past an op that made `draws` values.
+    pub fn advance(&mut self, draws: u64) {
+        let (low, high) = (self.node as u32, (self.node >> 32) as u32);
+        let mixed = low ^ high;
+        let (low, high) = (low.rotate_left(26) ^ mixed ^ (mixed << 9), mixed.rotate_left(13));
+        self.node = (u64::from(high) << 32 | u64::from(low)) ^ draws ^ SALT;
+    }
+
+    /// One value, as `Random.nextInt` and its kin take it.
+    pub fn next<T>(&mut self, draw: fn(Self, u64) -> T) -> T {
+        let value = draw(*self, 1);
+        self.advance(SALT);
+        value
+    }
+}

@@ -1,0 +1,220 @@
+//! Reductions over any set of axes.
+
+use super::abi::common::{Array, PACK};
+use super::abi::reduce::{Fold, ReduceArgs, Term};
+use super::launch::{PerReal, PerType, apart_from, common_type, real_type};
+use super::space::Space;
+use crate::array::{Axes, DType, Layout, Tensor};
+use crate::device::{self, Grid, Kernel};
+use crate::ensure;
+use crate::error::Result;
+
+const THREADS: usize = Grid::THREADS as usize;
+const LARGEST_ACCUMULATOR_BYTES: usize = 24;
+/// An output is split over blocks, at the price of a second launch, only if each thread keeps this many loads.
+const LOADS_PER_SPLIT_THREAD: usize = 16;
+const BLOCKS_PER_MULTIPROCESSOR: usize = 8;
+
+struct Kernels {
+    rows: Kernel<ReduceArgs>,
+    columns: Kernel<ReduceArgs>,
+    finish: Kernel<ReduceArgs>,
+}
+
+macro_rules! reduce_kernels {
+    ($name:literal: $($type:literal)+) => {
+        [$(Kernels {
+            rows: Kernel::new(concat!("reduce/", $name), concat!($name, "_", $type, "_rows")),
+            columns: Kernel::new(concat!("reduce/", $name), concat!($name, "_", $type, "_columns")),
+            finish: Kernel::new(concat!("reduce/", $name), concat!($name, "_", $type, "_finish")),
+        }),+]
+    };
+}
+
+static TOTAL: PerType<Kernels> = PerType(reduce_kernels!("total": "f32" "f64" "i64" "u64"));
+static POSITION: PerType<Kernels> = PerType(reduce_kernels!("position": "f32" "f64" "i64" "u64"));
+static DEVIATION: PerReal<Kernels> = PerReal(reduce_kernels!("deviation": "f32" "f64"));
+
+/// A reduction: `Reduce::new(Fold::Sum).of(Term::Square).root().run(&x, &[1], false)` is the norm of each row.
+#[derive(Clone, Copy)]
+pub struct Reduce {
+    fold: Fold,
+    term: Term,
+    /// The result is divided by the number of terms less this.
+    correction: Option<usize>,
+    take_root: bool,
+}
+
+impl Reduce {
+    pub const fn new(fold: Fold) -> Self {
+        Self { fold, term: Term::Value, correction: None, take_root: false }
+    }
+
+    pub const fn of(self, term: Term) -> Self {
+        Self { term, ..self }
+    }
+
+    /// Divides by the number of terms.
+    pub const fn mean(self) -> Self {
+        Self { correction: Some(0), ..self }
+    }
+
+    /// The variance, of a sample if `unbiased`.
+    pub const fn variance(unbiased: bool) -> Self {
+        Self { correction: Some(unbiased as usize), ..Self::new(Fold::Deviation) }
+    }
+
+    /// Ends with a square root.
+    pub const fn root(self) -> Self {
+        Self { take_root: true, ..self }
+    }
+
+    fn gives_index(self) -> bool {
+        matches!(self.fold, Fold::ArgMax | Fold::ArgMin | Fold::First | Fold::Last)
+    }
+
+    fn gives_real(self) -> bool {
+        self.correction.is_some() || self.take_root
+    }
+
+    fn counts(self) -> bool {
+        self.fold == Fold::Sum && matches!(self.term, Term::NonZero | Term::Zero) && !self.gives_real()
+    }
+
+    /// A new tensor. `axes` are reduced; an empty list reduces nothing.
+    pub fn run(self, input: &Tensor, axes: &[usize], keep_axes: bool) -> Result<Tensor> {
+        let dtype = match input.dtype {
+            _ if self.gives_index() || self.counts() => DType::I64,
+            dtype if self.gives_real() => dtype.floating(),
+            dtype => dtype,
+        };
+        let output = Tensor::empty(dtype, &input.reduced_shape(axes, keep_axes))?;
+        self.write(input, axes, &output)?;
+        Ok(output)
+    }
+
+    /// The output may have any shape of the right length. Its elements are taken in c order.
+    pub fn write(self, input: &Tensor, axes: &[usize], output: &Tensor) -> Result<()> {
+        // A count in floating point would stop being exact at 2^24.
+        if self.counts() && input.dtype.is_float() {
+            return self.write_pairs(&input.cast(DType::Bool)?, None, axes, output);
+        }
+        self.write_pairs(input, None, axes, output)
+    }
+
+    /// For a term of two operands. `y` is broadcast to the shape of `x`.
+    pub fn write_pairs(self, x: &Tensor, y: Option<&Tensor>, axes: &[usize], output: &Tensor) -> Result<()> {
+        ensure!(axes.iter().all(|&axis| axis < x.rank()), "cannot reduce {x} over axes {axes:?}");
+        let shape = x.reduced_shape(axes, false);
+        ensure!(
+            output.len() == shape.iter().product(),
+            "reducing {x} over axes {axes:?} gives shape {shape:?}, but the output is {output}"
+        );
+        let is_extreme = matches!(self.fold, Fold::ArgMax | Fold::ArgMin);
+        ensure!(!is_extreme || output.is_empty() || !x.is_empty(), "{x} has no elements along axes {axes:?}");
+
+        let Some(target) = output.reshaped_view(&shape)? else {
+            let result = Tensor::empty(output.dtype, &output.shape)?;
+            self.write_pairs(x, y, axes, &result)?;
+            return output.assign(&result);
+        };
+        let (x, y) = (apart_from(x, output)?, y.map(|y| apart_from(y, output)?.broadcast_to(&x.shape)).transpose()?);
+        let plan = Plan::new(&x, y.as_ref(), axes, &target);
+        if plan.kept.fits_one_walk(PACK) && plan.reduced.fits_one_walk(PACK) {
+            return self.launch(&plan, &x, y.as_ref(), &target);
+        }
+        // Too many scattered axes: gather the kept ones and the reduced ones into one each.
+        let order: Axes = x.other_axes(axes).into_iter().chain(axes.iter().copied()).collect();
+        let matrix = |tensor: &Tensor| tensor.permute(&order)?.reshape(&[target.len(), x.len() / target.len().max(1)]);
+        let (x, y, result) =
+            (matrix(&x)?, y.as_ref().map(matrix).transpose()?, Tensor::empty(output.dtype, &[target.len()])?);
+        self.launch(&Plan::new(&x, y.as_ref(), &[1], &result), &x, y.as_ref(), &result)?;
+        target.assign(&result.reshape(&shape)?)
+    }
+
+    fn kernels(self, x: &Tensor, y: Option<&Tensor>, output: &Tensor) -> &'static Kernels {
+        let mut dtype = y.map_or(x.dtype, |y| common_type(x.dtype, y.dtype));
+        if self.gives_index() {
+            return POSITION.get(dtype);
+        }
+        if self.gives_real() || output.dtype.is_float() {
+            dtype = common_type(real_type(dtype), output.dtype);
+        }
+        if self.fold == Fold::Deviation { DEVIATION.get(dtype) } else { TOTAL.get(dtype) }
+    }
+
+    fn launch(self, plan: &Plan, x: &Tensor, y: Option<&Tensor>, output: &Tensor) -> Result<()> {
+        if output.is_empty() {
+            return Ok(());
+        }
+        let queue = device::queue()?;
+        let (kept_pack, reduced_pack) = if plan.along_kept { (PACK, 1) } else { (1, PACK) };
+        let (kept, reduced) = (plan.kept.walk(kept_pack)?, plan.reduced.walk(reduced_pack)?);
+        let (slots, loads) = (kept.count as usize, reduced.count as usize);
+
+        let enough_blocks = BLOCKS_PER_MULTIPROCESSOR * queue.device.multiprocessors;
+        let lanes = plan.lanes(slots, loads, enough_blocks);
+        let blocks = slots.div_ceil(THREADS / lanes);
+        let splits = (enough_blocks / blocks).min(loads / (lanes * LOADS_PER_SPLIT_THREAD)).max(1);
+        let partials = (splits > 1)
+            .then(|| Tensor::empty(DType::U8, &[slots * kept_pack, splits, LARGEST_ACCUMULATOR_BYTES]))
+            .transpose()?;
+
+        let terms = x.len() / output.len();
+        let args = ReduceArgs {
+            kept,
+            reduced,
+            inputs: [Array::reading(x, &queue)?, y.map_or(Ok(Array::default()), |y| Array::reading(y, &queue))?],
+            output: Array::writing(output, &queue)?,
+            partials: partials.as_ref().map_or(Ok(0), |partials| partials.writing(&queue))?,
+            // One value has no spread, rather than an undefined one, as in ND4J.
+            divisor: self.correction.map_or(1, |correction| if terms > correction { terms - correction } else { terms })
+                as f64,
+            take_root: self.take_root.into(),
+            lanes: lanes as u32,
+            splits: splits as u32,
+            kept_pack: kept_pack as u32,
+            term: self.term,
+            fold: self.fold,
+        };
+        let kernels = self.kernels(x, y, output);
+        let first_pass = if plan.along_kept { &kernels.columns } else { &kernels.rows };
+        first_pass.launch(&queue, Grid { blocks: [blocks, splits, 1], threads: Grid::THREADS }, &args)?;
+        if splits > 1 {
+            kernels.finish.launch(&queue, Grid::covering(slots * kept_pack * 32), &args)?;
+        }
+        Ok(())
+    }
+}
+
+struct Plan {
+    kept: Space<3>,
+    reduced: Space<3>,
+    /// Whether the input is contiguous along a kept axis rather than a reduced one.
+    along_kept: bool,
+}
+
+impl Plan {
+    fn new(x: &Tensor, y: Option<&Tensor>, axes: &[usize], output: &Tensor) -> Self {
+        let space = |axes: &[usize], third: &[isize]| {
+            let (x, y) = (x.pick(axes), y.map(|y| y.pick(axes).strides).unwrap_or_default());
+            Space::new(&x.shape, [&x.strides, &y, third])
+        };
+        let indices = Layout::new(DType::I64, &x.pick(axes).shape).strides;
+        let (kept, reduced) = (space(&x.other_axes(axes), &output.strides), space(axes, &indices));
+        let closeness = |space: &Space<3>| space.axes[0].strides[0].unsigned_abs().wrapping_sub(1);
+        Self { along_kept: closeness(&kept) < closeness(&reduced), kept, reduced }
+    }
+
+    /// How many threads of a block share an output: few if there are outputs enough to fill the GPU.
+    fn lanes(&self, slots: usize, loads: usize, enough_blocks: usize) -> usize {
+        let wanted = (enough_blocks * THREADS / slots).max(1).min(loads.div_ceil(2).max(1)).next_power_of_two();
+        if self.along_kept {
+            // Eight packs side by side are one 128-byte line.
+            wanted.min(THREADS / slots.next_power_of_two().min(8))
+        } else {
+            // Neighbouring threads must read neighbouring packs, however many outputs there are.
+            wanted.max((loads / 8).max(loads.min(2)).next_power_of_two()).min(THREADS)
+        }
+    }
+}

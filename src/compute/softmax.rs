@@ -1,0 +1,62 @@
+//! Softmax along one axis.
+
+use super::abi::common::{Array, PACK};
+use super::abi::softmax::SoftmaxArgs;
+use super::launch::{PerReal, common_type, real_type, same_as_or_apart_from};
+use super::space::Space;
+use crate::array::Tensor;
+use crate::device::{self, Grid, Kernel};
+use crate::error::Result;
+use crate::{ensure, kernels};
+
+const SOFTMAX: PerReal<Kernel<SoftmaxArgs>> = kernels!("softmax", "softmax", PerReal);
+
+/// With this many rows side by side in memory, a thread each is both coalesced and enough to fill a GPU.
+const MANY_ROWS: usize = 1 << 15;
+
+/// Writes the softmax of `input` along `axis`, or its logarithm.
+pub fn write(input: &Tensor, axis: usize, logarithm: bool, output: &Tensor) -> Result<()> {
+    ensure!(axis < input.rank(), "{input} has no axis {axis}");
+    output.expect_shape("the output", &input.shape)?;
+    let input = same_as_or_apart_from(input, output)?;
+    let others = input.other_axes(&[axis]);
+    let (from, to) = (input.pick(&others), output.pick(&others));
+    let length = input.shape[axis];
+
+    let is_across = input.fastest_first()[0] != axis && from.len() >= MANY_ROWS;
+    let lanes = if is_across { 1 } else { length.div_ceil(4 * PACK).next_power_of_two().min(Grid::THREADS as usize) };
+    let kernel = SOFTMAX.get(common_type(real_type(input.dtype), output.dtype));
+    let (input_stride, output_stride) = (input.strides[axis] as i64, output.strides[axis] as i64);
+
+    let queue = device::queue()?;
+    let (input, output) = (Array::reading(&input, &queue)?, Array::writing(output, &queue)?);
+    Space::new(&to.shape, [&to.strides, &from.strides]).for_each_walk(1, |rows| {
+        let args = SoftmaxArgs {
+            rows,
+            output,
+            input,
+            length: length as i64,
+            output_stride,
+            input_stride,
+            lanes: lanes as u32,
+            logarithm: logarithm.into(),
+        };
+        kernel.launch(&queue, Grid::covering(rows.count as usize * lanes), &args)
+    })
+}
+
+impl Tensor {
+    pub fn softmax(&self, axis: usize) -> Result<Tensor> {
+        self.normalised(axis, false)
+    }
+
+    pub fn log_softmax(&self, axis: usize) -> Result<Tensor> {
+        self.normalised(axis, true)
+    }
+
+    fn normalised(&self, axis: usize, logarithm: bool) -> Result<Tensor> {
+        let output = Tensor::allocate(self.arranged_alike(self.dtype.floating()))?;
+        write(self, axis, logarithm, &output)?;
+        Ok(output)
+    }
+}

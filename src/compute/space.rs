@@ -1,0 +1,157 @@
+//! Plans how a kernel walks its operands: orders the axes, merges adjacent ones, and precomputes the divisions.
+//!
+//! Threads are numbered with 32 bits and offsets have 64. A space too large for that is cut into several launches.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::abi::common::{Divisor, MAX_AXES, Walk};
+use crate::ensure;
+use crate::error::Result;
+
+/// The fast division is exact below this.
+const MOST_THREADS: usize = 1 << 31;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Axis<const N: usize> {
+    pub size: usize,
+    pub strides: [i64; N],
+}
+
+/// A grid of axes, fastest first, with `N` linear functions over it.
+#[derive(Clone, Debug)]
+pub struct Space<const N: usize> {
+    pub axes: SmallVec<[Axis<N>; 6]>,
+    pub starts: [i64; N],
+}
+
+impl Divisor {
+    pub fn new(divisor: u32) -> Self {
+        let divisor = u64::from(divisor.max(1));
+        let shift = divisor.next_power_of_two().ilog2();
+        let multiplier = (((1 << shift) - divisor) << 32) / divisor + 1;
+        Self { divisor: divisor as u32, multiplier: multiplier as u32, shift }
+    }
+}
+
+impl<const N: usize> Space<N> {
+    /// `strides[i]` gives function `i` a stride per axis of `shape`; an empty slice stands for zeros. The axes are ordered
+    /// by the first function, so that neighbouring threads touch neighbouring elements of that operand.
+    pub fn new(shape: &[usize], strides: [&[isize]; N]) -> Self {
+        let axis = |index: usize| Axis {
+            size: shape[index],
+            strides: strides.map(|strides| strides.get(index).map_or(0, |&stride| stride as i64)),
+        };
+        let mut sorted: SmallVec<[_; 6]> =
+            (0..shape.len()).rev().filter(|&index| shape[index] != 1).map(axis).collect();
+        sorted.sort_by_key(|axis| axis.strides[0].unsigned_abs().wrapping_sub(1));
+
+        let mut axes = SmallVec::<[Axis<N>; 6]>::new();
+        for axis in sorted {
+            match axes.last_mut() {
+                Some(last) if last.strides.map(|stride| stride * last.size as i64) == axis.strides => {
+                    last.size *= axis.size
+                }
+                _ => axes.push(axis),
+            }
+        }
+        if axes.is_empty() {
+            axes.push(Axis { size: 1, strides: [0; N] });
+        }
+        Self { axes, starts: [0; N] }
+    }
+
+    /// The threads needed, when each takes `pack` elements of the fastest axis.
+    pub fn threads(&self, pack: usize) -> usize {
+        self.axes[1..].iter().fold(self.axes[0].size.div_ceil(pack), |count, axis| count.saturating_mul(axis.size))
+    }
+
+    pub fn fits_one_walk(&self, pack: usize) -> bool {
+        self.axes.len() <= MAX_AXES && self.threads(pack) < MOST_THREADS
+    }
+
+    /// The whole space, for a kernel that cannot work in parts.
+    pub fn walk(&self, pack: usize) -> Result<Walk<N>> {
+        ensure!(
+            self.fits_one_walk(pack),
+            "the arrays are too large or too scattered for one launch: {} threads over {} axes, where 2^31 and {MAX_AXES} are the limits",
+            self.threads(pack),
+            self.axes.len()
+        );
+        let mut walk = Walk {
+            count: self.threads(pack) as u32,
+            rank: self.axes.len() as u32,
+            inner_size: self.axes[0].size as u64,
+            axes: [Divisor::default(); MAX_AXES],
+            starts: self.starts,
+            strides: [[0; N]; MAX_AXES],
+        };
+        for (index, axis) in self.axes.iter().enumerate() {
+            walk.axes[index] = Divisor::new(if index == 0 { axis.size.div_ceil(pack) } else { axis.size } as u32);
+            walk.strides[index] = axis.strides;
+        }
+        Ok(walk)
+    }
+
+    /// Calls `launch` with walks that together cover the space: one, unless it is huge.
+    pub fn for_each_walk(self, pack: usize, mut launch: impl FnMut(Walk<N>) -> Result<()>) -> Result<()> {
+        let mut parts: SmallVec<[Self; 1]> = smallvec![self];
+        while let Some(part) = parts.pop() {
+            if part.threads(pack) == 0 {
+                continue;
+            }
+            if part.fits_one_walk(pack) { launch(part.walk(pack)?)? } else { parts.extend(part.halves(pack)) }
+        }
+        Ok(())
+    }
+
+    /// Cuts the slowest axis in two, at a whole number of packs if that is also the fastest.
+    fn halves(mut self, pack: usize) -> [Self; 2] {
+        let slowest = self.axes.len() - 1;
+        let Axis { size, strides } = self.axes[slowest];
+        let cut = (size / 2).next_multiple_of(if slowest == 0 { pack } else { 1 });
+        let mut upper = self.clone();
+        upper.starts = std::array::from_fn(|index| self.starts[index] + cut as i64 * strides[index]);
+        for (half, size) in [(&mut self, cut), (&mut upper, size - cut)] {
+            half.axes[slowest].size = size;
+            if size == 1 && slowest > 0 {
+                half.axes.pop();
+            }
+        }
+        [upper, self]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn operands_permuted_alike_become_one_axis() {
+        let space = Space::new(&[64, 20, 24], [&[24, 1536, 1], &[24, 1536, 1], &[]]);
+        assert_eq!(space.axes[..], [Axis { size: 64 * 20 * 24, strides: [1, 1, 0] }]);
+    }
+
+    #[test]
+    fn a_huge_space_is_covered_once_by_several_walks() {
+        let length = (1 << 34) + 3;
+        let mut next = 0;
+        let visit = |walk: Walk<1>| {
+            assert_eq!(walk.starts, [next]);
+            next += walk.inner_size as i64;
+            Ok(())
+        };
+        Space::new(&[length], [&[1]]).for_each_walk(4, visit).unwrap();
+        assert_eq!(next, length as i64);
+    }
+
+    #[test]
+    fn the_fast_division_is_exact() {
+        for divisor in [1, 2, 3, 7, 576, 65_537, (1 << 31) - 1] {
+            let Divisor { multiplier, shift, .. } = Divisor::new(divisor);
+            for number in [0, 1, divisor - 1, divisor, 123_456_789, (1 << 31) - 1] {
+                let high = ((u64::from(number) * u64::from(multiplier)) >> 32) as u32;
+                assert_eq!((high + number) >> shift, number / divisor);
+            }
+        }
+    }
+}

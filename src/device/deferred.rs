@@ -1,0 +1,153 @@
+//! Fills and small uploads, held back on the host until a kernel needs them.
+//!
+//! ND4J zeroes most arrays just before an op overwrites them, and uploads every scalar and list of axes only to read it
+//! straight back. Remembering those writes by address saves their launches, and answers the reads with no wait.
+
+use std::collections::BTreeMap;
+
+use smallvec::SmallVec;
+
+use super::Address;
+use crate::error::Result;
+
+/// The longest upload that is remembered: a list of 32 axes or sizes.
+pub(super) const SMALL_BYTES: usize = 256;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Content {
+    Fill { value: u8, bytes: usize },
+    Bytes(SmallVec<[u8; 16]>),
+}
+
+impl Content {
+    fn len(&self) -> usize {
+        match self {
+            Self::Fill { bytes, .. } => *bytes,
+            Self::Bytes(bytes) => bytes.len(),
+        }
+    }
+
+    fn part(&self, from: usize, to: usize) -> Self {
+        match self {
+            Self::Fill { value, .. } => Self::Fill { value: *value, bytes: to - from },
+            Self::Bytes(bytes) => Self::Bytes(bytes[from..to].into()),
+        }
+    }
+}
+
+struct Entry {
+    content: Content,
+    /// Whether device memory holds the content too.
+    delivered: bool,
+}
+
+/// Disjoint ranges of device memory whose content the host knows.
+#[derive(Default)]
+pub(super) struct Deferred(BTreeMap<Address, Entry>);
+
+impl Deferred {
+    pub fn write(&mut self, address: Address, content: Content) {
+        self.forget(address, content.len());
+        self.0.insert(address, Entry { content, delivered: false });
+    }
+
+    /// Fills `target` and returns true if one remembered write covers it.
+    pub fn read(&self, address: Address, target: &mut [u8]) -> bool {
+        let Some((start, entry)) = self.0.range(..=address).next_back() else { return false };
+        let from = (address - start) as usize;
+        if from + target.len() > entry.content.len() {
+            return false;
+        }
+        match &entry.content {
+            Content::Fill { value, .. } => target.fill(*value),
+            Content::Bytes(bytes) => target.copy_from_slice(&bytes[from..from + target.len()]),
+        }
+        true
+    }
+
+    /// Passes each undelivered write that touches the range to `send`.
+    pub fn deliver(
+        &mut self,
+        address: Address,
+        bytes: usize,
+        mut send: impl FnMut(Address, &Content) -> Result<()>,
+    ) -> Result<()> {
+        for (&start, entry) in self.0.range_mut(..address.saturating_add(bytes as u64)).rev() {
+            if start + entry.content.len() as u64 <= address {
+                break;
+            }
+            if !entry.delivered {
+                send(start, &entry.content)?;
+                entry.delivered = true;
+            }
+        }
+        Ok(())
+    }
+
+    /// Drops what is known of a range, delivered or not.
+    pub fn forget(&mut self, address: Address, bytes: usize) {
+        let end = address + bytes as u64;
+        while let Some((&start, entry)) = self.0.range(..end).next_back() {
+            let (length, delivered) = (entry.content.len(), entry.delivered);
+            if bytes == 0 || start + length as u64 <= address {
+                break;
+            }
+            let head = (start < address).then(|| entry.content.part(0, (address - start) as usize));
+            let tail = (start + length as u64 > end).then(|| entry.content.part((end - start) as usize, length));
+            self.0.remove(&start);
+            for (start, content) in [(start, head), (end, tail)] {
+                if let Some(content) = content {
+                    self.0.insert(start, Entry { content, delivered });
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn delivered(deferred: &mut Deferred, address: Address, bytes: usize) -> Vec<(Address, Content)> {
+        let mut sent = Vec::new();
+        let send = |start, content: &Content| {
+            sent.insert(0, (start, content.clone()));
+            Ok(())
+        };
+        deferred.deliver(address, bytes, send).unwrap();
+        sent
+    }
+
+    #[test]
+    fn an_overwritten_fill_is_never_delivered() {
+        let mut deferred = Deferred::default();
+        deferred.write(100, Content::Fill { value: 0, bytes: 40 });
+        deferred.forget(100, 40);
+        assert_eq!(delivered(&mut deferred, 0, 1000), []);
+    }
+
+    #[test]
+    fn a_write_inside_another_splits_it() {
+        let mut deferred = Deferred::default();
+        deferred.write(100, Content::Bytes([1, 2, 3, 4, 5][..].into()));
+        deferred.write(101, Content::Fill { value: 9, bytes: 2 });
+        let expected = [
+            (100, Content::Bytes([1][..].into())),
+            (101, Content::Fill { value: 9, bytes: 2 }),
+            (103, Content::Bytes([4, 5][..].into())),
+        ];
+        assert_eq!(delivered(&mut deferred, 100, 5), expected);
+    }
+
+    #[test]
+    fn a_write_is_delivered_once_and_stays_readable() {
+        let mut deferred = Deferred::default();
+        deferred.write(100, Content::Bytes([1, 2, 3][..].into()));
+        assert_eq!(delivered(&mut deferred, 103, 9), []);
+        assert_eq!(delivered(&mut deferred, 102, 9).len(), 1);
+        assert_eq!(delivered(&mut deferred, 100, 9), []);
+        let mut target = [0; 2];
+        assert!(deferred.read(101, &mut target) && target == [2, 3]);
+        assert!(!deferred.read(102, &mut target));
+    }
+}

@@ -1,0 +1,22 @@
+//! Runs an op for its shapes alone. Arrays made meanwhile get no memory, and nothing is launched.
+
+use std::cell::Cell;
+
+thread_local! {
+    static ACTIVE: Cell<bool> = const { Cell::new(false) };
+}
+
+pub fn is_active() -> bool {
+    ACTIVE.get()
+}
+
+pub fn run<T>(body: impl FnOnce() -> T) -> T {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            ACTIVE.set(self.0);
+        }
+    }
+    let _restore = Restore(ACTIVE.replace(true));
+    body()
+}

@@ -1,0 +1,95 @@
+//! Per GPU: its context, its one stream, its memory and its kernels.
+//!
+//! Work reaches a GPU through a [`Queue`], which holds the device's lock. Nothing waits for the GPU but a download.
+
+mod allocator;
+pub mod counters;
+mod deferred;
+pub mod dry_run;
+pub mod faults;
+pub mod host_blocks;
+pub mod images;
+mod kernel;
+mod queue;
+pub mod regions;
+mod staging;
+mod start;
+mod stream;
+mod transfer;
+
+use std::cell::{Cell, RefCell};
+
+use parking_lot::{Mutex, ReentrantMutex};
+
+pub use self::allocator::Usage;
+pub use self::kernel::{Grid, Kernel};
+pub use self::queue::Queue;
+pub use self::start::{all, summary};
+pub use self::transfer::{copy, fill};
+pub use crate::cuda::driver::Address;
+use crate::cuda::driver::query;
+use crate::error::Result;
+use crate::invalid;
+
+pub struct Device {
+    /// The number by which ND4J knows this GPU. It differs from the driver's when an unusable card was skipped.
+    pub id: usize,
+    pub name: String,
+    /// Compute capability, as 10 * major + minor.
+    pub capability: u32,
+    pub multiprocessors: usize,
+    pub total_memory: usize,
+    stream: stream::Stream,
+    /// Reentrant, so that an op can hold it across the primitives that it is composed of.
+    state: ReentrantMutex<RefCell<queue::State>>,
+    receipts: Mutex<Vec<staging::Receipt>>,
+    faults: faults::Board,
+}
+
+thread_local! {
+    static CURRENT: Cell<usize> = const { Cell::new(0) };
+}
+
+pub fn get(id: usize) -> Result<&'static Device> {
+    let devices = all()?;
+    devices
+        .get(id)
+        .copied()
+        .ok_or_else(|| invalid!("there is no device {id}: the usable GPUs are 0 to {}", devices.len() - 1))
+}
+
+/// The device on which this thread allocates and runs ops.
+pub fn current() -> Result<&'static Device> {
+    get(current_id())
+}
+
+pub fn current_id() -> usize {
+    CURRENT.get()
+}
+
+pub fn set_current(id: usize) -> Result<()> {
+    CURRENT.set(get(id)?.id);
+    Ok(())
+}
+
+/// Locks the queue of this thread's device.
+pub fn queue() -> Result<Queue> {
+    current()?.queue()
+}
+
+impl Device {
+    pub fn is_emulated(&self) -> bool {
+        self.name.contains("emulator")
+    }
+
+    /// Bytes that could still be allocated: what the driver has free, and what our cache holds.
+    pub fn available_memory(&'static self) -> Result<usize> {
+        let queue = self.queue()?;
+        Ok(self.driver_free_memory()? + queue.usage().cached)
+    }
+
+    fn driver_free_memory(&self) -> Result<usize> {
+        // SAFETY: both pointers are to live integers.
+        query(|free| unsafe { self.stream.driver.cuMemGetInfo(free, &mut 0) })
+    }
+}

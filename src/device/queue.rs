@@ -1,0 +1,168 @@
+//! Queues work on a device, under its lock.
+
+use std::cell::{RefCell, RefMut};
+
+use parking_lot::ReentrantMutexGuard;
+
+use super::allocator::{Allocator, Source, Usage};
+use super::counters::Counter;
+use super::deferred::{Content, Deferred, SMALL_BYTES};
+use super::kernel::Loaded;
+use super::staging::UploadRing;
+use super::{Address, Device, regions};
+use crate::cuda::cublas::{Cublas, MATH_NO_REDUCED_PRECISION_REDUCTION};
+use crate::cuda::driver::{ERROR_OUT_OF_MEMORY, Handle, query};
+use crate::error::{Error, Result};
+
+#[derive(Default)]
+pub(super) struct State {
+    allocator: Allocator,
+    deferred: Deferred,
+    uploads: UploadRing,
+    pub kernels: Loaded,
+    cublas: Option<Handle>,
+}
+
+impl State {
+    pub fn new(cache_memory: bool) -> Self {
+        Self { allocator: Allocator::new(cache_memory), ..Self::default() }
+    }
+}
+
+/// The right to queue work on a device. An op holds one throughout, so that no other op's launches come between its own.
+///
+/// Every access to device memory must be announced with [`Queue::will_read`], [`Queue::will_update`] or
+/// [`Queue::will_overwrite`], because some writes are still held on the host. `Tensor` does that for kernels.
+pub struct Queue {
+    pub device: &'static Device,
+    state: ReentrantMutexGuard<'static, RefCell<State>>,
+}
+
+impl Device {
+    pub fn queue(&'static self) -> Result<Queue> {
+        let is_outermost = !self.state.is_owned_by_current_thread();
+        let state = self.state.lock();
+        if is_outermost || super::start::has_several() {
+            self.stream.enter()?;
+        }
+        Ok(Queue { device: self, state })
+    }
+}
+
+impl Queue {
+    pub(super) fn state(&self) -> RefMut<'_, State> {
+        self.state.borrow_mut()
+    }
+
+    pub fn allocate(&self, bytes: usize) -> Result<Address> {
+        let found = self.state().allocator.allocate(bytes, &mut DriverMemory(self.device))?;
+        found.ok_or_else(|| {
+            let Usage { in_use, cached } = self.usage();
+            let free = self.device.driver_free_memory().unwrap_or(0);
+            Error::OutOfMemory(format!(
+                "Failed to allocate {bytes} bytes on device {} ({}): {in_use} bytes are in use, {cached} cached and \
+                 {free} free. Close arrays that are no longer needed, or use a smaller batch.",
+                self.device.id, self.device.name
+            ))
+        })
+    }
+
+    /// Frees a block in stream order. Ignores an address that is not a live block.
+    pub fn free(&self, address: Address) -> Result<()> {
+        let state = &mut *self.state();
+        state.deferred.forget(address, state.allocator.size_of(address).unwrap_or(0));
+        state.allocator.free(address, &mut DriverMemory(self.device))
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.state().allocator.usage()
+    }
+
+    pub fn upload(&self, target: Address, source: &[u8]) -> Result<()> {
+        let state = &mut *self.state();
+        match source.len() {
+            0 => {}
+            1..=SMALL_BYTES => state.deferred.write(target, Content::Bytes(source.into())),
+            _ => {
+                state.deferred.forget(target, source.len());
+                state.uploads.upload(&self.device.stream, target, source)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn fill(&self, target: Address, value: u8, bytes: usize) {
+        if bytes > 0 {
+            self.state().deferred.write(target, Content::Fill { value, bytes });
+        }
+    }
+
+    /// Reads device memory without the GPU, if the host knows its content.
+    pub fn peek(&self, source: Address, target: &mut [u8]) -> bool {
+        self.state().deferred.read(source, target)
+    }
+
+    pub fn will_read(&self, address: Address, bytes: usize) -> Result<()> {
+        let State { deferred, uploads, .. } = &mut *self.state();
+        deferred.deliver(address, bytes, |start, content| match content {
+            Content::Fill { value, bytes } => self.device.stream.fill(start, *value, *bytes),
+            Content::Bytes(bytes) => uploads.upload(&self.device.stream, start, bytes),
+        })
+    }
+
+    /// Announces a write that may leave part of the range as it was.
+    pub fn will_update(&self, address: Address, bytes: usize) -> Result<()> {
+        self.will_read(address, bytes)?;
+        self.will_overwrite(address, bytes);
+        Ok(())
+    }
+
+    /// Announces a write to every byte of the range.
+    pub fn will_overwrite(&self, address: Address, bytes: usize) {
+        self.state().deferred.forget(address, bytes);
+    }
+
+    /// The device's one cuBLAS handle, bound to its stream.
+    pub fn cublas_handle(&self, cublas: &Cublas) -> Result<Handle> {
+        Counter::Cublas.add();
+        if let Some(handle) = self.state().cublas {
+            return Ok(handle);
+        }
+        // SAFETY: the context is current while a queue is held, and the stream is never destroyed.
+        let handle = unsafe {
+            let handle = query(|handle| cublas.cublasCreate(handle))?;
+            cublas.cublasSetStream(handle, self.device.stream.handle)?;
+            cublas.cublasSetMathMode(handle, MATH_NO_REDUCED_PRECISION_REDUCTION)?;
+            handle
+        };
+        Ok(*self.state().cublas.insert(handle))
+    }
+}
+
+struct DriverMemory(&'static Device);
+
+impl Source for DriverMemory {
+    fn acquire(&mut self, bytes: usize) -> Result<Option<Address>> {
+        // SAFETY: the result is written to a live integer.
+        match query(|address| unsafe { self.0.stream.driver.cuMemAlloc(address, bytes) }) {
+            Ok(address) => {
+                Counter::Allocations.add();
+                regions::insert(address, bytes, self.0.id);
+                Ok(Some(address))
+            }
+            Err(Error::Driver { code: ERROR_OUT_OF_MEMORY, .. }) => Ok(None),
+            Err(other) => Err(other),
+        }
+    }
+
+    fn release(&mut self, segments: &[Address]) -> Result<()> {
+        if !segments.is_empty() {
+            self.0.stream.drain()?;
+        }
+        segments.iter().try_for_each(|&address| {
+            regions::remove(address);
+            // SAFETY: the segment came from `acquire`, no block of it is live, and queued work has finished.
+            unsafe { self.0.stream.driver.cuMemFree(address) }
+        })
+    }
+}

@@ -1,0 +1,27 @@
+//! Which addresses are device memory. ND4J passes raw addresses, and the copy kind that it names can be wrong.
+
+use std::collections::BTreeMap;
+
+use parking_lot::RwLock;
+
+use super::Address;
+
+#[derive(Clone, Copy)]
+pub struct Region {
+    pub device: usize,
+    pub end: Address,
+}
+
+static REGIONS: RwLock<BTreeMap<Address, Region>> = RwLock::new(BTreeMap::new());
+
+pub(super) fn insert(start: Address, bytes: usize, device: usize) {
+    REGIONS.write().insert(start, Region { device, end: start + bytes as u64 });
+}
+
+pub(super) fn remove(start: Address) -> Option<Region> {
+    REGIONS.write().remove(&start)
+}
+
+pub fn find(address: Address) -> Option<Region> {
+    REGIONS.read().range(..=address).next_back().map(|(_, region)| *region).filter(|region| address < region.end)
+}

@@ -1,0 +1,66 @@
+//! Pinned host memory through which transfers pass.
+
+use super::Address;
+use super::counters::Counter;
+use super::stream::Stream;
+use crate::cuda::driver::Handle;
+use crate::error::Result;
+
+const SEGMENTS: usize = 4;
+/// Pinning costs about 0.5 ms per MB, so segments are small and made on first use.
+const SEGMENT_BYTES: usize = 4 << 20;
+pub(super) const RECEIPT_BYTES: usize = 64 << 10;
+
+/// Pinned memory, and an event that says when the GPU has finished with it.
+pub(super) struct Receipt {
+    pub memory: Address,
+    pub event: Handle,
+}
+
+impl Receipt {
+    pub fn new(stream: &Stream, bytes: usize) -> Result<Self> {
+        Ok(Self { event: stream.new_event()?, memory: stream.allocate_pinned(bytes)? })
+    }
+}
+
+/// A ring that consumes the source of an upload at once: Java may reuse that memory as soon as the call returns.
+#[derive(Default)]
+pub(super) struct UploadRing {
+    segments: Vec<Receipt>,
+    current: usize,
+    used: usize,
+}
+
+impl UploadRing {
+    pub fn upload(&mut self, stream: &Stream, mut target: Address, source: &[u8]) -> Result<()> {
+        Counter::Uploads.add();
+        for chunk in source.chunks(SEGMENT_BYTES) {
+            let staged = self.reserve(stream, chunk.len())?;
+            // SAFETY: `reserve` gave pinned memory of this length that no queued copy reads, and it is never freed.
+            unsafe {
+                std::ptr::copy_nonoverlapping(chunk.as_ptr(), staged as *mut u8, chunk.len());
+                stream.copy(target, staged, chunk.len())?;
+            }
+            target += chunk.len() as u64;
+        }
+        Ok(())
+    }
+
+    fn reserve(&mut self, stream: &Stream, bytes: usize) -> Result<Address> {
+        if self.used + bytes > SEGMENT_BYTES {
+            stream.record(self.segments[self.current].event)?;
+            let next = (self.current + 1) % SEGMENTS;
+            // This blocks only when the GPU is a whole ring behind.
+            if let Some(segment) = self.segments.get(next) {
+                stream.wait_for(segment.event)?;
+            }
+            (self.current, self.used) = (next, 0);
+        }
+        if self.current == self.segments.len() {
+            self.segments.push(Receipt::new(stream, SEGMENT_BYTES)?);
+        }
+        let address = self.segments[self.current].memory + self.used as u64;
+        self.used += bytes.next_multiple_of(64);
+        Ok(address)
+    }
+}

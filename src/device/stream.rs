@@ -1,0 +1,74 @@
+//! A device's context and its one stream.
+
+use super::Address;
+use super::counters::Counter;
+use crate::cuda::Driver;
+use crate::cuda::driver::{EVENT_DISABLE_TIMING, HOST_PORTABLE_MAPPED, Handle, STREAM_NON_BLOCKING, query};
+use crate::error::Result;
+
+#[derive(Clone, Copy)]
+pub(super) struct Stream {
+    pub driver: &'static Driver,
+    context: Handle,
+    pub handle: Handle,
+}
+
+impl Stream {
+    /// Opens the primary context, which other CUDA libraries in the process share, and leaves it current.
+    pub fn open(driver: &'static Driver, device: i32) -> Result<Self> {
+        // SAFETY: `device` came from the driver, and the results are written to live handles.
+        unsafe {
+            let context = query(|context| driver.cuDevicePrimaryCtxRetain(context, device))?;
+            driver.cuCtxSetCurrent(context)?;
+            let handle = query(|stream| driver.cuStreamCreate(stream, STREAM_NON_BLOCKING))?;
+            Ok(Self { driver, context, handle })
+        }
+    }
+
+    /// Makes the context current. Not cached per thread, because another library may have changed it.
+    pub fn enter(&self) -> Result<()> {
+        // SAFETY: the context is retained for the life of the process.
+        unsafe { self.driver.cuCtxSetCurrent(self.context) }
+    }
+
+    pub fn new_event(&self) -> Result<Handle> {
+        // SAFETY: the result is written to a live handle.
+        query(|event| unsafe { self.driver.cuEventCreate(event, EVENT_DISABLE_TIMING) })
+    }
+
+    pub fn record(&self, event: Handle) -> Result<()> {
+        // SAFETY: events and the stream are never destroyed.
+        unsafe { self.driver.cuEventRecord(event, self.handle) }
+    }
+
+    pub fn wait_for(&self, event: Handle) -> Result<()> {
+        // SAFETY: events are never destroyed.
+        unsafe { self.driver.cuEventSynchronize(event) }
+    }
+
+    /// Waits for all queued work.
+    pub fn drain(&self) -> Result<()> {
+        Counter::Waits.add();
+        // SAFETY: the stream is never destroyed.
+        unsafe { self.driver.cuStreamSynchronize(self.handle) }
+    }
+
+    /// Pinned host memory that kernels can reach. It is never freed.
+    pub fn allocate_pinned(&self, bytes: usize) -> Result<Address> {
+        // SAFETY: the result is written to a live integer.
+        query(|address| unsafe { self.driver.cuMemHostAlloc(address, bytes, HOST_PORTABLE_MAPPED) })
+    }
+
+    /// # Safety
+    /// Both ranges must stay valid until the copy has run.
+    pub unsafe fn copy(&self, target: Address, source: Address, bytes: usize) -> Result<()> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.driver.cuMemcpyAsync(target, source, bytes, self.handle) }
+    }
+
+    pub fn fill(&self, target: Address, value: u8, bytes: usize) -> Result<()> {
+        Counter::Launches.add();
+        // SAFETY: the driver checks that the range is device memory.
+        unsafe { self.driver.cuMemsetD8Async(target, value, bytes, self.handle) }
+    }
+}

@@ -1,0 +1,125 @@
+//! Downloads and waits, and the raw copies that ND4J asks for.
+
+use std::slice;
+
+use super::counters::Counter;
+use super::staging::{RECEIPT_BYTES, Receipt};
+use super::{Address, Device, faults, regions};
+use crate::ensure;
+use crate::error::Result;
+
+impl Device {
+    /// Copies device memory to the host, after all queued work. Other threads can queue more while this one waits.
+    pub fn download(&'static self, source: Address, target: &mut [u8]) -> Result<()> {
+        let queue = self.queue()?;
+        if target.is_empty() || queue.peek(source, target) {
+            return Ok(());
+        }
+        Counter::Downloads.add();
+        queue.will_read(source, target.len())?;
+        self.with_receipt(|receipt| {
+            if target.len() <= RECEIPT_BYTES {
+                // SAFETY: the receipt's memory is this long, is never freed, and is ours until we give it back.
+                unsafe { self.stream.copy(receipt.memory, source, target.len())? };
+                drop(queue);
+                self.wait(receipt)?;
+                // SAFETY: as above, and the copy has finished.
+                target.copy_from_slice(unsafe { slice::from_raw_parts(receipt.memory as *const u8, target.len()) });
+                return Ok(());
+            }
+            drop(queue);
+            // A copy to unpinned memory blocks inside the driver, where it would hold up other threads: wait first.
+            self.wait(receipt)?;
+            // SAFETY: `target` outlives the copy, which the event waits for.
+            unsafe { self.stream.copy(target.as_mut_ptr() as Address, source, target.len())? };
+            self.stream.record(receipt.event)?;
+            self.stream.wait_for(receipt.event)
+        })?;
+        faults::report_own()
+    }
+
+    /// Waits for all queued work.
+    pub fn synchronize(&'static self) -> Result<()> {
+        self.stream.enter()?;
+        self.with_receipt(|receipt| self.wait(receipt))?;
+        faults::report_own()
+    }
+
+    /// Makes device memory what another CUDA library would expect to find: nothing held back, nothing in flight.
+    pub fn settle(&'static self) -> Result<()> {
+        self.queue()?.will_read(0, usize::MAX)?;
+        self.synchronize()
+    }
+
+    fn wait(&self, receipt: &Receipt) -> Result<()> {
+        Counter::Waits.add();
+        self.stream.record(receipt.event)?;
+        self.stream.wait_for(receipt.event)?;
+        faults::mark_finished(self.id);
+        Ok(())
+    }
+
+    fn with_receipt(&self, body: impl FnOnce(&Receipt) -> Result<()>) -> Result<()> {
+        let spare = self.receipts.lock().pop();
+        let receipt = spare.map_or_else(|| Receipt::new(&self.stream, RECEIPT_BYTES), Ok)?;
+        let result = body(&receipt);
+        self.receipts.lock().push(receipt);
+        result
+    }
+}
+
+/// The device that owns a range, or `None` for host memory.
+fn owner(address: Address, bytes: usize) -> Result<Option<&'static Device>> {
+    ensure!(address != 0, "cannot access {bytes} bytes at a null address: was the array closed?");
+    let Some(region) = regions::find(address) else { return Ok(None) };
+    let room = region.end - address;
+    ensure!(bytes as u64 <= room, "cannot access {bytes} bytes at {address:#x}: its allocation ends after {room}");
+    super::get(region.device).map(Some)
+}
+
+/// Copies between any two kinds of memory. The source is consumed, and a host target is complete, on return.
+///
+/// # Safety
+/// An address that is not in our device memory must be host memory of this length.
+pub unsafe fn copy(target: Address, source: Address, bytes: usize) -> Result<()> {
+    if bytes == 0 || target == source {
+        return Ok(());
+    }
+    match (owner(target, bytes)?, owner(source, bytes)?) {
+        // SAFETY: both ranges are host memory, by the caller's promise.
+        (None, None) => unsafe { std::ptr::copy(source as *const u8, target as *mut u8, bytes) },
+        // SAFETY: the source is host memory, by the caller's promise.
+        (Some(to), None) => to.queue()?.upload(target, unsafe { slice::from_raw_parts(source as _, bytes) })?,
+        // SAFETY: the target is host memory, by the caller's promise.
+        (None, Some(from)) => from.download(source, unsafe { slice::from_raw_parts_mut(target as _, bytes) })?,
+        (Some(to), Some(from)) if to.id == from.id => {
+            let queue = to.queue()?;
+            queue.will_read(source, bytes)?;
+            queue.will_overwrite(target, bytes);
+            // SAFETY: both ranges are device memory, which is freed in stream order.
+            unsafe { to.stream.copy(target, source, bytes)? };
+        }
+        (Some(to), Some(from)) => {
+            let mut staged = vec![0; bytes];
+            from.download(source, &mut staged)?;
+            to.queue()?.upload(target, &staged)?;
+        }
+    }
+    Ok(())
+}
+
+/// Sets every byte of a range of either kind of memory.
+///
+/// # Safety
+/// An address that is not in our device memory must be host memory of this length.
+pub unsafe fn fill(target: Address, value: u8, bytes: usize) -> Result<()> {
+    if bytes == 0 {
+        return Ok(());
+    }
+    match owner(target, bytes)? {
+        Some(device) => device.queue()?.fill(target, value, bytes),
+        // SAFETY: the range is host memory, by the caller's promise.
+        None => unsafe { std::ptr::write_bytes(target as *mut u8, value, bytes) },
+    }
+    Ok(())
+}
