@@ -7,37 +7,62 @@ use std::sync::LazyLock;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::shape_info::{ShapeInfo, intern};
-use super::{Axes, Layout, Order};
+use super::shape_info::{self, ShapeInfo, intern};
+use super::{Axes, Layout, Order, Tensor};
+use crate::device::Address;
 use crate::error::{Error, Result};
+use crate::invalid;
 
 pub struct TadPack {
     /// The shape info of one sub-array.
     pub shape_info: ShapeInfo,
     /// Where each sub-array starts, in c order over the other axes. Never empty, so that it has an address of its own.
     pub offsets: &'static [i64],
-    pub count: usize,
+    /// The other axes: the layout whose elements are at those offsets.
+    pub starts: Layout,
 }
 
-type Packs = FxHashMap<(Layout, Axes), &'static TadPack>;
+#[derive(Default)]
+struct Packs {
+    by_array: FxHashMap<(Layout, Axes), &'static TadPack>,
+    by_tables: FxHashMap<[Address; 2], &'static TadPack>,
+}
+
+static PACKS: LazyLock<Mutex<Packs>> = LazyLock::new(Mutex::default);
 
 impl TadPack {
     /// `axes` must be sorted.
     pub fn of(array: &Layout, axes: &[usize]) -> Result<&'static Self> {
-        static PACKS: LazyLock<Mutex<Packs>> = LazyLock::new(Mutex::default);
         let key = (array.clone(), Axes::from(axes));
         let mut packs = PACKS.lock();
-        if let Some(pack) = packs.get(&key) {
+        if let Some(pack) = packs.by_array.get(&key) {
             return Ok(pack);
         }
-        let pack = Box::leak(Box::new(Self::build(array, axes)?));
-        packs.insert(key, pack);
+        let pack: &Self = Box::leak(Box::new(Self::build(array, axes)?));
+        packs.by_array.insert(key, pack);
+        packs.by_tables.insert([pack.shape_info.words(), pack.offsets].map(|table| table.as_ptr() as Address), pack);
         Ok(pack)
+    }
+
+    /// The pack whose shape info and offsets Java passes, in place of axes, to the raw-pointer utilities.
+    pub fn with_tables(shape_info: Address, offsets: Address) -> Result<&'static Self> {
+        let found = PACKS.lock().by_tables.get(&[shape_info, offsets]).copied();
+        found.ok_or_else(|| invalid!("the sub-arrays' shape and offsets must come from tadOnlyShapeInfo"))
+    }
+
+    /// `array` with the axes that count sub-arrays first, and those of one sub-array after them.
+    pub fn view(&self, array: &Tensor) -> Result<Tensor> {
+        // SAFETY: these are the words of a whole shape info.
+        let part = unsafe { shape_info::read(self.shape_info.words().as_ptr())? };
+        let mut layout = Layout { dtype: array.dtype, ..self.starts.clone() };
+        layout.shape.extend(part.shape);
+        layout.strides.extend(part.strides);
+        array.view(0, layout)
     }
 
     fn build(array: &Layout, axes: &[usize]) -> Result<Self> {
         if axes.len() == array.rank() {
-            return Ok(Self { shape_info: ShapeInfo::of(array)?, offsets: intern(vec![0]), count: 1 });
+            return Ok(Self { shape_info: ShapeInfo::of(array)?, offsets: intern(vec![0]), starts: array.pick(&[]) });
         }
         let mut part = array.pick(axes);
         if part.long_axes().count() > 1 {
@@ -51,6 +76,6 @@ impl TadPack {
         })?;
         offsets.extend(starts.offsets().map(|offset| offset as i64));
         offsets.resize(starts.len().max(1), 0);
-        Ok(Self { shape_info: ShapeInfo::of(&part)?, offsets: intern(offsets), count: starts.len() })
+        Ok(Self { shape_info: ShapeInfo::of(&part)?, offsets: intern(offsets), starts })
     }
 }

@@ -70,6 +70,12 @@ impl Slide {
         Ok(Self { image_size, taps, stride, dilation, padding: padding as isize, positions })
     }
 
+    /// The same windows, with the first one `padding` before the image.
+    pub fn starting_at(self, padding: i64) -> Result<Self> {
+        ensure!(padding.unsigned_abs() < LARGEST_EXTENT as u64 / 4, "the padding {padding} is too large");
+        Ok(Self { padding: padding as isize, ..self })
+    }
+
     /// The pixels from the first window's start to the last one's end.
     fn reach(&self) -> usize {
         self.positions.saturating_sub(1) * self.stride + (self.taps - 1) * self.dilation + 1

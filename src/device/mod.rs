@@ -77,6 +77,11 @@ pub fn queue() -> Result<Queue> {
     current()?.queue()
 }
 
+/// Frees a block of any device, in stream order. Ignores an address that is not a live block.
+pub fn free(address: Address) -> Result<()> {
+    regions::find(address).map_or(Ok(()), |region| get(region.device)?.queue()?.free(address))
+}
+
 impl Device {
     pub fn is_emulated(&self) -> bool {
         self.name.contains("emulator")

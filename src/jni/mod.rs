@@ -1,1 +1,14 @@
+//! The JVM edge. Only this layer knows JNI.
+//!
+//! Each native is one line of a table in `natives`. Its Rust types give both its JNI descriptor and its marshalling,
+//! and it runs inside the one guard. `JNI_OnLoad` registers the tables.
 
+mod arrays;
+mod declare;
+mod env;
+mod guard;
+mod handle;
+mod load;
+mod marshal;
+mod natives;
+mod pointer;

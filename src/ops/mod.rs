@@ -1,1 +1,28 @@
+//! The catalogue. Every op is one row of a table, in the file of its family.
+//!
+//! ND4J has two kinds of op. [`custom`] ops are found by the hash of their name and calculate their output shapes; their
+//! rows are under `array` and `network`. [`legacy`] ops are found by family and number, and Java shapes their output.
 
+mod array;
+pub mod custom;
+pub mod legacy;
+mod network;
+pub mod utilities;
+
+use crate::error::Result;
+use crate::{device, settings};
+
+/// Runs one op: under the device's lock, so that its launches stay together, and with its name on any error.
+pub fn perform<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    tracing::trace!(op = name);
+    let run = || {
+        let queue = device::queue()?;
+        let (result, device) = (body()?, queue.device);
+        drop(queue);
+        if settings::get()?.sync {
+            device.settle()?;
+        }
+        Ok(result)
+    };
+    run().map_err(|error: crate::error::Error| error.within(name))
+}

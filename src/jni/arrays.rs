@@ -1,0 +1,84 @@
+//! Arguments that describe arrays.
+
+use super::env::{Env, Object};
+use super::handle::{Handle, held};
+use super::marshal::{Described, FromJava};
+use super::pointer::{Kind, Longs, Pointer, Void, kinds};
+use crate::array::{Buffer, DType, Layout, Scalar, Tensor, constants, shape_info};
+use crate::device::Address;
+use crate::error::Result;
+use crate::invalid;
+
+kinds! {
+    OpaqueDataBuffer = "org/nd4j/nativeblas/OpaqueDataBuffer", ();
+}
+held!(Buffer as OpaqueDataBuffer, "data buffer");
+
+/// The address of a shape info. Its host and device addresses are the same.
+pub struct Shape<K: Kind = Longs>(Pointer<K>);
+
+impl<K: Kind> Shape<K> {
+    pub fn layout(&self) -> Result<Layout> {
+        // SAFETY: ND4J passes a shape info here, and those are never freed.
+        unsafe { shape_info::read(self.0.address as *const i64) }
+    }
+
+    /// The array of this shape in a buffer.
+    pub fn over(&self, buffer: Handle<Buffer>) -> Result<Tensor> {
+        let layout = self.layout()?;
+        if buffer.is_null() {
+            Tensor::from_buffer(None, layout)
+        } else {
+            buffer.with(|buffer| Tensor::from_buffer(Some(buffer), layout))
+        }
+    }
+}
+
+impl<K: Kind> Described for Shape<K> {
+    fn descriptor() -> String {
+        Pointer::<K>::descriptor()
+    }
+}
+
+impl<K: Kind> FromJava for Shape<K> {
+    type Raw = Object;
+
+    unsafe fn from_java(env: Env, raw: Object) -> Result<Self> {
+        // SAFETY: passed on to the caller.
+        unsafe { Pointer::from_java(env, raw) }.map(Self)
+    }
+}
+
+/// A legacy op's extra arguments: the address of a constant buffer, or null.
+pub struct Extras(pub Vec<Scalar>);
+
+impl Described for Extras {
+    fn descriptor() -> String {
+        Pointer::<Void>::descriptor()
+    }
+}
+
+impl FromJava for Extras {
+    type Raw = Object;
+
+    unsafe fn from_java(env: Env, raw: Object) -> Result<Self> {
+        // SAFETY: passed on to the caller.
+        let address = unsafe { Pointer::<Void>::from_java(env, raw) }?.address;
+        if address == 0 {
+            return Ok(Self(Vec::new()));
+        }
+        let constant =
+            constants::find(address).ok_or_else(|| invalid!("the extra arguments are not a constant buffer"))?;
+        Ok(Self(constant.values()))
+    }
+}
+
+/// A vector that Java passes as a bare address, in host or device memory.
+///
+/// # Safety
+/// `address` must hold `length` elements for as long as the tensor is used.
+pub unsafe fn vector_at(address: Address, dtype: DType, length: i64) -> Result<Tensor> {
+    let length = usize::try_from(length).map_err(|_| invalid!("a list cannot have length {length}"))?;
+    // SAFETY: passed on to the caller.
+    unsafe { Tensor::from_address(address, Layout::new(dtype, &[length])) }
+}

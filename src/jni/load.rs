@@ -1,0 +1,76 @@
+//! What happens when the JVM loads the library.
+
+use std::ffi::{CString, c_void};
+use std::ptr::null_mut;
+
+use jni_sys::{JNI_ERR, JNI_OK, JNI_VERSION_1_6, JavaVM, jint};
+
+use super::declare::Native;
+use super::env::{Class, Env, Object};
+use super::guard::{Report, guard};
+use super::natives::CLASSES;
+use super::pointer::{self, BINDINGS};
+use crate::cuda::search;
+use crate::error::{Error, Result};
+use crate::settings;
+
+/// The package of `Nd4jCuda` since 1.0.0-M2, and before.
+const PACKAGES: [&str; 2] = ["org/nd4j/linalg/jcublas/bindings", "org/nd4j/nativeblas"];
+
+/// Reads the settings and registers the natives. It does not touch the driver.
+///
+/// # Safety
+/// Only the JVM may call this.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn JNI_OnLoad(vm: *mut JavaVM, _reserved: *mut c_void) -> jint {
+    let mut raw = null_mut();
+    // SAFETY: the JVM passes itself, on an attached thread.
+    let env = unsafe {
+        if ((**vm).v1_2.GetEnv)(vm, &mut raw, JNI_VERSION_1_6) != JNI_OK {
+            return JNI_ERR;
+        }
+        Env::new(raw.cast())
+    };
+    guard(env, "JNI_OnLoad", Report::Exception, || {
+        configure(env);
+        register_all(env)
+    });
+    JNI_VERSION_1_6
+}
+
+/// A setting that is not valid is reported when the devices start, where Java expects a failure.
+fn configure(env: Env) {
+    if let Ok(settings) = settings::load(&|name| env.system_property(name)) {
+        let logger = tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(settings.log);
+        let _already_set = logger.with_target(false).without_time().try_init();
+    }
+    let class_path = env.system_property("java.class.path").unwrap_or_default();
+    search::set_class_path(std::env::split_paths(&class_path).collect());
+}
+
+/// Registering also takes over the natives of a stock `jnicudart` or `jnicublas` that is already loaded.
+fn register_all(env: Env) -> Result<()> {
+    let loaders = env.loaders(pointer::prepare(env)?);
+    let find = |name: &str| loaders.iter().find_map(|&loader: &Object| env.class_in(loader, name));
+    for &(name, tables) in CLASSES {
+        let packages = if name.contains(BINDINGS) { &PACKAGES[..] } else { &PACKAGES[..1] };
+        for package in packages {
+            let Some(class) = find(&name.replace(BINDINGS, package)) else { continue };
+            if name.contains(BINDINGS) {
+                pointer::set_bindings_package(package);
+            }
+            tables.iter().copied().flatten().try_for_each(|native| register(env, class, package, native))?;
+        }
+    }
+    Ok(())
+}
+
+fn register(env: Env, class: Class, package: &str, native: &Native) -> Result<()> {
+    let c_string = |text: &str| CString::new(text).map_err(|error| Error::Internal(error.to_string()));
+    let descriptor = (native.descriptor)().replace(BINDINGS, package);
+    // SAFETY: the function and its descriptor are made from the same types.
+    if !unsafe { env.register(class, &c_string(native.name)?, &c_string(&descriptor)?, (native.function)()) } {
+        tracing::debug!("this version of ND4J has no native {}{descriptor}", native.name);
+    }
+    Ok(())
+}

@@ -1,0 +1,126 @@
+//! Converts between Java's values and ours. Each type also gives its part of the native's JNI descriptor.
+
+use super::env::{Env, Object};
+use crate::error::Result;
+use crate::invalid;
+
+pub trait Described {
+    fn descriptor() -> String;
+}
+
+pub trait FromJava: Described + Sized {
+    type Raw: Copy;
+
+    /// # Safety
+    /// `raw` must be an argument of the type in the descriptor, with the meaning that ND4J gives it.
+    unsafe fn from_java(env: Env, raw: Self::Raw) -> Result<Self>;
+}
+
+pub trait ToJava: Described {
+    type Raw;
+    /// What a native that failed returns.
+    const FAILED: Self::Raw;
+
+    fn to_java(self, env: Env) -> Result<Self::Raw>;
+}
+
+macro_rules! described {
+    ($($type:ty = $descriptor:literal),*) => {$(
+        impl Described for $type {
+            fn descriptor() -> String {
+                $descriptor.to_owned()
+            }
+        }
+    )*};
+}
+
+macro_rules! primitives {
+    ($($type:ty),*) => {$(
+        impl FromJava for $type {
+            type Raw = Self;
+
+            unsafe fn from_java(_: Env, raw: Self) -> Result<Self> {
+                Ok(raw)
+            }
+        }
+
+        impl ToJava for $type {
+            type Raw = Self;
+            const FAILED: Self = 0 as Self;
+
+            fn to_java(self, _: Env) -> Result<Self> {
+                Ok(self)
+            }
+        }
+    )*};
+}
+
+/// A Java `char`.
+pub type Char = u16;
+
+/// The result of a native that returns 1 for success and 0 for failure.
+pub struct Done;
+
+/// The result of a native that returns 0 for success and 1 for failure.
+pub struct Status;
+
+/// An `int[]` for one result.
+pub struct IntCell(Env, Object);
+
+described!(i32 = "I", i64 = "J", f32 = "F", f64 = "D", Char = "C", bool = "Z", () = "V", Done = "I", Status = "I");
+described!(String = "Ljava/lang/String;", IntCell = "[I");
+primitives!(i32, i64, f32, f64, Char);
+
+impl FromJava for bool {
+    type Raw = u8;
+
+    unsafe fn from_java(_: Env, raw: u8) -> Result<Self> {
+        Ok(raw != 0)
+    }
+}
+
+macro_rules! simple_results {
+    ($($type:ty as $raw:ty: $convert:expr, else $failed:expr;)*) => {$(
+        impl ToJava for $type {
+            type Raw = $raw;
+            const FAILED: $raw = $failed;
+
+            fn to_java(self, env: Env) -> Result<$raw> {
+                let convert: fn(Self, Env) -> Result<$raw> = $convert;
+                convert(self, env)
+            }
+        }
+    )*};
+}
+
+simple_results! {
+    () as (): |_, _| Ok(()), else ();
+    bool as u8: |value, _| Ok(value.into()), else 0;
+    Done as i32: |_, _| Ok(1), else 0;
+    Status as i32: |_, _| Ok(0), else 1;
+    String as Object: |text, env| env.string(&text), else Object::NULL;
+}
+
+impl FromJava for String {
+    type Raw = Object;
+
+    unsafe fn from_java(env: Env, raw: Object) -> Result<Self> {
+        // SAFETY: the descriptor makes it a string.
+        unsafe { env.text(raw) }.ok_or_else(|| invalid!("a string argument is null"))
+    }
+}
+
+impl FromJava for IntCell {
+    type Raw = Object;
+
+    unsafe fn from_java(env: Env, raw: Object) -> Result<Self> {
+        if raw.is_null() { Err(invalid!("the array for the result is null")) } else { Ok(Self(env, raw)) }
+    }
+}
+
+impl IntCell {
+    pub fn set(self, value: i32) {
+        // SAFETY: the descriptor makes it an `int[]`.
+        unsafe { self.0.set_first_int(self.1, value) }
+    }
+}

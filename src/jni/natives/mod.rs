@@ -1,0 +1,37 @@
+//! The tables of natives, and the Java classes that they belong to.
+
+mod buffers;
+mod cuda_runtime;
+mod custom_ops;
+mod devices;
+mod environment;
+mod extension;
+mod generators;
+mod legacy_ops;
+mod memory;
+mod shapes;
+mod unsupported;
+mod utilities;
+
+use super::declare::Native;
+
+/// `@` stands for the package of `Nd4jCuda`.
+pub static CLASSES: &[(&str, &[&[Native]])] = &[
+    (
+        "@/Nd4jCuda",
+        &[
+            buffers::NATIVES,
+            custom_ops::NATIVES,
+            devices::NATIVES,
+            environment::NATIVES,
+            generators::NATIVES,
+            legacy_ops::NATIVES,
+            memory::NATIVES,
+            shapes::NATIVES,
+            utilities::NATIVES,
+        ],
+    ),
+    ("@/Nd4jCuda$Environment", &[environment::ENVIRONMENT]),
+    ("org/bytedeco/cuda/global/cudart", &[cuda_runtime::NATIVES]),
+    ("nd4jrs/Native", &[extension::NATIVES]),
+];

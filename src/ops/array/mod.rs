@@ -1,0 +1,8 @@
+//! Custom ops on arrays in general.
+
+super::custom::families! {
+    blas,
+    broadcastable,
+    joining,
+    search,
+}

@@ -1,0 +1,89 @@
+//! Legacy ops: those that Java finds by family and number. The names are ND4J's.
+
+pub mod binary;
+pub mod distances;
+pub mod random;
+pub mod reductions;
+pub mod transforms;
+
+use std::borrow::Cow;
+
+use super::perform;
+use crate::array::{Layout, Order, Tensor};
+use crate::ensure;
+use crate::error::{Error, Result};
+
+pub struct Table<Body: 'static> {
+    family: &'static str,
+    /// The number, the name and the body.
+    rows: &'static [(i32, &'static str, Body)],
+}
+
+/// Declares a family's table. A row is `number Name => body;`.
+macro_rules! table {
+    ($table:ident $family:literal: $body:ty { $($number:literal $name:ident => $row:expr;)* }) => {
+        pub static $table: $crate::ops::legacy::Table<$body> =
+            $crate::ops::legacy::Table { family: $family, rows: &[$(($number, stringify!($name), $row)),*] };
+    };
+}
+use table;
+
+impl<Body> Table<Body> {
+    fn run(&self, number: i32, with: impl FnOnce(&Body) -> Result<()>) -> Result<()> {
+        let row = self.rows.iter().find(|row| row.0 == number);
+        let (_, name, body) =
+            row.ok_or_else(|| Error::Unsupported(format!("legacy op {number} of {}", self.family)))?;
+        perform(name, || with(body))
+    }
+
+    fn listing(&self) -> String {
+        self.rows.iter().map(|(number, name, _)| format!("{} {number} {name}\n", self.family)).collect()
+    }
+}
+
+/// Every legacy op, as lines of `family number name`.
+pub fn listing() -> String {
+    use {binary::*, reductions::*, transforms::*};
+    let elementwise = [
+        &STRICT,
+        &SAME,
+        &ANY,
+        &FLOAT,
+        &BOOL,
+        &PAIRWISE,
+        &PAIRWISE_BOOL,
+        &SCALAR,
+        &SCALAR_BOOL,
+        &BROADCAST,
+        &BROADCAST_BOOL,
+    ];
+    let reductions = [&REDUCE_SAME, &REDUCE_FLOAT, &REDUCE_BOOL, &REDUCE_LONG, &INDEX_REDUCE, &SUMMARY_STATS];
+    let others = [distances::REDUCE3.listing(), random::RANDOM.listing()];
+    elementwise.map(Table::listing).into_iter().chain(reductions.map(Table::listing)).chain(others).collect()
+}
+
+/// `array` in the shape of `model`. Legacy ops pair elements by position, so only the lengths must agree. Positions
+/// count in c order, or in memory if both are contiguous in f order.
+fn conformed<'a>(array: &'a Tensor, model: &Layout) -> Result<Cow<'a, Tensor>> {
+    if array.shape == model.shape {
+        return Ok(Cow::Borrowed(array));
+    }
+    ensure!(array.len() == model.len(), "the operands' lengths must be equal, but they are {array} and {model}");
+    if [array.layout(), model].into_iter().all(is_in_f_order) {
+        let reversed: Vec<_> = model.shape.iter().rev().copied().collect();
+        return Ok(Cow::Owned(array.transpose().reshape(&reversed)?.transpose()));
+    }
+    array.reshape(&model.shape).map(Cow::Owned)
+}
+
+fn is_in_f_order(layout: &Layout) -> bool {
+    layout.order == Order::F && layout.is_contiguous(Order::F)
+}
+
+/// `array` spread over `axes` of `model`, with size 1 on the others, so that it broadcasts.
+fn spread(array: &Tensor, model: &Layout, axes: &[usize]) -> Result<Tensor> {
+    let shape = model.reduced_shape(&model.other_axes(axes), true);
+    let length = shape.iter().product();
+    ensure!(array.len() == length, "axes {axes:?} of {model} need an operand of length {length}, but it is {array}");
+    array.reshape(&shape)
+}

@@ -1,0 +1,8 @@
+//! Custom ops for neural networks: layers, losses and updaters.
+
+super::custom::families! {
+    activations,
+    patches,
+    pooling,
+    updaters,
+}

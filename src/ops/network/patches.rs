@@ -1,0 +1,53 @@
+//! im2col and col2im, from which DL4J composes convolutions.
+
+use smallvec::smallvec;
+
+use crate::array::{Layout, Tensor};
+use crate::compute::window::{self, Padding, Slide};
+use crate::error::Result;
+use crate::ops::custom::{Call, Direct, Layouts, ops};
+
+ops! {
+    "im2col": 1 -> 1, ints 9 => Direct(im2col_shape, im2col);
+    "col2im": 1 -> 1, ints 9 => Direct(col2im_shape, col2im);
+}
+
+/// The integer arguments are the kernel, stride, padding and dilation as pairs, then whether padding is "same". That
+/// decides only the number of positions: the windows start where the stated padding puts them.
+fn im2col_slides(call: &Call) -> Result<[Slide; 2]> {
+    let [_, _, sizes @ ..] = call.input(0)?.dims::<4>("the image")?;
+    let ints = call.ints_from::<9>(0)?;
+    let slide = |axis: usize| {
+        let [taps, stride, padding, dilation] = [0, 2, 4, 6].map(|pair| ints[pair + axis]);
+        let mode = if ints[8] != 0 { Padding::Same } else { Padding::Explicit(padding) };
+        Slide::new(sizes[axis], taps, stride, dilation, mode)?.starting_at(padding)
+    };
+    Ok([slide(0)?, slide(1)?])
+}
+
+fn im2col_shape(call: &Call) -> Result<Layouts> {
+    let image = call.input(0)?;
+    Ok(smallvec![Layout::new(image.dtype, &window::columns_shape(image, &im2col_slides(call)?))])
+}
+
+fn im2col(call: &Call, outputs: &[Tensor]) -> Result<()> {
+    outputs[0].assign(&window::unfold(call.input(0)?, &im2col_slides(call)?, call.float_or(0, 0.0))?)
+}
+
+/// The integer arguments are the stride, padding, image size and dilation as pairs.
+fn col2im_shape(call: &Call) -> Result<Layouts> {
+    let columns = call.input(0)?;
+    let [batch, channels, ..] = columns.dims::<6>("the columns")?;
+    let shape = [batch, channels, call.size(4, "the image's height")?, call.size(5, "the image's width")?];
+    Ok(smallvec![Layout::new(columns.dtype, &shape)])
+}
+
+fn col2im(call: &Call, outputs: &[Tensor]) -> Result<()> {
+    let (columns, image, ints) = (call.input(0)?, &outputs[0], call.ints_from::<8>(0)?);
+    let slide = |axis: usize| {
+        let (taps, positions) = (columns.shape[2 + axis] as i64, columns.shape[4 + axis]);
+        let slide = Slide::new(image.shape[2 + axis], taps, ints[axis], ints[6 + axis], Padding::Same)?;
+        Slide { positions, ..slide }.starting_at(ints[2 + axis])
+    };
+    window::fold(columns, &[slide(0)?, slide(1)?], image)
+}

@@ -1,0 +1,3 @@
+//! What ND4J asks of the native library besides ops.
+
+pub mod rows;
