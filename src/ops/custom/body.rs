@@ -22,6 +22,10 @@ pub trait Body: Sync {
     /// dtype. They start uninitialised, and may overlap the inputs.
     fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()>;
 
+    fn runs_on_host(&self) -> bool {
+        false
+    }
+
     fn execute(&self, call: &Call) -> Result<()> {
         let layouts = self.shapes(call)?;
         let supplied = call.outputs.get(..layouts.len());
@@ -66,9 +70,9 @@ impl Body for Direct {
 ///
 /// It needs no shape function: a dry run gives the shapes, and each result's dtype and `order` are the output's. Only
 /// if it reads values that it has computed does it run for real to give its shapes.
-pub struct Composed<F = fn(&Call) -> Result<Tensors>>(pub F);
+pub struct Composed(pub fn(&Call) -> Result<Tensors>);
 
-impl<F: Fn(&Call) -> Result<Tensors> + Sync> Body for Composed<F> {
+impl Body for Composed {
     fn shapes(&self, call: &Call) -> Result<Layouts> {
         let results = match dry_run::run(|| self.0(call)) {
             Err(error) if matches!(error.root(), Error::NeedsValues) => self.0(call)?,
@@ -92,6 +96,27 @@ impl<F: Fn(&Call) -> Result<Tensors> + Sync> Body for Composed<F> {
 
     fn execute(&self, call: &Call) -> Result<()> {
         self.write(call, call.outputs)
+    }
+}
+
+/// Marks a body that downloads its inputs and computes on the host, and so waits for the GPU.
+pub struct OnHost<B>(pub B);
+
+impl<B: Body> Body for OnHost<B> {
+    fn shapes(&self, call: &Call) -> Result<Layouts> {
+        self.0.shapes(call)
+    }
+
+    fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
+        self.0.write(call, outputs)
+    }
+
+    fn runs_on_host(&self) -> bool {
+        true
+    }
+
+    fn execute(&self, call: &Call) -> Result<()> {
+        self.0.execute(call)
     }
 }
 
