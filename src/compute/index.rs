@@ -1,15 +1,16 @@
 //! Copies by index.
 
 use super::abi::common::{Array, Fault, PACK};
-use super::abi::index::GatherArgs;
+use super::abi::index::{FlattenArgs, GatherArgs, MAX_COORDINATES};
 use super::launch::{PerSize, apart_from};
 use super::space::Space;
-use crate::array::{Shape, Strides, Tensor};
+use crate::array::{DType, Shape, Strides, Tensor};
 use crate::device::{self, Grid, Kernel};
-use crate::error::Result;
-use crate::{ensure, kernels};
+use crate::error::{Error, Result};
+use crate::{ensure, invalid, kernels};
 
 const GATHER: PerSize<Kernel<GatherArgs>> = kernels!("gather", "gather", PerSize);
+const FLATTEN: Kernel<FlattenArgs> = Kernel::new("gather", "flatten_indices");
 
 /// The shape of [`gather`]'s result: that of the source, with the indices' shape in place of `axis`.
 pub fn gathered_shape(source: &Tensor, axis: usize, indices: &Tensor) -> Result<Shape> {
@@ -54,10 +55,7 @@ fn launch(
     ensure!(source.dtype == output.dtype, "the output {output} must have the type of the source {source}");
     let (size, layout) = (source.shape[axis], source.layout().clone());
     let describe = move |index| format!("index {index} is out of range for axis {axis} of {layout}");
-    if let Some(known) = indices.known_values() {
-        let bad = known.into_iter().map(|index| index.to::<i64>()).find(|&index| !(0..size as i64).contains(&index));
-        bad.map_or(Ok(()), |index| Err(crate::error::Error::Invalid(describe(index))))?;
-    }
+    check_known(indices, &[size], &describe)?;
 
     let queue = device::queue()?;
     let (from, lookup) = (source.reading(&queue)?, Array::reading(indices, &queue)?);
@@ -67,6 +65,60 @@ fn launch(
         let args = GatherArgs { walk, target, source: from, indices: lookup, axis_size, axis_stride, fault };
         GATHER.get(output.dtype).launch(&queue, Grid::covering(walk.count as usize), &args)
     })
+}
+
+/// The shapes involved when the last axis of `coordinates` indexes the first axes of `array`: that of the list of
+/// indices, that of the axes they index, and that of what each one picks.
+pub fn split_by_coordinates<'a>(array: &'a Tensor, coordinates: &'a Tensor) -> Result<[&'a [usize]; 3]> {
+    let parts = coordinates.shape.split_last().and_then(|(&depth, list)| {
+        let (grid, row) = array.shape.split_at_checked(depth)?;
+        Some([list, grid, row])
+    });
+    parts.ok_or_else(|| invalid!("the last axis of the indices {coordinates} must hold a position in {array}"))
+}
+
+/// Checks indices at once if the host has them. `sizes` repeats along them.
+fn check_known(indices: &Tensor, sizes: &[usize], describe: impl Fn(i64) -> String) -> Result<()> {
+    let known = indices.known_values().unwrap_or_default().into_iter().map(|index| index.to::<i64>());
+    let bad = known.zip(sizes.iter().cycle()).find(|&(index, &size)| !(0..size as i64).contains(&index));
+    bad.map_or(Ok(()), |(index, _)| Err(Error::Invalid(describe(index))))
+}
+
+/// NumPy's `ravel_multi_index`. The last axis of `coordinates` holds a position in a grid of `sizes`, and becomes that
+/// position's number in c order. One outside the grid becomes the grid's length, and an error when `watched` is read.
+pub fn flatten_indices(coordinates: &Tensor, sizes: &[usize], dtype: DType, watched: &Tensor) -> Result<Tensor> {
+    ensure!(coordinates.dtype.is_integer(), "indices must be integers, but are {coordinates}");
+    let depth = sizes.len();
+    ensure!(
+        coordinates.shape.last() == Some(&depth) && depth <= MAX_COORDINATES,
+        "the indices {coordinates} must end in an axis of {depth} coordinates"
+    );
+    let grid = Shape::from(sizes);
+    let describe = move |index| match grid[..] {
+        [size] => format!("index {index} is out of range for an axis of size {size}"),
+        _ => format!("index {index} is out of range for its axis among those of sizes {grid:?}"),
+    };
+    check_known(coordinates, sizes, &describe)?;
+    let last = coordinates.rank() - 1;
+    let flat = Tensor::empty(dtype, &coordinates.shape[..last])?;
+
+    let queue = device::queue()?;
+    let (source, target) = (Array::reading(coordinates, &queue)?, Array::writing(&flat, &queue)?);
+    let fault = Fault::watching(&queue, watched, describe)?;
+    Space::new(&flat.shape, [&flat.strides, &coordinates.strides[..last]]).for_each_walk(1, |walk| {
+        let args = FlattenArgs {
+            walk,
+            target,
+            coordinates: source,
+            coordinate_stride: coordinates.strides[last] as i64,
+            sizes: std::array::from_fn(|axis| sizes.get(axis).map_or(0, |&size| size as i64)),
+            outside: sizes.iter().product::<usize>() as i64,
+            depth: depth as u32,
+            fault,
+        };
+        FLATTEN.launch(&queue, Grid::covering(walk.count as usize), &args)
+    })?;
+    Ok(flat)
 }
 
 impl Tensor {

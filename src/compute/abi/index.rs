@@ -1,5 +1,8 @@
 use super::common::*;
 
+/// The most coordinates in one index.
+pub const MAX_COORDINATES: usize = 32;
+
 /// Copies elements whose position along one axis of the source is looked up.
 #[repr(C)]
 pub struct GatherArgs {
@@ -10,5 +13,20 @@ pub struct GatherArgs {
     pub indices: Array,
     pub axis_size: i64,
     pub axis_stride: i64,
+    pub fault: Fault,
+}
+
+/// Checks indices of several coordinates, and makes each one number, counting in c order.
+#[repr(C)]
+pub struct FlattenArgs {
+    /// The target, and the first coordinate.
+    pub walk: Walk<2>,
+    pub target: Array,
+    pub coordinates: Array,
+    pub coordinate_stride: i64,
+    pub sizes: [i64; MAX_COORDINATES],
+    /// What a bad index becomes: the product of the sizes.
+    pub outside: i64,
+    pub depth: u32,
     pub fault: Fault,
 }
