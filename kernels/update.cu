@@ -3,15 +3,56 @@
 
 #include "abi/update.h"
 
-// Turns `gradient` into the update. The rules' states and parameters are listed in `Rule`.
-template <class T> static DEVICE void apply(Rule rule, const T* p, T& gradient, T& first, T& second, [[maybe_unused]] T& third) {
-    switch (rule) {
-        case Rule::Adam:
-            first = p[2] * first + (T(1) - p[2]) * gradient * gradient;
-            second = p[1] * second + (T(1) - p[1]) * gradient;
-            gradient = p[0] * second / (sqrt(first) + p[3]);
+constexpr float SMALLEST_HALF = 0x1p-24f, LARGEST_HALF = 65504.0f;
+
+// Moves a running mean towards `value`.
+template <class T> static DEVICE T blend(T mean, T value, T decay) { return decay * mean + (T(1) - decay) * value; }
+
+// Returns the update for gradient g. The rules' states and parameters are listed in `Rule`.
+template <class T> static DEVICE T apply(const UpdateArgs& args, const T* p, T g, T& first, T& second, T& third) {
+    // A state that later steps divide by must survive being stored. Squares leave the range of HALF easily, and a
+    // mean divided by epsilon alone would wreck the weights.
+    const auto divisor = [&](T value) {
+        const bool is_narrow = args.outputs[1].dtype == Type::F16 && value > T(0);
+        return is_narrow ? clamp(value, T(SMALLEST_HALF), T(LARGEST_HALF)) : value;
+    };
+    T scale, update;
+    switch (args.rule) {
+        case Rule::Nesterovs: {
+            const T coasting = p[1] * first;
+            first = coasting - p[0] * g;
+            return coasting - (T(1) + p[1]) * first;
+        }
+        case Rule::AdaGrad:
+            scale = first + g * g;
+            update = p[0] * g / (sqrt(scale) + p[1]);
             break;
+        case Rule::RmsProp:
+            scale = blend(first, g * g, p[1]);
+            update = p[0] * g / (sqrt(scale) + p[2]);
+            break;
+        case Rule::AdaDelta:
+            scale = blend(first, g * g, p[0]);
+            update = g * (sqrt(second + p[1]) / sqrt(scale + p[1]));
+            second = divisor(blend(second, update * update, p[0]));
+            break;
+        case Rule::AdaMax:
+            second = blend(second, g, p[1]);
+            scale = maximum(p[2] * first, fabs(g)) + T(1e-32);
+            update = p[0] * second / scale;
+            break;
+        default: {
+            second = blend(second, g, p[1]);
+            scale = args.rule == Rule::AdaBelief ? blend(first, square(g - second), p[2]) + p[3]
+                                                 : blend(first, g * g, p[2]);
+            const T mean = args.rule == Rule::Nadam ? blend(second, g, p[1]) : second;
+            const T peak = args.rule == Rule::AmsGrad ? maximum(third, scale) : scale;
+            update = p[0] * mean / (sqrt(peak) + p[3]);
+            third = divisor(peak);
+        }
     }
+    first = divisor(scale);
+    return update;
 }
 
 template <class T> static DEVICE void update_pack(const UpdateArgs& args) {
@@ -27,7 +68,10 @@ template <class T> static DEVICE void update_pack(const UpdateArgs& args) {
     for (uint32_t i = 0; i < UPDATE_ARRAYS; ++i) {
         packs[i] = load_pack<T>(args.inputs[i], place.at[UPDATE_ARRAYS + i], strides[UPDATE_ARRAYS + i], place.valid);
     }
-    FOR_EACH_LANE(j) apply(args.rule, parameters, packs[0].lane[j], packs[1].lane[j], packs[2].lane[j], packs[3].lane[j]);
+    FOR_EACH_LANE(j) {
+        T& gradient = packs[0].lane[j];
+        gradient = apply(args, parameters, gradient, packs[1].lane[j], packs[2].lane[j], packs[3].lane[j]);
+    }
     UNROLL
     for (uint32_t i = 0; i < UPDATE_ARRAYS; ++i) {
         if (args.outputs[i].address != 0) store_pack(args.outputs[i], place.at[i], strides[i], place.valid, packs[i]);

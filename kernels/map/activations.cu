@@ -55,5 +55,30 @@ FORMULA(MishDerivative, REAL) {
 // The sigmoid approximation. ND4J holds the slope as a float in every type.
 FORMULA(Gelu, REAL) { return x * sigmoid(T(float(GELU_SLOPE)) * x); }
 FORMULA(GeluDerivative, REAL) { return SwishDerivative::apply(T(float(GELU_SLOPE)) * x, y, z, p, site); }
+FORMULA(ThresholdedRelu, ANY) { return x > y ? x : T(0); }
+
+// In a backward pass, y is the gradient of the output and z is the function's setting.
+#define BACKWARD(Derivative) y * Derivative::apply(x, z, z, p, site)
+FORMULA(Relu6Gradient, REAL) { return x > z && x < T(6) ? y : T(0); }
+FORMULA(LeakyReluGradient, REAL) { return BACKWARD(LeakyReluDerivative); }
+FORMULA(EluGradient, REAL) { return BACKWARD(EluDerivative); }
+FORMULA(SeluGradient, REAL) { return BACKWARD(SeluDerivative); }
+FORMULA(SigmoidGradient, REAL) { return BACKWARD(SigmoidDerivative); }
+FORMULA(HardSigmoidGradient, REAL) { return BACKWARD(HardSigmoidDerivative); }
+FORMULA(TanhGradient, REAL) { return BACKWARD(TanhDerivative); }
+FORMULA(HardTanhGradient, REAL) { return BACKWARD(HardTanhDerivative); }
+FORMULA(RectifiedTanhGradient, REAL) { return BACKWARD(RectifiedTanhDerivative); }
+FORMULA(RationalTanhGradient, REAL) { return BACKWARD(RationalTanhDerivative); }
+FORMULA(SoftplusGradient, REAL) { return BACKWARD(Sigmoid); }
+FORMULA(SoftsignGradient, REAL) { return BACKWARD(SoftsignDerivative); }
+FORMULA(CubeGradient, REAL) { return BACKWARD(CubeDerivative); }
+// With respect to the slope, before that is summed.
+FORMULA(LeakyReluSlopeGradient, REAL) { return x < T(0) ? x * y : T(0); }
+// y and z are the gradients of relu(x) and of relu(-x).
+FORMULA(ConcatenatedReluGradient, REAL) { return x > T(0) ? y : x < T(0) ? -z : T(0); }
+// x is the softmax, and z is the sum of x y along its axis.
+FORMULA(SoftmaxGradient, REAL) { return x * (y - z); }
+// x is the softmax, and z is the sum of y along its axis.
+FORMULA(LogSoftmaxGradient, REAL) { return y - x * z; }
 
 MAP_KERNELS(activations)

@@ -2,7 +2,10 @@
 
 super::custom::families! {
     activations,
+    broadcast_axes,
+    dense,
     patches,
     pooling,
+    softmax,
     updaters,
 }
