@@ -1,11 +1,17 @@
 // Comparisons, logic, and ND4J's numbered conditions.
 #include "map/formula.cuh"
 
+// The gap between two 64-bit integers fits only an unsigned one.
+template <class T> static DEVICE bool is_within(T x, T y, T tolerance) {
+    if constexpr (IS_REAL<T>) return x == y || fabs(x - y) <= tolerance;
+    else return (x > y ? uint64_t(x) - uint64_t(y) : uint64_t(y) - uint64_t(x)) <= uint64_t(magnitude(tolerance));
+}
+
 // `mode` is the index of one of org.nd4j.linalg.indexing.conditions.
 template <class T> static DEVICE bool matches(T x, T mode, T reference, T tolerance) {
     switch (int(mode)) {
-        case 0: return x == reference || distance(x, reference) <= tolerance;
-        case 1: return x != reference && !(distance(x, reference) <= tolerance);
+        case 0: return is_within(x, reference, tolerance);
+        case 1: return !is_within(x, reference, tolerance) && !is_nan(x) && !is_nan(reference);
         case 2: return x < reference;
         case 3: return x > reference;
         case 4: return x <= reference;
@@ -19,11 +25,14 @@ template <class T> static DEVICE bool matches(T x, T mode, T reference, T tolera
         case 12: return magnitude(x) >= reference;
         case 13: return magnitude(x) <= reference;
         case 14: return is_finite(x);
-        default: return !is_finite(x);
+        case 15: return !is_finite(x);
+        default: return false;
     }
 }
 
-template <class T> static DEVICE T relative_error(T x, T y) { return x == y ? T(0) : fabs(x - y) / (fabs(x) + fabs(y)); }
+template <class T> static DEVICE T relative_error(T x, T y) {
+    return x == y ? T(0) : fabs(x - y) / (fabs(x) + fabs(y));
+}
 
 FORMULA(Equal, ANY) { return x == y; }
 FORMULA(NotEqual, ANY) { return x != y; }
@@ -31,14 +40,14 @@ FORMULA(Less, ANY) { return x < y; }
 FORMULA(LessOrEqual, ANY) { return x <= y; }
 FORMULA(Greater, ANY) { return x > y; }
 FORMULA(GreaterOrEqual, ANY) { return x >= y; }
-FORMULA(AlmostEqual, ANY) { return x == y || distance(x, y) <= T(1e-12); }
-// Whether x and y are further apart than p2, both absolutely and relatively.
+FORMULA(AlmostEqual, ANY) { return is_within(x, y, T(1e-12)); }
+// Whether x and y are further apart than p2: absolutely and, unless they are integers, relatively too.
 FORMULA(Differs, ANY) {
     if constexpr (IS_REAL<T>) {
         const T tolerance = fabs(p[2]) * maximum(T(1), maximum(fabs(x), fabs(y)));
         return x != y && !(is_finite(x) && is_finite(y) && fabs(x - y) <= tolerance);
     } else {
-        return x != y;
+        return !is_within(x, y, p[2]);
     }
 }
 
@@ -58,7 +67,7 @@ FORMULA(Xor, ANY) { return (x != p[0]) != (y != p[0]); }
 FORMULA(IntegerAnd, ANY) { return T(to_integer(x) & to_integer(y)); }
 FORMULA(IntegerOr, ANY) { return T(to_integer(x) | to_integer(y)); }
 FORMULA(IntegerXor, ANY) { return T(to_integer(x) ^ to_integer(y)); }
-FORMULA(Nand, ANY) { return x == T(0) || y == T(0); }
+FORMULA(Nand, ANY) { return to_integer(x) == 0 || to_integer(y) == 0; }
 
 // Parameters: reference, tolerance, mode.
 FORMULA(Matches, ANY) { return matches(x, p[2], p[0], p[1]); }

@@ -7,7 +7,9 @@ template <class T> static DEVICE T power(T base, T exponent) {
     } else {
         if (is_negative(exponent) && magnitude(base) != 1) return 0;
         uint64_t result = 1, factor = base;
-        for (uint64_t rest = magnitude(exponent); rest != 0; rest /= 2, factor *= factor) result *= rest % 2 ? factor : 1;
+        for (uint64_t rest = magnitude(exponent); rest != 0; rest /= 2, factor *= factor) {
+            result *= rest % 2 ? factor : 1;
+        }
         return T(result);
     }
 }
@@ -32,7 +34,21 @@ FORMULA(FloorDivide, ANY) { return floored_quotient(x, y); }
 FORMULA(FloorMod, ANY) { return floored_remainder(x, y); }
 FORMULA(FMod, ANY) { return truncated_remainder(x, y); }
 // IEEE 754's: x less the nearest multiple of y.
-FORMULA(Remainder, REAL) { return remainder(x, y); }
+FORMULA(Remainder, ANY) {
+    if constexpr (IS_REAL<T>) {
+        return remainder(x, y);
+    } else {
+        const T rest = truncated_remainder(x, y);
+        const uint64_t near = magnitude(rest), far = uint64_t(magnitude(y)) - near;
+        if (near < far || (near == far && quotient(x, y) % 2 == 0)) return rest;
+        return T(is_negative(rest) ? far : 0 - far);
+    }
+}
+// ND4J's `mod`: it has the sign of y for floats, and of x for integers.
+FORMULA(Mod, ANY) {
+    if constexpr (IS_REAL<T>) return floored_remainder(x, y);
+    else return truncated_remainder(x, y);
+}
 // These three cut both operands to integers first, as ND4J does.
 FORMULA(TruncateDivide, ANY) {
     if constexpr (IS_REAL<T>) return T(quotient(to_integer(x), to_integer(y)));

@@ -15,7 +15,7 @@ table!(REDUCE3 "reduce3": fn(&Pairs) -> Result<()> {
     0 ManhattanDistance => |pairs| pairs.fold(SUM.of(Term::AbsDifference));
     1 EuclideanDistance => |pairs| pairs.fold(SUM.of(Term::SquaredDifference).root());
     2 CosineSimilarity => |pairs| pairs.cosine();
-    4 EqualsWithEps => |pairs| pairs.all_close();
+    4 EqualsWithEps => |pairs| pairs.count_differences();
 });
 
 /// Two operands of one shape, the axes to reduce, and the output.
@@ -45,9 +45,9 @@ impl Pairs<'_> {
         Map::new(formula::Divide).of(&dot).of(&norm(&self.x)?.mul(&norm(&self.y)?)?).write(self.z)
     }
 
-    fn all_close(&self) -> Result<()> {
+    fn count_differences(&self) -> Result<()> {
         let differs = with_extras(formula::Differs, self.extras).of(&self.x).of(&self.y).run_as(DType::Bool)?;
-        Reduce::new(Fold::Product).of(Term::Zero).write(&differs, &self.axes, self.z)
+        SUM.write(&differs, &self.axes, self.z)
     }
 }
 

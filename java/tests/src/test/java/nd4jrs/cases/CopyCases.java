@@ -16,8 +16,10 @@ import static org.nd4j.linalg.api.buffer.DataType.FLOAT16;
 import static org.nd4j.linalg.api.buffer.DataType.INT32;
 import static org.nd4j.linalg.api.buffer.DataType.INT64;
 import static org.nd4j.linalg.api.buffer.DataType.INT8;
+import static org.nd4j.linalg.api.buffer.DataType.UINT16;
 import static org.nd4j.linalg.api.buffer.DataType.UINT64;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import nd4jrs.harness.Cases;
@@ -38,9 +40,14 @@ final class CopyCases extends Cases {
         assign().in(normal(501, 515)).types(FLOAT, DOUBLE, FLOAT16, INT8);
         assign().in(normal(25, 9217)).types(FLOAT);
         for (DataType to : ALL) {
-            assign().in(integers(0, 99, 3, 5)).out(filled(0, 3, 5).as(to)).types(ALL).exactHalves()
+            List<DataType> from = new ArrayList<>(ALL);
+            from.removeIf(type -> type == UINT16 && to == FLOAT16);
+            assign().in(integers(0, 99, 3, 5)).out(filled(0, 3, 5).as(to)).types(from).exactHalves()
                     .layouts(Layout.GAPPED);
         }
+        // The CPU backend takes the bits of a UINT16 for those of a HALF.
+        call("castTo FLOAT16", in -> in[0].castTo(FLOAT16)).in(values(0, 19, 40_000)).types(UINT16)
+                .expect(values(0, 19, 40_000).as(FLOAT16));
         call("castTo INT32", in -> in[0].castTo(INT32)).in(values(-2.75, -0.5, 0.5, 2.75)).types(FLOATS);
         call("castTo FLOAT16", in -> in[0].castTo(FLOAT16)).in(values(1e-7, 0.1, 65_504, 1e6, -INF, NAN));
         call("castTo UINT64", in -> in[0].castTo(UINT64)).in(longs((1L << 53) + 1)).types(INT64);

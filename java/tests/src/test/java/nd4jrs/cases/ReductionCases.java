@@ -25,6 +25,7 @@ import java.util.function.Supplier;
 import nd4jrs.harness.Cases;
 import nd4jrs.harness.LegacyCase;
 import org.nd4j.linalg.factory.Nd4j;
+import org.nd4j.linalg.ops.transforms.Transforms;
 
 /** Legacy reductions of every family. */
 final class ReductionCases extends Cases {
@@ -50,7 +51,7 @@ final class ReductionCases extends Cases {
         everyWay(() -> distance(1, "EuclideanDistance"));
         everyWay(() -> distance(2, "CosineSimilarity"));
         distance(1, "EuclideanDistance").in(normal(4, 6), normal(6)).along(1);
-        distance(1, "EuclideanDistance").in(normal(4, 6), normal(3, 6)).along(1).allPairs();
+        call("all distances", in -> Transforms.allEuclideanDistances(in[0], in[1], 1)).in(normal(4, 6), normal(3, 6));
         call("equalsWithEps, equal", in -> Nd4j.scalar(in[0].equalsWithEps(in[1], 1e-3)))
                 .in(values(1, 2, 3), values(1, 2.0001, 3)).covers(REDUCE3, 4);
         call("equalsWithEps, unequal", in -> Nd4j.scalar(in[0].equalsWithEps(in[1], 1e-3)))
@@ -71,7 +72,7 @@ final class ReductionCases extends Cases {
         sum().in(filled(1, 10_000)).types(FLOAT16).expect(scalar(10_000));
         sum().in(filled(1, 1000)).types(BFLOAT16).expect(scalar(1000));
         legacy(REDUCE_SAME, 1, "Max").in(values(NAN, NAN)).expect(scalar(NAN));
-        call("distance1", in -> Nd4j.scalar(in[0].distance1(in[1]))).in(normal(3), normal(2)).fails("length");
+        distance(0, "ManhattanDistance").in(normal(3), normal(2)).fails("lengths should match");
     }
 
     /** Over the whole array, and along the first, the last and two separate dimensions. */

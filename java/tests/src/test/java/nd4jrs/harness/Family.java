@@ -13,7 +13,7 @@ public enum Family {
     TRANSFORM_BOOL(Op.Type.TRANSFORM_BOOL),
     // ND4J sends any transform that has a second input to the pairwise entry points.
     PAIRWISE(Op.Type.TRANSFORM_SAME),
-    PAIRWISE_BOOL(Op.Type.TRANSFORM_BOOL),
+    PAIRWISE_BOOL(Op.Type.PAIRWISE_BOOL),
     SCALAR(Op.Type.SCALAR),
     SCALAR_BOOL(Op.Type.SCALAR_BOOL),
     BROADCAST(Op.Type.BROADCAST),
@@ -44,6 +44,7 @@ public enum Family {
     DataType resultType(DataType input) {
         switch (opType) {
             case TRANSFORM_BOOL:
+            case PAIRWISE_BOOL:
             case SCALAR_BOOL:
             case BROADCAST_BOOL:
             case REDUCE_BOOL:

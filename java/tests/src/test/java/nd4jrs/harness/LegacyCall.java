@@ -159,7 +159,6 @@ final class LegacyCall {
     private final class Reduce extends BaseReduceFloatOp {
         Reduce() {
             super(first, second, result, spec.keepDims, spec.dimensions.clone());
-            isComplex = spec.allPairs;
             extraArgs = spec.extras;
         }
 

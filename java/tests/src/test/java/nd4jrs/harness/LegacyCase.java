@@ -17,7 +17,6 @@ public final class LegacyCase extends Case<LegacyCase> {
     Object[] extras;
     int[] dimensions = {};
     boolean keepDims;
-    boolean allPairs;
     boolean biasCorrected = true;
 
     LegacyCase(Family family, int number, String name) {
@@ -44,12 +43,6 @@ public final class LegacyCase extends Case<LegacyCase> {
         return this;
     }
 
-    /** Compares every sub-array of x with every sub-array of y. For {@link Family#REDUCE3}. */
-    public LegacyCase allPairs() {
-        allPairs = true;
-        return this;
-    }
-
     /** Divides by n, not n - 1. For {@link Family#SUMMARY_STATS}. */
     public LegacyCase biased() {
         biasCorrected = false;
@@ -60,14 +53,11 @@ public final class LegacyCase extends Case<LegacyCase> {
     INDArray[] run(INDArray[] in, INDArray[] out) {
         INDArray x = in.length > 0 ? in[0] : null;
         INDArray y = in.length > 1 ? in[1] : null;
-        INDArray z = out != null ? out[0] : Nd4j.createUninitialized(family.resultType(x.dataType()), shape(x, y));
+        INDArray z = out != null ? out[0] : Nd4j.createUninitialized(family.resultType(x.dataType()), shape(x));
         return new INDArray[] {new LegacyCall(this, x, y, z).execute()};
     }
 
-    private long[] shape(INDArray x, INDArray y) {
-        if (allPairs) {
-            return new long[] {x.tensorsAlongDimension(dimensions), y.tensorsAlongDimension(dimensions)};
-        }
+    private long[] shape(INDArray x) {
         if (!family.reduces()) {
             return x.shape();
         }
