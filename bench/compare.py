@@ -6,7 +6,7 @@ import subprocess
 import sys
 from dataclasses import dataclass, field
 
-from rows import TITLES
+from rows import ARRAY_TITLES, TITLES
 
 
 @dataclass
@@ -15,7 +15,7 @@ class Run:
 
     device: str = ""
     seconds: dict[str, float] = field(default_factory=dict)
-    used_cublas: set[str] = field(default_factory=set)
+    used_vendor: set[str] = field(default_factory=set)
 
 
 def run_ours(command: list[str], settings: dict[str, str]) -> Run:
@@ -30,8 +30,8 @@ def run_ours(command: list[str], settings: dict[str, str]) -> Run:
                 run.device = " ".join(name)
             case ["median", row, seconds]:
                 run.seconds[row] = float(seconds)
-            case ["cublas", row]:
-                run.used_cublas.add(row)
+            case ["vendor", row]:
+                run.used_vendor.add(row)
             case _:
                 print(line, file=sys.stderr)
     return run
@@ -48,25 +48,29 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
     parser.add_argument("--java", required=True)
     parser.add_argument("--classpath", required=True)
-    parser.add_argument("rows", nargs="*", default=list(TITLES))
+    parser.add_argument("rows", nargs="*", default=["networks", "arrays"])
     options = parser.parse_args()
-    command = [options.java, "-cp", options.classpath, "nd4jrs.bench.Benchmarks", *options.rows]
+    groups = {"networks": list(TITLES), "arrays": list(ARRAY_TITLES)}
+    rows = [row for name in options.rows for row in groups.get(name, [name])]
+    command = [options.java, "-cp", options.classpath, "nd4jrs.bench.Benchmarks"]
 
     # Ours goes first: it refuses unknown rows and the emulator, neither of which needs PyTorch to find out.
-    as_found = run_ours(command, {})
+    as_found = run_ours(command + rows, {})
     try:
         import torch_rows
     except ImportError as error:
         sys.exit(f"bench: {sys.executable} cannot import PyTorch ({error}); name another interpreter with --python")
-    driver_alone = run_ours(command, {"ND4J_RS_DISABLE": "cublas,cudnn,cusolver"})
+    with_vendor = [row for row in rows if row in as_found.used_vendor]
+    driver_alone = run_ours(command + with_vendor, {"ND4J_RS_DISABLE": "cublas,cudnn,cusolver"})
 
     lines = [["Benchmark", "Route", "Ours, ms", "PyTorch, ms", "Ratio"]]
-    for row in options.rows:
+    for row in rows:
         theirs = torch_rows.median_seconds(row)
-        first_route = "cuBLAS" if row in as_found.used_cublas else "default, cuBLAS unused"
-        for route, run in [(first_route, as_found), ("driver alone", driver_alone)]:
+        title = (TITLES | ARRAY_TITLES)[row]
+        vendor_runs = [("NVIDIA's libraries", as_found), ("driver alone", driver_alone)]
+        for route, run in vendor_runs if row in with_vendor else [("driver alone", as_found)]:
             ours = run.seconds[row]
-            lines.append([TITLES[row], route, f"{ours * 1e3:.3f}", f"{theirs * 1e3:.3f}", f"{ours / theirs:.2f}"])
+            lines.append([title, route, f"{ours * 1e3:.3f}", f"{theirs * 1e3:.3f}", f"{ours / theirs:.2f}"])
     print(f"{as_found.device}, PyTorch {torch_rows.version()}, median time per step\n")
     print_table(lines)
 

@@ -5,13 +5,14 @@ import time
 from collections.abc import Callable
 
 import torch
+import torch_arrays
 from torch import nn
-
-Step = Callable[[], object]
+from torch_arrays import Step
 
 WARM_UP_STEPS = 300
 TIMED_STEPS = 1000
-SECONDS_PER_PHASE = 2
+SECONDS_PER_PHASE = 1.0
+SECONDS_PER_ARRAY_PHASE = 0.1
 
 
 def training(model: nn.Module, batch: int) -> Step:
@@ -44,12 +45,16 @@ def mlp() -> Step:
 
 
 # Each row makes a step that ends by waiting for the GPU.
-ROWS: dict[str, Callable[[], Step]] = {"lenet": lenet, "mlp": mlp}
+ROWS: dict[str, Callable[[], Step]] = {
+    "tiny_add": torch_arrays.tiny_adds,
+    "lenet": lenet,
+    "mlp": mlp,
+}
 
 
-def durations(step: Step, steps: int) -> list[float]:
+def durations(step: Step, steps: int, limit: float) -> list[float]:
     seconds: list[float] = []
-    deadline = time.perf_counter() + SECONDS_PER_PHASE
+    deadline = time.perf_counter() + limit
     while len(seconds) < steps and (start := time.perf_counter()) < deadline:
         step()
         seconds.append(time.perf_counter() - start)
@@ -60,10 +65,11 @@ def median_seconds(row: str) -> float:
     torch.backends.cuda.matmul.allow_tf32 = False
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.benchmark = True
-    step = ROWS[row]()
+    step = (ROWS | torch_arrays.ROWS)[row]()
+    limit = SECONDS_PER_PHASE if row in ROWS else SECONDS_PER_ARRAY_PHASE
     step()  # Loading kernels and choosing algorithms would use up the warm-up's time.
-    durations(step, WARM_UP_STEPS)
-    return statistics.median(durations(step, TIMED_STEPS))
+    durations(step, WARM_UP_STEPS, limit)
+    return statistics.median(durations(step, TIMED_STEPS, limit))
 
 
 def version() -> str:

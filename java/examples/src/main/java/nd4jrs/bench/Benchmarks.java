@@ -14,22 +14,26 @@ import org.nd4j.linalg.api.buffer.DataType;
 public final class Benchmarks {
     /** Each row makes a step that ends by waiting for the GPU. {@code bench/torch_rows.py} has its twin. */
     private static final Map<String, Supplier<Runnable>> ROWS = Map.ofEntries(
+            Map.entry("tiny_add", ArraySteps::tinyAdds),
             Map.entry("lenet", () -> new TrainingStep(Models.lenet(DataType.FLOAT, 1e-3), 64)),
             Map.entry("mlp", () -> new TrainingStep(Models.mlp(DataType.FLOAT, 1e-3), 128)));
 
-    /** The JIT needs thousands of steps. The limits in seconds keep slow rows short. */
+    /** The JIT needs thousands of steps. The limits in time keep slow rows short. */
     private static final int WARM_UP_STEPS = 4000;
-    private static final int WARM_UP_SECONDS = 7;
+    private static final int WARM_UP_MILLIS = 5000;
     private static final int TIMED_STEPS = 1000;
-    private static final int TIMED_SECONDS = 2;
+    private static final int TIMED_MILLIS = 1000;
+    private static final int ARRAY_WARM_UP_MILLIS = 200;
+    private static final int ARRAY_TIMED_MILLIS = 100;
 
     private Benchmarks() {}
 
     /** Takes the names of the rows to run. */
     public static void main(String[] args) {
         for (String row : args) {
-            if (!ROWS.containsKey(row)) {
-                refuse("no row is named " + row + "; there are " + new TreeSet<>(ROWS.keySet()));
+            if (!ROWS.containsKey(row) && !ArraySteps.ROWS.containsKey(row)) {
+                refuse("no row is named " + row + "; there are the networks " + new TreeSet<>(ROWS.keySet())
+                        + " and the arrays " + new TreeSet<>(ArraySteps.ROWS.keySet()));
             }
         }
         if (Device.isEmulator()) {
@@ -37,22 +41,24 @@ public final class Benchmarks {
         }
         System.out.println("device " + Device.name());
         for (String row : args) {
-            Runnable step = ROWS.get(row).get();
+            boolean isArray = ArraySteps.ROWS.containsKey(row);
+            Runnable step = (isArray ? ArraySteps.ROWS : ROWS).get(row).get();
             long cublasCalls = Native.counter("cublas");
-            time(step, WARM_UP_STEPS, WARM_UP_SECONDS);
-            long[] nanos = time(step, TIMED_STEPS, TIMED_SECONDS);
+            step.run(); // Loading kernels and libraries would use up the warm-up's time.
+            time(step, WARM_UP_STEPS, isArray ? ARRAY_WARM_UP_MILLIS : WARM_UP_MILLIS);
+            long[] nanos = time(step, TIMED_STEPS, isArray ? ARRAY_TIMED_MILLIS : TIMED_MILLIS);
             Arrays.sort(nanos);
             System.out.println("median " + row + " " + nanos[nanos.length / 2] / 1e9);
             if (Native.counter("cublas") > cublasCalls) {
-                System.out.println("cublas " + row);
+                System.out.println("vendor " + row);
             }
         }
     }
 
-    private static long[] time(Runnable step, int steps, int seconds) {
+    private static long[] time(Runnable step, int steps, int millis) {
         long[] nanos = new long[steps];
         long now = System.nanoTime();
-        long deadline = now + TimeUnit.SECONDS.toNanos(seconds);
+        long deadline = now + TimeUnit.MILLISECONDS.toNanos(millis);
         int done = 0;
         for (; done < steps && now < deadline; done++) {
             step.run();
