@@ -4,6 +4,7 @@ super::custom::families! {
     activations,
     broadcast_axes,
     dense,
+    losses,
     patches,
     pooling,
     softmax,
