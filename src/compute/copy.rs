@@ -5,8 +5,8 @@ use super::formula::Identity;
 use super::launch::{PerSize, apart_from};
 use super::map::Map;
 use super::space::{Axis, Space};
-use crate::array::{DType, Layout, Order, Scalar, Tensor};
-use crate::device::{self, Grid, Kernel};
+use crate::array::{DType, Layout, MAX_RANK, Order, Scalar, Tensor};
+use crate::device::{self, Grid, Kernel, dry_run};
 use crate::error::Result;
 use crate::kernels;
 
@@ -30,10 +30,22 @@ impl Tensor {
             // Not a launch, but Java is about to call the device side fresh.
             return self.updating(&device::queue()?).map(drop);
         }
+        if let Some(values) = self.known_list(source) {
+            let queue = device::queue()?;
+            return queue.upload(self.writing(&queue)?, &Scalar::encode_all(values, self.dtype));
+        }
         if self.dtype == source.dtype && source.runs_across(self) {
             return self.transpose_from(&*apart_from(source, self)?);
         }
         Map::new(Identity).of(source).write(self)
+    }
+
+    /// The values of `source`, if it looks like a shape or a list of axes, the host has it, and one upload can put it
+    /// here. The host then knows the copy too, so a graph that computes its shapes need not wait for them.
+    fn known_list(&self, source: &Tensor) -> Option<Vec<Scalar>> {
+        let is_list = source.len() <= MAX_RANK && source.dtype.is_integer() && self.dtype.is_integer();
+        let is_upload = is_list && self.shape == source.shape && self.is_contiguous(Order::C) && !dry_run::is_active();
+        is_upload.then(|| source.known_values()).flatten()
     }
 
     pub fn fill(&self, value: impl Into<Scalar>) -> Result<()> {

@@ -51,16 +51,20 @@ impl Deferred {
         self.0.insert(address, Entry { content, delivered: false });
     }
 
-    /// Fills `target` and returns true if one remembered write covers it.
-    pub fn read(&self, address: Address, target: &mut [u8]) -> bool {
-        let Some((start, entry)) = self.0.range(..=address).next_back() else { return false };
-        let from = (address - start) as usize;
-        if from + target.len() > entry.content.len() {
-            return false;
-        }
-        match &entry.content {
-            Content::Fill { value, .. } => target.fill(*value),
-            Content::Bytes(bytes) => target.copy_from_slice(&bytes[from..from + target.len()]),
+    /// Fills `target` and returns true if remembered writes cover it.
+    pub fn read(&self, mut address: Address, mut target: &mut [u8]) -> bool {
+        while !target.is_empty() {
+            let Some((start, entry)) = self.0.range(..=address).next_back() else { return false };
+            let from = (address - start) as usize;
+            if from >= entry.content.len() {
+                return false;
+            }
+            let (covered, rest) = target.split_at_mut(target.len().min(entry.content.len() - from));
+            match &entry.content {
+                Content::Fill { value, .. } => covered.fill(*value),
+                Content::Bytes(bytes) => covered.copy_from_slice(&bytes[from..from + covered.len()]),
+            }
+            (address, target) = (address + covered.len() as u64, rest);
         }
         true
     }
@@ -137,6 +141,8 @@ mod tests {
             (103, Content::Bytes([4, 5][..].into())),
         ];
         assert_eq!(delivered(&mut deferred, 100, 5), expected);
+        let mut target = [0; 5];
+        assert!(deferred.read(100, &mut target) && target == [1, 9, 9, 4, 5]);
     }
 
     #[test]
