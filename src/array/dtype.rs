@@ -65,6 +65,16 @@ impl DType {
         }
     }
 
+    /// The unsigned integer type of the same size.
+    pub const fn bits(self) -> Self {
+        match self.size() {
+            1 => U8,
+            2 => U16,
+            4 => U32,
+            _ => U64,
+        }
+    }
+
     /// This type if it is a floating-point one, else FLOAT.
     pub const fn floating(self) -> Self {
         if self.is_float() { self } else { F32 }

@@ -3,6 +3,14 @@
 super::custom::families! {
     blas,
     broadcastable,
+    broadcastable_gradients,
+    creation,
+    datatypes,
     joining,
+    measures,
+    reduction_gradients,
+    reductions,
+    reshaping,
     search,
+    strided_slice,
 }

@@ -85,6 +85,12 @@ impl<'a> Call<'a> {
         self.dtypes.get(index).copied().unwrap_or(default)
     }
 
+    /// An integer argument that is the code of a type.
+    pub fn coded_dtype(&self, index: usize) -> Result<DType> {
+        let code = self.int(index)?;
+        DType::from_code(i32::try_from(code).map_err(|_| invalid!("{code} is not the code of a data type"))?)
+    }
+
     /// The axis of `array` that an integer argument names, perhaps from the end.
     pub fn axis_or(&self, index: usize, default: i64, array: &Tensor) -> Result<usize> {
         axis_index(self.int_or(index, default), array.rank())

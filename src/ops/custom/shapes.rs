@@ -3,12 +3,19 @@
 use smallvec::smallvec;
 
 use super::{Call, Layouts};
-use crate::array::{Layout, Tensor};
+use crate::array::{Layout, Shape, Tensor};
+use crate::ensure;
 use crate::error::Result;
 
 /// The dtype, shape and order of `array`, without its gaps.
 pub fn like(array: &Tensor) -> Layout {
     array.like(array.dtype)
+}
+
+/// A shape that the caller gave as integers.
+pub fn from_sizes(sizes: &[i64]) -> Result<Shape> {
+    ensure!(sizes.iter().all(|&size| size >= 0), "the shape {sizes:?} has a negative size");
+    Ok(sizes.iter().map(|&size| size as usize).collect())
 }
 
 /// One output like the first input.
