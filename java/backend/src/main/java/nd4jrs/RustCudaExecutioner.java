@@ -8,6 +8,7 @@ import org.bytedeco.javacpp.IntPointer;
 import org.bytedeco.javacpp.LongPointer;
 import org.bytedeco.javacpp.Pointer;
 import org.bytedeco.javacpp.PointerPointer;
+import org.nd4j.jita.allocator.impl.AtomicAllocator;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.CustomOp;
@@ -21,7 +22,7 @@ import org.nd4j.shade.guava.primitives.Booleans;
 import org.nd4j.shade.guava.primitives.Doubles;
 import org.nd4j.shade.guava.primitives.Longs;
 
-/** The stock executioner, less the waits that only Java can avoid. */
+/** The stock executioner, less the waits and faults that only Java can avoid. */
 public class RustCudaExecutioner extends CudaExecutioner {
     /** Called by ND4J, which finds this class in the backend's configuration. */
     public RustCudaExecutioner() {}
@@ -43,6 +44,30 @@ public class RustCudaExecutioner extends CudaExecutioner {
         return outputShapes(hash, inputs, Doubles.toArray(context.getTArguments()),
                 Longs.toArray(context.getIArguments()), Booleans.toArray(context.getBArguments()),
                 context.getDArguments());
+    }
+
+    /** The stock method fails on an output that is {@code Nd4j.empty()}, because it has no buffer to mark. */
+    @Override
+    public INDArray[] exec(CustomOp op, OpContext context) {
+        if (op.outputArguments().stream().allMatch(output -> output.data() != null)) {
+            return super.exec(op, context);
+        }
+        long start = profilingConfigurableHookIn(op, context);
+        int status = nativeOps.execCustomOp2(null, op.opHash(), context.contextPointer());
+        if (nativeOps.lastErrorCode() != 0) {
+            throw new RuntimeException(nativeOps.lastErrorMessage());
+        }
+        if (status != 0) {
+            throw new RuntimeException(op.opName() + " failed with status " + status);
+        }
+        for (INDArray output : op.outputArguments()) {
+            if (!output.isEmpty()) {
+                ((BaseCudaDataBuffer) output.data()).actualizePointerAndIndexer();
+                AtomicAllocator.getInstance().tickDeviceWrite(output);
+            }
+        }
+        profilingConfigurableHookOut(op, context, start);
+        return context.getOutputArrays().toArray(new INDArray[0]);
     }
 
     private List<LongShapeDescriptor> outputShapes(
