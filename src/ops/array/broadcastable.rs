@@ -22,11 +22,13 @@ ops! {
     "floordiv":                              2 -> 1 => Zip(FloorDivide);
     "truncatediv":                           2 -> 1 => Zip(TruncateDivide);
     "floormod":                              2 -> 1 => Zip(FloorMod);
-    "mod":                                   2 -> 1 => Direct(zipped_shape, modulo);
+    "mod":                                   2 -> 1 => Zip(Mod);
     "reversemod":                            2 -> 1 => Zip(ReverseTruncateMod);
     "Pow":                                   2 -> 1 => Zip(Power);
     "maximum":                               2 -> 1 => Zip(Maximum);
     "minimum":                               2 -> 1 => Zip(Minimum);
+    "igamma":                                2 -> 1 => Zip(IGamma);
+    "igammac":                               2 -> 1 => Zip(IGammac);
     "tf_atan2":                              2 -> 1 => Direct(zipped_shape, atan2);
     "assign" | "copy" | "set":               2 -> 1 => Direct(zipped_shape, assign);
 
@@ -88,11 +90,6 @@ impl Body for Compare {
         ensure!(x.dtype == y.dtype || output.is_empty(), "cannot compare {x} with {y}: their types must be equal");
         zip(self.0, x, y, output)
     }
-}
-
-/// The remainder has the sign of the divisor for floats, and that of the dividend for integers.
-fn modulo(call: &Call, outputs: &[Tensor]) -> Result<()> {
-    Zip(if call.input(0)?.dtype.is_float() { FloorMod } else { FMod }).write(call, outputs)
 }
 
 fn atan2(call: &Call, outputs: &[Tensor]) -> Result<()> {

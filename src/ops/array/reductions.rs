@@ -3,7 +3,8 @@
 use smallvec::smallvec;
 
 use crate::array::{Layout, Shape, Tensor};
-use crate::bail;
+use crate::{bail, ensure};
+use crate::compute::sort::Sort;
 use crate::compute::{Fold, Reduce, Term, formula};
 use crate::error::Result;
 use crate::ops::custom::{Body, Call, Composed, Layouts, Tensors, ops};
@@ -22,6 +23,7 @@ ops! {
     "reduce_stdev":     -1 -> 1                    => Statistic(|call| variance(call).root());
     "reduce_logsumexp": -1 -> 1, ints -2           => Composed(log_sum_exp);
     "norm":              1 -> 1, floats 1, ints -2 => Composed(norm);
+    "percentile":        1 -> 1, floats 1, ints -2 => Composed(percentile);
 }
 
 const SUM: Reduce = Reduce::new(Fold::Sum);
@@ -101,4 +103,26 @@ fn norm(call: &Call) -> Result<Tensors> {
         mode => bail!("the mode must be 0 (Frobenius), 1 or 3 (Euclidean), 2 (sum) or 4 (maximum), but is {mode}"),
     };
     Ok(vec![norm.run(&x.cast(x.dtype.floating())?, &axes, false)?])
+}
+
+/// The floating-point arguments are the percentage, which element to take when it falls between two, and whether to
+/// keep the axes.
+fn percentile(call: &Call) -> Result<Tensors> {
+    let (x, percent) = (call.input(0)?, call.float(0)?);
+    ensure!((0.0..=100.0).contains(&percent), "the percentage must be from 0 to 100, but is {percent}");
+    let axes = call.axes(1, x)?;
+    let count = x.pick(&axes).len();
+    ensure!(count > 0, "{x} has no elements along axes {axes:?}");
+    // ND4J counts from the top, and in FLOAT. Both decide which way a tie goes.
+    let from_top = (count - 1) as f32 * (1.0 - f64::from(percent as f32) / 100.0) as f32;
+    let from_top = match call.float_or(1, 2.0) as i64 {
+        0 => from_top.ceil(),
+        1 => from_top.floor(),
+        2 => from_top.round(),
+        rule => bail!("the interpolation must be 0 (lower), 1 (higher) or 2 (nearest), but is {rule}"),
+    };
+    let kept = x.other_axes(&axes);
+    let rows = x.permute(&[&kept[..], &axes[..]].concat())?.reshape(&[x.len() / count, count])?;
+    let chosen = Sort::Ascending.values(&rows, 1)?.select(1, (count - 1).saturating_sub(from_top as usize))?;
+    Ok(vec![chosen.reshape(&x.reduced_shape(&axes, call.float_or(2, 0.0) != 0.0))?.with_order(x.order)])
 }

@@ -48,17 +48,12 @@ fn complete_shape(x: &Tensor, sizes: &[i64]) -> Result<Shape> {
     Ok(shape)
 }
 
-/// Elements are taken in c order, unless both the array and the requested result are in f order.
+/// Elements are always taken in c order. The order that is asked for only lays out the result.
 fn reshape(call: &Call) -> Result<Tensors> {
     let (x, list) = (call.input(0)?, call.list(1)?);
     let (listed_order, sizes) = split_order(&list);
     let order = split_order(call.ints).0.or(listed_order).unwrap_or(Order::C);
-    let mut shape = complete_shape(x, sizes)?;
-    if order == Order::F && x.order == Order::F {
-        shape.reverse();
-        return Ok(vec![x.transpose().reshape(&shape)?.transpose().with_order(order)]);
-    }
-    Ok(vec![x.reshape(&shape)?.with_order(order)])
+    Ok(vec![x.reshape(&complete_shape(x, sizes)?)?.with_order(order)])
 }
 
 fn reshape_as(call: &Call) -> Result<Tensors> {

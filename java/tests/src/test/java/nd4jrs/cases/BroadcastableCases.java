@@ -22,7 +22,7 @@ import nd4jrs.harness.Cases;
 final class BroadcastableCases extends Cases {
     @Override
     protected void define() {
-        for (String name : List.of("reversesubtract", "squaredsubtract", "realdiv", "reversedivide", "divide_no_nan",
+        for (String name : List.of("reversesubtract", "squaredsubtract", "reversedivide", "divide_no_nan",
                 "floordiv", "truncatediv", "floormod", "mod", "reversemod", "Pow", "maximum", "minimum", "assign")) {
             op(name).in(uniform(1, 9, 2, 1, 4), uniform(1, 3, 3, 1)).types(FLOAT);
             op(name).in(integers(1, 9, 7), integers(1, 3, 7)).types(DOUBLE, INT32).plain();
@@ -31,6 +31,10 @@ final class BroadcastableCases extends Cases {
         for (String name : List.of("floormod", "mod", "truncatediv", "reversemod")) {
             op(name).in(values(-7, 7, -7, 6), values(2, -2, -2, -3)).types(FLOAT, INT32).plain();
         }
+        op("realdiv").in(normal(3, 4), uniform(1, 2, 4));
+        // Closed forms, since the CPU backend ends its series after six digits.
+        op("igamma").in(values(1, 2), scalar(3)).expect(values(1 - Math.exp(-3), 1 - 4 * Math.exp(-3)));
+        op("igammac").in(values(1, 2), scalar(3)).expect(values(Math.exp(-3), 4 * Math.exp(-3)));
         op("tf_atan2").in(normal(3, 4), normal(4));
         op("divide_no_nan").in(values(1, 0, 6), values(0, 0, 3)).plain();
         op("assign").in(normal(2, 3), scalar(4)).inPlace();

@@ -17,6 +17,8 @@ import static org.nd4j.linalg.api.buffer.DataType.INT32;
 import static org.nd4j.linalg.api.buffer.DataType.INT64;
 import static org.nd4j.linalg.api.buffer.DataType.INT8;
 import static org.nd4j.linalg.api.buffer.DataType.UINT16;
+import static org.nd4j.linalg.api.buffer.DataType.UINT32;
+import static org.nd4j.linalg.api.buffer.DataType.UINT64;
 
 import java.util.List;
 import nd4jrs.harness.Cases;
@@ -66,9 +68,12 @@ final class CreationCases extends Cases {
         op("cast").in(integers(-9, 9, 5)).ints(INT8.toInt()).types(INT64);
         op("cast").in(empty()).ints(INT32.toInt()).plain();
         op("cast").in(normal(2)).ints(99).fails("99");
-        for (String type : List.of("double", "float16", "float32", "int32", "int64", "uint32", "uint64")) {
+        for (String type : List.of("double", "float16", "float32", "int32", "int64")) {
             op("to_" + type).in(uniform(0, 99, 2, 3)).types(DOUBLE).plain();
         }
+        // The CPU backend refuses its own output type for these two.
+        op("to_uint32").in(values(2.5, 4e9)).expect(longs(2, 4_000_000_000L).as(UINT32));
+        op("to_uint64").in(values(2.5, 4e9)).expect(longs(2, 4_000_000_000L).as(UINT64));
         op("bitcast").in(normal(2, 3)).ints(INT32.toInt()).types(FLOAT);
         op("bitcast").in(normal(2, 3)).ints(UINT16.toInt());
         op("bitcast").in(integers(-99, 99, 3, 4)).ints(INT64.toInt()).types(INT16);

@@ -3,6 +3,7 @@ package nd4jrs.cases;
 import static nd4jrs.harness.Input.empty;
 import static nd4jrs.harness.Input.indices;
 import static nd4jrs.harness.Input.integers;
+import static nd4jrs.harness.Input.longs;
 import static nd4jrs.harness.Input.normal;
 import static nd4jrs.harness.Input.scalar;
 import static nd4jrs.harness.Input.values;
@@ -68,11 +69,18 @@ final class ReduceOpCases extends Cases {
         op("norm").in(normal(3, 4)).floats(0).ints(1).fails("needs two axes");
         op("norm").in(normal(3, 4)).floats(7).fails("but is 7");
 
-        for (String name : List.of("argamax", "argamin")) {
-            op(name).in(normal(4, 5)).ints(1);
-            op(name).in(normal(4, 5), indices(0)).flags(true).dtypeArgs(INT32).plain();
-            op(name).in(normal(4, 5)).flags(true).plain();
-            op(name).in(empty(2, 0)).ints(1).fails("has no elements along axes [1]");
+        op("argamax").in(normal(4, 5)).ints(1);
+        op("argamax").in(normal(4, 5), indices(0)).flags(true).dtypeArgs(INT32).plain();
+        op("argamax").in(normal(4, 5)).flags(true).plain();
+        op("argamax").in(empty(2, 0)).ints(1).fails("has no elements along axes [1]");
+        // The CPU backend's answer is not always the smallest in magnitude.
+        op("argamin").in(values(-3, 1, 2, 4, -5, -0.5).shape(2, 3)).ints(1).expect(longs(1, 2).as(INT64));
+
+        for (int interpolation = 0; interpolation < 3; interpolation++) {
+            op("percentile").in(normal(2, 3, 4)).floats(40, interpolation).ints(0, -1).types(FLOAT).plain();
         }
+        op("percentile").in(normal(3, 7)).floats(50, 2, 1).ints(1);
+        op("percentile").in(normal(3, 7)).floats(100).plain();
+        op("percentile").in(normal(3)).floats(101).fails("but is 101");
     }
 }

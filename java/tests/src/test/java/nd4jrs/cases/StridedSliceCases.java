@@ -19,7 +19,7 @@ final class StridedSliceCases extends Cases {
         for (long[] arguments : new long[][] {
             {0, 0, 0, 0, 0, 1, 0, 1, 3, 4, 5, 1, 2, 3}, // [1:3, 0:4:2, 1:5:3]
             {1, 0, 2, 0, 0, 9, -3, 2, 0, 1, 1}, // [:2, -3:]
-            {0, 1, 0, 0, 0, 0, 1, 0, -1, 1, 1}, // [..., 1:-1]
+            {0, 2, 0, 0, 0, 1, 0, -1, 0, 1, 1}, // [1:-1, ...]
             {0, 0, 0, 2, 0, 1, 0, 1, 3, 0, 3, 1, 1, 1}, // [1:3, None, 1:3]
             {0, 0, 0, 0, 2, 0, -1, 2, 0, 1, 1}, // [0:2, -1]
         }) {
@@ -30,6 +30,9 @@ final class StridedSliceCases extends Cases {
         op("strided_slice").in(normal(4)).ints(0, 0, 0, 0, 1, 2, 3, 1).plain();
         op("strided_slice").in(normal(1), indices(1), indices(0), indices(1)).ints(0, 0, 1, 0, 0).plain();
         op("strided_slice").in(normal(3, 4)).ints(0, 0, 0, 0, 0, 2, 2, 1).plain();
+        // [..., 1:-1]. The CPU backend loses the indices that follow an ellipsis.
+        op("strided_slice").in(values(1, 2, 3, 4, 5, 6).shape(2, 1, 3)).ints(0, 1, 0, 0, 0, 0, 1, 0, -1, 1, 1)
+                .expect(values(2, 5).shape(2, 1, 1));
         // The CPU backend gives nothing for a negative step, and refuses an end beyond the axis.
         op("strided_slice").in(values(1, 2, 3, 4, 5)).ints(1, 0, 1, 0, 0, 0, 0, -2).expect(values(5, 3, 1));
         op("strided_slice").in(values(1, 2, 3)).ints(0, 0, 0, 0, 0, 1, Long.MAX_VALUE, 1).expect(values(2, 3));
