@@ -15,4 +15,6 @@ FORMULA(RotateLeft, INTEGER) { return T(rotated_left(x, y, p[0])); }
 // p0 is the width of x's type, in bits.
 FORMULA(RotateRight, INTEGER) { return T(rotated_left(x, 0 - uint64_t(y), p[0])); }
 
+FORMULA(DifferingBits, INTEGER) { return T(count_ones(uint64_t(x ^ y))); }
+
 MAP_KERNELS(bits)

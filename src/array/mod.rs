@@ -7,6 +7,7 @@ mod layout;
 mod scalar;
 pub mod shape_info;
 mod storage;
+mod strings;
 pub mod tad;
 mod tensor;
 mod views;

@@ -8,7 +8,7 @@ use super::space::{Axis, Space};
 use crate::array::{DType, Layout, MAX_RANK, Order, Scalar, Tensor};
 use crate::device::{self, Grid, Kernel, dry_run};
 use crate::error::Result;
-use crate::kernels;
+use crate::{ensure, kernels};
 
 const TRANSPOSE: PerSize<Kernel<TransposeArgs>> = kernels!("transpose", "transpose", PerSize);
 
@@ -30,6 +30,7 @@ impl Tensor {
             // Not a launch, but Java is about to call the device side fresh.
             return self.updating(&device::queue()?).map(drop);
         }
+        ensure!(source.dtype != DType::Utf8, "cannot copy {source}: only numbers can be moved or converted");
         if let Some(values) = self.known_list(source) {
             let queue = device::queue()?;
             return queue.upload(self.writing(&queue)?, &Scalar::encode_all(values, self.dtype));

@@ -50,13 +50,19 @@ impl Slope {
             Zero => return output.fill(0),
             One if axes.is_empty() => return output.assign(gradient),
             One => return sum.write(gradient, &axes, output),
-            Other if !axes.is_empty() => return sum.of(Term::Product).write_pairs(gradient, Some(other), &axes, output),
+            Other if !axes.is_empty() => {
+                return sum.of(Term::Product).write_pairs(gradient, Some(other), &axes, output);
+            }
             MinusOne => Map::new(Negate).of(gradient),
             Other => Map::new(Multiply).of(gradient).of(other),
             OverOther => Map::new(Divide).of(gradient).of(other),
             By(formula) => Map::new(formula).of(own).of(other).of(gradient),
         };
-        if axes.is_empty() { terms.write(output) } else { sum.write(&terms.run_as(output.dtype.widened())?, &axes, output) }
+        if axes.is_empty() {
+            terms.write(output)
+        } else {
+            sum.write(&terms.run_as(output.dtype.widened())?, &axes, output)
+        }
     }
 }
 

@@ -45,7 +45,8 @@ fn fill_argument(call: &Call) -> Result<(Scalar, DType)> {
 }
 
 fn fill_shape(call: &Call) -> Result<Layouts> {
-    let dtype = call.inputs.get(1).map_or_else(|| fill_argument(call).map(|(_, dtype)| dtype), |value| Ok(value.dtype))?;
+    let dtype =
+        call.inputs.get(1).map_or_else(|| fill_argument(call).map(|(_, dtype)| dtype), |value| Ok(value.dtype))?;
     Ok(smallvec![Layout::new(dtype, &shapes::from_sizes(&call.input(0)?.to_vec()?)?)])
 }
 
@@ -97,7 +98,8 @@ impl Range {
             }
             (_, []) => (call.floats.iter().map(|&value| value.into()).collect(), DType::F32),
             (_, ints) => {
-                let dtype = if ints.iter().all(|&value| i32::try_from(value).is_ok()) { DType::I32 } else { DType::I64 };
+                let dtype =
+                    if ints.iter().all(|&value| i32::try_from(value).is_ok()) { DType::I32 } else { DType::I64 };
                 (ints.iter().map(|&value| value.into()).collect(), dtype)
             }
         };
@@ -123,7 +125,8 @@ impl Range {
             let count = if start == limit { 0.0 } else { whole + f64::from(u8::from(falls_short)) };
             (whole >= 0.0 && whole.is_finite() || start == limit).then_some(count as usize)
         } else {
-            let (distance, step) = (i128::from(self.limit.to::<i64>()) - i128::from(self.start.to::<i64>()), self.step.to::<i64>());
+            let (distance, step) =
+                (i128::from(self.limit.to::<i64>()) - i128::from(self.start.to::<i64>()), self.step.to::<i64>());
             let count = distance.unsigned_abs().div_ceil(step.unsigned_abs().max(1).into());
             (distance == 0 || distance.signum() == step.signum().into()).then_some(count as usize)
         };

@@ -66,8 +66,8 @@ fn bitcast(call: &Call, outputs: &[Tensor]) -> Result<()> {
     target.assign(&aligned.view(0, Layout::new(target.dtype, &target.shape))?)
 }
 
-/// The integer arguments are a type, and whether its maximum is wanted. As in C++, the minimum of a floating-point type
-/// is its smallest positive normal number.
+/// The integer arguments are a type, and whether its maximum is wanted. ND4J's minimum of a floating-point type is
+/// its smallest positive normal number, except in BFLOAT16.
 fn limit_of_type(call: &Call) -> Result<Tensors> {
     let dtype = call.coded_dtype(0)?;
     let spare_bits = 64 - 8 * dtype.size();
@@ -75,7 +75,7 @@ fn limit_of_type(call: &Call) -> Result<Tensors> {
         DType::Utf8 => bail!("{dtype} has no limits"),
         DType::Bool => [false, true].map(Scalar::from),
         DType::F16 => [f16::MIN_POSITIVE, f16::MAX].map(|limit| limit.to_f64().into()),
-        DType::BF16 => [bf16::MIN_POSITIVE, bf16::MAX].map(|limit| limit.to_f64().into()),
+        DType::BF16 => [bf16::MIN, bf16::MAX].map(|limit| limit.to_f64().into()),
         DType::F32 => [f32::MIN_POSITIVE, f32::MAX].map(Scalar::from),
         DType::F64 => [f64::MIN_POSITIVE, f64::MAX].map(Scalar::from),
         _ if dtype.is_unsigned() => [0, u64::MAX >> spare_bits].map(Scalar::from),

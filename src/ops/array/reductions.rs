@@ -3,11 +3,11 @@
 use smallvec::smallvec;
 
 use crate::array::{Layout, Shape, Tensor};
-use crate::{bail, ensure};
 use crate::compute::sort::Sort;
 use crate::compute::{Fold, Reduce, Term, formula};
 use crate::error::Result;
 use crate::ops::custom::{Body, Call, Composed, Layouts, Tensors, ops};
+use crate::{bail, ensure};
 
 ops! {
     "reduce_sum":       -1 -> 1                    => Total(SUM);

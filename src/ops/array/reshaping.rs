@@ -37,7 +37,8 @@ fn split_order(list: &[i64]) -> (Option<Order>, &[i64]) {
 fn complete_shape(x: &Tensor, sizes: &[i64]) -> Result<Shape> {
     let unknown: Axes = (0..sizes.len()).filter(|&axis| sizes[axis] == -1).collect();
     ensure!(unknown.len() <= 1, "only one size can be -1, but the shape is {sizes:?}");
-    let mut shape = shapes::from_sizes(&sizes.iter().map(|&size| if size == -1 { 1 } else { size }).collect::<Vec<_>>())?;
+    let mut shape =
+        shapes::from_sizes(&sizes.iter().map(|&size| if size == -1 { 1 } else { size }).collect::<Vec<_>>())?;
     if let [axis] = unknown[..] {
         // When both shapes have a zero, the other sizes still determine the unknown one.
         let nonzero = |shape: &[usize]| shape.iter().fold(1, |count: usize, &size| count.saturating_mul(size.max(1)));
@@ -69,7 +70,8 @@ fn set_shape(call: &Call) -> Result<Tensors> {
 /// The axes before the given one become the rows, and the rest the columns.
 fn flatten_2d(call: &Call) -> Result<Tensors> {
     let (x, axis) = (call.input(0)?, call.int(0)?);
-    let (rows, columns) = x.shape.split_at(if axis == x.rank() as i64 { x.rank() } else { axis_index(axis, x.rank())? });
+    let (rows, columns) =
+        x.shape.split_at(if axis == x.rank() as i64 { x.rank() } else { axis_index(axis, x.rank())? });
     Ok(vec![x.reshape(&[rows.iter().product(), columns.iter().product()])?.with_order(x.order)])
 }
 

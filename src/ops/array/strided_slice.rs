@@ -15,7 +15,11 @@ ops! {
 #[derive(Clone, Copy, PartialEq)]
 enum Index {
     /// Python's `begin:end:step`.
-    Range { begin: Option<i64>, end: Option<i64>, step: i64 },
+    Range {
+        begin: Option<i64>,
+        end: Option<i64>,
+        step: i64,
+    },
     Point(i64),
     NewAxis,
     Ellipsis,

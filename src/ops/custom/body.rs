@@ -26,6 +26,10 @@ pub trait Body: Sync {
         false
     }
 
+    fn is_refused(&self) -> bool {
+        false
+    }
+
     fn execute(&self, call: &Call) -> Result<()> {
         let layouts = self.shapes(call)?;
         let supplied = call.outputs.get(..layouts.len());
@@ -117,6 +121,29 @@ impl<B: Body> Body for OnHost<B> {
 
     fn execute(&self, call: &Call) -> Result<()> {
         self.0.execute(call)
+    }
+}
+
+/// An op that works only inside libnd4j's own graph executor. Java needs its name and hash, and never runs it.
+pub struct Refused;
+
+impl Refused {
+    fn error() -> Error {
+        Error::Unsupported("an op that needs the native graph executor".into())
+    }
+}
+
+impl Body for Refused {
+    fn shapes(&self, _: &Call) -> Result<Layouts> {
+        Err(Self::error())
+    }
+
+    fn write(&self, _: &Call, _: &[Tensor]) -> Result<()> {
+        Err(Self::error())
+    }
+
+    fn is_refused(&self) -> bool {
+        true
     }
 }
 

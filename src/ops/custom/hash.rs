@@ -14,7 +14,13 @@ const TABLE: [u64; 256] = {
     table
 };
 
+/// ND4J lists this name and its synonyms, which are those of control flow, under the hash -1.
+const UNHASHED: &str = "Scope";
+
 pub fn of(name: &str) -> i64 {
+    if name == UNHASHED {
+        return -1;
+    }
     let mix = |hash: u64, byte: u8| hash.wrapping_mul(MULTIPLIER) ^ TABLE[usize::from(byte)];
     name.bytes().fold(0xBB40_E64D_A205_B064, |hash, byte| mix(mix(hash, byte), 0)) as i64
 }

@@ -8,6 +8,7 @@ import static nd4jrs.harness.Input.normal;
 import static nd4jrs.harness.Input.scalar;
 import static nd4jrs.harness.Input.uniform;
 import static nd4jrs.harness.Input.values;
+import static org.nd4j.linalg.api.buffer.DataType.BFLOAT16;
 import static org.nd4j.linalg.api.buffer.DataType.BOOL;
 import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
@@ -78,7 +79,7 @@ final class CreationCases extends Cases {
         op("bitcast").in(normal(2, 3)).ints(UINT16.toInt());
         op("bitcast").in(integers(-99, 99, 3, 4)).ints(INT64.toInt()).types(INT16);
         op("bitcast").in(normal(2, 3)).ints(DOUBLE.toInt()).types(FLOAT).fails("needs a last axis of size 2");
-        for (DataType type : List.of(FLOAT, DOUBLE, FLOAT16, INT8, INT32, UINT16, BOOL)) {
+        for (DataType type : List.of(FLOAT, DOUBLE, FLOAT16, BFLOAT16, INT8, INT32, UINT16, BOOL)) {
             op("min_max_datatype").ints(type.toInt(), 0).types(FLOAT).plain();
             op("min_max_datatype").ints(type.toInt(), 1).types(FLOAT).plain();
         }

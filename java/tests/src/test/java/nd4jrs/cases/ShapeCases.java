@@ -52,7 +52,7 @@ final class ShapeCases extends Cases {
         op("reshape").in(normal(2, 3)).ints(4, -1).fails("to [4, -1]");
         op("reshape").in(normal(2, 3)).ints(-1, -1).fails("only one size can be -1");
         op("reshapeas").in(normal(2, 6), normal(3, 4)).types(FLOAT);
-        // The CPU backend gives the output the shape of the list of sizes.
+        // The CPU backend fails to work out the shape.
         op("set_shape").in(values(1, 2, 3, 4), indices(2, 2)).expect(values(1, 2, 3, 4).shape(2, 2));
         for (int axis : new int[] {0, 2, -2, 3}) {
             op("flatten_2d").in(normal(2, 3, 4)).ints(axis).types(FLOAT);

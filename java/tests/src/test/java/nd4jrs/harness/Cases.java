@@ -27,6 +27,9 @@ public abstract class Cases {
     protected static final double NAN = Double.NaN;
     protected static final double INF = Double.POSITIVE_INFINITY;
 
+    /** What an op says if it is listed but never run. A case that fails with this covers such an op. */
+    protected static final String REFUSAL = "an op that needs the native graph executor is not supported";
+
     private List<Case<?>> cases;
 
     protected abstract void define();

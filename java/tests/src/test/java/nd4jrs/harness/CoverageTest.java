@@ -13,23 +13,23 @@ import org.junit.jupiter.api.Test;
 import org.nd4j.linalg.api.ops.CustomOpDescriptor;
 import org.nd4j.linalg.factory.Nd4j;
 
-/** No op is built without a case that checks its results. A case that only expects a failure does not count. */
+/** No op is built without a case that checks its results. A failure counts only if it is the op's refusal to run. */
 final class CoverageTest {
     private final Map<String, CustomOpDescriptor> customOps = Nd4j.getExecutioner().getCustomOperations();
     private final Set<String> covered = Catalogue.families().stream()
             .flatMap(family -> family.cases().stream())
-            .filter(c -> c.failure == null)
+            .filter(c -> c.failure == null || Cases.REFUSAL.equals(c.failure))
             .flatMap(c -> c.covered().stream())
             .collect(Collectors.toSet());
 
     @Test
     void everyCustomOpHasACase() {
-        // Synonyms share a hash, so one case serves them all. Control-flow names have the hash -1 and never run.
+        // Synonyms share a hash, so one case serves them all.
         Set<Long> hashes = covered.stream().map(customOps::get).filter(Objects::nonNull)
                 .map(CustomOpDescriptor::getHash).collect(Collectors.toSet());
         assertFalse(customOps.isEmpty());
         assertEquals(List.of(), customOps.keySet().stream()
-                .filter(name -> customOps.get(name).getHash() != -1 && !hashes.contains(customOps.get(name).getHash()))
+                .filter(name -> !hashes.contains(customOps.get(name).getHash()))
                 .sorted().collect(Collectors.toList()), "custom ops without a case");
     }
 

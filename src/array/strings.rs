@@ -1,0 +1,51 @@
+//! Arrays of strings. The buffer of n strings holds n + 1 INT64 offsets, and then the bytes that those point into.
+
+use super::{DType, Layout, Tensor};
+use crate::error::Result;
+use crate::{device, ensure, invalid};
+
+const OFFSET_BYTES: usize = DType::I64.size();
+
+impl Tensor {
+    fn expect_strings(&self) -> Result<()> {
+        ensure!(self.dtype == DType::Utf8, "expected strings, but got {self}");
+        Ok(())
+    }
+
+    /// The strings in c order, as bytes, since Java does not always store valid UTF-8. Waits for the GPU.
+    pub fn to_strings(&self) -> Result<Vec<Vec<u8>>> {
+        self.expect_strings()?;
+        if self.is_empty() {
+            return Ok(Vec::new());
+        }
+        let bounds = self.view(0, Layout::new(DType::I64, &[self.len() + 1]))?.to_vec::<usize>()?;
+        let header = (bounds.len() * OFFSET_BYTES) as isize;
+        let bytes = self.view(header, Layout::new(DType::U8, &[bounds[self.len()]]))?.to_vec::<u8>()?;
+        let string = |number: usize| Some(bytes.get(*bounds.get(number)?..*bounds.get(number + 1)?)?.to_vec());
+        let strings = self.offsets().map(|number| string(number as usize)).collect::<Option<_>>();
+        strings.ok_or_else(|| invalid!("the offsets of the strings {self} point outside their buffer"))
+    }
+
+    /// Replaces the strings, which are given in c order. The buffer grows if it must. Waits for the GPU.
+    pub fn write_strings(&self, strings: &[impl AsRef<[u8]>]) -> Result<()> {
+        self.expect_strings()?;
+        ensure!(strings.len() == self.len() && self.is_dense(), "cannot write {} strings to {self}", strings.len());
+        if self.is_empty() {
+            return Ok(());
+        }
+        let mut stored: Vec<_> = self.offsets().zip(strings.iter().map(AsRef::as_ref)).collect();
+        stored.sort_unstable_by_key(|&(number, _)| number);
+        let (mut memory, mut end) = (vec![0; OFFSET_BYTES], 0);
+        for (_, string) in &stored {
+            end += string.len() as u64;
+            memory.extend(end.to_le_bytes());
+        }
+        memory.extend(stored.iter().flat_map(|(_, string)| *string));
+
+        self.storage().grow(memory.len())?;
+        let queue = device::queue()?;
+        queue.upload(self.view(0, Layout::new(DType::U8, &[memory.len()]))?.writing(&queue)?, &memory)?;
+        // Java reads strings from the host side, without asking for it to be made fresh.
+        self.storage().sync_to_host()
+    }
+}
