@@ -5,7 +5,7 @@ use super::transforms::with_extras;
 use super::{conformed, spread, table};
 use crate::array::{Axes, DType, Scalar, Tensor};
 use crate::compute::launch::real_type;
-use crate::compute::{Fold, Map, Reduce, Term, formula};
+use crate::compute::{Fold, Formula, Map, Reduce, Term, formula};
 use crate::ensure;
 use crate::error::Result;
 
@@ -14,8 +14,12 @@ const SUM: Reduce = Reduce::new(Fold::Sum);
 table!(REDUCE3 "reduce3": fn(&Pairs) -> Result<()> {
     0 ManhattanDistance => |pairs| pairs.fold(SUM.of(Term::AbsDifference));
     1 EuclideanDistance => |pairs| pairs.fold(SUM.of(Term::SquaredDifference).root());
-    2 CosineSimilarity => |pairs| pairs.cosine();
-    4 EqualsWithEps => |pairs| pairs.count_differences();
+    2 CosineSimilarity => |pairs| pairs.z.assign(&pairs.cosine()?);
+    3 Dot => |pairs| pairs.fold(SUM.of(Term::Product));
+    4 EqualsWithEps(3) => |pairs| pairs.fold_test(formula::Differs, SUM);
+    5 CosineDistance => |pairs| Map::new(formula::OneMinus).of(&pairs.cosine()?).write(pairs.z);
+    6 JaccardDistance => |pairs| pairs.jaccard();
+    7 SimpleHammingDistance => |pairs| pairs.fold_test(formula::NotEqual, SUM.mean());
 });
 
 /// Two operands of one shape, the axes to reduce, and the output.
@@ -39,21 +43,29 @@ impl Pairs<'_> {
         Ok(result)
     }
 
-    fn cosine(&self) -> Result<()> {
-        let norm = |operand| self.partial(SUM.of(Term::Square).root(), operand, None);
-        let dot = self.partial(SUM.of(Term::Product), &self.x, Some(&self.y))?;
-        Map::new(formula::Divide).of(&dot).of(&norm(&self.x)?.mul(&norm(&self.y)?)?).write(self.z)
+    /// Reduces whether each pair passes a test, whose parameters are the extra arguments.
+    fn fold_test(&self, test: Formula, reduce: Reduce) -> Result<()> {
+        let passes = with_extras(test, self.extras).of(&self.x).of(&self.y).run_as(DType::Bool)?;
+        reduce.write(&passes, &self.axes, self.z)
     }
 
-    fn count_differences(&self) -> Result<()> {
-        let differs = with_extras(formula::Differs, self.extras).of(&self.x).of(&self.y).run_as(DType::Bool)?;
-        SUM.write(&differs, &self.axes, self.z)
+    fn cosine(&self) -> Result<Tensor> {
+        let norm = |operand| self.partial(SUM.of(Term::Square).root(), operand, None);
+        let dot = self.partial(SUM.of(Term::Product), &self.x, Some(&self.y))?;
+        dot.div(&norm(&self.x)?.mul(&norm(&self.y)?)?)
+    }
+
+    /// One less the sum of minima over the sum of maxima. A maximum is half of `x + y + |x - y|`, so neither is stored.
+    fn jaccard(&self) -> Result<()> {
+        let gaps = self.partial(SUM.of(Term::AbsDifference), &self.x, Some(&self.y))?;
+        let sums = self.partial(SUM, &self.x, None)?.add(&self.partial(SUM, &self.y, None)?)?;
+        Map::new(formula::Divide).of(&gaps).of(&sums.add(&gaps)?.mul(0.5)?).write(self.z)
     }
 }
 
 /// Compares each sub-array of x with the same one of y, or with all of y if that is as long as one.
 pub fn compare(number: i32, [x, y, z]: [&Tensor; 3], axes: Option<&Tensor>, extras: &[Scalar]) -> Result<()> {
-    REDUCE3.run(number, |body| {
+    REDUCE3.run(number, extras, |body| {
         let axes = reduced_axes(axes, x)?;
         let is_paired = y.len() == x.len() || axes.len() == x.rank();
         let y = if is_paired { conformed(y, x)?.into_owned() } else { spread(y, x, &axes)?.broadcast_to(&x.shape)? };
@@ -68,7 +80,7 @@ pub fn compare_all(number: i32, [x, y, z]: [&Tensor; 3], axes: &Tensor, extras: 
         let others = array.other_axes(&axes);
         array.permute(&[&others[..], &axes].concat())?.reshape(&[array.pick(&others).len(), array.pick(&axes).len()])
     };
-    REDUCE3.run(number, |body| {
+    REDUCE3.run(number, extras, |body| {
         let (left, right) = (rows(x)?, rows(y)?);
         ensure!(left.shape[1] == right.shape[1], "the sub-arrays of {x} and {y} must have the same length");
         let shape = [left.shape[0], right.shape[0], left.shape[1]];

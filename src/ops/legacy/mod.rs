@@ -9,35 +9,51 @@ pub mod transforms;
 use std::borrow::Cow;
 
 use super::perform;
-use crate::array::{Layout, Order, Tensor};
-use crate::ensure;
-use crate::error::{Error, Result};
+use crate::array::{Layout, Order, Scalar, Tensor};
+use crate::error::Result;
+use crate::{ensure, invalid};
 
 pub struct Table<Body: 'static> {
     family: &'static str,
-    /// The number, the name and the body.
-    rows: &'static [(i32, &'static str, Body)],
+    rows: &'static [Row<Body>],
 }
 
-/// Declares a family's table. A row is `number Name => body;`.
+struct Row<Body> {
+    number: i32,
+    name: &'static str,
+    /// How many extra arguments the op cannot do without.
+    extras: usize,
+    body: Body,
+}
+
+/// Declares a family's table. A row is `number Name => body;`, or `number Name(extras) => body;`.
 macro_rules! table {
-    ($table:ident $family:literal: $body:ty { $($number:literal $name:ident => $row:expr;)* }) => {
-        pub static $table: $crate::ops::legacy::Table<$body> =
-            $crate::ops::legacy::Table { family: $family, rows: &[$(($number, stringify!($name), $row)),*] };
+    ($table:ident $family:literal: $body:ty { $($number:literal $name:ident $(($count:literal))? => $row:expr;)* }) => {
+        pub static $table: $crate::ops::legacy::Table<$body> = $crate::ops::legacy::Table {
+            family: $family,
+            rows: &[$($crate::ops::legacy::Row {
+                number: $number,
+                name: stringify!($name),
+                extras: 0 $(+ $count)?,
+                body: $row,
+            }),*],
+        };
     };
 }
 use table;
 
 impl<Body> Table<Body> {
-    fn run(&self, number: i32, with: impl FnOnce(&Body) -> Result<()>) -> Result<()> {
-        let row = self.rows.iter().find(|row| row.0 == number);
-        let (_, name, body) =
-            row.ok_or_else(|| Error::Unsupported(format!("legacy op {number} of {}", self.family)))?;
-        perform(name, || with(body))
+    fn run(&self, number: i32, extras: &[Scalar], with: impl FnOnce(&Body) -> Result<()>) -> Result<()> {
+        let row = self.rows.iter().find(|row| row.number == number);
+        let row = row.ok_or_else(|| invalid!("there is no legacy op {number} in the family {}", self.family))?;
+        perform(row.name, || {
+            ensure!(extras.len() >= row.extras, "needs {} extra arguments, but got {}", row.extras, extras.len());
+            with(&row.body)
+        })
     }
 
     fn listing(&self) -> String {
-        self.rows.iter().map(|(number, name, _)| format!("{} {number} {name}\n", self.family)).collect()
+        self.rows.iter().map(|row| format!("{} {} {}\n", self.family, row.number, row.name)).collect()
     }
 }
 

@@ -65,6 +65,7 @@ final class CopyCases extends Cases {
             INDArray x = in[0].dup('c');
             return x.assign(x.transpose());
         }).in(values(1, 2, 3, 4).shape(2, 2)).expect(values(1, 3, 2, 4).shape(2, 2));
+        assign().in(scalar(7)).out(filled(0, 3)).expect(filled(7, 3));
         assign().in(normal(4)).out(filled(0, 2)).fails("Assign");
         assign().in(normal(2)).out(filled(0, 3)).fails("Assign");
 

@@ -1,8 +1,11 @@
 package nd4jrs.cases;
 
 import static nd4jrs.harness.Family.RANDOM;
+import static nd4jrs.harness.Input.distinct;
 import static nd4jrs.harness.Input.filled;
 import static nd4jrs.harness.Input.normal;
+import static nd4jrs.harness.Input.uniform;
+import static nd4jrs.harness.Input.values;
 import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 
@@ -28,6 +31,29 @@ final class RandomCases extends Cases {
         draw(6, "GaussianDistribution").out(filled(0, 5, 7)).extras(0, 1);
         draw(6, "GaussianDistribution").out(filled(0, 300, 301)).extras(0, 1);
         draw(7, "BernoulliDistribution").out(filled(0, 5, 7)).extras(0.25);
+        draw(7, "BernoulliDistribution").in(uniform(0, 1, 5, 7)).extras(0);
+        draw(1, "DropOut").in(normal(5, 7)).extras(0.75).types(FLOATS).inPlace();
+        draw(3, "ProbablisticMerge").in(normal(5, 7), normal(5, 7)).extras(0.25);
+        draw(12, "AlphaDropOut").in(normal(5, 7)).extras(0.75, 1.25, 0.5, -1.75).inPlace();
+        draw(5, "Choice").in(distinct(5), values(0.125, 0, 0.5, 0.25, 0.125)).out(filled(0, 9, 7)).extras(0);
+        draw(5, "Choice").in(distinct(2), values(0.25, 0.25)).out(filled(0, 20)).extras(0);
+        draw(5, "Choice").in(values(3), values(1)).out(filled(0, 3)).extras(0);
+        draw(5, "Choice").in(distinct(3), values(0.5, 0.5)).out(filled(0, 3)).extras(0).fails("cannot choose from");
+        draw(6, "GaussianDistribution").in(normal(5, 7), normal(5, 7)).extras(0, 2);
+        draw(8, "BinomialDistribution").out(filled(0, 5, 7)).extras(6, 0.25);
+        draw(8, "BinomialDistribution").in(filled(0, 5, 7), values(0.125, 0.5, 0.875, 1)).extras(3, 0);
+        draw(8, "BinomialDistribution").in(filled(0, 5), values(0.5)).extras(3, 0).fails("3 trials need");
+        draw(9, "BinomialDistributionEx").out(filled(0, 5, 7)).extras(6, 0.25);
+        draw(9, "BinomialDistributionEx").in(filled(0, 5, 7), uniform(0, 1, 5, 7)).extras(6, 0);
+        draw(10, "LogNormalDistribution").out(filled(0, 5, 7)).extras(0.5, 0.25);
+        draw(11, "TruncatedNormalDistribution").out(filled(0, 25, 21)).extras(1, 2);
+        draw(13, "ExponentialDistribution").out(filled(0, 5, 7)).extras(2);
+        draw(13, "ExponentialDistribution").in(normal(5, 7)).extras(2);
+        draw(14, "ExponentialDistributionInv").out(filled(0, 5, 7)).extras(2);
+        draw(14, "ExponentialDistributionInv").in(uniform(0, 0.9, 5, 7)).extras(2);
+        draw(15, "PoissonDistribution").in(values(-1, 1, 2.5, 4)).extras(0.5);
+        draw(16, "GammaDistribution").in(values(-1, 0.5, 1, 2)).extras(1.5, 0.5);
+        draw(1, "DropOut").out(filled(0, 3)).extras(0.5).fails("an input array is missing");
 
         calls("one stream through several ops", in -> new INDArray[] {
             Nd4j.rand(FLOAT, 3, 5), Nd4j.randn(FLOAT, 7),
