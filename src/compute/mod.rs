@@ -6,10 +6,13 @@
 pub mod abi;
 mod arithmetic;
 mod copy;
+pub mod ctc;
+mod dense;
 pub mod formula;
 pub mod gemm;
 pub mod index;
 pub mod launch;
+pub mod lstm;
 mod map;
 pub mod random;
 mod reduce;
@@ -18,6 +21,7 @@ pub mod scatter;
 pub mod softmax;
 pub mod sort;
 pub mod space;
+pub mod standardize;
 pub mod update;
 pub mod window;
 

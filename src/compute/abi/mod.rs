@@ -2,14 +2,17 @@
 //! cannot drift.
 
 pub mod common;
+pub mod ctc;
 pub mod gemm;
 pub mod index;
+pub mod lstm;
 pub mod map;
 pub mod reduce;
 pub mod scan;
 pub mod scatter;
 pub mod softmax;
 pub mod sort;
+pub mod standardize;
 pub mod transpose;
 pub mod update;
 pub mod window;

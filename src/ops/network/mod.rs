@@ -2,11 +2,15 @@
 
 super::custom::families! {
     activations,
+    attention,
     broadcast_axes,
+    ctc,
     dense,
+    layer_norm,
     losses,
     patches,
     pooling,
+    recurrent,
     softmax,
     updaters,
 }

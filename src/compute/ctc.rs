@@ -1,0 +1,76 @@
+//! The CTC loss and its gradient.
+
+use super::abi::common::{Array, Fault};
+use super::abi::ctc::CtcArgs;
+use super::launch::{PerReal, real_type};
+use crate::array::Tensor;
+use crate::device::{self, Grid, Kernel};
+use crate::error::Result;
+use crate::{ensure, kernels};
+
+const PATHS: PerReal<Kernel<CtcArgs>> = kernels!("ctc", "ctc_paths", PerReal);
+const GRADIENT: PerReal<Kernel<CtcArgs>> = kernels!("ctc", "ctc_gradient", PerReal);
+
+/// Counts beyond the arrays' sizes mean all.
+pub struct Ctc<'a> {
+    /// `[batch, frames, classes]`
+    pub log_probabilities: &'a Tensor,
+    /// `[batch, labels]`
+    pub labels: &'a Tensor,
+    /// `[batch]`
+    pub label_counts: &'a Tensor,
+    pub frame_counts: &'a Tensor,
+    pub blank: usize,
+}
+
+impl Ctc<'_> {
+    /// The negative log likelihood of each example's labels: infinite if there are too few frames for them.
+    pub fn write_losses(&self, output: &Tensor) -> Result<()> {
+        self.run(output, false)
+    }
+
+    /// The gradient of the logits whose log-softmax was given. It is zero where the loss is infinite.
+    pub fn write_gradient(&self, output: &Tensor) -> Result<()> {
+        self.run(output, true)
+    }
+
+    fn run(&self, output: &Tensor, wants_gradient: bool) -> Result<()> {
+        let Self { log_probabilities, labels, label_counts, frame_counts, blank } = *self;
+        let ([batch, frames, classes], [_, most_labels]) =
+            (log_probabilities.dims("the logits")?, labels.dims("the labels")?);
+        labels.expect_shape("the labels", &[batch, most_labels])?;
+        label_counts.expect_shape("the label lengths", &[batch])?;
+        frame_counts.expect_shape("the logit lengths", &[batch])?;
+        ensure!(log_probabilities.dtype.is_float(), "the logits must be floating-point, but are {log_probabilities}");
+        ensure!(labels.dtype.is_integer(), "the labels must be integers, but are {labels}");
+        ensure!(blank < classes, "the blank index {blank} is not one of the {classes} classes");
+
+        let (dtype, directions) = (real_type(log_probabilities.dtype), 1 + usize::from(wants_gradient));
+        let paths = Tensor::empty(dtype, &[directions, batch, frames, 2 * most_labels + 1])?;
+        let losses = Tensor::empty(dtype, &[batch])?;
+        let gradient = Tensor::empty(output.dtype, &[if wants_gradient { batch } else { 0 }, frames, classes])?;
+        let inputs = [log_probabilities, labels, label_counts, frame_counts].map(Tensor::contiguous);
+        let inputs = inputs.into_iter().collect::<Result<Vec<_>>>()?;
+
+        let queue = device::queue()?;
+        let describe = move |label| format!("the CTC label {label} is not one of the {classes} classes");
+        let args = CtcArgs {
+            log_probabilities: Array::reading(&inputs[0], &queue)?,
+            labels: Array::reading(&inputs[1], &queue)?,
+            label_counts: Array::reading(&inputs[2], &queue)?,
+            frame_counts: Array::reading(&inputs[3], &queue)?,
+            paths: paths.writing(&queue)?,
+            losses: losses.writing(&queue)?,
+            gradient: Array::writing(&gradient, &queue)?,
+            batch: batch as i64,
+            frames: frames as i64,
+            classes: classes as i64,
+            most_labels: most_labels as i64,
+            blank: blank as i64,
+            fault: Fault::watching(&queue, output, describe)?,
+        };
+        PATHS.get(dtype).launch(&queue, Grid { blocks: [batch, directions, 1], threads: Grid::THREADS }, &args)?;
+        GRADIENT.get(dtype).launch(&queue, Grid::covering(gradient.len()), &args)?;
+        output.assign(if wants_gradient { &gradient } else { &losses })
+    }
+}

@@ -1,0 +1,57 @@
+//! The forward pass.
+
+use super::steps::{Slices, Steps, prepared};
+use super::{Lstm, States, Trace};
+use crate::array::Tensor;
+use crate::compute::abi::lstm::LstmForwardArgs;
+use crate::compute::gemm::gemm;
+use crate::compute::launch::PerReal;
+use crate::device::{self, Kernel};
+use crate::error::Result;
+use crate::kernels;
+
+const FUSED: PerReal<Kernel<LstmForwardArgs>> = kernels!("lstm/step", "lstm_forward", PerReal);
+const CELLS: PerReal<Kernel<LstmForwardArgs>> = kernels!("lstm/step", "lstm_forward_cells", PerReal);
+
+impl Lstm {
+    pub fn forward(&self, x: &Tensor, initial: States) -> Result<Trace> {
+        let [time, batch, features] = x.dims("the input")?;
+        let trace = Trace::allocate(x.dtype.floating(), [time, batch, self.units(features)?], self.reversed)?;
+        self.forward_into(x, initial, &trace)?;
+        Ok(trace)
+    }
+
+    /// The trace must not overlap any operand.
+    pub fn forward_into(&self, x: &Tensor, initial: States, trace: &Trace) -> Result<()> {
+        let ([time, batch, features], dtype) = (x.dims("the input")?, trace.gates.dtype);
+        let units = self.units(features)?;
+        trace.gates.expect_shape("the trace", &[time, batch, 4 * units])?;
+        for (slot, state) in trace.initial()?.iter().zip(initial) {
+            state.iter().try_for_each(|state| state.expect_shape("an initial state", &[batch, units]))?;
+            state.map_or_else(|| slot.fill(0), |state| slot.assign(state))?;
+        }
+        if trace.gates.is_empty() {
+            return Ok(());
+        }
+        gemm(1.0, &x.rows()?, &self.input_weights, 0.0, &trace.gates.rows()?)?;
+
+        let queue = device::queue()?;
+        let mut steps = Steps::new(self, trace, &queue, Slices::updating)?;
+        let bias = Slices::optional(self.bias.as_ref(), dtype, &queue, &mut steps.copies)?.at(0);
+        let transposed = prepared(&self.recurrent_weights.transpose(), dtype)?;
+        let weights = (transposed.reading(&queue)?, [units, units * units]);
+        let ([states_before, _], [states, _]) = (trace.before()?, trace.after()?);
+        let (before, after) = (Slices::updating(&states_before, &queue)?, Slices::updating(&states, &queue)?);
+
+        trace.times().try_for_each(|time| {
+            let (hidden_before, hidden) = (before.at(time), after.at(time));
+            let products = steps.products((hidden_before, [units, 0]), weights);
+            let args = LstmForwardArgs { step: steps.at(time), products, bias, hidden_before, hidden };
+            if steps.are_fused() {
+                return FUSED.get(dtype).launch(&queue, steps.fused_grid(), &args);
+            }
+            gemm(1.0, &states_before.select(0, time)?, &transposed.transpose(), 1.0, &trace.gates.select(0, time)?)?;
+            CELLS.get(dtype).launch(&queue, steps.cells_grid(), &args)
+        })
+    }
+}

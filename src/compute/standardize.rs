@@ -1,0 +1,88 @@
+//! Layer normalisation: zero mean and unit variance over some axes, then a gain and a bias. One kernel each way.
+
+use std::borrow::Cow;
+
+use super::abi::common::{Array, PACK};
+use super::abi::standardize::*;
+use super::launch::{PerReal, apart_from, common_type, real_type, same_as_or_apart_from};
+use super::space::Space;
+use crate::array::{Strides, Tensor};
+use crate::device::{self, Grid, Kernel};
+use crate::error::Result;
+use crate::kernels;
+
+const FORWARD: PerReal<Kernel<StandardizeArgs>> = kernels!("standardize", "standardize", PerReal);
+const BACKWARD: PerReal<Kernel<StandardizeArgs>> = kernels!("standardize", "standardize_gradient", PerReal);
+
+const THREADS: usize = Grid::THREADS as usize;
+const PACKS_PER_THREAD: usize = 4;
+/// Where groups lie side by side in memory, this many neighbouring threads take one each: a 32-byte sector of FLOAT.
+const GROUPS_ABREAST: usize = 8;
+
+/// The gain broadcasts to the shape of `x`, and is 1 if absent.
+pub struct Standardize<'a> {
+    pub x: &'a Tensor,
+    pub axes: &'a [usize],
+    pub gain: Option<&'a Tensor>,
+}
+
+impl Standardize<'_> {
+    /// The bias broadcasts too.
+    pub fn write(&self, bias: Option<&Tensor>, output: &Tensor) -> Result<()> {
+        self.launch(&FORWARD, bias, output, None)
+    }
+
+    /// Writes the gradient of `x`. With a gain, returns the terms that sum to the gradient of that.
+    pub fn write_gradient(&self, gradient: &Tensor, output: &Tensor) -> Result<Option<Tensor>> {
+        gradient.expect_shape("the gradient", &self.x.shape)?;
+        let terms = self.gain.map(|_| Tensor::allocate(self.x.arranged_alike(real_type(self.x.dtype)))).transpose()?;
+        self.launch(&BACKWARD, Some(gradient), output, terms.as_ref())?;
+        Ok(terms)
+    }
+
+    fn launch(
+        &self,
+        kernel: &PerReal<Kernel<StandardizeArgs>>,
+        other: Option<&Tensor>,
+        output: &Tensor,
+        gain_terms: Option<&Tensor>,
+    ) -> Result<()> {
+        output.expect_shape("the output", &self.x.shape)?;
+        if output.is_empty() {
+            return Ok(());
+        }
+        let x = same_as_or_apart_from(self.x, output)?;
+        let gain = self.gain.map(|gain| apart_from(gain, output)).transpose()?;
+        let other = other.map(|other| same_as_or_apart_from(other, output)).transpose()?;
+        let dtype = common_type(real_type(x.dtype), output.dtype);
+
+        let queue = device::queue()?;
+        let (mut operands, mut strides) = ([Array::default(); 5], <[Strides; 5]>::default());
+        operands[STANDARDIZE_GAIN] = Array::constant(1.into(), dtype);
+        let inputs =
+            [(STANDARDIZE_X, Some(&x)), (STANDARDIZE_GAIN, gain.as_ref()), (STANDARDIZE_OTHER, other.as_ref())];
+        for (index, input) in inputs.into_iter().filter_map(|(index, input)| Some((index, Cow::as_ref(input?)))) {
+            (operands[index], strides[index]) = (Array::reading(input, &queue)?, input.broadcast_strides(&x.shape)?);
+        }
+        for (index, result) in [(STANDARDIZE_RESULT, Some(output)), (STANDARDIZE_GAIN_TERMS, gain_terms)] {
+            if let Some(result) = result {
+                (operands[index], strides[index]) = (Array::writing(result, &queue)?, result.strides.clone());
+            }
+        }
+        let space = |axes: &[usize]| {
+            let pick = |strides: &Strides| axes.iter().filter_map(|&axis| strides.get(axis).copied()).collect();
+            let picked: [Strides; 5] = strides.each_ref().map(pick);
+            Space::new(&x.pick(axes).shape, picked.each_ref().map(|strides| &strides[..]))
+        };
+        let (members, count) = (space(self.axes).walk(PACK)?, x.pick(self.axes).len() as f64);
+
+        let is_across = x.fastest_first().first().is_some_and(|axis| !self.axes.contains(axis));
+        let lane_step = if is_across { GROUPS_ABREAST } else { 1 };
+        let lanes = (members.count as usize).div_ceil(PACKS_PER_THREAD).next_power_of_two().min(THREADS / lane_step);
+        space(&x.other_axes(self.axes)).for_each_walk(1, |groups| {
+            let (grid, lane_step) = (Grid::covering(groups.count as usize * lanes), lane_step as u32);
+            let args = StandardizeArgs { groups, members, operands, count, lanes: lanes as u32, lane_step };
+            kernel.get(dtype).launch(&queue, grid, &args)
+        })
+    }
+}
