@@ -32,6 +32,13 @@
       <artifactId>cuda</artifactId>
       <version>11.6-8.3-1.5.7</version>
     </dependency>
+    <!-- For the layer helpers, which only DL4J loads. -->
+    <dependency>
+      <groupId>org.deeplearning4j</groupId>
+      <artifactId>deeplearning4j-nn</artifactId>
+      <version>${nd4j.version}</version>
+      <scope>provided</scope>
+    </dependency>
   </dependencies>
 
   <profiles>
