@@ -10,19 +10,28 @@ struct Point {
     int32_t along[SPATIAL_AXES];
 };
 
-static DEVICE Point coordinates(const Place<6>& place) { return {{int32_t(place.at[3]), int32_t(place.at[4]), int32_t(place.at[5])}}; }
+static DEVICE Point coordinates(const Place<6>& place) {
+    return {{int32_t(place.at[3]), int32_t(place.at[4]), int32_t(place.at[5])}};
+}
 
-// Calls `visit(offset)` for each pixel under the window at `position`, in c order. Padding is skipped.
+struct Pixel {
+    int64_t offset;
+    // Counted in c order within the plane.
+    int32_t number;
+};
+
+// Calls `visit(pixel)` for each pixel under the window at `position`, in c order. Padding is skipped.
 template <class Visit> static DEVICE void for_each_pixel(const WindowAxis* axes, Point position, Visit visit) {
-    const auto along = [&](int axis, int64_t base, auto next) {
+    const auto along = [&](int axis, Pixel base, auto next) {
         const WindowAxis& window = axes[axis];
         int32_t pixel = position.along[axis] * window.stride - window.padding;
         NO_UNROLL
         for (int32_t tap = 0; tap < window.taps; ++tap, pixel += window.dilation) {
-            if (uint32_t(pixel) < uint32_t(window.image_size)) next(base + pixel * window.image_stride);
+            if (uint32_t(pixel) >= uint32_t(window.image_size)) continue;
+            next(Pixel{base.offset + pixel * window.image_stride, base.number * window.image_size + pixel});
         }
     };
-    along(0, 0, [&](int64_t plane) { along(1, plane, [&](int64_t row) { along(2, row, visit); }); });
+    along(0, Pixel{0, 0}, [&](Pixel plane) { along(1, plane, [&](Pixel row) { along(2, row, visit); }); });
 }
 
 // Calls `visit(position, offset)` for each window that covers `pixel`. The offset is that of its position and tap.
@@ -33,7 +42,8 @@ template <class Visit> static DEVICE void for_each_window(const WindowAxis* axes
         const int32_t padded = pixel.along[axis] + window.padding;
         if (padded < 0) return;
         const int32_t reach = (window.taps - 1) * window.dilation;
-        int32_t at = minimum(window.stride == 1 ? padded : int32_t(uint32_t(padded) / uint32_t(window.stride)), window.positions - 1);
+        const int32_t latest = window.stride == 1 ? padded : int32_t(uint32_t(padded) / uint32_t(window.stride));
+        int32_t at = minimum(latest, window.positions - 1);
         NO_UNROLL
         for (int32_t into = padded - at * window.stride; at >= 0 && into <= reach; --at, into += window.stride) {
             const int32_t tap = window.dilation == 1 ? into : into / window.dilation;
@@ -47,53 +57,67 @@ template <class Visit> static DEVICE void for_each_window(const WindowAxis* axes
 
 template <class T> struct Pooled {
     T value;
-    // Of the maximum: the first, if several are equal.
-    int64_t offset;
+    // The number of the greatest pixel: the first, if several are equal.
+    int32_t winner;
     int32_t count;
 };
 
-template <class T> static DEVICE Pooled<T> pool(const WindowArgs& args, int64_t plane, Point position, bool needs_values) {
-    Pooled<T> pooled = {args.pooling == Pooling::Max ? lowest<T>() : T(0), 0, 0};
-    if (args.pooling == Pooling::Max) {
-        for_each_pixel(args.axes, position, [&](int64_t offset) {
-            const T x = load<T>(args.image, plane + offset);
-            if (pooled.count++ == 0 || x > pooled.value || (isnan(x) && !isnan(pooled.value))) pooled.value = x, pooled.offset = offset;
-        });
-        return pooled;
-    }
-    for_each_pixel(args.axes, position, [&](int64_t offset) {
-        const T x = needs_values ? load<T>(args.image, plane + offset) : T(0);
-        pooled.value += args.pooling == Pooling::Norm ? pow(fabs(x), T(args.exponent)) : x;
+template <class T> static DEVICE Pooled<T> greatest(const WindowArgs& args, int64_t plane, Point position) {
+    Pooled<T> pooled = {lowest<T>(), -1, 0};
+    for_each_pixel(args.axes, position, [&](Pixel pixel) {
+        const T x = load<T>(args.image, plane + pixel.offset);
+        const bool wins = pooled.winner < 0 || x > pooled.value || (isnan(x) && !isnan(pooled.value));
+        if (wins) pooled = {x, pixel.number, 0};
+    });
+    return pooled;
+}
+
+template <class T>
+static DEVICE Pooled<T> pool(const WindowArgs& args, int64_t plane, Point position, bool needs_values) {
+    if (args.pooling == Pooling::Max || args.pooling == Pooling::ArgMax) return greatest<T>(args, plane, position);
+    Pooled<T> pooled = {T(0), 0, 0};
+    const bool is_norm = args.pooling == Pooling::Norm;
+    for_each_pixel(args.axes, position, [&](Pixel pixel) {
+        const T x = needs_values ? load<T>(args.image, plane + pixel.offset) : T(0);
+        pooled.value += is_norm ? pow(fabs(x), T(args.exponent)) : x;
         ++pooled.count;
     });
-    if (args.pooling == Pooling::AverageWithPadding) pooled.count = args.axes[0].taps * args.axes[1].taps * args.axes[2].taps;
-    pooled.value = args.pooling == Pooling::Norm ? pow(pooled.value, T(1 / args.exponent)) : pooled.value / T(maximum(pooled.count, 1));
+    const int32_t taps = args.axes[0].taps * args.axes[1].taps * args.axes[2].taps;
+    if (args.pooling == Pooling::AverageWithPadding) pooled.count = taps;
+    pooled.value = is_norm ? pow(pooled.value, T(1 / args.exponent)) : pooled.value / T(maximum(pooled.count, 1));
     return pooled;
 }
 
 template <class T> static DEVICE void pool_forward(const WindowArgs& args) {
     if (thread_number() >= args.walk.count) return;
     const auto place = locate(args.walk, thread_number());
-    store(args.output, place.at[0], pool<T>(args, place.at[1], coordinates(place), true).value);
+    const Pooled<T> pooled = pool<T>(args, place.at[1], coordinates(place), true);
+    if (args.pooling != Pooling::ArgMax) store(args.output, place.at[0], pooled.value);
+    else *pointer<int32_t>(args.output.address, place.at[0]) = pooled.winner;
 }
 
 template <class T> static DEVICE void pool_backward(const WindowArgs& args) {
     if (thread_number() >= args.walk.count) return;
     const auto place = locate(args.walk, thread_number());
-    int64_t own = 0;
+    Pixel own = {0, 0};
     UNROLL
-    for (uint32_t axis = 0; axis < SPATIAL_AXES; ++axis) own += place.at[3 + axis] * args.axes[axis].image_stride;
+    for (uint32_t axis = 0; axis < SPATIAL_AXES; ++axis) {
+        own.offset += place.at[3 + axis] * args.axes[axis].image_stride;
+        own.number = own.number * args.axes[axis].image_size + int32_t(place.at[3 + axis]);
+    }
 
     T total = 0;
     for_each_window(args.axes, coordinates(place), [&](Point position, int64_t offset) {
         const T gradient = load<T>(args.windows, place.at[2] + offset);
-        const Pooled<T> pooled = pool<T>(args, place.at[1], position, args.pooling == Pooling::Norm);
+        const Pooled<T> pooled = args.winners.address
+                                     ? Pooled<T>{T(0), *pointer<int32_t>(args.winners.address, place.at[2] + offset), 0}
+                                     : pool<T>(args, place.at[1], position, args.pooling == Pooling::Norm);
         if (args.pooling == Pooling::Max) {
-            total += pooled.offset == own ? gradient : T(0);
+            total += pooled.winner == own.number ? gradient : T(0);
         } else if (args.pooling != Pooling::Norm) {
             total += gradient / T(pooled.count);
         } else if (pooled.value != T(0)) {
-            const T x = load<T>(args.image, place.at[1] + own);
+            const T x = load<T>(args.image, place.at[1] + own.offset);
             total += gradient * sign(x) * pow(fabs(x) / pooled.value, T(args.exponent - 1));
         }
     });
@@ -104,7 +128,8 @@ template <class T> static DEVICE void sum_columns(const WindowArgs& args) {
     if (thread_number() >= args.walk.count) return;
     const auto place = locate(args.walk, thread_number());
     T total = 0;
-    for_each_window(args.axes, coordinates(place), [&](Point, int64_t offset) { total += load<T>(args.windows, place.at[2] + offset); });
+    const auto add = [&](Point, int64_t offset) { total += load<T>(args.windows, place.at[2] + offset); };
+    for_each_window(args.axes, coordinates(place), add);
     store(args.output, place.at[0], total);
 }
 

@@ -160,6 +160,11 @@ impl Tensor {
         range(self).zip(range(other)).is_some_and(|(one, two)| one.start < two.end && two.start < one.end)
     }
 
+    /// Whether the first element's device address is a multiple of `bytes`.
+    pub fn is_aligned(&self, bytes: u64) -> bool {
+        (self.storage.device_address() + self.offset as u64).is_multiple_of(bytes)
+    }
+
     /// Whether each index names the same memory in both.
     pub fn is_same_view(&self, other: &Self) -> bool {
         let start = |tensor: &Self| tensor.storage.device_address() + tensor.offset as u64;

@@ -5,6 +5,8 @@
 
 pub mod abi;
 mod arithmetic;
+pub mod batch_norm;
+pub mod conv;
 mod copy;
 pub mod ctc;
 mod dense;

@@ -2,12 +2,14 @@
 //!
 //! An image is `[batch, channels, sizes..]` by shape. In memory it may be arranged in any way.
 
+use smallvec::SmallVec;
+
 use super::abi::common::Array;
 pub use super::abi::window::Pooling;
 use super::abi::window::{SPATIAL_AXES, WindowArgs, WindowAxis};
 use super::launch::{PerReal, apart_from};
 use super::space::Space;
-use crate::array::{Layout, Shape, Strides, Tensor};
+use crate::array::{DType, Layout, Shape, Strides, Tensor};
 use crate::device::{self, Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
@@ -30,7 +32,7 @@ pub enum Padding {
 }
 
 /// A window's path along one axis.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Slide {
     pub image_size: usize,
     pub taps: usize,
@@ -41,8 +43,10 @@ pub struct Slide {
     pub positions: usize,
 }
 
+pub type Slides = SmallVec<[Slide; SPATIAL_AXES]>;
+
 impl Slide {
-    const UNIT: Self = Self { image_size: 1, taps: 1, stride: 1, dilation: 1, padding: 0, positions: 1 };
+    pub const UNIT: Self = Self { image_size: 1, taps: 1, stride: 1, dilation: 1, padding: 0, positions: 1 };
 
     pub fn new(image_size: usize, taps: i64, stride: i64, dilation: i64, padding: Padding) -> Result<Self> {
         let in_range = |value| (1..LARGEST_EXTENT).contains(&value);
@@ -50,7 +54,8 @@ impl Slide {
             [taps, stride, dilation].into_iter().all(in_range)
                 && in_range(taps * dilation)
                 && in_range(image_size as i64 + 1),
-            "kernel size {taps}, stride {stride} and dilation {dilation} must be positive, and with the image's size {image_size} below 2^30"
+            "kernel size {taps}, stride {stride} and dilation {dilation} must be positive, and with the image's size \
+             {image_size} below 2^30"
         );
         let (size, span) = (image_size as i64, (taps - 1) * dilation + 1);
         let same = (size + stride - 1) / stride;
@@ -76,9 +81,16 @@ impl Slide {
         Ok(Self { padding: padding as isize, ..self })
     }
 
-    /// The pixels from the first window's start to the last one's end.
-    fn reach(&self) -> usize {
-        self.positions.saturating_sub(1) * self.stride + (self.taps - 1) * self.dilation + 1
+    /// The pixels from a window's first tap to its last.
+    pub fn span(&self) -> usize {
+        (self.taps - 1) * self.dilation + 1
+    }
+
+    /// The same windows, over the image with as much padding as keeps all of them inside it.
+    pub fn padded(&self) -> Self {
+        let (before, skipped) = (self.padding.max(0) as usize, (-self.padding).max(0) as usize);
+        let end = skipped + self.positions.saturating_sub(1) * self.stride + self.span();
+        Self { image_size: end.max(before + self.image_size), padding: self.padding.min(0), ..*self }
     }
 }
 
@@ -96,7 +108,7 @@ pub fn columns_shape(image: &Layout, slides: &[Slide]) -> Shape {
     shape_with(image, slides.iter().map(|slide| slide.taps).chain(slides.iter().map(|slide| slide.positions)))
 }
 
-fn check_image(image: &Tensor, slides: &[Slide]) -> Result<()> {
+pub(super) fn check_image(image: &Tensor, slides: &[Slide]) -> Result<()> {
     ensure!(
         slides.len() <= SPATIAL_AXES && image.rank() == slides.len() + 2,
         "{image} is not an image of {} dimensions",
@@ -105,28 +117,40 @@ fn check_image(image: &Tensor, slides: &[Slide]) -> Result<()> {
     image.expect_shape("the image", &shape_with(image, slides.iter().map(|slide| slide.image_size)))
 }
 
+/// The layout of the image that [`Slide::padded`] speaks of. It is arranged in memory like this one.
+pub(super) fn padded_layout(image: &Layout, slides: &[Slide]) -> Layout {
+    let shape = shape_with(image, slides.iter().map(|slide| slide.padded().image_size));
+    Layout::packed(image.dtype, &shape, &image.fastest_first())
+}
+
+/// The part of a padded image that is not padding.
+pub(super) fn interior(padded: &Tensor, slides: &[Slide]) -> Result<Tensor> {
+    slides.iter().enumerate().try_fold(padded.clone(), |view, (axis, slide)| {
+        view.narrow(axis + 2, slide.padding.max(0) as usize, slide.image_size)
+    })
+}
+
+/// The image with its padding: a copy, unless there is none.
+pub(super) fn pad(image: &Tensor, slides: &[Slide], value: f64) -> Result<Tensor> {
+    let layout = padded_layout(image, slides);
+    if layout.shape == image.shape {
+        return Ok(image.clone());
+    }
+    let padded = Tensor::allocate(layout)?;
+    padded.fill(value)?;
+    interior(&padded, slides)?.assign(image)?;
+    Ok(padded)
+}
+
 /// Every window of the image, in the shape of [`columns_shape`]. It is a view, of a padded copy if there is padding.
 pub fn unfold(image: &Tensor, slides: &[Slide], pad_value: f64) -> Result<Tensor> {
     check_image(image, slides)?;
-    let before = |slide: &Slide| slide.padding.max(0) as usize;
-    let skipped = |slide: &Slide| (-slide.padding).max(0) as usize;
-    let padded_size = |slide: &Slide| (before(slide) + slide.image_size).max(skipped(slide) + slide.reach());
-
-    let mut padded = image.clone();
-    if slides.iter().any(|slide| padded_size(slide) != slide.image_size) {
-        let shape = shape_with(image, slides.iter().map(padded_size));
-        padded = Tensor::allocate(Layout::packed(image.dtype, &shape, &image.fastest_first()))?;
-        padded.fill(pad_value)?;
-        let inside =
-            |view: Tensor, (axis, slide): (usize, &Slide)| view.narrow(axis + 2, before(slide), slide.image_size);
-        slides.iter().enumerate().try_fold(padded.clone(), inside)?.assign(image)?;
-    }
-
+    let padded = pad(image, slides, pad_value)?;
     let pixels = || slides.iter().zip(&padded.strides[2..]);
     let taps = pixels().map(|(slide, stride)| stride * slide.dilation as isize);
     let positions = pixels().map(|(slide, stride)| stride * slide.stride as isize);
     let strides = padded.strides[..2].iter().copied().chain(taps).chain(positions).collect();
-    let start = pixels().map(|(slide, stride)| stride * skipped(slide) as isize).sum();
+    let start = pixels().map(|(slide, stride)| stride * -slide.padded().padding).sum();
     padded.view(start, Layout { strides, ..Layout::new(image.dtype, &columns_shape(image, slides)) })
 }
 
@@ -135,15 +159,17 @@ pub fn fold(columns: &Tensor, slides: &[Slide], image: &Tensor) -> Result<()> {
     check_image(image, slides)?;
     columns.expect_shape("the columns", &columns_shape(image, slides))?;
     let columns = apart_from(columns, image)?;
-    Launch { slides, image: None, windows: Some(&columns), pooling: Pooling::Max, exponent: 0.0 }.run(&COL2IM, image)
+    Launch { windows: Some(&columns), ..Launch::new(slides, Pooling::Max, 0.0) }.run(COL2IM.get(image.dtype), image)
 }
 
 /// `exponent` is that of [`Pooling::Norm`].
 pub fn pool(image: &Tensor, slides: &[Slide], pooling: Pooling, exponent: f64, output: &Tensor) -> Result<()> {
     check_image(image, slides)?;
     output.expect_shape("the output", &pooled_shape(image, slides))?;
+    ensure!(pooling != Pooling::ArgMax || output.dtype == DType::I32, "pixels are numbered in INT32, not in {output}");
     let image = apart_from(image, output)?;
-    Launch { slides, image: Some(&image), windows: None, pooling, exponent }.run(&POOL, output)
+    let kernel = POOL.get(if pooling == Pooling::ArgMax { image.dtype } else { output.dtype });
+    Launch { image: Some(&image), ..Launch::new(slides, pooling, exponent) }.run(kernel, output)
 }
 
 /// Writes the gradient of [`pool`] with respect to the image.
@@ -158,50 +184,85 @@ pub fn pool_gradient(
     check_image(image, slides)?;
     gradient.expect_shape("the gradient", &pooled_shape(image, slides))?;
     output.expect_shape("the output", &image.shape)?;
-    // The kernel tells pixels apart by their offsets, which a broadcast image would repeat.
-    let image = if image.long_axes().any(|(_, stride)| stride == 0) { image.duplicate()? } else { image.clone() };
-    let (image, gradient) = (apart_from(&image, output)?, apart_from(gradient, output)?);
-    Launch { slides, image: Some(&image), windows: Some(&gradient), pooling, exponent }.run(&POOL_GRADIENT, output)
+    let (image, mut gradient) = (apart_from(image, output)?, apart_from(gradient, output)?.into_owned());
+    // Where windows overlap, every pixel would search several of them, so each is searched once beforehand.
+    let mut winners = None;
+    if pooling == Pooling::Max && slides.iter().any(|slide| slide.span() > slide.stride) {
+        let numbers = Tensor::allocate(gradient.arranged_alike(DType::I32))?;
+        pool(&image, slides, Pooling::ArgMax, 0.0, &numbers)?;
+        if !gradient.long_axes().eq(numbers.long_axes()) {
+            gradient = gradient.duplicate()?;
+        }
+        winners = Some(numbers);
+    }
+    let launch = Launch { slides, image: Some(&image), windows: Some(&gradient), winners, pooling, exponent };
+    launch.run(POOL_GRADIENT.get(output.dtype), output)
+}
+
+/// The strides that give each of a kernel's three coordinates, for an array whose last axes are the spatial ones.
+pub(super) fn coordinates(rank: usize, slides: &[Slide]) -> [Strides; SPATIAL_AXES] {
+    let strides = |from_end: usize| (0..rank).map(move |axis| from_end <= slides.len() && axis + from_end == rank);
+    [3, 2, 1].map(|from_end| strides(from_end).map(isize::from).collect())
+}
+
+/// The slides as a kernel sees them. `with_strides` completes that of each spatial axis.
+pub(super) fn kernel_axes(
+    slides: &[Slide],
+    with_strides: impl Fn(usize, WindowAxis) -> WindowAxis,
+) -> [WindowAxis; SPATIAL_AXES] {
+    let bare = |slide: Slide| WindowAxis {
+        image_size: slide.image_size as i32,
+        positions: slide.positions as i32,
+        taps: slide.taps as i32,
+        stride: slide.stride as i32,
+        dilation: slide.dilation as i32,
+        padding: slide.padding as i32,
+        image_stride: 0,
+        position_stride: 0,
+        tap_stride: 0,
+    };
+    std::array::from_fn(|index| match (index + slides.len()).checked_sub(SPATIAL_AXES) {
+        Some(axis) => with_strides(axis, bare(slides[axis])),
+        None => bare(Slide::UNIT),
+    })
 }
 
 struct Launch<'a> {
     slides: &'a [Slide],
     image: Option<&'a Tensor>,
     windows: Option<&'a Tensor>,
+    winners: Option<Tensor>,
     pooling: Pooling,
     exponent: f64,
 }
 
-impl Launch<'_> {
-    fn axis(&self, index: usize) -> WindowAxis {
-        let spatial = (index + self.slides.len()).checked_sub(SPATIAL_AXES);
-        let slide = spatial.map_or(Slide::UNIT, |axis| self.slides[axis]);
-        // Counted from the end, where pixels and positions are. Taps, if there are any, come just before.
-        let stride = |tensor: Option<&Tensor>, groups_back: usize| {
-            let axis = (tensor?.rank() + spatial?).checked_sub(groups_back * self.slides.len())?;
-            (tensor?.rank() >= 2 + groups_back * self.slides.len()).then_some(tensor?.strides[axis] as i64)
-        };
-        WindowAxis {
-            image_size: slide.image_size as i32,
-            positions: slide.positions as i32,
-            taps: slide.taps as i32,
-            stride: slide.stride as i32,
-            dilation: slide.dilation as i32,
-            padding: slide.padding as i32,
-            image_stride: stride(self.image, 1).unwrap_or(0),
-            position_stride: stride(self.windows, 1).unwrap_or(0),
-            tap_stride: stride(self.windows, 2).unwrap_or(0),
-        }
+impl<'a> Launch<'a> {
+    fn new(slides: &'a [Slide], pooling: Pooling, exponent: f64) -> Self {
+        Self { slides, image: None, windows: None, winners: None, pooling, exponent }
     }
 
-    fn run(&self, kernels: &PerReal<Kernel<WindowArgs>>, target: &Tensor) -> Result<()> {
+    fn axes(&self) -> [WindowAxis; SPATIAL_AXES] {
+        kernel_axes(self.slides, |axis, window| {
+            // Counted from the end, where pixels and positions are. Taps, if there are any, come just before.
+            let stride = |tensor: Option<&Tensor>, groups_back: usize| {
+                let first = tensor?.rank().checked_sub(groups_back * self.slides.len()).filter(|&first| first >= 2)?;
+                Some(tensor?.strides[first + axis] as i64)
+            };
+            WindowAxis {
+                image_stride: stride(self.image, 1).unwrap_or(0),
+                position_stride: stride(self.windows, 1).unwrap_or(0),
+                tap_stride: stride(self.windows, 2).unwrap_or(0),
+                ..window
+            }
+        })
+    }
+
+    fn run(&self, kernel: &Kernel<WindowArgs>, target: &Tensor) -> Result<()> {
+        let pixels = self.slides.iter().fold(1usize, |count, slide| count.saturating_mul(slide.image_size));
+        ensure!(pixels <= i32::MAX as usize, "a plane of {pixels} pixels is too large: the limit is 2^31");
         let planes =
             |tensor: Option<&Tensor>| tensor.map(|tensor| Strides::from(&tensor.strides[..2])).unwrap_or_default();
-        let [depth, height, width] = [3, 2, 1].map(|from_end| {
-            (0..target.rank())
-                .map(|axis| isize::from(axis >= 2 && axis + from_end == target.rank()))
-                .collect::<Strides>()
-        });
+        let [depth, height, width] = coordinates(target.rank(), self.slides);
         let space = Space::new(
             &target.shape,
             [&target.strides, &planes(self.image), &planes(self.windows), &depth, &height, &width],
@@ -210,12 +271,12 @@ impl Launch<'_> {
         let queue = device::queue()?;
         let read =
             |tensor: Option<&Tensor>| tensor.map_or(Ok(Array::default()), |tensor| Array::reading(tensor, &queue));
-        let (image, windows, output) = (read(self.image)?, read(self.windows)?, Array::writing(target, &queue)?);
-        let axes = std::array::from_fn(|index| self.axis(index));
+        let (image, windows, winners) = (read(self.image)?, read(self.windows)?, read(self.winners.as_ref())?);
+        let (output, axes) = (Array::writing(target, &queue)?, self.axes());
+        let Self { pooling, exponent, .. } = *self;
         space.for_each_walk(1, |walk| {
-            let args =
-                WindowArgs { walk, output, image, windows, axes, pooling: self.pooling, exponent: self.exponent };
-            kernels.get(target.dtype).launch(&queue, Grid::covering(walk.count as usize), &args)
+            let args = WindowArgs { walk, output, image, windows, winners, axes, pooling, exponent };
+            kernel.launch(&queue, Grid::covering(walk.count as usize), &args)
         })
     }
 }

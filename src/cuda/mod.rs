@@ -2,6 +2,7 @@
 
 mod bind;
 pub mod cublas;
+pub mod cudnn;
 pub mod driver;
 pub mod search;
 

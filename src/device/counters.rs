@@ -17,9 +17,10 @@ pub enum Counter {
     Uploads,
     Downloads,
     Cublas,
+    Cudnn,
 }
 
-const NAMES: &[&str] = &["waits", "launches", "allocations", "uploads", "downloads", "cublas"];
+const NAMES: &[&str] = &["waits", "launches", "allocations", "uploads", "downloads", "cublas", "cudnn"];
 
 static COUNTS: [AtomicU64; NAMES.len()] = [const { AtomicU64::new(0) }; NAMES.len()];
 

@@ -11,6 +11,7 @@ use super::kernel::Loaded;
 use super::staging::UploadRing;
 use super::{Address, Device, regions};
 use crate::cuda::cublas::{Cublas, MATH_NO_REDUCED_PRECISION_REDUCTION};
+use crate::cuda::cudnn::Cudnn;
 use crate::cuda::driver::{ERROR_OUT_OF_MEMORY, Handle, query};
 use crate::error::{Error, Result};
 
@@ -21,6 +22,7 @@ pub(super) struct State {
     uploads: UploadRing,
     pub kernels: Loaded,
     cublas: Option<Handle>,
+    cudnn: Option<Handle>,
 }
 
 impl State {
@@ -136,6 +138,20 @@ impl Queue {
             handle
         };
         Ok(*self.state().cublas.insert(handle))
+    }
+
+    /// The device's one cuDNN handle, bound to its stream.
+    pub fn cudnn_handle(&self, cudnn: &Cudnn) -> Result<Handle> {
+        if let Some(handle) = self.state().cudnn {
+            return Ok(handle);
+        }
+        // SAFETY: the context is current while a queue is held, and the stream is never destroyed.
+        let handle = unsafe {
+            let handle = query(|handle| cudnn.cudnnCreate(handle))?;
+            cudnn.cudnnSetStream(handle, self.device.stream.handle)?;
+            handle
+        };
+        Ok(*self.state().cudnn.insert(handle))
     }
 }
 

@@ -1,8 +1,10 @@
 //! What the host passes to kernels. The build turns each file here into a header, `abi/<name>.h`, so that the two sides
 //! cannot drift.
 
+pub mod batch_norm;
 pub mod common;
 pub mod ctc;
+pub mod conv;
 pub mod gemm;
 pub mod index;
 pub mod lstm;

@@ -25,6 +25,8 @@ pub struct WindowAxis {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pooling {
     Max,
+    /// The number of the first greatest pixel, counted in c order within its plane, as an INT32.
+    ArgMax,
     /// Padding does not count as elements.
     Average,
     AverageWithPadding,
@@ -40,6 +42,8 @@ pub struct WindowArgs {
     pub image: Array,
     /// An array with an entry per position of the window: columns to sum, or a pooling's gradient.
     pub windows: Array,
+    /// If present, the `ArgMax` of each window, with the strides of `windows`.
+    pub winners: Array,
     pub axes: [WindowAxis; SPATIAL_AXES],
     pub pooling: Pooling,
     pub exponent: f64,

@@ -1,5 +1,7 @@
 //! Custom ops for neural networks: layers, losses and updaters.
 
+mod windows;
+
 super::custom::families! {
     activations,
     attention,
@@ -7,10 +9,16 @@ super::custom::families! {
     ctc,
     dense,
     layer_norm,
+    batch_norm,
+    broadcast_axes,
+    convolution,
+    dense,
+    local_response,
     losses,
     patches,
     pooling,
     recurrent,
     softmax,
     updaters,
+    upsampling,
 }

@@ -5,11 +5,12 @@ use smallvec::smallvec;
 use crate::array::{Layout, Tensor};
 use crate::compute::window::{self, Padding, Slide};
 use crate::error::Result;
-use crate::ops::custom::{Call, Direct, Layouts, ops};
+use crate::ops::custom::{Call, Direct, Layouts, ops, shapes};
 
 ops! {
-    "im2col": 1 -> 1, ints 9 => Direct(im2col_shape, im2col);
-    "col2im": 1 -> 1, ints 9 => Direct(col2im_shape, col2im);
+    "im2col":    1 -> 1, ints 9 => Direct(im2col_shape, im2col);
+    "im2col_bp": 2 -> 1, ints 9 => Direct(shapes::like_input, im2col_gradient);
+    "col2im":    1 -> 1, ints 9 => Direct(col2im_shape, col2im);
 }
 
 /// The integer arguments are the kernel, stride, padding and dilation as pairs, then whether padding is "same". That
@@ -32,6 +33,10 @@ fn im2col_shape(call: &Call) -> Result<Layouts> {
 
 fn im2col(call: &Call, outputs: &[Tensor]) -> Result<()> {
     outputs[0].assign(&window::unfold(call.input(0)?, &im2col_slides(call)?, call.float_or(0, 0.0))?)
+}
+
+fn im2col_gradient(call: &Call, outputs: &[Tensor]) -> Result<()> {
+    window::fold(call.input(1)?, &im2col_slides(call)?, &outputs[0])
 }
 
 /// The integer arguments are the stride, padding, image size and dilation as pairs.

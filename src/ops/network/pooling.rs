@@ -1,52 +1,143 @@
-//! Pooling and its gradients.
+//! Pooling and its gradients, and the other ops that pick maxima.
 
 use smallvec::smallvec;
 
-use crate::array::{Layout, Tensor};
-use crate::compute::window::{self, Padding, Pooling, Slide};
+use super::windows::{Format, Window};
+use crate::array::{DType, Layout, Shape, Tensor, normalize_axes};
+use crate::compute::window::{self, Padding, Pooling, Slides};
+use crate::compute::{Map, formula};
+use crate::ensure;
 use crate::error::Result;
-use crate::ops::custom::{Call, Direct, Layouts, ops, shapes};
+use crate::ops::custom::{Body, Call, Composed, Direct, Layouts, Tensors, ops, shapes};
 
 ops! {
-    "maxpool2d" | "MaxPool" | "MaxPool2D" | "maxpool":  1 -> 1, ints 9 => Direct(pooled_shape, max_pool);
-    "maxpool2d_bp" | "MaxPool2D_bp" | "MaxPool_bp":     2 -> 1, ints 10 => Direct(shapes::like_input, max_pool_gradient);
+    "maxpool2d" | "MaxPool" | "MaxPool2D" | "maxpool":         1 -> 1, ints 9 => Pool(Pooling::Max, 2);
+    "maxpool2d_bp" | "MaxPool2D_bp" | "MaxPool_bp":            2 -> 1, ints 10 => Gradient(Pool(Pooling::Max, 2));
+    "avgpool2d" | "AvgPool" | "AvgPool2D" | "avgpool":         1 -> 1, ints 10 => Pool(Pooling::Average, 2);
+    "avgpool2d_bp":                                            2 -> 1, ints 10 => Gradient(Pool(Pooling::Average, 2));
+    "pnormpool2d" | "PnormPool" | "PnormPool2D" | "pnormpool": 1 -> 1, ints 10 => Pool(Pooling::Norm, 2);
+    "pnormpool2d_bp":       2 -> 1, floats 1, ints 10 => Gradient(Pool(Pooling::Norm, 2));
+    "maxpool3dnew":         1 -> 1, ints 14 => Pool(Pooling::Max, 3);
+    "maxpool3dnew_bp":      2 -> 1, ints 14 => Gradient(Pool(Pooling::Max, 3));
+    "avgpool3dnew":         1 -> 1, ints 14 => Pool(Pooling::Average, 3);
+    "avgpool3dnew_bp":      2 -> 1, ints 14 => Gradient(Pool(Pooling::Average, 3));
+    "max_pool_with_argmax": 1 -> 2, ints 9 => Direct(with_argmax_shapes, with_argmax);
+    "dilation2d":           2 -> 1, ints 1 => Composed(dilate);
+    "ismax" | "IsMax":      1 -> 1, in_place, ints -2 => Direct(shapes::like_input, is_max);
 }
 
-const CHANNELS_LAST: usize = 10;
+/// A kind of pooling, over this many axes. The integer arguments are those of the windows, an extra one, and 1 for
+/// channels last. The extra one is the exponent of a norm, and says whether an average counts padding.
+struct Pool(Pooling, usize);
 
-fn channels_first(call: &Call, image: &Tensor, role: &str) -> Result<Tensor> {
-    image.dims::<4>(role)?;
-    if call.is_set(CHANNELS_LAST) { image.move_axis(3, 1) } else { Ok(image.clone()) }
+struct Plan {
+    format: Format,
+    image: Tensor,
+    slides: Slides,
+    pooling: Pooling,
+    exponent: f64,
 }
 
-/// The image, and the windows over it. The integer arguments are the kernel, stride, padding and dilation as pairs,
-/// then whether padding is "same".
-fn windows(call: &Call) -> Result<(Tensor, [Slide; 2])> {
-    let (image, ints) = (channels_first(call, call.input(0)?, "the image")?, call.ints_from::<9>(0)?);
-    let slide = |axis: usize| {
-        let padding = if ints[8] != 0 { Padding::Same } else { Padding::Explicit(ints[4 + axis]) };
-        Slide::new(image.shape[2 + axis], ints[axis], ints[2 + axis], ints[6 + axis], padding)
-    };
-    let slides = [slide(0)?, slide(1)?];
-    Ok((image, slides))
-}
-
-fn pooled_shape(call: &Call) -> Result<Layouts> {
-    let (image, slides) = windows(call)?;
-    let mut shape = window::pooled_shape(&image, &slides);
-    if call.is_set(CHANNELS_LAST) {
-        shape[1..].rotate_left(1);
+impl Pool {
+    fn plan(&self, call: &Call) -> Result<Plan> {
+        let Self(pooling, spatial_axes) = *self;
+        let format = Format { spatial_axes, channels_last: call.is_set(4 * spatial_axes + 2) };
+        let image = format.channels_first(call.input(0)?, "the image")?;
+        let windows = Window::parse(call, spatial_axes, Padding::Same)?;
+        let slides = windows.iter().zip(&image.shape[2..]).map(|(window, &size)| window.over(size));
+        let slides = slides.collect::<Result<_>>()?;
+        let extra = call.int_or(4 * spatial_axes + 1, 0);
+        ensure!(pooling == Pooling::Max || image.dtype.is_float(), "the image must be floating-point, but is {image}");
+        ensure!(pooling != Pooling::Norm || extra > 0, "the norm's exponent must be positive, but is {extra}");
+        let pooling = if pooling == Pooling::Average && extra != 0 { Pooling::AverageWithPadding } else { pooling };
+        Ok(Plan { format, image, slides, pooling, exponent: extra as f64 })
     }
-    Ok(smallvec![Layout::ordered(image.dtype, &shape, image.order)])
 }
 
-fn max_pool(call: &Call, outputs: &[Tensor]) -> Result<()> {
-    let (image, slides) = windows(call)?;
-    window::pool(&image, &slides, Pooling::Max, 0.0, &channels_first(call, &outputs[0], "the output")?)
+impl Body for Pool {
+    fn shapes(&self, call: &Call) -> Result<Layouts> {
+        let Plan { format, image, slides, .. } = self.plan(call)?;
+        Ok(smallvec![format.layout(image.dtype, window::pooled_shape(&image, &slides), image.order)])
+    }
+
+    fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
+        let Plan { format, image, slides, pooling, exponent } = self.plan(call)?;
+        window::pool(&image, &slides, pooling, exponent, &format.channels_first(&outputs[0], "the output")?)
+    }
 }
 
-fn max_pool_gradient(call: &Call, outputs: &[Tensor]) -> Result<()> {
-    let (image, slides) = windows(call)?;
-    let gradient = channels_first(call, call.input(1)?, "the gradient")?;
-    window::pool_gradient(&image, &slides, Pooling::Max, 0.0, &gradient, &channels_first(call, &outputs[0], "the output")?)
+struct Gradient(Pool);
+
+impl Body for Gradient {
+    fn shapes(&self, call: &Call) -> Result<Layouts> {
+        let [image, gradient] = call.take()?;
+        gradient.expect_shape("the gradient", &self.0.shapes(call)?[0].shape)?;
+        Ok(smallvec![image.like(gradient.dtype)])
+    }
+
+    fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
+        let Plan { format, image, slides, pooling, exponent } = self.0.plan(call)?;
+        let gradient = format.channels_first(call.input(1)?, "the gradient")?;
+        let output = format.channels_first(&outputs[0], "the output")?;
+        window::pool_gradient(&image, &slides, pooling, exponent, &gradient, &output)
+    }
+}
+
+fn with_argmax_shapes(call: &Call) -> Result<Layouts> {
+    let (mut layouts, dtype) = (Pool(Pooling::Max, 2).shapes(call)?, call.dtype_or(0, DType::I64));
+    ensure!(matches!(dtype, DType::I32 | DType::I64), "the indices must be INT32 or INT64, not {dtype}");
+    layouts.push(layouts[0].like(dtype));
+    Ok(layouts)
+}
+
+/// An index counts the elements of one example, in c order.
+fn with_argmax(call: &Call, outputs: &[Tensor]) -> Result<()> {
+    let Plan { format, image, slides, .. } = Pool(Pooling::Max, 2).plan(call)?;
+    let [_, channels, height, width] = image.dims("the image")?;
+    let pixels = Tensor::empty(DType::I32, &window::pooled_shape(&image, &slides))?;
+    window::pool(&image, &slides, Pooling::ArgMax, 0.0, &pixels)?;
+    Pool(Pooling::Max, 2).write(call, outputs)?;
+    let (channel_step, pixel_step) = if format.channels_last { (1, channels) } else { (height * width, 1) };
+    let starts = Tensor::sequence(DType::I64, channels, 0, channel_step as i64)?.reshape(&[channels, 1, 1])?;
+    let indices = format.channels_first(&outputs[1], "the indices")?;
+    Map::new(formula::Axpy).of(&pixels).of(&starts).parameters([pixel_step as i64]).write(&indices)
+}
+
+/// Greyscale dilation: the maximum of pixel plus weight over each window, channels last. The first integer argument
+/// asks for "same" padding. Four rates and four strides follow, unless they are the third and fourth inputs.
+fn dilate(call: &Call) -> Result<Tensors> {
+    let [image, weights] = call.take()?;
+    let image = Format { spatial_axes: 2, channels_last: true }.channels_first(image, "the image")?;
+    let [height, width, channels] = weights.dims("the weights")?;
+    ensure!(channels == image.shape[1], "the weights {weights} do not have the image's {} channels", image.shape[1]);
+    let list = |input: usize, first_int: usize| -> Result<[i64; 4]> {
+        if call.inputs.len() == 2 {
+            return call.ints_from(first_int);
+        }
+        let list = call.input(input)?;
+        list.to_vec()?.try_into().map_err(|_| crate::invalid!("rates and strides must be 4 values each, not {list}"))
+    };
+    let (rates, strides) = (list(2, 1)?, list(3, 5)?);
+    let padding = if call.int(0)? == 1 { Padding::Same } else { Padding::Explicit(0) };
+    let slide = |axis: usize, taps: usize| {
+        let window = Window { taps: taps as i64, stride: strides[axis], padding, dilation: rates[axis] };
+        let slide = window.over(image.shape[1 + axis])?;
+        slide.starting_at(slide.padding.max(0) as i64)
+    };
+    let windows =
+        window::unfold(&image.cast(weights.dtype)?, &[slide(1, height)?, slide(2, width)?], f64::NEG_INFINITY)?;
+    let heights = windows.permute(&[0, 4, 5, 2, 3, 1])?.add(weights)?;
+    Ok(vec![heights.max(&[3, 4], false)?])
+}
+
+/// 1 at the first maximum along the axes that the integer arguments name, or along all, and 0 elsewhere.
+fn is_max(call: &Call, outputs: &[Tensor]) -> Result<()> {
+    let x = call.input(0)?;
+    let axes = normalize_axes(call.ints, x.rank())?;
+    if x.len() <= 1 {
+        return outputs[0].fill(1);
+    }
+    let along: Shape = x.reduced_shape(&x.other_axes(&axes), true);
+    let places = Tensor::sequence(DType::I64, Layout::new(DType::I64, &along).len(), 0, 1)?.reshape(&along)?;
+    Map::new(formula::Equal).of(&x.argmax(&axes, true)?).of(&places).write(&outputs[0])
 }

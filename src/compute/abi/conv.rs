@@ -1,0 +1,92 @@
+use super::common::*;
+use super::window::*;
+
+/// The batch or the channel, and three spatial axes.
+pub const INDEX_AXES: usize = 4;
+/// The taps, summed over the axes, of which a mask can say whether they fall on padding.
+pub const TAP_BITS: usize = 31;
+/// A split of the depth is a multiple of this, which is a multiple of each kernel's step.
+pub const CONTRACTION_STEP: usize = 16;
+
+/// What a coordinate along an axis adds to the mask of its index.
+#[repr(u32)]
+#[derive(Clone, Copy, Default)]
+pub enum Masking {
+    #[default]
+    Nothing,
+    /// The bits of the taps that fall on padding when the window is at this position.
+    Position,
+    /// The bit of this tap.
+    Tap,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct IndexAxis {
+    pub size: Divisor,
+    pub strides: [u32; 2],
+    pub masking: Masking,
+    pub first_bit: u32,
+    pub image_size: u32,
+    pub taps: i32,
+    pub stride: i32,
+    pub dilation: i32,
+    pub padding: i32,
+}
+
+/// One of the three indices of a matrix product, made of several axes, fastest first. It gives an offset into each of
+/// two arrays. Offsets wrap, and are right as signed numbers whenever the element exists.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct ProductIndex {
+    pub count: u32,
+    pub rank: u32,
+    pub starts: [u32; 2],
+    pub axes: [IndexAxis; INDEX_AXES],
+    /// A value for each group and index, which is added to the results.
+    pub addend: Array,
+    pub addend_stride: i64,
+}
+
+/// An array in the kernel's own type.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct GroupedArray {
+    pub address: u64,
+    pub group_stride: i64,
+    /// Whether it is closer in memory along the second of its two indices: the depth, or for the result the columns.
+    pub runs_along_second: u32,
+}
+
+/// `result[row, column]` is the sum over the depth of `factors[0][row, depth] factors[1][column, depth]`. A factor is
+/// zero where the masks of its two indices share a bit. The grid is tiles by splits by groups.
+#[repr(C)]
+pub struct ContractionArgs {
+    /// The rows and the columns. Each leads into its factor and into the result.
+    pub sides: [ProductIndex; 2],
+    /// It leads into both factors.
+    pub depth: ProductIndex,
+    pub factors: [GroupedArray; 2],
+    pub result: GroupedArray,
+    /// How much of the depth one split covers.
+    pub split_depth: u32,
+    /// The distance between the results of two splits.
+    pub split_stride: i64,
+}
+
+/// One thread makes one element of the output.
+#[repr(C)]
+pub struct DepthwiseArgs {
+    /// The output; the group's start in the image; the filter's in the weights; the bias; the three coordinates.
+    pub walk: Walk<7>,
+    pub output: Array,
+    pub bias: Array,
+    /// These two are in the kernel's own type.
+    pub image: u64,
+    pub weights: u64,
+    /// The tap strides are those of the weights.
+    pub axes: [WindowAxis; SPATIAL_AXES],
+    /// The input channels of a group, and their strides in the image and in the weights.
+    pub channels: u32,
+    pub channel_strides: [i32; 2],
+}

@@ -1,0 +1,181 @@
+//! Batch normalisation: `gain (x - mean) / sqrt(variance + epsilon) + offset`, with those four given for each channel.
+
+use super::abi::batch_norm::{BatchNormArgs, PerChannel, SUMMARY_SIZE};
+use super::abi::common::{Array, PACK};
+use super::launch::{PerReal, real_type, same_as_or_apart_from};
+use super::space::Space;
+use crate::array::{DType, Layout, Tensor};
+use crate::device::{self, Grid, Kernel, Queue};
+use crate::error::Result;
+use crate::kernels;
+
+type Kernels = PerReal<Kernel<BatchNormArgs>>;
+
+/// Each summary is made in splits, which a second kernel merges.
+const MOMENTS: [Kernels; 2] =
+    [kernels!("batch_norm", "batch_moments", PerReal), kernels!("batch_norm", "batch_moments_finish", PerReal)];
+const SUMS: [Kernels; 2] =
+    [kernels!("batch_norm", "batch_sums", PerReal), kernels!("batch_norm", "batch_sums_finish", PerReal)];
+const APPLY: Kernels = kernels!("batch_norm", "batch_norm", PerReal);
+const APPLY_GRADIENT: Kernels = kernels!("batch_norm", "batch_norm_gradient", PerReal);
+
+const THREADS: usize = Grid::THREADS as usize;
+const WARP: usize = 32;
+/// With fewer packs, a thread spends more on its channel than on the elements.
+const PACKS_PER_THREAD: usize = 4;
+/// A summary is split over blocks, at the price of a launch, only if each thread keeps this many packs.
+const PACKS_PER_SPLIT_THREAD: usize = 16;
+const BLOCKS_PER_MULTIPROCESSOR: usize = 8;
+
+/// All that is given for each channel is a vector, in the c order of the channels' axes. A vector must not
+/// overlap anything that is written.
+pub struct BatchNorm<'a> {
+    pub input: &'a Tensor,
+    /// The axes whose coordinates tell channels apart, sorted.
+    pub axes: &'a [usize],
+    pub mean: &'a Tensor,
+    pub variance: &'a Tensor,
+    pub gain: Option<&'a Tensor>,
+    pub epsilon: f64,
+}
+
+impl BatchNorm<'_> {
+    /// Writes the mean and the variance of the batch, without Bessel's correction.
+    pub fn measure(&self) -> Result<()> {
+        if self.input.is_empty() {
+            return [self.mean, self.variance].into_iter().try_for_each(|statistic| statistic.fill(f64::NAN));
+        }
+        let queue = device::queue()?;
+        let mut args = self.arguments(&queue, self.input, None, self.input)?;
+        args.mean = self.per_channel(Some(self.mean), 0.0, |mean| Array::writing(mean, &queue))?;
+        args.variance = self.per_channel(Some(self.variance), 0.0, |variance| Array::writing(variance, &queue))?;
+        self.summarise(&queue, &MOMENTS, args)
+    }
+
+    pub fn apply(&self, offset: Option<&Tensor>, output: &Tensor) -> Result<()> {
+        output.expect_shape("the output", &self.input.shape)?;
+        if output.is_empty() {
+            return Ok(());
+        }
+        let (queue, input) = (device::queue()?, same_as_or_apart_from(self.input, output)?);
+        let read = |vector, absent| self.per_channel(vector, absent, |vector| Array::reading(vector, &queue));
+        let mut args = self.arguments(&queue, &input, None, output)?;
+        (args.mean, args.variance) = (read(Some(self.mean), 0.0)?, read(Some(self.variance), 1.0)?);
+        (args.gain, args.offset) = (read(self.gain, 1.0)?, read(offset, 0.0)?);
+        args.output = Array::writing(output, &queue)?;
+        APPLY.get(self.dtype()).launch(&queue, elementwise_grid(&args), &args)
+    }
+
+    /// Writes the gradients of the input, the gain and the offset. It takes the mean and the variance to be those of
+    /// the batch, and so to change with the input.
+    pub fn backward(
+        &self,
+        gradient: &Tensor,
+        result: &Tensor,
+        [of_gain, of_offset]: [Option<&Tensor>; 2],
+    ) -> Result<()> {
+        gradient.expect_shape("the gradient", &self.input.shape)?;
+        result.expect_shape("the output", &self.input.shape)?;
+        if result.is_empty() {
+            return [of_gain, of_offset].into_iter().flatten().try_for_each(|sums| sums.fill(0));
+        }
+        let queue = device::queue()?;
+        let (input, gradient) = (same_as_or_apart_from(self.input, result)?, same_as_or_apart_from(gradient, result)?);
+        let read = |vector, absent| self.per_channel(vector, absent, |vector| Array::reading(vector, &queue));
+        let write = |vector| self.per_channel(vector, 0.0, |vector| Array::writing(vector, &queue));
+        let sums = Tensor::empty(self.dtype(), &[self.channels(), SUMMARY_SIZE])?;
+        let mut args = self.arguments(&queue, &input, Some(&gradient), result)?;
+        (args.mean, args.variance) = (read(Some(self.mean), 0.0)?, read(Some(self.variance), 1.0)?);
+        (args.gain, args.gain_gradient, args.offset) = (read(self.gain, 1.0)?, write(of_gain)?, write(of_offset)?);
+        (args.sums, args.output) = (sums.writing(&queue)?, Array::writing(result, &queue)?);
+        self.summarise(&queue, &SUMS, args)?;
+        APPLY_GRADIENT.get(self.dtype()).launch(&queue, elementwise_grid(&args), &args)
+    }
+
+    fn dtype(&self) -> DType {
+        real_type(self.input.dtype)
+    }
+
+    fn channels(&self) -> usize {
+        self.input.pick(self.axes).len()
+    }
+
+    fn per_channel(
+        &self,
+        vector: Option<&Tensor>,
+        absent: f64,
+        access: impl Fn(&Tensor) -> Result<Array>,
+    ) -> Result<PerChannel> {
+        let Some(vector) = vector else {
+            return Ok(PerChannel { array: Array::constant(absent.into(), self.dtype()), stride: 0 });
+        };
+        vector.expect_shape("an array with a value for each channel", &[self.channels()])?;
+        Ok(PerChannel { array: access(vector)?, stride: vector.strides[0] as i64 })
+    }
+
+    /// All but the vectors and the output's address.
+    fn arguments(
+        &self,
+        queue: &Queue,
+        input: &Tensor,
+        gradient: Option<&Tensor>,
+        output: &Layout,
+    ) -> Result<BatchNormArgs> {
+        let operands = [input.layout(), gradient.unwrap_or(input).layout(), output];
+        let [x, g, z] = operands.map(|operand| operand.pick(self.axes));
+        let numbers = Layout::new(DType::I64, &x.shape).strides;
+        let channels = Space::new(&x.shape, [&x.strides, &g.strides, &z.strides, &numbers]);
+        let [x, g, z] = operands.map(|operand| operand.pick(&input.other_axes(self.axes)));
+        let elements = Space::new(&x.shape, [&x.strides, &g.strides, &z.strides]);
+
+        // Neighbouring threads take neighbouring channels or packs, whichever are closer in memory.
+        let distance = |stride: i64| stride.unsigned_abs().wrapping_sub(1);
+        let side_by_side = distance(channels.axes[0].strides[0]) < distance(elements.axes[0].strides[0]);
+        let most_lanes = THREADS / if side_by_side { self.channels().next_power_of_two().min(WARP) } else { 1 };
+        let lanes = elements.threads(PACK).div_ceil(PACKS_PER_THREAD).next_power_of_two().min(most_lanes);
+        Ok(BatchNormArgs {
+            channels: channels.walk(1)?,
+            elements: elements.walk(PACK)?,
+            input: Array::reading(input, queue)?,
+            gradient: gradient.map_or(Ok(Array::default()), |gradient| Array::reading(gradient, queue))?,
+            output: Array::default(),
+            mean: PerChannel::default(),
+            variance: PerChannel::default(),
+            gain: PerChannel::default(),
+            offset: PerChannel::default(),
+            gain_gradient: PerChannel::default(),
+            partials: 0,
+            sums: 0,
+            count: x.len() as f64,
+            epsilon: self.epsilon,
+            lanes: lanes as u32,
+            lane_step: if side_by_side { (THREADS / lanes) as u32 } else { 1 },
+            splits: 1,
+        })
+    }
+
+    fn summarise(&self, queue: &Queue, [summarise, finish]: &[Kernels; 2], mut args: BatchNormArgs) -> Result<()> {
+        let enough_blocks = BLOCKS_PER_MULTIPROCESSOR * queue.device.multiprocessors;
+        let (blocks, packs) = blocks_and_packs(&args);
+        let splits = (enough_blocks / blocks).min(packs / PACKS_PER_SPLIT_THREAD).max(1);
+        let grid = Grid { blocks: [blocks, splits, 1], threads: Grid::THREADS };
+        if splits == 1 {
+            return summarise.get(self.dtype()).launch(queue, grid, &args);
+        }
+        let partials = Tensor::empty(self.dtype(), &[self.channels(), splits, SUMMARY_SIZE])?;
+        (args.partials, args.splits) = (partials.writing(queue)?, splits as u32);
+        summarise.get(self.dtype()).launch(queue, grid, &args)?;
+        finish.get(self.dtype()).launch(queue, Grid::covering(self.channels() * WARP), &args)
+    }
+}
+
+/// The blocks that cover the channels once, and the packs that each thread would then have.
+fn blocks_and_packs(args: &BatchNormArgs) -> (usize, usize) {
+    let blocks = args.channels.count.div_ceil(Grid::THREADS / args.lanes);
+    (blocks as usize, args.elements.count.div_ceil(args.lanes) as usize)
+}
+
+fn elementwise_grid(args: &BatchNormArgs) -> Grid {
+    let (blocks, packs) = blocks_and_packs(args);
+    Grid { blocks: [blocks, packs.div_ceil(PACKS_PER_THREAD).min(u16::MAX.into()), 1], threads: Grid::THREADS }
+}

@@ -1,0 +1,190 @@
+//! The forward pass and the weights' gradient as implicit matrix products, in our own kernel.
+//!
+//! The axes of a convolution form three indices, each shared by two of its arrays. The index that the result lacks is
+//! the one summed over, and the other two are the result's rows and columns.
+
+use smallvec::SmallVec;
+
+use super::tiling::{self, Tiling};
+use super::{Convolution, Pass, by_group, is_channels_last, overhangs};
+use crate::array::{Axes, Layout, Tensor};
+use crate::compute::abi::common::{Array, Divisor};
+use crate::compute::abi::conv::{
+    ContractionArgs, GroupedArray, INDEX_AXES, IndexAxis, Masking, ProductIndex, TAP_BITS,
+};
+use crate::compute::window::{self, Slide};
+use crate::compute::{Fold, Reduce};
+use crate::device::{self, Grid};
+use crate::error::Result;
+
+// The three arrays. An index is numbered by the array that lacks it.
+const IMAGE: usize = 0;
+const WEIGHTS: usize = 1;
+const FEATURES: usize = 2;
+
+/// The floats in the unit in which a GPU reads memory.
+const SECTOR: usize = 8;
+/// From this many multiplications, it pays to rearrange weights that would be read with gaps.
+const REARRANGE_FROM: usize = 1 << 26;
+
+pub(super) fn convolve(convolution: &Convolution, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
+    let convolution = prepare(convolution, pass)?;
+    let (result, groups) = (convolution.result(pass), convolution.groups());
+    let Product { indices, factors, target } = Product::of(&convolution, pass);
+    let (sides, depth) = ([1, 0].map(|other| indices[factors[other]].count()), indices[target].count());
+    let tiling = tiling::choose(result.dtype, sides, depth, groups, device::current()?.multiprocessors);
+    if tiling.splits == 1 {
+        return launch(&convolution, pass, bias, &tiling, None);
+    }
+    // Each split has a result of its own, and they are added in a fixed order.
+    let shape = [&[tiling.splits], &result.shape[..]].concat();
+    let fastest_first: Axes = result.fastest_first().into_iter().map(|axis| axis + 1).chain([0]).collect();
+    let partials = Tensor::allocate(Layout::packed(result.dtype, &shape, &fastest_first))?;
+    launch(&convolution.clone().with_result(pass, partials.select(0, 0)?), pass, bias, &tiling, Some(&partials))?;
+    Reduce::new(Fold::Sum).write(&partials, &[0], result)
+}
+
+fn prepare(convolution: &Convolution, pass: Pass) -> Result<Convolution> {
+    let Convolution { image, weights, slides, .. } = convolution;
+    let mut prepared = convolution.clone();
+    if slides.iter().filter(|slide| overhangs(slide)).map(|slide| slide.taps).sum::<usize>() > TAP_BITS {
+        prepared.image = window::pad(image, slides, 0.0)?;
+        prepared.slides = slides.iter().map(Slide::padded).collect();
+    }
+    let crosses_image = is_channels_last(image) && weights.fastest_first()[0] >= 3;
+    if pass == Pass::Forward && crosses_image && convolution.multiplications() >= REARRANGE_FROM {
+        let fastest_first: Axes = [2].into_iter().chain((3..weights.rank()).rev()).chain([1, 0]).collect();
+        prepared.weights = weights.copy_as(Layout::packed(weights.dtype, &weights.shape, &fastest_first))?;
+    }
+    Ok(prepared)
+}
+
+fn launch(
+    convolution: &Convolution,
+    pass: Pass,
+    bias: Option<&Tensor>,
+    tiling: &Tiling,
+    partials: Option<&Tensor>,
+) -> Result<()> {
+    let Convolution { image, weights, features, .. } = convolution;
+    let Product { indices, factors, target } = Product::of(convolution, pass);
+    let (arrays, groups) = ([image, weights, features], convolution.groups());
+    let group_strides =
+        [by_group(image, groups)?.strides[1], weights.strides[0], by_group(features, groups)?.strides[1]];
+    let (sides, depth) = ([&indices[factors[1]], &indices[factors[0]]], &indices[target]);
+    let grouped = |array: usize, address, [first, second]: [&Index; 2]| GroupedArray {
+        address,
+        group_stride: group_strides[array] as i64,
+        runs_along_second: (second.spread(array) < first.spread(array)).into(),
+    };
+
+    let queue = device::queue()?;
+    let addend = bias.map_or(Ok(Array::default()), |bias| Array::reading(bias, &queue))?;
+    let sources = [arrays[factors[0]].reading(&queue)?, arrays[factors[1]].reading(&queue)?];
+    let args = ContractionArgs {
+        sides: [0, 1].map(|side| ProductIndex {
+            addend: if factors[side] == WEIGHTS { addend } else { Array::default() },
+            addend_stride: bias.map_or(0, |bias| bias.strides[0] as i64),
+            ..sides[side].leading_into([factors[side], target])
+        }),
+        depth: depth.leading_into(factors),
+        factors: [0, 1].map(|side| grouped(factors[side], sources[side], [sides[side], depth])),
+        result: grouped(target, partials.unwrap_or(arrays[target]).writing(&queue)?, sides),
+        split_depth: tiling.split_depth as u32,
+        split_stride: partials.map_or(0, |partials| partials.strides[0] as i64),
+    };
+    let blocks = [tiling.tiles, tiling.splits, groups];
+    tiling.tile.kernel.launch(&queue, Grid { blocks, threads: Grid::THREADS }, &args)
+}
+
+struct Product {
+    indices: [Index; 3],
+    /// The array with the rows, and the one with the columns.
+    factors: [usize; 2],
+    target: usize,
+}
+
+impl Product {
+    fn of(convolution: &Convolution, pass: Pass) -> Self {
+        let Convolution { image, weights, features, slides } = convolution;
+        let plain = |size, strides| Axis { size, strides, kernel: IndexAxis::default() };
+        let outputs = Index::of(plain(weights.shape[1], [0, weights.strides[1], features.strides[1]]));
+        let mut positions = Index::of(plain(image.shape[0], [image.strides[0], 0, features.strides[0]]));
+        let mut filter = Index::of(plain(weights.shape[2], [image.strides[1], weights.strides[2], 0]));
+
+        let mut first_bit = 0;
+        for (axis, slide) in slides.iter().enumerate() {
+            let masked = |masking| IndexAxis {
+                masking: if overhangs(slide) { masking } else { Masking::Nothing },
+                first_bit,
+                image_size: slide.image_size as u32,
+                taps: slide.taps as i32,
+                stride: slide.stride as i32,
+                dilation: slide.dilation as i32,
+                padding: slide.padding as i32,
+                ..IndexAxis::default()
+            };
+            let pixels = |count: isize| image.strides[2 + axis].wrapping_mul(count);
+            let strides = [pixels(slide.stride as isize), 0, features.strides[2 + axis]];
+            positions.axes.push(Axis { size: slide.positions, strides, kernel: masked(Masking::Position) });
+            positions.starts[IMAGE] = positions.starts[IMAGE].wrapping_sub(pixels(slide.padding));
+            let strides = [pixels(slide.dilation as isize), weights.strides[3 + axis], 0];
+            filter.axes.push(Axis { size: slide.taps, strides, kernel: masked(Masking::Tap) });
+            first_bit += if overhangs(slide) { slide.taps as u32 } else { 0 };
+        }
+        // The image is read most often, so its arrangement decides the order of the axes.
+        for index in [&mut positions, &mut filter] {
+            index.axes.sort_by_key(|axis| axis.strides[IMAGE].unsigned_abs());
+        }
+
+        let indices = [outputs, positions, filter];
+        let (mut factors, target) =
+            if pass == Pass::Forward { ([IMAGE, WEIGHTS], FEATURES) } else { ([IMAGE, FEATURES], WEIGHTS) };
+        // Tiles are never wider than they are tall.
+        if indices[factors[1]].count() < indices[factors[0]].count() {
+            factors.reverse();
+        }
+        Self { indices, factors, target }
+    }
+}
+
+struct Axis {
+    size: usize,
+    /// In each array.
+    strides: [isize; 3],
+    /// How it is masked.
+    kernel: IndexAxis,
+}
+
+struct Index {
+    axes: SmallVec<[Axis; INDEX_AXES]>,
+    starts: [isize; 3],
+}
+
+impl Index {
+    fn of(axis: Axis) -> Self {
+        Self { axes: [axis].into_iter().collect(), starts: [0; 3] }
+    }
+
+    fn count(&self) -> usize {
+        self.axes.iter().map(|axis| axis.size).product()
+    }
+
+    /// The memory that one step along this index costs in an array, on average: from 1 to a whole sector.
+    fn spread(&self, array: usize) -> f64 {
+        let fastest = self.axes.iter().find(|axis| axis.size > 1);
+        fastest.map_or(f64::INFINITY, |Axis { size, strides, .. }| {
+            (strides[array].unsigned_abs().min(SECTOR) * (size - 1) + SECTOR) as f64 / *size as f64
+        })
+    }
+
+    fn leading_into(&self, arrays: [usize; 2]) -> ProductIndex {
+        let of_both = |offsets: &[isize; 3]| arrays.map(|array| offsets[array] as u32);
+        let (count, rank, starts) = (self.count() as u32, self.axes.len() as u32, of_both(&self.starts));
+        let mut index = ProductIndex { count, rank, starts, ..ProductIndex::default() };
+        for (slot, axis) in index.axes.iter_mut().zip(&self.axes) {
+            *slot = IndexAxis { size: Divisor::new(axis.size as u32), strides: of_both(&axis.strides), ..axis.kernel };
+        }
+        index
+    }
+}

@@ -1,0 +1,203 @@
+//! Convolution in one to three dimensions, and its two gradients. This file checks the operands and chooses the route.
+//!
+//! Shapes are fixed, and strides are free: every data format and weight layout is a view.
+
+mod contraction;
+mod depthwise;
+mod phases;
+mod pointwise;
+mod tiling;
+mod vendor;
+
+use super::launch::{apart_from, common_type, real_type};
+use super::window::{self, Slide, Slides};
+use super::{Map, formula};
+use crate::array::{Layout, Shape, Tensor};
+use crate::ensure;
+use crate::error::Result;
+
+/// Below this many multiplications, a call into cuDNN takes longer than our whole kernel.
+const CUDNN_FROM: usize = 1 << 27;
+/// The kernels index with 32 bits.
+const MOST_ELEMENTS: usize = 1 << 30;
+
+/// Which array is computed from the other two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Pass {
+    /// The features.
+    Forward,
+    /// The image's gradient, where the features stand for theirs. This is also a transposed convolution.
+    ImageGradient,
+    /// The weights' gradient, where the features stand for theirs.
+    WeightGradient,
+}
+
+#[derive(Clone)]
+pub struct Convolution {
+    /// `[batch, groups * inputs, sizes..]`
+    pub image: Tensor,
+    /// `[groups, outputs, inputs, taps..]`
+    pub weights: Tensor,
+    /// `[batch, groups * outputs, positions..]`
+    pub features: Tensor,
+    pub slides: Slides,
+}
+
+impl Convolution {
+    /// Writes the array that `pass` names. `bias` is a vector with a value for each channel of that array, which must
+    /// not be the weights. HALF and BFLOAT16 accumulate in float32.
+    pub fn run(&self, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
+        self.check(pass, bias)?;
+        let result = self.result(pass);
+        if result.is_empty() || self.factors(pass).iter().any(|factor| factor.is_empty()) {
+            return fill_with_bias(result, bias);
+        }
+        let bias = bias.map(|bias| apart_from(bias, result)).transpose()?;
+        let apart = self.map_factors(pass, |factor| Ok(apart_from(factor, result)?.into_owned()))?;
+        apart.in_parts(pass, bias.as_deref())
+    }
+
+    fn check(&self, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
+        let Self { image, weights, features, slides } = self;
+        window::check_image(image, slides)?;
+        let taps = slides.iter().map(|slide| slide.taps);
+        let fits = weights.rank() == slides.len() + 3 && taps.eq(weights.shape[3..].iter().copied());
+        ensure!(
+            fits && weights.shape[0] * weights.shape[2] == image.shape[1],
+            "weights {weights}, as groups, outputs, inputs and taps, do not fit the image {image}"
+        );
+        let mut shape = window::pooled_shape(image, slides);
+        shape[1] = weights.shape[0] * weights.shape[1];
+        features.expect_shape("the features", &shape)?;
+        ensure!(bias.is_none() || pass != Pass::WeightGradient, "a gradient of weights cannot have a bias");
+        bias.map_or(Ok(()), |bias| bias.expect_shape("the bias", &self.result(pass).shape[1..2]))
+    }
+
+    /// Halves the batch until the kernels can index it.
+    fn in_parts(&self, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
+        let is_small = |array: &Tensor| array.len().max(array.reach().1.abs_diff(array.reach().0)) < MOST_ELEMENTS;
+        if [&self.image, &self.weights, &self.features].into_iter().all(is_small) {
+            return self.route(pass, bias);
+        }
+        let Self { image, weights, features, .. } = self;
+        let batch = image.shape[0];
+        ensure!(
+            batch > 1 && is_small(weights),
+            "one example of {image} or {features}, or the weights {weights}, spans 2^30 elements or more"
+        );
+        let part = |start, count| -> Result<Self> {
+            let (image, features) = (image.narrow(0, start, count)?, features.narrow(0, start, count)?);
+            Ok(Self { image, features, ..self.clone() })
+        };
+        part(0, batch / 2)?.in_parts(pass, bias)?;
+        let rest = part(batch / 2, batch - batch / 2)?;
+        if pass != Pass::WeightGradient {
+            return rest.in_parts(pass, bias);
+        }
+        let share = Tensor::allocate(weights.arranged_alike(weights.dtype))?;
+        rest.with_result(pass, share.clone()).in_parts(pass, None)?;
+        Map::new(formula::Add).of(weights).of(&share).write(weights)
+    }
+
+    fn route(&self, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
+        let route = if pointwise::convolve(self, pass)? {
+            "gemm"
+        } else if self.multiplications() >= CUDNN_FROM && vendor::convolve(self, pass)? {
+            "cuDNN"
+        } else {
+            tracing::debug!(image = %self.image, weights = %self.weights, ?pass, route = "built-in", "convolution");
+            return self.built_in(pass, bias);
+        };
+        tracing::debug!(image = %self.image, weights = %self.weights, ?pass, route, "convolution");
+        let result = self.result(pass);
+        bias.map_or(Ok(()), |bias| Map::new(formula::Add).of(result).of(&per_channel(bias, result)?).write(result))
+    }
+
+    fn built_in(&self, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
+        let result = self.result(pass);
+        let dtype = real_type(self.factors(pass).iter().fold(result.dtype, |all, one| common_type(all, one.dtype)));
+        let widened = self.map_factors(pass, |factor| factor.cast(dtype))?;
+        if result.dtype != dtype {
+            let wide_result = Tensor::allocate(result.arranged_alike(dtype))?;
+            widened.with_result(pass, wide_result.clone()).built_in(pass, bias)?;
+            return result.assign(&wide_result);
+        }
+        match pass {
+            Pass::ImageGradient => phases::image_gradient(&widened, bias),
+            Pass::Forward if depthwise::suits(self) => depthwise::forward(&widened, bias),
+            Pass::WeightGradient if depthwise::suits(self) => depthwise::weight_gradient(&widened),
+            _ => contraction::convolve(&widened, pass, bias),
+        }
+    }
+
+    fn groups(&self) -> usize {
+        self.weights.shape[0]
+    }
+
+    fn multiplications(&self) -> usize {
+        self.features.len() * self.weights.shape[2..].iter().product::<usize>()
+    }
+
+    fn result(&self, pass: Pass) -> &Tensor {
+        match pass {
+            Pass::Forward => &self.features,
+            Pass::ImageGradient => &self.image,
+            Pass::WeightGradient => &self.weights,
+        }
+    }
+
+    fn factors(&self, pass: Pass) -> [&Tensor; 2] {
+        match pass {
+            Pass::Forward => [&self.image, &self.weights],
+            Pass::ImageGradient => [&self.weights, &self.features],
+            Pass::WeightGradient => [&self.image, &self.features],
+        }
+    }
+
+    fn with_result(mut self, pass: Pass, result: Tensor) -> Self {
+        match pass {
+            Pass::Forward => self.features = result,
+            Pass::ImageGradient => self.image = result,
+            Pass::WeightGradient => self.weights = result,
+        }
+        self
+    }
+
+    fn map_factors(&self, pass: Pass, change: impl Fn(&Tensor) -> Result<Tensor>) -> Result<Self> {
+        let operand = |array: &Tensor, made_by: Pass| if made_by == pass { Ok(array.clone()) } else { change(array) };
+        Ok(Self {
+            image: operand(&self.image, Pass::ImageGradient)?,
+            weights: operand(&self.weights, Pass::WeightGradient)?,
+            features: operand(&self.features, Pass::Forward)?,
+            slides: self.slides.clone(),
+        })
+    }
+}
+
+/// An image as `[batch, groups, channels of a group, sizes..]`.
+fn by_group(image: &Tensor, groups: usize) -> Result<Tensor> {
+    let mut layout = image.layout().clone();
+    layout.shape[1] /= groups;
+    layout.strides.insert(1, layout.strides[1] * layout.shape[1] as isize);
+    layout.shape.insert(1, groups);
+    image.view(0, layout)
+}
+
+/// A vector in the shape that broadcasts along the channels of `image`.
+fn per_channel(vector: &Tensor, image: &Layout) -> Result<Tensor> {
+    vector.reshape(&(1..image.rank()).map(|axis| if axis == 1 { vector.len() } else { 1 }).collect::<Shape>())
+}
+
+fn fill_with_bias(result: &Tensor, bias: Option<&Tensor>) -> Result<()> {
+    bias.map_or_else(|| result.fill(0), |bias| result.assign(&per_channel(bias, result)?))
+}
+
+/// Whether an image is closer in memory along its channels than along its pixels.
+fn is_channels_last(image: &Layout) -> bool {
+    image.fastest_first()[0] == 1
+}
+
+/// Whether any window reaches outside the image.
+fn overhangs(slide: &Slide) -> bool {
+    slide.padded().image_size != slide.image_size
+}
