@@ -22,6 +22,12 @@ impl Generator {
         }
     }
 
+    /// The state that `Random.setSeed` gives.
+    pub fn from_seed(seed: i64) -> Self {
+        // Java's constant is an `int`, so it is negative.
+        Self::new(seed, seed ^ i64::from(SALT as i32))
+    }
+
     pub fn bits(self, index: u64) -> u32 {
         let counter = index.wrapping_add(2);
         let first = self.root | counter.wrapping_mul(self.node.wrapping_add(24_243_287));

@@ -3,7 +3,7 @@
 use super::env::{Env, Object};
 use super::handle::{Handle, held};
 use super::marshal::{Described, FromJava};
-use super::pointer::{Kind, Longs, Pointer, Void, kinds};
+use super::pointer::{Kind, Longs, Pointer, Pointers, Void, kinds};
 use crate::array::{Buffer, DType, Layout, Scalar, Tensor, constants, shape_info};
 use crate::device::Address;
 use crate::error::Result;
@@ -81,4 +81,13 @@ pub unsafe fn vector_at(address: Address, dtype: DType, length: i64) -> Result<T
     let length = usize::try_from(length).map_err(|_| invalid!("a list cannot have length {length}"))?;
     // SAFETY: passed on to the caller.
     unsafe { Tensor::from_address(address, Layout::new(dtype, &[length])) }
+}
+
+/// The entries of a table of pointers, in host or device memory.
+///
+/// # Safety
+/// The table must have this many.
+pub unsafe fn addresses(table: &Pointer<Pointers>, count: i64) -> Result<Vec<Address>> {
+    // SAFETY: passed on to the caller.
+    unsafe { vector_at(table.address, DType::U64, count) }?.to_vec()
 }

@@ -7,8 +7,10 @@ mod devices;
 mod environment;
 mod extension;
 mod generators;
+mod inspection;
 mod legacy_ops;
 mod memory;
+mod merging;
 mod shapes;
 mod unsupported;
 mod utilities;
@@ -25,12 +27,15 @@ pub static CLASSES: &[(&str, &[&[Native]])] = &[
             devices::NATIVES,
             environment::NATIVES,
             generators::NATIVES,
+            inspection::NATIVES,
             legacy_ops::NATIVES,
             memory::NATIVES,
+            merging::NATIVES,
             shapes::NATIVES,
             utilities::NATIVES,
         ],
     ),
+    ("@/Nd4jCuda$DebugInfo", &[inspection::DEBUG_INFO]),
     ("@/Nd4jCuda$Environment", &[environment::ENVIRONMENT]),
     ("org/bytedeco/cuda/global/cudart", &[cuda_runtime::NATIVES]),
     ("nd4jrs/Native", &[extension::NATIVES]),

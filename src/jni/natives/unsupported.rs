@@ -13,7 +13,7 @@ macro_rules! unsupported {
     )*};
     ($prefix:literal, $name:ident) => {
         const _: () = {
-            // The caller removes the arguments that this does not declare, and ignores the result of a call that throws.
+            // The caller removes the undeclared arguments, and ignores the result of a call that throws.
             #[unsafe(export_name = concat!($prefix, stringify!($name)))]
             extern "system" fn refuse(env: Env) -> usize {
                 let error = || Err(Error::Unsupported(concat!("NativeOps.", stringify!($name)).to_owned()));
@@ -41,7 +41,7 @@ unsupported! {
 
 // Not built yet.
 unsupported! {
-    average accumulate tear sort sortTad specialConcat scatterUpdate convertTypes inspectArray tryPointer
+    sort sortTad scatterUpdate
     numpyFromFile numpyFromNd4j numpyHeaderForNd4j releaseNumpy loadNpyFromHeader dataPointForNumpy
     dataPointForNumpyHeader dataPointForNumpyStruct shapeBufferForNumpy shapeBufferForNumpyHeader
     elementSizeForNpyArray elementSizeForNpyArrayHeader dataTypeFromNpyHeader lengthForShapeBufferPointer

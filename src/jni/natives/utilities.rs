@@ -2,9 +2,10 @@
 
 use crate::array::tad::TadPack;
 use crate::array::{DType, Tensor, shape_info};
-use crate::device::Address;
+use crate::device::{Address, regions};
+use crate::ensure;
 use crate::error::Result;
-use crate::jni::arrays::vector_at;
+use crate::jni::arrays::{Shape, addresses, vector_at};
 use crate::jni::declare::natives;
 use crate::jni::pointer::{Ints, Longs, Pointer, Pointers, Unused};
 use crate::ops::utilities::rows::{self, Rows};
@@ -27,6 +28,24 @@ natives! { NATIVES:
             _: Skipped, _: Skipped, _: Skipped, arrays: Table, shapes: Table, _: Skipped, _: Skipped, _: Skipped,
             _: Skipped, count: i32, partners: Pointer<Ints>, row_shapes: Table, row_offsets: Table
         ) = shuffle([arrays, shapes, row_shapes, row_offsets], count, &partners);
+        fn tear(
+            _: Skipped, x: Operand, targets: Table, target_shape: Shape, x_shape: Pointer<Longs>,
+            x_offsets: Pointer<Longs>
+        ) = {
+            let source = Rows::new(&x, TadPack::with_tables(x_shape.address, x_offsets.address)?)?;
+            // SAFETY: there is a target of this shape for each sub-array.
+            let targets: Result<Vec<_>> = unsafe {
+                let targets = addresses(&targets, source.count() as i64)?;
+                targets.into_iter().map(|address| Tensor::from_address(address, target_shape.layout()?)).collect()
+            };
+            rows::tear(&source, &targets?)
+        };
+        // Shapes and constants have no device side here, so only a range that starts in device memory can be judged.
+        fn tryPointer(_: Unused, start: Pointer, bytes: i32) = {
+            let room = regions::find(start.address).map_or(u64::MAX, |region| region.end - start.address);
+            ensure!(bytes as u64 <= room, "cannot read {bytes} bytes of an allocation that has {room} left");
+            Ok(())
+        };
     }
 }
 
@@ -42,8 +61,7 @@ fn rows_of(array: &Tensor, shape_info: Address, offsets: Address) -> Result<Rows
 fn shuffle(tables: [Table; 4], count: i32, partners: &Pointer<Ints>) -> Result<()> {
     // SAFETY: each table has an entry for each array, and there is a partner for each sub-array.
     unsafe {
-        let [arrays, shapes, row_shapes, row_offsets] =
-            tables.map(|table| vector_at(table.address, DType::U64, count.into())?.to_vec::<Address>());
+        let [arrays, shapes, row_shapes, row_offsets] = tables.map(|table| addresses(&table, count.into()));
         let (arrays, shapes, row_shapes, row_offsets) = (arrays?, shapes?, row_shapes?, row_offsets?);
         let rows = |index: usize| {
             let array = Tensor::from_address(arrays[index], shape_info::read(shapes[index] as *const i64)?)?;

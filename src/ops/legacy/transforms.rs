@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 
 use super::{Table, conformed, table};
-use crate::array::{Scalar, Tensor};
+use crate::array::{DType, Scalar, Tensor};
 use crate::compute::Map;
 use crate::compute::abi::map::MAP_PARAMETERS;
 use crate::compute::formula::*;
+use crate::ensure;
 use crate::error::Result;
 
 table!(STRICT "transform_strict": Formula {
@@ -115,9 +116,24 @@ pub(super) fn with_extras<'a>(formula: Formula, extras: &[Scalar]) -> Map<'a> {
 impl Table<Formula> {
     pub fn transform(&self, number: i32, x: &Tensor, extras: &[Scalar], z: &Tensor) -> Result<()> {
         self.run(number, extras, |&formula| {
+            if formula.name == Identity.name && z.dtype == DType::Utf8 {
+                return assign_strings(x, z);
+            }
             // One value serves for every element, as in `array.assign(scalar)`.
             let x = if x.len() == 1 && z.len() > 1 { Cow::Owned(x.reshape(&[])?) } else { conformed(x, z)? };
             if formula.name == Identity.name { z.assign(&x) } else { with_extras(formula, extras).of(&*x).write(z) }
         })
     }
+}
+
+/// The target's buffer cannot grow: Java would go on reading its old address after a legacy op.
+fn assign_strings(source: &Tensor, target: &Tensor) -> Result<()> {
+    let strings = source.to_strings()?;
+    let needed = (strings.len() + 1) * DType::I64.size() + strings.iter().map(Vec::len).sum::<usize>();
+    let room = target.storage().bytes();
+    ensure!(
+        strings.is_empty() || needed <= room,
+        "the strings need {needed} bytes, but the buffer of {target} has {room}: use dup() instead"
+    );
+    target.write_strings(&strings)
 }

@@ -1,3 +1,5 @@
 //! What ND4J asks of the native library besides ops.
 
+pub mod merging;
 pub mod rows;
+pub mod statistics;

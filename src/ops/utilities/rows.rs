@@ -46,6 +46,15 @@ pub fn pull(source: &Rows, indices: &Tensor, target: &Rows) -> Result<()> {
     perform("pullRows", || target.gather_from(source, indices))
 }
 
+/// Copies each sub-array to an array of its own.
+pub fn tear(source: &Rows, targets: &[Tensor]) -> Result<()> {
+    perform("tear", || {
+        let list = source.view.reshape(&source.list_shape())?;
+        let copy = |(index, target): (usize, &Tensor)| target.assign(&list.select(0, index)?.reshape(&target.shape)?);
+        targets.iter().enumerate().try_for_each(copy)
+    })
+}
+
 /// Swaps sub-arrays i and `partners[i]` of each array, for each i in turn. A negative partner means no swap.
 pub fn shuffle(arrays: &[Rows], partners: &Tensor) -> Result<()> {
     perform("shuffle", || {

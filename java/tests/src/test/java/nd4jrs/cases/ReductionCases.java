@@ -120,7 +120,10 @@ final class ReductionCases extends Cases {
         legacy(REDUCE_FLOAT, 10, "ShannonEntropy").in(values(0.5, 0, 0.5)).expect(scalar(1));
         call("equals", in -> Nd4j.scalar(in[0].equals(in[1]))).in(longs(1, 1L << 60), longs(1, (1L << 60) + 1))
                 .types(INT64).expect(scalar(0).as(BOOL));
-        // Along axes, it wraps a floating-point sum in the input's type, and forgets epsilon.
+        // Along axes, it starts an unsigned maximum from 1, wraps a floating-point sum in the input's type, and forgets
+        // epsilon.
+        legacy(REDUCE_SAME, 1, "Max").in(filled(0, 2, 3)).along(1).types(INTS).expect(filled(0, 2));
+        legacy(REDUCE_FLOAT, 0, "Mean").in(filled(99, 2, 3)).along(1).types(INTS).expect(filled(99, 2).as(FLOAT));
         legacy(REDUCE_FLOAT, 7, "SquaredNorm").in(filled(9, 2, 3)).along(1).types(INT8)
                 .expect(filled(243, 2).as(FLOAT));
         distance(4, "EqualsWithEps").in(filled(0, 2, 2), values(0.5, 0.5, 0.5, 2).shape(2, 2)).extras(0, 0, 0.75)
