@@ -28,10 +28,9 @@ template <class T> struct Chunk {
         return args.carries != 0 && !args.totals_only ? *pointer<T>(args.carries, worker) : identity();
     }
 
+    // Only a line's last chunk has lanes beyond its end. They reach nothing but its total, which no chunk needs.
     DEVICE Pack<T> read(int64_t at) const {
-        Pack<T> pack = load_pack<T>(args.input, line.at[0] + at * args.input_stride, args.input_stride, valid(at));
-        FOR_EACH_LANE(j) if (j >= valid(at)) pack.lane[j] = identity();
-        return pack;
+        return load_pack<T>(args.input, line.at[0] + at * args.input_stride, args.input_stride, valid(at));
     }
 
     // Continues from `running` through the pack, and returns where that ends.

@@ -15,6 +15,7 @@ struct Worker {
     threads: usize,
     /// This many fill a large GPU.
     enough: usize,
+    /// A whole number of the kernel's steps, as every chunk but the last must be.
     shortest_chunk: usize,
 }
 
