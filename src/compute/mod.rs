@@ -17,6 +17,7 @@ pub mod launch;
 pub mod lstm;
 mod map;
 pub mod random;
+pub mod rearrange;
 mod reduce;
 pub mod scan;
 pub mod scatter;

@@ -41,12 +41,7 @@ impl Scatter {
         let (keys, positions) = sort::small_keys(&keys, rows)?;
         let list_of = |count: usize| [count].iter().chain(row).copied().collect::<Shape>();
         let updates = updates.reshape(&list_of(keys.len()))?;
-        if let Some(view) = target.reshaped_view(&list_of(rows))? {
-            return self.launch(&view, &keys, &positions, &updates);
-        }
-        let copy = target.reshape(&list_of(rows))?;
-        self.launch(&copy, &keys, &positions, &updates)?;
-        target.assign(&copy.reshape(&target.shape)?)
+        target.update_as(&list_of(rows), |target| self.launch(target, &keys, &positions, &updates))
     }
 
     /// Whether several updates can be merged into one beforehand.

@@ -8,6 +8,7 @@ mod declare;
 mod env;
 mod guard;
 mod handle;
+mod lent;
 mod load;
 mod marshal;
 mod natives;

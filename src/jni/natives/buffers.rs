@@ -6,6 +6,7 @@ use crate::array::{Buffer, DType, Storage};
 use crate::error::Result;
 use crate::jni::declare::natives;
 use crate::jni::handle::Handle;
+use crate::jni::lent;
 use crate::jni::pointer::Pointer;
 
 type Data = Handle<Buffer>;
@@ -23,7 +24,7 @@ natives! { NATIVES:
             // SAFETY: ND4J keeps the memory alive for as long as it uses the buffer.
             unsafe { Buffer::borrow(elements, DType::from_code(dtype)?, host.address, device.address) }.map(Data::new);
         fn dbPrimaryBuffer(data: Data) -> Pointer = data.get(Buffer::host_address).map(Pointer::at);
-        fn dbSpecialBuffer(data: Data) -> Pointer = data.get(Buffer::device_address).map(Pointer::at);
+        fn dbSpecialBuffer(data: Data) -> Pointer = data.get(lent::device_address).map(Pointer::at);
         fn dbAllocatePrimaryBuffer(data: Data) = data.with(|data| data.storage.ensure_host_side());
         fn dbAllocateSpecialBuffer(data: Data) = data.get(|_always_has_one| ());
         fn dbSetPrimaryBuffer(data: Data, host: Pointer, elements: i64) = data.with(|data| {

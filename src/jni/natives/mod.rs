@@ -7,6 +7,7 @@ mod devices;
 mod environment;
 mod extension;
 mod generators;
+mod indexing;
 mod inspection;
 mod legacy_ops;
 mod memory;
@@ -27,6 +28,7 @@ pub static CLASSES: &[(&str, &[&[Native]])] = &[
             devices::NATIVES,
             environment::NATIVES,
             generators::NATIVES,
+            indexing::NATIVES,
             inspection::NATIVES,
             legacy_ops::NATIVES,
             memory::NATIVES,

@@ -41,7 +41,6 @@ unsupported! {
 
 // Not built yet.
 unsupported! {
-    sort sortTad scatterUpdate
     numpyFromFile numpyFromNd4j numpyHeaderForNd4j releaseNumpy loadNpyFromHeader dataPointForNumpy
     dataPointForNumpyHeader dataPointForNumpyStruct shapeBufferForNumpy shapeBufferForNumpyHeader
     elementSizeForNpyArray elementSizeForNpyArrayHeader dataTypeFromNpyHeader lengthForShapeBufferPointer
