@@ -3,8 +3,8 @@
 
 pub mod batch_norm;
 pub mod common;
-pub mod ctc;
 pub mod conv;
+pub mod ctc;
 pub mod gemm;
 pub mod index;
 pub mod lstm;
