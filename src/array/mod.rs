@@ -4,6 +4,7 @@ mod buffer;
 pub mod constants;
 mod dtype;
 mod layout;
+pub mod npy;
 mod scalar;
 pub mod shape_info;
 mod storage;

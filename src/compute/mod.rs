@@ -14,6 +14,7 @@ pub mod formula;
 pub mod gemm;
 pub mod index;
 pub mod launch;
+pub mod linalg;
 pub mod lstm;
 mod map;
 pub mod random;

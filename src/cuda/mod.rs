@@ -3,6 +3,7 @@
 mod bind;
 pub mod cublas;
 pub mod cudnn;
+pub mod cusolver;
 pub mod driver;
 pub mod search;
 

@@ -18,9 +18,10 @@ pub enum Counter {
     Downloads,
     Cublas,
     Cudnn,
+    Cusolver,
 }
 
-const NAMES: &[&str] = &["waits", "launches", "allocations", "uploads", "downloads", "cublas", "cudnn"];
+const NAMES: &[&str] = &["waits", "launches", "allocations", "uploads", "downloads", "cublas", "cudnn", "cusolver"];
 
 static COUNTS: [AtomicU64; NAMES.len()] = [const { AtomicU64::new(0) }; NAMES.len()];
 

@@ -12,6 +12,7 @@ use super::staging::UploadRing;
 use super::{Address, Device, regions};
 use crate::cuda::cublas::{Cublas, MATH_NO_REDUCED_PRECISION_REDUCTION};
 use crate::cuda::cudnn::Cudnn;
+use crate::cuda::cusolver::Cusolver;
 use crate::cuda::driver::{ERROR_OUT_OF_MEMORY, Handle, query};
 use crate::error::{Error, Result};
 
@@ -23,6 +24,7 @@ pub(super) struct State {
     pub kernels: Loaded,
     cublas: Option<Handle>,
     cudnn: Option<Handle>,
+    cusolver: Option<Handle>,
 }
 
 impl State {
@@ -152,6 +154,21 @@ impl Queue {
             handle
         };
         Ok(*self.state().cudnn.insert(handle))
+    }
+
+    /// The device's one cuSOLVER handle, bound to its stream.
+    pub fn cusolver_handle(&self, cusolver: &Cusolver) -> Result<Handle> {
+        Counter::Cusolver.add();
+        if let Some(handle) = self.state().cusolver {
+            return Ok(handle);
+        }
+        // SAFETY: the context is current while a queue is held, and the stream is never destroyed.
+        let handle = unsafe {
+            let handle = query(|handle| cusolver.cusolverDnCreate(handle))?;
+            cusolver.cusolverDnSetStream(handle, self.device.stream.handle)?;
+            handle
+        };
+        Ok(*self.state().cusolver.insert(handle))
     }
 }
 

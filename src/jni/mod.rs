@@ -4,6 +4,7 @@
 //! and it runs inside the one guard. `JNI_OnLoad` registers the tables.
 
 mod arrays;
+mod column_major;
 mod declare;
 mod env;
 mod guard;
@@ -13,3 +14,4 @@ mod load;
 mod marshal;
 mod natives;
 mod pointer;
+mod span;

@@ -46,6 +46,7 @@ kinds! {
     Bools = "org/bytedeco/javacpp/BooleanPointer", u8;
     Ints = "org/bytedeco/javacpp/IntPointer", i32;
     Longs = "org/bytedeco/javacpp/LongPointer", i64;
+    Floats = "org/bytedeco/javacpp/FloatPointer", f32;
     Doubles = "org/bytedeco/javacpp/DoublePointer", f64;
     Pointers = "org/bytedeco/javacpp/PointerPointer", Address;
 }

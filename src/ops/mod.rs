@@ -4,6 +4,7 @@
 //! rows are under `array` and `network`. [`legacy`] ops are found by family and number, and Java shapes their output.
 
 mod array;
+pub mod blas;
 pub mod custom;
 pub mod legacy;
 mod network;

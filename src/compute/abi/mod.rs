@@ -15,6 +15,7 @@ pub mod scatter;
 pub mod softmax;
 pub mod sort;
 pub mod standardize;
+pub mod substitute;
 pub mod transpose;
 pub mod update;
 pub mod window;

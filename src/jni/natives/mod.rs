@@ -1,7 +1,9 @@
 //! The tables of natives, and the Java classes that they belong to.
 
 mod buffers;
+mod cublas;
 mod cuda_runtime;
+mod cusolver;
 mod custom_ops;
 mod devices;
 mod environment;
@@ -12,6 +14,7 @@ mod inspection;
 mod legacy_ops;
 mod memory;
 mod merging;
+mod npy;
 mod shapes;
 mod unsupported;
 mod utilities;
@@ -33,6 +36,7 @@ pub static CLASSES: &[(&str, &[&[Native]])] = &[
             legacy_ops::NATIVES,
             memory::NATIVES,
             merging::NATIVES,
+            npy::NATIVES,
             shapes::NATIVES,
             utilities::NATIVES,
         ],
@@ -40,5 +44,8 @@ pub static CLASSES: &[(&str, &[&[Native]])] = &[
     ("@/Nd4jCuda$DebugInfo", &[inspection::DEBUG_INFO]),
     ("@/Nd4jCuda$Environment", &[environment::ENVIRONMENT]),
     ("org/bytedeco/cuda/global/cudart", &[cuda_runtime::NATIVES]),
+    ("org/bytedeco/cuda/global/cublas", &[cublas::NATIVES, cublas::SINGLE, cublas::DOUBLE]),
+    ("org/bytedeco/cuda/global/cusolver", &[cusolver::NATIVES, cusolver::SINGLE, cusolver::DOUBLE]),
+    ("nd4jrs/RustCudaArrayFactory", &[npy::ARRAY_FACTORY]),
     ("nd4jrs/Native", &[extension::NATIVES]),
 ];

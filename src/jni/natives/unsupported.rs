@@ -38,12 +38,3 @@ unsupported! {
     sortCooIndices ravelMultiIndex unravelIndex mmapFile munmapFile deleteIntArray deleteLongArray deletePointerArray
     estimateThreshold createUtf8String getUtf8StringLength getUtf8StringBuffer deleteUtf8String
 }
-
-// Not built yet.
-unsupported! {
-    numpyFromFile numpyFromNd4j numpyHeaderForNd4j releaseNumpy loadNpyFromHeader dataPointForNumpy
-    dataPointForNumpyHeader dataPointForNumpyStruct shapeBufferForNumpy shapeBufferForNumpyHeader
-    elementSizeForNpyArray elementSizeForNpyArrayHeader dataTypeFromNpyHeader lengthForShapeBufferPointer
-    pointerForAddress mapFromNpzFile getNumNpyArraysInMap getNpyArrayNameFromMap getNpyArrayFromMap getNpyArrayData
-    getNpyArrayShape getNpyArrayRank getNpyArrayOrder getNpyArrayElemSize deleteNPArrayStruct deleteNPArrayMap
-}

@@ -9,7 +9,7 @@ import java.util.Properties;
 import org.nd4j.common.io.AbstractResource;
 import org.nd4j.common.io.Resource;
 
-/** The stock backend's configuration with our executioner in it. Derived at run time, so it follows ND4J's version. */
+/** The stock backend's configuration with our classes in it. Derived at run time, so it follows ND4J's version. */
 final class BackendProperties extends AbstractResource {
     private final Properties properties = new Properties();
 
@@ -20,6 +20,7 @@ final class BackendProperties extends AbstractResource {
             throw new UncheckedIOException("cannot read " + stock.getDescription(), e);
         }
         properties.setProperty("opexec", RustCudaExecutioner.class.getName());
+        properties.setProperty("ndarrayfactory.class", RustCudaArrayFactory.class.getName());
     }
 
     /** The class whose initialisation loads the native library. Its package differs between ND4J's versions. */

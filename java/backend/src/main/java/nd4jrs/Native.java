@@ -19,7 +19,7 @@ public final class Native {
      * Reads a process-wide counter.
      *
      * @param name {@code waits}, {@code launches}, {@code allocations} (from the driver), {@code uploads},
-     *     {@code downloads}, {@code cublas} or {@code cudnn} (calls)
+     *     {@code downloads}, {@code cublas}, {@code cudnn} or {@code cusolver} (calls)
      */
     public static native long counter(String name);
 

@@ -23,7 +23,7 @@ final class RoutesTest {
     @Test
     void productsAndTrainingNeedOnlyTheDriver() throws IOException {
         new Jvm().env("ND4J_RS_DISABLE", NO_VENDOR_LIBRARIES).env("ND4J_RS_CACHE", "0")
-                .run(TestMain.class, "^MatmulCases").assertSuccess();
+                .run(TestMain.class, "^(Matmul|Lapack|Factorisation)Cases").assertSuccess();
         new Jvm().env("ND4J_RS_DISABLE", NO_VENDOR_LIBRARIES).run(TestMain.class, "^TrainingCases").assertSuccess();
     }
 

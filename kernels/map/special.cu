@@ -1,0 +1,89 @@
+// The gamma function's relatives. Their series are summed in double, as the terms cancel or overflow in float.
+#include "map/formula.cuh"
+
+// B(2k) / 2k for k = 1 to 7, where B are the Bernoulli numbers.
+#define BERNOULLI_TERMS {1.0 / 12, -1.0 / 120, 1.0 / 252, -1.0 / 240, 1.0 / 132, -691.0 / 32760, 1.0 / 12}
+
+// From here on, seven terms of an asymptotic series reach double's precision.
+constexpr double ASYMPTOTIC_FROM = 12;
+
+static DEVICE_NOINLINE double digamma(double x) {
+    double sum = 0;
+    if (x <= 0) {
+        if (x == floor(x)) return highest<double>();
+        sum = -PI * cospi(x) / sinpi(x);
+        x = 1 - x;
+    }
+    for (; x < ASYMPTOTIC_FROM; x += 1) sum -= 1 / x;
+    const double terms[] = BERNOULLI_TERMS;
+    double series = 0;
+    UNROLL
+    for (int k = 6; k >= 0; --k) series = (series + terms[k]) / (x * x);
+    return sum + log(x) - 0.5 / x - series;
+}
+
+// q^s times the sum of (q + k)^-s over k from 0, by the Euler-Maclaurin formula. Scaled, so that it cannot overflow.
+static DEVICE_NOINLINE double scaled_zeta(double s, double q) {
+    double sum = 0, x = q, power = 1;
+    // The series needs x to be large beside s. If s is large, the terms vanish long before that.
+    for (int count = 1; x < ASYMPTOTIC_FROM + 2 * s; ++count) {
+        sum += power;
+        x = q + count;
+        power = exp(-s * log1p(count / q));
+        if (!(power * (1 + x / (s - 1)) > 1e-17 * sum)) return sum;
+    }
+    const double terms[] = BERNOULLI_TERMS;
+    double tail = x / (s - 1) + 0.5, factor = s / x;
+    UNROLL
+    for (int k = 0; k < 7; ++k) {
+        tail += terms[k] * factor;
+        factor *= (s + 2 * k + 1) / x * (s + 2 * k + 2) / x / ((2 * k + 2) * (2 * k + 3));
+    }
+    return sum + power * tail;
+}
+
+static DEVICE_NOINLINE double polygamma(double order, double x) {
+    if (order != floor(order)) return not_a_number<double>();
+    if (order == 0) return digamma(x);
+    const double size = exp(lgamma(order + 1) - (order + 1) * log(x)) * scaled_zeta(order + 1, x);
+    return fmod(order, 2.0) == 1 ? size : -size;
+}
+
+// The continued fraction of the incomplete beta function, by Lentz's method. It takes about sqrt(max(a, b)) steps.
+static DEVICE double beta_fraction(double a, double b, double x) {
+    const auto nonzero = [](double value) { return fabs(value) < 1e-300 ? 1e-300 : value; };
+    double c = 1, d = 1 / nonzero(1 - (a + b) * x / (a + 1)), fraction = d;
+    const auto converges_with = [&](double numerator) {
+        d = 1 / nonzero(1 + numerator * d);
+        c = nonzero(1 + numerator / c);
+        fraction *= c * d;
+        return !(fabs(c * d - 1) > 1e-15);
+    };
+    for (int m = 1; m < 100000; ++m) {
+        converges_with(m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m)));
+        if (converges_with(-(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1)))) break;
+    }
+    return fraction;
+}
+
+static DEVICE_NOINLINE double incomplete_beta(double a, double b, double x) {
+    if (x == 0 || x == 1) return x;
+    const double front = exp(lgamma(a + b) - lgamma(a) - lgamma(b) + a * log(x) + b * log1p(-x));
+    // The fraction converges quickly only left of the mean. The other side follows by symmetry.
+    const bool is_left = x < (a + 1) / (a + b + 2);
+    const double part = front * beta_fraction(is_left ? a : b, is_left ? b : a, is_left ? x : 1 - x);
+    return is_left ? part / a : 1 - part / b;
+}
+
+static DEVICE_NOINLINE double hurwitz_zeta(double s, double q) { return pow(q, -s) * scaled_zeta(s, q); }
+
+FORMULA(LogGamma, REAL) { return lgamma(x); }
+FORMULA(Digamma, REAL) { return T(digamma(x)); }
+// The derivative of order x of the digamma function, at y.
+FORMULA(Polygamma, REAL) { return T(polygamma(x, y)); }
+// The sum of (y + k)^-x over k from 0.
+FORMULA(HurwitzZeta, REAL) { return T(hurwitz_zeta(x, y)); }
+// The regularised function of the parameters x and y, at z.
+FORMULA(IncompleteBeta, REAL) { return T(incomplete_beta(x, y, z)); }
+
+REAL_MAP_KERNELS(special)

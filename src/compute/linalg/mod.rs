@@ -1,0 +1,186 @@
+//! Factorisations of matrices and of batches of them, in LAPACK's conventions. This file chooses the route.
+//!
+//! Results are in DOUBLE for DOUBLE and integer inputs, and otherwise in FLOAT. Inputs are never changed.
+
+mod host;
+mod lu;
+mod triangular;
+mod vendor;
+
+pub use self::host::{eigen, square_root};
+pub use self::lu::{Lu, Outline};
+pub use self::triangular::{Diagonal, Triangle, solve_triangular};
+use super::launch::real_type;
+use crate::array::{Axes, DType, Layout, Shape, Tensor};
+use crate::cuda::cusolver;
+use crate::device::dry_run;
+use crate::error::Result;
+use crate::{ensure, invalid};
+
+/// Below about this many multiplications for each matrix, the host finishes before cuSOLVER's many launches would.
+const CUSOLVER_FROM: usize = 1 << 20;
+
+/// A way to factorise. Every tensor is a [`column_major`] batch of one type, and `a` is overwritten as in LAPACK.
+trait Route {
+    fn getrf(&self, a: &Tensor, pivots: &Tensor) -> Result<()>;
+    /// Of the lower triangle. Returns LAPACK's `info` for each matrix.
+    fn potrf(&self, a: &Tensor) -> Result<Vec<i32>>;
+    fn geqrf(&self, a: &Tensor, tau: &Tensor) -> Result<()>;
+    fn orgqr(&self, a: &Tensor, tau: &Tensor) -> Result<()>;
+    fn syevd(&self, a: &Tensor, values: &Tensor, with_vectors: bool) -> Result<()>;
+    /// `a` has at least as many rows as columns.
+    fn gesvd(&self, a: &Tensor, values: &Tensor, u: Option<&Tensor>, vt: Option<&Tensor>) -> Result<()>;
+}
+
+/// Runs a routine on the route that suits `a`, unless there is nothing to compute.
+fn run<T: Default>(routine: &str, a: &Tensor, body: impl FnOnce(&dyn Route) -> Result<T>) -> Result<T> {
+    if a.is_empty() || dry_run::is_active() {
+        return Ok(T::default());
+    }
+    let (_, [m, n]) = matrices(a)?;
+    let is_large = (m * n).saturating_mul(m.min(n)) >= CUSOLVER_FROM;
+    let library = if is_large && m * n <= i32::MAX as usize { cusolver::cusolver()? } else { None };
+    tracing::debug!(matrices = %a, route = if library.is_some() { "cuSOLVER" } else { "host" }, "{routine}");
+    match library {
+        Some(library) => body(&vendor::Vendor::new(library)?),
+        None => body(&host::Host),
+    }
+}
+
+/// The leading axes of a batch, and the rows and columns of each matrix.
+pub fn matrices(a: &Layout) -> Result<(&[usize], [usize; 2])> {
+    let (batch, &sides) =
+        a.shape.split_last_chunk().ok_or_else(|| invalid!("expected a matrix or a batch of matrices, but got {a}"))?;
+    Ok((batch, sides))
+}
+
+/// [`matrices`] that must be square.
+pub fn square_matrices(a: &Layout) -> Result<(&[usize], usize)> {
+    let (batch, [rows, columns]) = matrices(a)?;
+    ensure!(rows == columns, "expected a square matrix or a batch of them, but got {a}");
+    Ok((batch, rows))
+}
+
+/// The shape of a batch of items.
+pub fn batch_of(batch: &[usize], item: &[usize]) -> Shape {
+    batch.iter().chain(item).copied().collect()
+}
+
+/// The relative spacing of the numbers in which matrices of this type are factorised.
+pub fn precision(dtype: DType) -> f64 {
+    if real_type(dtype) == DType::F32 { f32::EPSILON.into() } else { f64::EPSILON }
+}
+
+/// Uninitialised matrices, one after another.
+fn column_major(dtype: DType, batch: &[usize], sides: [usize; 2]) -> Result<Tensor> {
+    let fastest_first: Axes = [batch.len(), batch.len() + 1].into_iter().chain((0..batch.len()).rev()).collect();
+    Tensor::allocate(Layout::packed(dtype, &batch_of(batch, &sides), &fastest_first))
+}
+
+fn working_copy(a: &Tensor) -> Result<Tensor> {
+    let (batch, sides) = matrices(a)?;
+    let copy = column_major(real_type(a.dtype), batch, sides)?;
+    copy.assign(a)?;
+    Ok(copy)
+}
+
+/// Room for one value for each element of a diagonal.
+fn diagonal_values(dtype: DType, a: &Layout) -> Result<Tensor> {
+    let (batch, [m, n]) = matrices(a)?;
+    Tensor::empty(dtype, &batch_of(batch, &[m.min(n)]))
+}
+
+fn expect_convergence(a: &Layout, mut converged: impl Iterator<Item = bool>) -> Result<()> {
+    converged.position(|converged| !converged).map_or(Ok(()), |index| {
+        Err(invalid!("the iteration did not converge on matrix {index} of {a}: does it hold NaN or infinity?"))
+    })
+}
+
+/// `a = l l'`
+pub struct Cholesky {
+    pub lower: Tensor,
+    /// The first matrix that is not positive definite, and the order of its first leading minor that is not positive.
+    pub failure: Option<(usize, i32)>,
+}
+
+impl Cholesky {
+    /// Reads the lower triangle alone.
+    pub fn of(a: &Tensor) -> Result<Self> {
+        square_matrices(a)?;
+        let factor = working_copy(a)?;
+        let info = run("potrf", &factor, |route| route.potrf(&factor))?;
+        let failure = info.into_iter().enumerate().find(|&(_, order)| order != 0);
+        Ok(Self { lower: factor.triangle(Triangle::Lower, 0)?, failure })
+    }
+}
+
+/// `a = q r`, where `q` is a product of reflections `1 - tau v v'`.
+pub struct Qr {
+    /// `r` on and above the diagonal, and each `v` below it, without its leading 1.
+    pub packed: Tensor,
+    pub tau: Tensor,
+}
+
+impl Qr {
+    pub fn of(a: &Tensor) -> Result<Self> {
+        let packed = working_copy(a)?;
+        let tau = diagonal_values(packed.dtype, a)?;
+        run("geqrf", &packed, |route| route.geqrf(&packed, &tau))?;
+        Ok(Self { packed, tau })
+    }
+
+    /// The first columns of `q`: at least one for each reflection.
+    pub fn q(&self, columns: usize) -> Result<Tensor> {
+        let ((batch, [rows, _]), count) = (matrices(&self.packed)?, self.tau.shape.last().copied().unwrap_or(0));
+        ensure!((count..=rows).contains(&columns), "{count} reflections in {rows} rows cannot give {columns} columns");
+        let (q, last) = (column_major(self.packed.dtype, batch, [rows, columns])?, batch.len() + 1);
+        q.narrow(last, 0, count)?.assign(&self.packed.narrow(last, 0, count)?)?;
+        q.narrow(last, count, columns - count)?.fill(0)?;
+        run("orgqr", &q, |route| route.orgqr(&q, &self.tau.contiguous()?))?;
+        Ok(q)
+    }
+}
+
+/// The rising eigenvalues of symmetric matrices, and perhaps the eigenvectors as columns.
+pub fn symmetric_eigen(a: &Tensor, with_vectors: bool) -> Result<(Tensor, Option<Tensor>)> {
+    square_matrices(a)?;
+    let vectors = working_copy(a)?;
+    let values = diagonal_values(vectors.dtype, a)?;
+    run("syevd", &vectors, |route| route.syevd(&vectors, &values, with_vectors))?;
+    Ok((values, with_vectors.then_some(vectors)))
+}
+
+/// Which singular vectors of one side are wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Vectors {
+    None,
+    /// One for each singular value.
+    Thin,
+    /// A whole basis.
+    Full,
+}
+
+/// `a = u diag(values) v'`, with falling values.
+pub struct Svd {
+    pub values: Tensor,
+    pub u: Option<Tensor>,
+    pub v: Option<Tensor>,
+}
+
+impl Svd {
+    pub fn of(a: &Tensor, left: Vectors, right: Vectors) -> Result<Self> {
+        let (batch, [m, n]) = matrices(a)?;
+        if m < n {
+            return Self::of(&a.t()?, right, left).map(|Self { values, u, v }| Self { values, u: v, v: u });
+        }
+        let copy = working_copy(a)?;
+        let room = |wanted, sides| (wanted != Vectors::None).then(|| column_major(copy.dtype, batch, sides));
+        let u = room(left, [m, if left == Vectors::Full { m } else { n }]).transpose()?;
+        let (values, vt) = (diagonal_values(copy.dtype, a)?, room(right, [n, n]).transpose()?);
+        if let Some(u) = u.as_ref().filter(|_| n == 0) {
+            u.set_identity()?;
+        }
+        run("gesvd", &copy, |route| route.gesvd(&copy, &values, u.as_ref(), vt.as_ref()))?;
+        Ok(Self { values, u, v: vt.map(|vt| vt.t()).transpose()? })
+    }
+}

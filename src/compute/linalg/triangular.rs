@@ -1,0 +1,112 @@
+//! Triangles of matrices, and triangular systems. All of it runs on the GPU.
+
+use super::{batch_of, matrices, square_matrices};
+use crate::array::{DType, Layout, Tensor, broadcast_shapes};
+use crate::compute::abi::substitute::{SUBSTITUTE_ROWS, SubstituteArgs};
+use crate::compute::gemm::gemm;
+use crate::compute::launch::{PerReal, common_type, real_type};
+use crate::compute::space::Space;
+use crate::device::{self, Grid, Kernel};
+use crate::error::Result;
+use crate::{ensure, kernels};
+
+const SUBSTITUTE: PerReal<Kernel<SubstituteArgs>> = kernels!("substitute", "substitute", PerReal);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Triangle {
+    Lower,
+    Upper,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Diagonal {
+    Stored,
+    /// Taken as ones, and not read.
+    Unit,
+}
+
+impl Triangle {
+    /// Where the triangle is after a transposition.
+    pub fn opposite(self) -> Self {
+        if self == Self::Lower { Self::Upper } else { Self::Lower }
+    }
+
+    /// A BOOL matrix that is true in the triangle. Its edge is `offset` diagonals above the main one.
+    pub fn mask(self, [rows, columns]: [usize; 2], offset: i64) -> Result<Tensor> {
+        let edge = Tensor::sequence(DType::I64, rows, offset.clamp(-(rows as i64), columns as i64), 1)?.unsqueeze(1)?;
+        let column = Tensor::sequence(DType::I64, columns, 0, 1)?;
+        if self == Self::Lower { column.less_or_equal(&edge) } else { column.greater_or_equal(&edge) }
+    }
+}
+
+impl Tensor {
+    /// Each matrix with zeros outside a [`Triangle::mask`].
+    pub fn triangle(&self, triangle: Triangle, offset: i64) -> Result<Tensor> {
+        triangle.mask(matrices(self)?.1, offset)?.choose(self, 0)
+    }
+
+    /// The symmetric matrices that have this triangle.
+    pub fn mirrored(&self, triangle: Triangle) -> Result<Tensor> {
+        let (_, size) = square_matrices(self)?;
+        triangle.mask([size, size], 0)?.choose(self, &self.t()?)
+    }
+
+    /// Fills each matrix with ones on its diagonal and zeros elsewhere.
+    pub fn set_identity(&self) -> Result<()> {
+        self.fill(0)?;
+        self.diagonal()?.fill(1)
+    }
+}
+
+/// The `x` with `a x = b`. Only one triangle of `a` is read, and the leading axes broadcast.
+pub fn solve_triangular(a: &Tensor, triangle: Triangle, diagonal: Diagonal, b: &Tensor) -> Result<Tensor> {
+    let ((a_batch, size), (b_batch, [rows, columns])) = (square_matrices(a)?, matrices(b)?);
+    ensure!(rows == size, "the right-hand side {b} must have as many rows as the matrix {a}");
+    let (batch, dtype) = (broadcast_shapes(a_batch, b_batch)?, common_type(real_type(a.dtype), b.dtype));
+    let x = b.copy_as(Layout::new(dtype, &batch_of(&batch, &[rows, columns])))?;
+    if !x.is_empty() {
+        solve_in_place(&a.cast(dtype)?.broadcast_to(&batch_of(&batch, &[size, size]))?, triangle, diagonal, &x)?;
+    }
+    Ok(x)
+}
+
+/// Halves the system until it fits the kernel, which leaves nearly all the work to matrix products.
+fn solve_in_place(a: &Tensor, triangle: Triangle, diagonal: Diagonal, x: &Tensor) -> Result<()> {
+    let (rows, columns) = (a.rank() - 2, a.rank() - 1);
+    let size = a.shape[rows];
+    if size <= SUBSTITUTE_ROWS {
+        return match triangle {
+            Triangle::Lower => substitute(a, diagonal, x),
+            Triangle::Upper => substitute(&a.flip(rows)?.flip(columns)?, diagonal, &x.flip(rows)?),
+        };
+    }
+    let middle = (size / 2).next_multiple_of(SUBSTITUTE_ROWS);
+    let (top, bottom) = ((0, middle), (middle, size - middle));
+    let (first, second) = if triangle == Triangle::Lower { (top, bottom) } else { (bottom, top) };
+    let part = |tensor: &Tensor, axis, (start, count)| tensor.narrow(axis, start, count);
+    let block = |down, across| part(&part(a, rows, down)?, columns, across);
+    let (solved, rest) = (part(x, rows, first)?, part(x, rows, second)?);
+
+    solve_in_place(&block(first, first)?, triangle, diagonal, &solved)?;
+    gemm(-1.0, &block(second, first)?, &solved, 1.0, &rest)?;
+    solve_in_place(&block(second, second)?, triangle, diagonal, &rest)
+}
+
+fn substitute(lower: &Tensor, diagonal: Diagonal, x: &Tensor) -> Result<()> {
+    let rows = x.rank() - 2;
+    let sides = x.pick(&x.other_axes(&[rows]));
+    let queue = device::queue()?;
+    let (matrices, solutions) = (lower.reading(&queue)?, x.updating(&queue)?);
+    Space::new(&sides.shape, [&sides.strides, &lower.strides[..rows]]).for_each_walk(1, |sides| {
+        let args = SubstituteArgs {
+            sides,
+            matrices,
+            solutions,
+            matrix_strides: [lower.strides[rows] as i64, lower.strides[rows + 1] as i64],
+            solution_stride: x.strides[rows] as i64,
+            rows: x.shape[rows] as u32,
+            unit_diagonal: (diagonal == Diagonal::Unit).into(),
+        };
+        SUBSTITUTE.get(x.dtype).launch(&queue, Grid::covering(sides.count as usize), &args)
+    })
+}

@@ -1,0 +1,62 @@
+//! Bytes in host memory, with the length that their JavaCPP pointer knows.
+
+use std::io::{self, Read};
+use std::marker::PhantomData;
+use std::sync::OnceLock;
+
+use super::env::{Env, Field, Object};
+use super::marshal::{Described, FromJava};
+use super::pointer::{self, Kind, Pointer, Void};
+use crate::device::Address;
+use crate::error::Result;
+
+/// Reading takes bytes from its start.
+pub struct Span<K: Kind = Void> {
+    pub address: Address,
+    /// `None` for a pointer with no limit. Its bytes must then say themselves where they end.
+    pub length: Option<usize>,
+    kind: PhantomData<K>,
+}
+
+impl<K: Kind> Read for Span<K> {
+    fn read(&mut self, target: &mut [u8]) -> io::Result<usize> {
+        let count = self.length.map_or(target.len(), |length| length.min(target.len()));
+        if count > 0 {
+            // SAFETY: the bytes are within the pointer's limit. If it has none, ND4J vouches for them.
+            unsafe { std::ptr::copy(self.address as *const u8, target.as_mut_ptr(), count) };
+        }
+        (self.address, self.length) = (self.address + count as Address, self.length.map(|length| length - count));
+        Ok(count)
+    }
+}
+
+impl<K: Kind> Described for Span<K> {
+    fn descriptor() -> String {
+        Pointer::<K>::descriptor()
+    }
+}
+
+impl<K: Kind> FromJava for Span<K> {
+    type Raw = Object;
+
+    unsafe fn from_java(env: Env, object: Object) -> Result<Self> {
+        static FIELDS: OnceLock<[Field; 2]> = OnceLock::new();
+        let [position, limit] = match FIELDS.get() {
+            Some(fields) => *fields,
+            None => {
+                let class = pointer::prepare(env)?;
+                let fields = [env.long_field(class, c"position")?, env.long_field(class, c"limit")?];
+                *FIELDS.get_or_init(|| fields)
+            }
+        };
+        // SAFETY: passed on to the caller.
+        let address = unsafe { Pointer::<K>::from_java(env, object) }?.address;
+        if address == 0 {
+            return Ok(Self { address, length: Some(0), kind: PhantomData });
+        }
+        // SAFETY: the descriptor makes it a `Pointer`, and it is not null.
+        let [position, limit] = [position, limit].map(|field| unsafe { env.get_long(object, field) });
+        let length = (limit > 0).then(|| limit.saturating_sub(position).max(0) as usize);
+        Ok(Self { address, length, kind: PhantomData })
+    }
+}
