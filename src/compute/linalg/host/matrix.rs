@@ -68,6 +68,16 @@ fn largest(values: &[f64]) -> f64 {
     values.iter().fold(0.0, |largest, value| value.abs().max(largest))
 }
 
+/// Of slices of one length. Separate partial sums let the compiler use vector instructions.
+fn dot(x: &[f64], y: &[f64]) -> f64 {
+    const LANES: usize = 8;
+    let ((x_packs, x_rest), (y_packs, y_rest)) = (x.as_chunks::<LANES>(), y.as_chunks::<LANES>());
+    let add =
+        |sums: [f64; LANES], (x, y): (&[f64; LANES], &[f64; LANES])| std::array::from_fn(|k| sums[k] + x[k] * y[k]);
+    let sums = x_packs.iter().zip(y_packs).fold([0.0; LANES], add);
+    sums.into_iter().chain(x_rest.iter().zip(y_rest).map(|(x, y)| x * y)).sum()
+}
+
 /// `y += factor x`
 pub fn add_scaled<T: num_traits::Num + Copy>(y: &mut [T], factor: T, x: &[T]) {
     y.iter_mut().zip(x).for_each(|(y, &x)| *y = *y + factor * x);
@@ -101,7 +111,7 @@ impl Reflection {
     pub fn reflect_columns(&self, a: &mut Matrix, first: usize) {
         for column in first..a.columns {
             let part = &mut a.column_mut(column)[self.start..];
-            let along: f64 = part.iter().zip(&self.v).map(|(x, v)| x * v).sum();
+            let along = dot(&part[..self.v.len()], &self.v);
             add_scaled(part, -self.tau * along, &self.v);
         }
     }

@@ -54,7 +54,7 @@ public class RustCudaArrayFactory extends JCublasNDArrayFactory {
         return super.convertToNumpy(isDense ? array : array.dup(array.ordering()));
     }
 
-    /** Copies straight to the device. The stock method mistypes the widest unsigned integers and empty arrays. */
+    /** Copies straight to the device. The stock method keeps a copy on the host, and cannot load UINT32. */
     @Override
     public INDArray createFromNpyPointer(Pointer file) {
         DataType type = DataType.fromInt(nativeOps.dataTypeFromNpyHeader(file));
