@@ -46,10 +46,13 @@ pub fn load(property: &dyn Fn(&str) -> Option<String>) -> &'static Result<Settin
 }
 
 fn javacpp_cache(property: &dyn Fn(&str) -> Option<String>) -> Option<PathBuf> {
-    property("org.bytedeco.javacpp.cachedir").map(PathBuf::from).or_else(|| {
-        let home = property("user.home").map(PathBuf::from).or_else(std::env::home_dir)?;
-        Some(home.join(".javacpp").join("cache"))
-    })
+    property("org.bytedeco.javacpp.cachedir")
+        .or_else(|| property("org.bytedeco.javacpp.cacheDir"))
+        .map(PathBuf::from)
+        .or_else(|| {
+            let home = property("user.home").map(PathBuf::from).or_else(std::env::home_dir)?;
+            Some(home.join(".javacpp").join("cache"))
+        })
 }
 
 /// The settings, or the reason why one of them is not valid.

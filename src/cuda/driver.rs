@@ -1,13 +1,12 @@
 //! The CUDA driver API.
 
 use std::ffi::{CStr, c_char, c_void};
-use std::path::Path;
 use std::ptr::null;
 
-use libloading::Library;
 use once_cell::sync::OnceCell;
 
 use super::bind::bind;
+use super::search;
 use crate::error::{Error, Result};
 use crate::settings;
 
@@ -34,8 +33,6 @@ pub const HOST_PORTABLE_MAPPED: u32 = 3;
 
 /// CUDA 12.0, which came with driver 525. The kernels are compiled by CUDA 12.
 const OLDEST_VERSION: i32 = 12_000;
-
-const SYSTEM_DRIVER: &str = "libcuda.so.1";
 
 bind! {
     pub struct Driver {
@@ -90,27 +87,22 @@ pub fn query<T: Default>(call: impl FnOnce(*mut T) -> Result<()>) -> Result<T> {
 
 impl Driver {
     fn load() -> Result<Self> {
-        let path = settings::get()?.driver.as_deref().unwrap_or(Path::new(SYSTEM_DRIVER));
         let cure = "Install NVIDIA's driver, version 525 or later. In a container, pass the GPU in (--gpus all).";
-        // SAFETY: loading runs the library's initialisers; it is the system's driver or one that the user chose.
-        let library = unsafe { Library::new(path) }.map_err(|error| {
-            let reason = std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
-            Error::Unavailable(format!("No NVIDIA driver was found: {reason}. {cure}"))
+        let settings = settings::get().map_err(|error| Error::Unavailable(error.to_string()))?;
+        let library = search::open_driver(settings.driver.as_deref())
+            .map_err(|reason| Error::Unavailable(format!("No NVIDIA driver was found: {reason}. {cure}")))?;
+        let driver = Self::bind(library).map_err(|symbol| {
+            Error::Unavailable(format!("The NVIDIA driver is too old or damaged: it lacks {symbol}. {cure}"))
         })?;
-        let driver = Self::bind(Box::leak(Box::new(library))).map_err(|symbol| {
-            Error::Unavailable(format!("{} is not a usable CUDA driver: it lacks {symbol}. {cure}", path.display()))
-        })?;
-        let version = driver.version()?;
+        let version = driver.version().map_err(with_cure)?;
         if version < OLDEST_VERSION {
-            let (major, minor) = (version / 1000, version % 1000 / 10);
-            return Err(Error::Unavailable(format!(
-                "The NVIDIA driver is too old: it supports CUDA {major}.{minor}. {cure}"
-            )));
+            let cuda = cuda_version(version);
+            return Err(Error::Unavailable(format!("The NVIDIA driver is too old: it supports CUDA {cuda}. {cure}")));
         }
         // SAFETY: 0 is the only valid value of the flags.
         match unsafe { driver.cuInit(0) } {
             Err(Error::Driver { code: ERROR_NO_DEVICE, .. }) => Err(no_device()),
-            other => other.map(|()| driver),
+            other => other.map(|()| driver).map_err(with_cure),
         }
     }
 
@@ -138,4 +130,27 @@ impl Driver {
 
 pub fn no_device() -> Error {
     Error::Unavailable("The NVIDIA driver reports no GPU. Check nvidia-smi and CUDA_VISIBLE_DEVICES.".into())
+}
+
+/// A driver's version as NVIDIA writes it: 12.9.
+pub fn cuda_version(version: i32) -> String {
+    format!("{}.{}", version / 1000, version % 1000 / 10)
+}
+
+/// Adds what to do about an error that the driver gave during start-up.
+pub fn with_cure(error: Error) -> Error {
+    let Error::Driver { code, .. } = error.root() else { return error };
+    let cure = match code {
+        2 => "Other programs hold the GPU's memory: nvidia-smi lists them",
+        34 => "This is the toolkit's stub and not the driver. Take its stubs folder off the library path",
+        46 => "Another program holds the GPU in exclusive mode: nvidia-smi lists it",
+        200 | 209 | 218 | 221 | 222 | 500 => {
+            "The driver does not accept this library's kernels. Update it, and unset CUDA_FORCE_PTX_JIT and \
+             CUDA_DISABLE_PTX_JIT"
+        }
+        802 => "On a machine with NVSwitch, start nvidia-fabricmanager",
+        803 | 804 => "The driver's parts are of different versions. Reboot, and take cuda-compat off the library path",
+        _ => "Check that nvidia-smi works; if it does not, reboot or reinstall the driver",
+    };
+    Error::Unavailable(format!("{error}. {cure}."))
 }

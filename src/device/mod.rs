@@ -24,7 +24,7 @@ use parking_lot::{Mutex, ReentrantMutex};
 pub use self::allocator::Usage;
 pub use self::kernel::{Grid, Kernel};
 pub use self::queue::Queue;
-pub use self::start::{all, summary};
+pub use self::start::{Card, all, cards, summary};
 pub use self::transfer::{copy, fill};
 pub use crate::cuda::driver::Address;
 use crate::cuda::driver::query;

@@ -11,14 +11,31 @@ use super::queue::State;
 use super::stream::Stream;
 use super::{Address, Device, Grid, Kernel, faults};
 use crate::cuda::driver::{
-    ATTRIBUTE_CAPABILITY_MAJOR, ATTRIBUTE_CAPABILITY_MINOR, ATTRIBUTE_MULTIPROCESSORS, no_device, query,
+    ATTRIBUTE_CAPABILITY_MAJOR, ATTRIBUTE_CAPABILITY_MINOR, ATTRIBUTE_MULTIPROCESSORS, no_device, query, with_cure,
 };
 use crate::cuda::search::{self, Machine};
 use crate::cuda::{Driver, driver};
 use crate::error::{Error, Result};
 use crate::settings;
 
-const OLDEST_CAPABILITY: u32 = 50;
+/// A GPU that the driver lists, usable or not.
+pub struct Card {
+    /// The driver's number for it.
+    pub ordinal: i32,
+    pub model: Option<Model>,
+    pub image: Option<Fit>,
+    /// The device, once it has passed the self-test.
+    pub device: Result<&'static Device>,
+}
+
+#[derive(Clone)]
+pub struct Model {
+    pub name: String,
+    pub capability: u32,
+    pub total_memory: usize,
+    multiprocessors: usize,
+    handle: i32,
+}
 
 static DEVICES: OnceCell<Result<Vec<&'static Device>>> = OnceCell::new();
 
@@ -38,74 +55,98 @@ pub fn summary() -> Result<String> {
     Ok(format!("nd4j-cuda-rs {} on {}", env!("CARGO_PKG_VERSION"), devices.join(", ")))
 }
 
+/// Every GPU that the driver lists, or the reason why there is no driver.
+pub fn cards() -> Result<&'static [Card]> {
+    static CARDS: OnceCell<Result<Vec<Card>>> = OnceCell::new();
+    CARDS.get_or_init(try_each_card).as_deref().map_err(Clone::clone)
+}
+
 fn start() -> Result<Vec<&'static Device>> {
-    let driver = driver()?;
-    // SAFETY: the result is written to a live integer.
-    let count = query(|count| unsafe { driver.cuDeviceGetCount(count) })?;
-    let (mut devices, mut refusals) = (Vec::new(), Vec::new());
-    for ordinal in 0..count {
-        match open(driver, ordinal, devices.len()) {
-            Ok(device) => devices.push(device),
-            Err(error) => refusals.push(format!("GPU {ordinal} cannot be used: {error}")),
-        }
-    }
+    let cards = cards()?;
+    let devices: Vec<_> = cards.iter().filter_map(|card| card.device.clone().ok()).collect();
+    let refusals: Vec<_> = cards.iter().filter_map(Card::refusal).collect();
     if devices.is_empty() {
         return Err(if refusals.is_empty() { no_device() } else { Error::Unavailable(refusals.join("\n")) });
     }
     refusals.iter().for_each(|refusal| tracing::warn!("{refusal}"));
     let capabilities = devices.iter().map(|device| device.capability).collect();
-    search::set_machine(Machine { driver_version: driver.version()?, capabilities });
+    search::set_machine(Machine { driver_version: driver()?.version()?, capabilities });
     search::check_required()?;
     Ok(devices)
 }
 
-fn open(driver: &'static Driver, ordinal: i32, id: usize) -> Result<&'static Device> {
-    let mut name = [0u8; 256];
-    // SAFETY: the ordinal is in range, and results are written to live integers and to a buffer of the stated length.
-    let (handle, total_memory) = unsafe {
-        let handle = query(|handle| driver.cuDeviceGet(handle, ordinal))?;
-        driver.cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32 - 1, handle)?;
-        (handle, query(|bytes| driver.cuDeviceTotalMem(bytes, handle))?)
-    };
-    let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
+fn try_each_card() -> Result<Vec<Card>> {
+    let driver = driver()?;
     // SAFETY: the result is written to a live integer.
-    let attribute = |which| query(|value| unsafe { driver.cuDeviceGetAttribute(value, which, handle) });
-    let capability = (attribute(ATTRIBUTE_CAPABILITY_MAJOR)? * 10 + attribute(ATTRIBUTE_CAPABILITY_MINOR)?) as u32;
-    check_image(&name, capability)?;
+    let count = query(|count| unsafe { driver.cuDeviceGetCount(count) })?;
+    let (version, mut cards) = (driver.version()?, Vec::<Card>::new());
+    for ordinal in 0..count {
+        let id = cards.iter().filter(|card| card.device.is_ok()).count();
+        let model = Model::read(driver, ordinal);
+        let image = model.clone().and_then(|model| images::BUILD.fit(model.capability, version));
+        let device = model.clone().and_then(|model| {
+            if let Fit::Ptx(_) = image.clone()? {
+                announce_compilation(&model);
+            }
+            open(driver, model, id).map_err(with_cure)
+        });
+        cards.push(Card { ordinal, model: model.ok(), image: image.ok(), device });
+    }
+    Ok(cards)
+}
 
+impl Card {
+    fn refusal(&self) -> Option<String> {
+        let name = self.model.as_ref().map(|model| format!(" ({})", model.name)).unwrap_or_default();
+        self.device.as_ref().err().map(|error| format!("GPU {}{name} cannot be used: {error}", self.ordinal))
+    }
+}
+
+impl Model {
+    fn read(driver: &Driver, ordinal: i32) -> Result<Self> {
+        let mut name = [0u8; 256];
+        // SAFETY: the ordinal is in range, and results go to live integers and to a buffer of the stated length.
+        let (handle, total_memory) = unsafe {
+            let handle = query(|handle| driver.cuDeviceGet(handle, ordinal))?;
+            driver.cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32 - 1, handle)?;
+            (handle, query(|bytes| driver.cuDeviceTotalMem(bytes, handle))?)
+        };
+        // SAFETY: the result is written to a live integer.
+        let attribute = |which| query(|value| unsafe { driver.cuDeviceGetAttribute(value, which, handle) });
+        Ok(Self {
+            name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
+            capability: (attribute(ATTRIBUTE_CAPABILITY_MAJOR)? * 10 + attribute(ATTRIBUTE_CAPABILITY_MINOR)?) as u32,
+            total_memory,
+            multiprocessors: attribute(ATTRIBUTE_MULTIPROCESSORS)? as usize,
+            handle,
+        })
+    }
+}
+
+fn announce_compilation(Model { name, capability, .. }: &Model) {
+    tracing::warn!(
+        "This library has no machine code for {name} (compute capability {}). The driver will compile each kernel \
+         module on first use, which can take minutes. It keeps the results in its cache (see CUDA_CACHE_PATH).",
+        images::dotted(*capability)
+    );
+}
+
+fn open(driver: &'static Driver, model: Model, id: usize) -> Result<&'static Device> {
+    let Model { name, capability, total_memory, multiprocessors, handle } = model;
     let stream = Stream::open(driver, handle)?;
     let device = Box::leak(Box::new(Device {
         id,
         name,
         capability,
-        multiprocessors: attribute(ATTRIBUTE_MULTIPROCESSORS)? as usize,
+        multiprocessors,
         total_memory,
         stream,
         state: ReentrantMutex::new(RefCell::new(State::new(settings::get()?.cache))),
         receipts: Mutex::default(),
         faults: faults::Board::new(&stream)?,
     }));
-    self_test(device).map_err(|error| error.within(format!("{} failed its self-test", device.name)))?;
+    self_test(device).map_err(|error| error.within("the self-test failed"))?;
     Ok(device)
-}
-
-fn check_image(name: &str, capability: u32) -> Result<()> {
-    let card = format!("{name} has compute capability {}.{}", capability / 10, capability % 10);
-    match images::fit(capability) {
-        Some(Fit::Machine(_)) => Ok(()),
-        Some(Fit::Ptx(_)) => {
-            tracing::warn!(
-                "{card}, which is newer than this library's machine code. The driver will compile each kernel module \
-                 on first use, which can take minutes. It keeps the results in its cache (see CUDA_CACHE_PATH)."
-            );
-            Ok(())
-        }
-        None if capability < OLDEST_CAPABILITY => Err(Error::Unavailable(format!("{card}; 5.0 or later is needed."))),
-        None => Err(Error::Unavailable(format!(
-            "{card}, but this build has kernels for {:?} only. Use a release build, or build with ND4J_RS_ARCHS={capability}.",
-            images::ARCHITECTURES
-        ))),
-    }
 }
 
 /// Resolves a device symbol, runs a kernel that reads it, and reads both back.

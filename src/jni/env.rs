@@ -93,6 +93,12 @@ impl Env {
         Ok(Class(unsafe { jni!(self, NewGlobalRef, local.0) }))
     }
 
+    /// Whether a class can be found and initialised.
+    pub fn has_class(self, name: &CStr) -> bool {
+        // SAFETY: the name is a C string.
+        self.unless_thrown(unsafe { jni!(self, FindClass, name.as_ptr()) }).is_some()
+    }
+
     /// Loads a class without initialising it, which could load other native libraries. `None` if there is none.
     pub fn class_in(self, loader: Object, name: &str) -> Option<Class> {
         let arguments =

@@ -17,6 +17,9 @@ use crate::settings;
 /// The package of `Nd4jCuda` since 1.0.0-M2, and before.
 const PACKAGES: [&str; 2] = ["org/nd4j/linalg/jcublas/bindings", "org/nd4j/nativeblas"];
 
+/// Older versions hand shapes around in another class. The jar's backend checks versions by name.
+const SINCE_M1: &str = "org/nd4j/nativeblas/OpaqueConstantShapeBuffer";
+
 /// Reads the settings and registers the natives. It does not touch the driver.
 ///
 /// # Safety
@@ -44,14 +47,18 @@ fn configure(env: Env) {
         let logger = tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(settings.log);
         let _already_set = logger.with_target(false).without_time().try_init();
     }
-    let class_path = env.system_property("java.class.path").unwrap_or_default();
-    search::set_class_path(std::env::split_paths(&class_path).collect());
+    search::extend_class_path(&env.system_property("java.class.path").unwrap_or_default());
 }
 
 /// Registering also takes over the natives of a stock `jnicudart` or `jnicublas` that is already loaded.
 fn register_all(env: Env) -> Result<()> {
-    let loaders = env.loaders(pointer::prepare(env)?);
+    // The doctor runs without JavaCPP.
+    let is_alone = env.has_class(c"nd4jrs/Native") && !env.has_class(c"org/bytedeco/javacpp/Pointer");
+    let loaders = env.loaders(if is_alone { env.class(c"nd4jrs/Native")? } else { pointer::prepare(env)? });
     let find = |name: &str| loaders.iter().find_map(|&loader: &Object| env.class_in(loader, name));
+    if find("org/nd4j/nativeblas/NativeOps").is_some() && find(SINCE_M1).is_none() {
+        return Err(Error::Unsupported("ND4J 1.0.0-beta7 or older (use 1.0.0-M2.1 or 1.0.0-M1.1)".into()));
+    }
     for &(name, tables) in CLASSES {
         let packages = if name.contains(BINDINGS) { &PACKAGES[..] } else { &PACKAGES[..1] };
         for package in packages {

@@ -1,7 +1,7 @@
 //! Compiles the project's kernels for the host, and the fatbins that the emulator's own tests load.
 
-use std::fs;
 use std::process::ExitCode;
+use std::{env, fs};
 
 use kernel_build::{Module, Project, Targets, gpu, host};
 
@@ -17,6 +17,11 @@ fn main() -> ExitCode {
             project.write(file, fs::read(&gpu::fatbins(project, &checks, &targets)?[0])?)?;
         }
         let mut modules = project.modules()?;
+        // A test that launches few kernels need not compile them all.
+        println!("cargo::rerun-if-env-changed=ND4J_RS_EMULATED_MODULES");
+        if let Ok(names) = env::var("ND4J_RS_EMULATED_MODULES") {
+            modules.retain(|module| names.split(',').any(|name| name == module.name));
+        }
         modules.extend(checks);
         host::link(project, &modules)
     })

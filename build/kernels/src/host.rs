@@ -1,8 +1,8 @@
 //! The same modules compiled by the host's C++ compiler, for the emulator.
 
-use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
+use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
@@ -38,7 +38,7 @@ pub fn link(project: &Project, modules: &[Module]) -> Result<()> {
     if archive.exists() {
         fs::remove_file(&archive)?;
     }
-    run(Command::new("ar").arg("crs").arg(archive).args(objects))?;
+    run(Command::new(tool("AR", "ar")).arg("crs").arg(archive).args(objects))?;
     println!("cargo::rustc-link-search=native={}", project.out_dir.display());
     println!("cargo::rustc-link-lib=static:+whole-archive=kernels");
     Ok(())
@@ -53,12 +53,16 @@ struct Compiler {
 
 impl Compiler {
     fn find() -> Result<Self> {
-        let program = setting("CXX").unwrap_or_else(|| "c++".into());
+        let program = tool("CXX", "c++");
         let mut options = OPTIONS.to_vec();
         // Fused multiply-adds round as a GPU does. A fixed set, unlike -march=native, lets the result be copied about.
         #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && !is_cross_build() {
             options.extend(["-mavx2", "-mfma"]);
+        }
+        if is_cross_build() {
+            // A cross build only has to show that the library starts and trains, so it should compile quickly.
+            options.push("-O1");
         }
         let identity = run(Command::new(&program).args(&options).args(["-dM", "-E", "-xc++", "/dev/null"]))
             .context("the emulator needs a C++ compiler: install g++, or name one in CXX")?;
@@ -83,6 +87,16 @@ impl Compiler {
                 .with_context(|| format!("cannot compile {} for the emulator", module.name))
         })
     }
+}
+
+fn is_cross_build() -> bool {
+    env::var("TARGET") != env::var("HOST")
+}
+
+/// A tool for the target, from a variable such as `CXX_x86_64_pc_windows_gnu`, or else `CXX`.
+fn tool(variable: &str, default: &str) -> String {
+    let target = env::var("TARGET").unwrap_or_default().replace('-', "_");
+    setting(&format!("{variable}_{target}")).or_else(|| setting(variable)).unwrap_or_else(|| default.into())
 }
 
 /// Runs a program and returns what it printed.

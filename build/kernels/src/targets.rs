@@ -8,6 +8,9 @@ use crate::project::setting;
 /// GPU from Maxwell to Blackwell. Turing (75) and consumer Ampere (86) are scheduled unlike their elders.
 const RELEASED: [u32; 9] = [50, 60, 70, 75, 80, 86, 90, 100, 120];
 
+/// Arm machines have no GPU before Volta. Jetson's Xavier (72) and Orin (87) run only their own machine code.
+const RELEASED_ON_ARM: [u32; 9] = [70, 72, 75, 80, 86, 87, 90, 100, 120];
+
 /// PTX serves only GPUs at or above its own version. Hopper's also reaches sm_110, which this NVRTC does not know.
 const PTX: u32 = 90;
 
@@ -28,7 +31,8 @@ impl Targets {
 
     fn parse(list: &str) -> Result<Self> {
         if list == "all" {
-            return Ok(Self { machine_code: RELEASED.into(), ptx: Some(PTX) });
+            let is_arm = std::env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|processor| processor == "aarch64");
+            return Ok(Self { machine_code: if is_arm { RELEASED_ON_ARM } else { RELEASED }.into(), ptx: Some(PTX) });
         }
         let architecture = |item: &str| {
             item.trim().parse().ok().filter(|number| KNOWN_TO_NVRTC.contains(number)).with_context(|| {

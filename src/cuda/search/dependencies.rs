@@ -103,14 +103,16 @@ impl Resolver<'_> {
             path.ends_with(name)
                 || Name::of(path).zip(wanted.as_ref()).is_some_and(|(own, wanted)| own.answers_to(wanted))
         };
-        if name == os::DRIVER || self.loaded.iter().any(is_match) {
+        // The driver is loaded before any of these libraries.
+        if name == os::DRIVER || os::is_virtual(name) || self.loaded.iter().any(is_match) {
             return Ok(None);
         }
         let mut foreign = None;
         for path in imports.folders.iter().chain(self.loader_folders).map(|folder| folder.join(name)) {
             // Like the loader, pass over a copy for another processor, and stop at a damaged one.
             match os::read_imports(&path) {
-                Ok(_) => return Ok(None),
+                Ok(_) if os::is_found_unaided(&path, imports) => return Ok(None),
+                Ok(_) => return Ok(LibraryFile::at(path)),
                 Err(Reason::Unreadable(_)) => {}
                 Err(cause @ Reason::WrongArchitecture { .. }) => foreign = foreign.or(Some(blame(&path, cause))),
                 Err(cause) => return Err(blame(&path, cause)),
@@ -131,6 +133,11 @@ impl Resolver<'_> {
         let mut files = vec![require("cublasLt", self.cuda)?];
         for part in cudnn_parts(major) {
             files.push(require(part, major)?);
+        }
+        for name in os::OPENED_BY_CUDNN_8.iter().filter(|_| major == 8) {
+            let beside = LibraryFile::at(cudnn.path.with_file_name(name)).filter(|file| file.path.exists());
+            let elsewhere = || self.find_other(cudnn, name, &Imports::default());
+            files.extend(beside.map_or_else(elsewhere, |file| Ok(Some(file)))?);
         }
         // Some engines are optional: those of later releases, and those that compile kernels with NVRTC.
         let nvrtc = find("nvrtc", self.cuda);

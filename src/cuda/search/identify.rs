@@ -11,11 +11,14 @@ pub fn identify(component: Component, file: &LibraryFile, origin: Origin) -> Can
     let real = real_path(&file.path);
     let release = real.ancestors().find_map(Release::of);
     let (pip_version, pip_cuda) = pip_package(component, file, &real).unzip();
-    let jar_version = release.as_ref().filter(|_| component == Component::Cudnn).map(|found| found.cudnn.clone());
+    let cudnn = release.as_ref().map(|found| found.cudnn.clone()).or_else(|| os::installed_version(&real, "CUDNN"));
+    let release_version = cudnn.filter(|_| component == Component::Cudnn);
     let link_version = Name::of(&real).map(|name| name.version);
     // Only the major version in a name is to be trusted: every runtime of CUDA 11 is called 11.0.
-    let version =
-        Version::new(file.name.version.major(), &[]).refined(jar_version).refined(link_version).refined(pip_version);
+    let version = Version::new(file.name.version.major(), &[])
+        .refined(release_version)
+        .refined(link_version)
+        .refined(pip_version);
 
     let cuda_major = || match component {
         Component::Runtime | Component::Cublas => Some(version.major()),
@@ -25,13 +28,15 @@ pub fn identify(component: Component, file: &LibraryFile, origin: Origin) -> Can
         }),
         Component::Cusolver => imported_cuda(&file.path),
     };
-    let cuda = release.map(|release| release.cuda).or_else(|| Some(Version::new(cuda_major()?, &[])));
+    // People copy cuDNN into a toolkit's folder, so there only the toolkit's own libraries are of its release.
+    let toolkit = || os::installed_version(&real, "CUDA").filter(|_| component != Component::Cudnn);
+    let cuda = release.map(|release| release.cuda).or_else(toolkit).or_else(|| Some(Version::new(cuda_major()?, &[])));
     Candidate { path: file.path.clone(), version, cuda, origin }
 }
 
 /// pip's files carry only a major version. The rest is in a name such as `nvidia_cudnn_cu12-9.1.0.70.dist-info`.
 fn pip_package(component: Component, file: &LibraryFile, real: &Path) -> Option<(Version, Option<u32>)> {
-    let site_packages = real.ancestors().take(5).find(|folder| folder.ends_with("nvidia"))?.parent()?;
+    let site_packages = real.ancestors().take(6).find(|folder| folder.ends_with("nvidia"))?.parent()?;
     children(site_packages, component.pip_package()).iter().rev().find_map(|record| {
         let (package, version) = record.file_name()?.to_str()?.strip_suffix(".dist-info")?.split_once('-')?;
         let cuda = match package.strip_prefix(component.pip_package())? {

@@ -20,11 +20,12 @@ const IS_ARM: bool = cfg!(target_arch = "aarch64");
 pub const PLATFORM: &str = if IS_ARM { "linux-arm64" } else { "linux-x86_64" };
 /// The variable that lists folders for the system's loader.
 pub const LOADER_PATH: &str = "LD_LIBRARY_PATH";
-/// The driver is loaded before any of these libraries, and not by us.
 pub const DRIVER: &str = "libcuda.so.1";
 pub const PYTHON: &str = "python3";
 /// Where a toolkit, a conda environment or a pip package keeps its libraries.
 pub const LIBRARY_FOLDERS: &[&str] = &["lib64", "lib"];
+/// Libraries that are not NVIDIA's, which cuDNN 8 opens as it runs.
+pub const OPENED_BY_CUDNN_8: &[&str] = &[];
 
 /// Splits a name such as `libcublas.so.12`.
 pub fn parse_name(file_name: &str) -> Option<Name> {
@@ -34,6 +35,21 @@ pub fn parse_name(file_name: &str) -> Option<Name> {
 
 pub fn file_name(stem: &str, major: u32) -> String {
     format!("lib{stem}.so.{major}")
+}
+
+/// Whether an import is one that the system answers without a file.
+pub fn is_virtual(_name: &str) -> bool {
+    false
+}
+
+/// Whether `open` finds this file when a library imports it. The system's loader searches wherever we do.
+pub fn is_found_unaided(_path: &Path, _imports: &Imports) -> bool {
+    true
+}
+
+/// The version in the name of an installer's folder. Here the targets of links tell more.
+pub fn installed_version(_path: &Path, _product: &str) -> Option<Version> {
+    None
 }
 
 /// The prefix of the Python whose interpreter is in `folder`.
@@ -115,12 +131,6 @@ pub fn read_imports(path: &Path) -> Result<Imports, Reason> {
     Ok(imports)
 }
 
-impl From<object::Error> for Reason {
-    fn from(error: object::Error) -> Self {
-        Self::Damaged(error.to_string())
-    }
-}
-
 /// Loads a library. Later imports and `dlopen` calls that give its bare name get this copy.
 ///
 /// # Safety
@@ -129,4 +139,13 @@ pub unsafe fn open(path: &Path) -> Result<Library, libloading::Error> {
     // With lazy binding, a function that a dependency lacks would end the process at its first call.
     // SAFETY: passed on to the caller.
     unsafe { unix::Library::open(Some(path), unix::RTLD_NOW | unix::RTLD_LOCAL) }.map(Library::from)
+}
+
+/// Loads the driver from wherever the system's loader finds it, since containers and WSL each have their own place.
+///
+/// # Safety
+/// This runs the driver's initialisers.
+pub unsafe fn open_driver() -> Result<Library, libloading::Error> {
+    // SAFETY: passed on to the caller.
+    unsafe { Library::new(DRIVER) }
 }

@@ -11,21 +11,24 @@ mod jars;
 mod library_file;
 mod open;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
 mod os;
 mod places;
 mod report;
-#[cfg(test)]
+#[cfg(all(test, target_os = "linux"))]
 mod tests;
 mod version;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use libloading::Library;
+use parking_lot::Mutex;
 
 use self::choose::Search;
 pub use self::component::Component;
 pub use self::fitness::Machine;
+pub use self::os::PLATFORM;
 use self::places::Surroundings;
 pub use self::report::{Candidate, Finding, Origin, Reason, Survey};
 pub use self::version::Version;
@@ -33,16 +36,31 @@ use crate::error::{Error, Result};
 use crate::settings;
 
 static MACHINE: OnceLock<Machine> = OnceLock::new();
-static CLASS_PATH: OnceLock<Vec<PathBuf>> = OnceLock::new();
+static CLASS_PATH: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// Says what the libraries must run on. Call it before the first survey or load; only the first call counts.
 pub fn set_machine(machine: Machine) {
     MACHINE.get_or_init(|| machine);
 }
 
-/// Gives the JVM's class path. Call it before the first survey or load; only the first call counts.
-pub fn set_class_path(entries: Vec<PathBuf>) {
-    CLASS_PATH.get_or_init(|| entries);
+/// Adds jars to look in, given as Java writes a class path. Call it before the first survey or load.
+pub fn extend_class_path(class_path: &str) {
+    let mut known = CLASS_PATH.lock();
+    for entry in std::env::split_paths(class_path).map(|entry| std::path::absolute(&entry).unwrap_or(entry)) {
+        if !known.contains(&entry) {
+            known.push(entry);
+        }
+    }
+}
+
+/// Loads the system's driver, or the one that the user chose, for good.
+pub(super) fn open_driver(chosen: Option<&Path>) -> Result<&'static Library, String> {
+    // SAFETY: loading runs the initialisers of a driver.
+    let library = unsafe { chosen.map_or_else(|| os::open_driver(), |path| os::open(path)) };
+    library.map(|library| &*Box::leak(Box::new(library))).map_err(|error| {
+        let (name, cause) = (chosen.unwrap_or(Path::new(os::DRIVER)).to_string_lossy(), open::cause_of(&error));
+        if cause.contains(&*name) { cause } else { format!("{name}: {cause}") }
+    })
 }
 
 /// What would be used, and what was passed over. This loads and extracts nothing.
@@ -75,7 +93,12 @@ pub fn load<T>(component: Component, bind: impl Fn(&'static Library) -> Result<T
     }
 }
 
-fn unmet_requirement(component: Component, why: &str) -> Error {
+/// Loads the chosen copy of a component without binding it, or says in one line why it does not load.
+pub fn try_to_load(component: Component) -> Result<(), String> {
+    open::open(search(), component, |_| Ok(()))
+}
+
+pub fn unmet_requirement(component: Component, why: &str) -> Error {
     Error::Unavailable(format!("ND4J_RS_REQUIRE asks for {component}, which cannot be used: {why}"))
 }
 
@@ -89,9 +112,12 @@ fn search() -> &'static Search {
             machine: MACHINE.get().cloned(),
             disabled: Component::ALL.into_iter().filter(is_disabled).collect(),
             cuda_path: settings.map(|settings| settings.cuda_path.clone()).unwrap_or_default(),
-            class_path: CLASS_PATH.get().cloned().unwrap_or_default(),
+            class_path: CLASS_PATH.lock().clone(),
             javacpp_cache: settings.and_then(|settings| settings.javacpp_cache.clone()),
-            variables: std::env::vars_os().collect(),
+            // Windows ignores the case of a variable's name, and calls one of them `Path`.
+            variables: std::env::vars_os()
+                .map(|(name, value)| (if cfg!(windows) { name.to_ascii_uppercase() } else { name }, value))
+                .collect(),
             system_folders: os::system_folders(),
             toolkit_folders: os::toolkit_folders(),
             loaded: os::loaded_libraries,

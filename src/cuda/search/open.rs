@@ -50,8 +50,13 @@ fn open_for_good(path: &Path) -> Result<&'static Library, Reason> {
     // SAFETY: the file is a whole library that the user installed, in a place that is documented to be searched.
     match unsafe { os::open(path) } {
         Ok(library) => Ok(Box::leak(Box::new(library))),
-        Err(error) => Err(Reason::NotLoaded(error.source().map_or(error.to_string(), ToString::to_string))),
+        Err(error) => Err(Reason::NotLoaded(cause_of(&error))),
     }
+}
+
+/// The system's own words for a failure to load.
+pub fn cause_of(error: &libloading::Error) -> String {
+    error.source().map_or(error.to_string(), ToString::to_string)
 }
 
 /// cuDNN 9's files do not tell which CUDA it is for, and it aborts the process if that CUDA's cuBLASLt is missing.

@@ -85,6 +85,12 @@ pub enum Reason {
     MissingSymbol(&'static str),
 }
 
+impl From<object::Error> for Reason {
+    fn from(error: object::Error) -> Self {
+        Self::Damaged(error.to_string())
+    }
+}
+
 fn only(other_version: &Option<PathBuf>) -> String {
     other_version.as_ref().map(|path| format!(" ({} is another version)", path.display())).unwrap_or_default()
 }

@@ -2,12 +2,22 @@
 
 use crate::cuda::search;
 use crate::device::{self, counters};
+use crate::doctor::{self, JavaFindings};
 use crate::jni::declare::natives;
 use crate::ops::legacy;
 
 natives! { NATIVES:
     Exception {
         fn start() -> String = Ok(format!("{}; {}", device::summary()?, search::survey()));
+        fn version() -> String = Ok(env!("CARGO_PKG_VERSION").to_owned());
+        fn searchIn(class_path: String) = {
+            search::extend_class_path(&class_path);
+            Ok(())
+        };
+        fn examine(facts: String, problems: String, as_json: bool) -> bool = {
+            let [facts, problems] = [facts, problems].map(|text| text.lines().map(str::to_owned).collect());
+            Ok(doctor::run(JavaFindings { facts, problems }, as_json))
+        };
         fn synchronize() = device::current()?.synchronize();
         fn counter(name: String) -> i64 = Ok(counters::read(&name)? as i64);
         fn legacyOps() -> String = Ok(legacy::listing());
