@@ -25,4 +25,13 @@ public final class Native {
 
     /** Lists the legacy ops that are built, one {@code family number name} a line. */
     public static native String legacyOps();
+
+    /** The library's version, which must be that of these classes. */
+    static native String version();
+
+    /** Adds jars in which to look for NVIDIA's libraries. It counts only before {@link #start}. */
+    static native void searchIn(String classPath);
+
+    /** Prints the doctor's report, with what Java has found, one item a line. Returns whether ND4J will run. */
+    static native boolean examine(String facts, String problems, boolean asJson);
 }

@@ -6,12 +6,9 @@ import org.nd4j.common.config.ND4JSystemProperties;
 import org.nd4j.common.io.Resource;
 import org.nd4j.linalg.factory.Nd4jBackend;
 import org.nd4j.linalg.jcublas.JCublasBackend;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** ND4J's CUDA backend with better defaults, our executioner, and a clear answer when no GPU is usable. */
 public class RustCudaBackend extends JCublasBackend {
-    private static final Logger LOG = LoggerFactory.getLogger(RustCudaBackend.class);
     private static final String MAX_PHYSICAL_BYTES = "org.bytedeco.javacpp.maxphysicalbytes";
 
     /** Sets the defaults that must be in place before JavaCPP reads its limits. */
@@ -28,11 +25,7 @@ public class RustCudaBackend extends JCublasBackend {
 
     @Override
     public boolean canRun() {
-        try {
-            Class.forName(configuration().bindingsClass(), true, JCublasBackend.class.getClassLoader());
-        } catch (ClassNotFoundException | LinkageError e) {
-            throw new IllegalStateException("the native library of nd4j-cuda-rs did not load: " + e, e);
-        }
+        loadLibrary();
         Native.start();
         return true;
     }
@@ -42,11 +35,11 @@ public class RustCudaBackend extends JCublasBackend {
         try {
             return canRun();
         } catch (RuntimeException reason) {
-            if (!hasFallback()) {
+            if (hasRequirements() || !hasFallback()) {
                 // ND4J would swallow an exception and report a missing backend. An error reaches the user.
                 throw new ExceptionInInitializerError(reason);
             }
-            LOG.warn("No usable GPU, so ND4J will run on the CPU: {}", reason.getMessage());
+            Log.warn("No usable GPU, so ND4J will run on the CPU: " + reason.getMessage());
             throw new IllegalStateException("no usable GPU", reason);
         }
     }
@@ -59,12 +52,28 @@ public class RustCudaBackend extends JCublasBackend {
     @Override
     public void logBackendInit() {
         if (Boolean.parseBoolean(System.getProperty(ND4JSystemProperties.LOG_INITIALIZATION, "true"))) {
-            LOG.info(Native.start());
+            Log.info(Native.start());
         }
+    }
+
+    /** Checks ND4J's version and loads the library, without touching the driver. */
+    void loadLibrary() {
+        ClassLoader loader = JCublasBackend.class.getClassLoader();
+        Nd4jVersion version = new Nd4jVersion(loader);
+        version.check();
+        if (version.isUntested()) {
+            Log.warn("nd4j-cuda-rs should serve " + version + ". Prefer 1.0.0-M2.1.");
+        }
+        NativeLibrary.load(configuration().bindingsClass(), loader);
     }
 
     private BackendProperties configuration() {
         return new BackendProperties(super.getConfigurationResource());
+    }
+
+    /** Whatever is required needs the GPU. The library, which reads all other settings, may not have loaded. */
+    private static boolean hasRequirements() {
+        return !System.getProperty("nd4j.rs.require", System.getenv().getOrDefault("ND4J_RS_REQUIRE", "")).isBlank();
     }
 
     private static boolean hasFallback() {
