@@ -23,6 +23,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>11</maven.compiler.release>
     <nd4j.version>1.0.0-M2.1</nd4j.version>
+    <javacpp.version>1.5.7</javacpp.version>
     <native.platform>linux-x86_64</native.platform>
   </properties>
 

@@ -11,21 +11,41 @@
   <description>Runs ND4J and Deeplearning4j on NVIDIA GPUs with only a driver installed</description>
 
   <dependencies>
-    <!-- Both artifacts are wanted for their classes alone. The exclusions drop their stock natives. -->
+    <!--
+      These two are wanted for their classes alone. Their own dependencies are the stock natives, under classifiers that
+      exist for few platforms, so those that we need are listed here.
+    -->
     <dependency>
       <groupId>org.nd4j</groupId>
       <artifactId>nd4j-cuda-11.6</artifactId>
       <version>${nd4j.version}</version>
       <exclusions>
         <exclusion>
-          <groupId>org.nd4j</groupId>
-          <artifactId>nd4j-cuda-11.6</artifactId>
-        </exclusion>
-        <exclusion>
-          <groupId>org.bytedeco</groupId>
-          <artifactId>cuda</artifactId>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
         </exclusion>
       </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.nd4j</groupId>
+      <artifactId>nd4j-cuda-11.6-preset</artifactId>
+      <version>${nd4j.version}</version>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.nd4j</groupId>
+      <artifactId>nd4j-native-api</artifactId>
+      <version>${nd4j.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.nd4j</groupId>
+      <artifactId>nd4j-presets-common</artifactId>
+      <version>${nd4j.version}</version>
     </dependency>
     <dependency>
       <groupId>org.bytedeco</groupId>
@@ -41,39 +61,18 @@
     </dependency>
   </dependencies>
 
-  <profiles>
-    <!-- -Dnatives=FOLDER packs libraries that the scripts have laid out into the platform's classifier jar. -->
-    <profile>
-      <id>natives</id>
-      <activation>
-        <property>
-          <name>natives</name>
-        </property>
-      </activation>
-      <build>
-        <plugins>
-          <plugin>
-            <artifactId>maven-jar-plugin</artifactId>
-            <executions>
-              <execution>
-                <id>natives</id>
-                <goals>
-                  <goal>jar</goal>
-                </goals>
-                <!--
-                  Never give this jar a constant outputTimestamp. JavaCPP refreshes an extracted library only when
-                  its size or timestamp differs, so a new build of the same size would run the old code.
-                -->
-                <configuration>
-                  <classifier>${native.platform}</classifier>
-                  <classesDirectory>${natives}</classesDirectory>
-                  <forceCreation>true</forceCreation>
-                </configuration>
-              </execution>
-            </executions>
-          </plugin>
-        </plugins>
-      </build>
-    </profile>
-  </profiles>
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <configuration>
+          <archive>
+            <manifest>
+              <mainClass>nd4jrs.Doctor</mainClass>
+            </manifest>
+          </archive>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -27,6 +27,9 @@ need() { command -v "$1" > /dev/null || die "$1 not found: install $2"; }
 # Short runs spend most of their time compiling and collecting unless told not to.
 quick_jvm=(-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData)
 
+# JavaCPP's name for this machine's platform.
+host_platform=linux-${HOSTTYPE/aarch64/arm64}
+
 # shellcheck source=scripts/lib/setup.sh
 source "${BASH_SOURCE[0]%/*}/setup.sh"
 
@@ -36,10 +39,11 @@ run_junit() {
     shift
     read -ra prefix <<< "${JAVA_PREFIX:-}"
     # The allocator's cache would hide an overrun from red zones and from compute-sanitizer.
-    ND4J_RS_CACHE=0 "${prefix[@]}" "$java" "${quick_jvm[@]}" -cp "$product:$libraries:$tests" \
+    # The locale lets Java name files with accents.
+    ND4J_RS_CACHE=0 LC_ALL=C.UTF-8 "${prefix[@]}" "$java" "${quick_jvm[@]}" -cp "$product:$libraries:$tests" \
         "-Dnd4jrs.test.product=$product" "-Dnd4jrs.test.library=$natives/$library_path" \
         "-Dnd4jrs.test.records=$records" "$@" nd4jrs.support.TestMain "$pattern"
 }
 
 # JavaCPP tries this folder, with its trailing dash, before those of the stock jars.
-library_path=org/bytedeco/cuda/linux-x86_64-/libjnind4jcuda.so
+library_path=org/bytedeco/cuda/$host_platform-/libjnind4jcuda.so

@@ -20,17 +20,30 @@ cached() {
     echo "$folder"
 }
 
-install_linters() {
-    say "Installing the linters"
+install_from_pypi() {
+    say "Installing the tools in ${2#"$root"/}"
     python3 -m venv "$1" || die "python3 cannot make a virtual environment: install its venv module"
-    "$1/bin/pip" install --quiet --disable-pip-version-check -r "$root/scripts/linters.txt"
+    "$1/bin/pip" install --quiet --disable-pip-version-check -r "$2"
 }
 
-# Prints the folder that holds shellcheck, ruff and mypy.
-linters() {
+# from_pypi NAME: prints the folder that holds the programs of scripts/NAME.txt.
+from_pypi() {
     local venv
-    venv=$(cached "linters-$(digest < "$root/scripts/linters.txt")" install_linters)
+    venv=$(cached "$1-$(digest < "$root/scripts/$1.txt")" install_from_pypi "$root/scripts/$1.txt")
     echo "$venv/bin"
+}
+
+install_from_conda() {
+    need micromamba "micromamba, which fetches ${*: -1} from conda-forge"
+    say "Fetching ${*: -1}"
+    micromamba create --quiet --yes --no-rc --no-deps --channel conda-forge --prefix "$1/prefix" "${@:2}"
+}
+
+# from_conda [micromamba's options] PACKAGE=VERSION...: prints the prefix that holds them.
+from_conda() {
+    local folder
+    folder=$(cached "conda-$(digest <<< "$*")" install_from_conda "$@")
+    echo "$folder/prefix"
 }
 
 download_digits() {

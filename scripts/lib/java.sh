@@ -2,11 +2,13 @@
 # The Java build. Maven resolves dependencies and packs the jars; javac compiles, as it starts in a fraction of the time.
 
 classes=$target/classes
+version=$(sed -n 's/^version = "\(.*\)"$/\1/p' "$root/Cargo.toml")
+classes_jar=$root/java/backend/target/nd4j-cuda-rs-$version.jar
 
 maven() {
     # Debian's Maven prints colour resets even in batch mode.
-    MAVEN_OPTS="${quick_jvm[*]} ${MAVEN_OPTS:-}" mvn --batch-mode --quiet -Djavacpp.platform=linux-x86_64 \
-        -f "$root/java" "$@" 2>&1 | sed 's/\x1b\[0m//g' >&2
+    MAVEN_OPTS="${quick_jvm[*]} ${MAVEN_OPTS:-}" mvn --batch-mode --quiet "-Djavacpp.platform=$host_platform" \
+        "-Dnative.platform=$host_platform" -f "${project:-$root/java}" "$@" 2>&1 | sed 's/\x1b\[0m//g' >&2
 }
 
 # list_jars MODULE SCOPE: prints a module's third-party jars, sorted, one a line.
@@ -67,9 +69,42 @@ compile() (
     mv "$out.next" "$out.state"
 )
 
+# Prints the folder of classpaths for ND4J's other versions, a file for each pom in java/tests/versions.
+other_versions() {
+    local name folder
+    name=versions-$(cat "$root"/java/tests/versions/*.xml | digest)
+    folder=$cache/$name
+    if [[ -e $folder/.complete ]] && ! paste -sd: "$folder"/* | tr : '\n' | xargs -d '\n' ls &> /dev/null; then
+        rm "$folder/.complete"
+    fi
+    cached "$name" write_other_versions
+}
+
+write_other_versions() {
+    local pom
+    say "Resolving ND4J's other versions"
+    for pom in "$root"/java/tests/versions/*.xml; do
+        project=$pom maven org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath \
+            -DincludeScope=runtime "-Dmdep.outputFile=$1/$(basename "$pom" .xml)"
+    done
+}
+
+# pack_classes [Maven options]: writes $classes_jar.
+pack_classes() {
+    rm -rf "$root"/java/backend/target/{*.jar,classes}
+    maven -Dmaven.test.skip "$@" package
+}
+
+# pack_folder FOLDER JAR. JavaCPP leaves links to this machine's libraries beside the ones that it loads.
+pack_folder() {
+    find "$1" -type l -delete
+    jar "${quick_jvm[@]/#/-J}" --create --file "$2" -C "$1" .
+}
+
 # After prepare: packs the jars as users get them, and points $product at them.
 package_jars() {
-    rm -f "$root"/java/backend/target/*.jar
-    maven -Dmaven.test.skip "-Dnatives=$natives" package
-    product=$(find "$root/java/backend/target" -maxdepth 1 -name '*.jar' | paste -sd:)
+    local natives_jar=${classes_jar%.jar}-$host_platform.jar
+    pack_classes
+    pack_folder "$natives" "$natives_jar"
+    product=$classes_jar:$natives_jar
 }

@@ -4,7 +4,7 @@
 lint() (
     local tools
     cd "$root"
-    tools=$(linters)
+    tools=$(from_pypi linters)
     say "Linting"
     cargo fmt --all --check
     cargo clippy --quiet --workspace --all-targets -- -D warnings
@@ -14,4 +14,5 @@ lint() (
     "$tools/ruff" format --quiet --check
     "$tools/ruff" check --quiet
     "$tools/mypy" --no-error-summary
+    if command -v actionlint > /dev/null; then actionlint -shellcheck "$tools/shellcheck"; fi
 )

@@ -1,5 +1,9 @@
 # shellcheck shell=bash
 # The native build, and the choice between a GPU and the emulator.
+# shellcheck disable=SC2034  # No one command uses all that is set here.
+
+# The packages that users get.
+shipped=(nd4j-cuda-rs stand-in-empty stand-in-loader nd4j-rs-doctor)
 
 # Prints the compute capabilities of this machine's GPUs as "86,90", or nothing.
 gpu_archs() {
@@ -21,22 +25,39 @@ stage() {
     cp --remove-destination "$1" "$2"
 }
 
+# library_file PLATFORM NAME: prints the file name of a library.
+library_file() { if [[ $1 == windows-* ]]; then echo "$2.dll"; else echo "lib$2.so"; fi; }
+
+# lay_out BUILT FOLDER PLATFORM: arranges Cargo's libraries as the platform's jar has them. Both of the folders used are
+# ones that JavaCPP tries before those of the stock jars.
+lay_out() {
+    local name packages=$2/org/bytedeco/cuda platform=$3
+    stage "$1/$(library_file "$platform" jnind4jcuda)" "$packages/$platform-/$(library_file "$platform" jnind4jcuda)"
+    # Without an empty one beside ours, JavaCPP would extract and load the stock library of this name.
+    stage "$1/$(library_file "$platform" empty)" "$packages/$platform-/$(library_file "$platform" nd4jcuda)"
+    for name in jnicudart jnicublas jnicusparse jnicusolver; do
+        stage "$1/$(library_file "$platform" stand_in)" "$packages/global/$platform/$(library_file "$platform" $name)"
+    done
+}
+
+# build_packages debug|release CARGO_OPTION...: builds for this machine, and prints the folder of the results.
+build_packages() (
+    local flags=()
+    [[ $1 == debug ]] || flags=(--release)
+    cd "$root"
+    cargo build --quiet "${flags[@]}" "${@:2}" >&2
+    realpath "${CARGO_TARGET_DIR:-target}/$1"
+)
+
 # build_natives debug|release: sets $natives, laid out as the classifier jar is, and $emulator.
 build_natives() {
-    local profile=$1 flags=() built name
-    [[ $profile == debug ]] || flags=(--release)
+    local profile=$1 built
     choose_archs
-    built=$(cd "$root" && realpath -m "${CARGO_TARGET_DIR:-target}/$profile")
-    [[ -e $built/libjnind4jcuda.so ]] || say "Building the native library; the first build takes a few minutes"
-    (cd "$root" && cargo build --quiet --workspace "${flags[@]}") >&2
+    [[ -e $target/natives/$profile ]] || say "Building the native library; the first build takes a few minutes"
+    built=$(build_packages "$profile" --workspace)
 
     natives=$target/natives/$profile
-    stage "$built/libjnind4jcuda.so" "$natives/$library_path"
-    # Without an empty one beside ours, JavaCPP would extract and load the stock library of this name.
-    stage "$built/libempty.so" "$natives/${library_path%/*}/libnd4jcuda.so"
-    for name in cudart cublas cusparse cusolver; do
-        stage "$built/libstand_in.so" "$natives/org/bytedeco/cuda/global/linux-x86_64/libjni$name.so"
-    done
+    lay_out "$built" "$natives" "$host_platform"
 
     emulator=$target/emulator/$profile
     stage "$built/libcuda_emulator.so" "$emulator/libcuda_emulator.so"

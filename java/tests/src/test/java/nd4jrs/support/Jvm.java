@@ -1,6 +1,7 @@
 package nd4jrs.support;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.File;
@@ -14,16 +15,21 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /** Starts a child JVM. It begins as a copy of this one: the same classpath, the same device. */
 public final class Jvm {
-    private static final String JAVACPP_CACHE = "org.bytedeco.javacpp.cachedir";
+    /** The property that names the folder where JavaCPP extracts libraries. */
+    public static final String JAVACPP_CACHE = "org.bytedeco.javacpp.cachedir";
     /** Only there to end a hang. */
     private static final long DEADLINE_MINUTES = 20;
 
     private final List<String> classpath = new ArrayList<>(TestSetup.entries(System.getProperty("java.class.path")));
     private final Map<String, String> properties = new TreeMap<>();
     private final Map<String, String> environment = new HashMap<>(System.getenv());
+    private List<String> launcher = List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    private Function<List<String>, String> joinPaths = paths -> String.join(File.pathSeparator, paths);
 
     /** A child with the allocator's cache on, as users have it. */
     public Jvm() {
@@ -46,6 +52,35 @@ public final class Jvm {
         Path folder = TestSetup.emulator();
         return new Jvm().env("ND4J_RS_DRIVER", folder.resolve("libcuda_emulator.so").toString())
                 .env("ND4J_RS_CUDA_PATH", folder.toString()).env("ND4J_RS_DISABLE", null);
+    }
+
+    /** Makes it a Windows JVM under wine. */
+    public Jvm underWine() {
+        launcher = List.of("wine", TestSetup.get("windowsJava"));
+        joinPaths = paths -> paths.stream().map(Jvm::windowsPath).collect(Collectors.joining(";"));
+        return this;
+    }
+
+    /** What wine calls a file of this machine. */
+    public static String windowsPath(Object path) {
+        return "Z:" + path.toString().replace('/', '\\');
+    }
+
+    /** The classpath as it stands. */
+    public List<String> classpath() {
+        return List.copyOf(classpath);
+    }
+
+    /** Replaces the classpath. */
+    public Jvm only(List<String> entries) {
+        classpath.clear();
+        return with(entries);
+    }
+
+    /** Prepends to the classpath. */
+    public Jvm first(List<String> entries) {
+        classpath.addAll(0, entries);
+        return this;
     }
 
     /** Appends to the classpath. */
@@ -74,14 +109,23 @@ public final class Jvm {
 
     /** Runs a main class to its end. */
     public Result run(Class<?> main, String... args) throws IOException {
+        return run(List.of("-cp", joinPaths.apply(classpath), main.getName()), args);
+    }
+
+    /** Runs a jar to its end, with nothing else on the classpath. */
+    public Result runJar(Path jar, String... args) throws IOException {
+        return run(List.of("-jar", joinPaths.apply(List.of(jar.toString()))), args);
+    }
+
+    private Result run(List<String> program, String... args) throws IOException {
         Path log = Files.createTempFile("nd4jrs-jvm", ".log");
         Path crashReport = Path.of(log + ".crash");
-        List<String> command = new ArrayList<>(List.of(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+        List<String> command = new ArrayList<>(launcher);
+        command.addAll(List.of(
                 "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:-CreateCoredumpOnCrash",
-                "-XX:ErrorFile=" + crashReport, "-cp", String.join(File.pathSeparator, classpath)));
+                "-XX:ErrorFile=" + crashReport));
         properties.forEach((name, value) -> command.add("-D" + name + "=" + value));
-        command.add(main.getName());
+        command.addAll(program);
         command.addAll(List.of(args));
 
         ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile());
@@ -96,7 +140,7 @@ public final class Jvm {
         } catch (InterruptedException e) {
             process.destroyForcibly();
             Thread.currentThread().interrupt();
-            throw new IOException("interrupted while waiting for " + main.getName(), e);
+            throw new IOException("interrupted while waiting for " + program, e);
         } finally {
             Files.delete(log);
             Files.deleteIfExists(crashReport);
@@ -125,7 +169,18 @@ public final class Jvm {
 
         /** Fails, showing the output, unless the child succeeded. */
         public Result assertSuccess() {
-            assertEquals(0, status, output);
+            return assertStatus(0);
+        }
+
+        /** Fails, showing the output, unless the child ended with this status. */
+        public Result assertStatus(int expected) {
+            assertEquals(expected, status, output);
+            return this;
+        }
+
+        /** Fails, showing the output, if the child printed this. */
+        public Result assertNotPrinted(String text) {
+            assertFalse(output.contains(text), () -> "\"" + text + "\" in:\n" + output);
             return this;
         }
 

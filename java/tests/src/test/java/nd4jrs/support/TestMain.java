@@ -32,7 +32,8 @@ public final class TestMain {
                 .selectors(DiscoverySelectors.selectPackage("nd4jrs"))
                 .filters(ClassNameFilter.includeClassNamePatterns(".*Test"))
                 .filters((PostDiscoveryFilter) test -> FilterResult.includedIf(selects(test)));
-        Stream.of(TestSetup.EMULATOR, TestSetup.CPU_BACKEND).filter(need -> !TestSetup.has(need))
+        Stream.of(TestSetup.EMULATOR, TestSetup.CPU_BACKEND, TestSetup.VERSIONS, TestSetup.WINDOWS)
+                .filter(need -> !TestSetup.has(need))
                 .forEach(missing -> request.filters(TagFilter.excludeTags(missing)));
         Report report = new Report();
         LauncherFactory.create().execute(request.build(), report);

@@ -1,6 +1,8 @@
 package nd4jrs.support;
 
 import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 
@@ -10,6 +12,10 @@ public final class TestSetup {
     public static final String EMULATOR = "emulator";
     /** The tag of tests that need the CPU backend itself, not its record. */
     public static final String CPU_BACKEND = "cpuBackend";
+    /** The tag of tests that need the jars of ND4J's other versions. */
+    public static final String VERSIONS = "versions";
+    /** The tag of tests that need wine and the build for Windows. */
+    public static final String WINDOWS = "windows";
 
     static final String PREFIX = "nd4jrs.test.";
 
@@ -33,6 +39,16 @@ public final class TestSetup {
     /** The classpath entries of the CPU backend. */
     public static List<String> cpuBackend() {
         return entries(get(CPU_BACKEND));
+    }
+
+    /** The classpath entries of a pom in {@code java/tests/versions}. */
+    public static List<String> version(String name) throws IOException {
+        return entries(Files.readString(Path.of(get(VERSIONS), name)));
+    }
+
+    /** The folder of all that was built or fetched for Windows. */
+    public static Path windows() {
+        return Path.of(get(WINDOWS));
     }
 
     /** The classpath entries of our classes and natives. */

@@ -1,0 +1,66 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+    tags: ["v*"]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  run:
+    name: ${{ matrix.script }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - script: test
+          - script: test-install
+          - script: test-arm
+            packages: qemu-user g++-aarch64-linux-gnu
+          - script: test-windows
+            packages: wine wine64 g++-mingw-w64-x86-64-win32
+          - script: release
+            packages: g++-mingw-w64-x86-64-win32
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-java@v4
+        with:
+          distribution: temurin
+          java-version: 17
+      - uses: mamba-org/setup-micromamba@v2
+        if: matrix.script == 'test-windows'
+        with:
+          init-shell: none
+          micromamba-binary-path: /home/runner/.local/bin/micromamba
+      - name: Install Rust
+        run: rustup toolchain install 1.95.0 --component clippy,rustfmt && rustup default 1.95.0
+      - name: Install system packages
+        if: matrix.packages
+        env:
+          PACKAGES: ${{ matrix.packages }}
+        run: sudo apt-get update && xargs sudo apt-get install --yes --no-install-recommends <<< "$PACKAGES"
+      - uses: actions/cache@v4
+        with:
+          path: |
+            .cache
+            ~/.cargo/registry
+            ~/.m2/repository
+          key: ${{ matrix.script }}-${{ hashFiles('Cargo.lock', 'java/**/*.xml', 'kernels/**', 'scripts/*.txt') }}
+          restore-keys: ${{ matrix.script }}-
+      - run: scripts/${{ matrix.script }}
+      - uses: actions/upload-artifact@v4
+        if: matrix.script == 'release'
+        with:
+          name: release
+          path: |
+            target/repository
+            target/archives

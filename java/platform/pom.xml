@@ -1,0 +1,79 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>nd4jrs</groupId>
+    <artifactId>nd4j-cuda-rs-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>nd4j-cuda-rs-platform</artifactId>
+  <description>nd4j-cuda-rs with its natives for every platform, or for the one in -Djavacpp.platform</description>
+
+  <properties>
+    <natives.linux-x86_64>linux-x86_64</natives.linux-x86_64>
+    <natives.linux-arm64>linux-arm64</natives.linux-arm64>
+    <natives.windows-x86_64>windows-x86_64</natives.windows-x86_64>
+  </properties>
+
+  <dependencies>
+    <dependency>
+      <groupId>nd4jrs</groupId>
+      <artifactId>nd4j-cuda-rs</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>nd4jrs</groupId>
+      <artifactId>nd4j-cuda-rs</artifactId>
+      <version>${project.version}</version>
+      <classifier>${natives.linux-x86_64}</classifier>
+    </dependency>
+    <dependency>
+      <groupId>org.bytedeco</groupId>
+      <artifactId>javacpp</artifactId>
+      <version>${javacpp.version}</version>
+      <classifier>${natives.linux-x86_64}</classifier>
+    </dependency>
+    <dependency>
+      <groupId>nd4jrs</groupId>
+      <artifactId>nd4j-cuda-rs</artifactId>
+      <version>${project.version}</version>
+      <classifier>${natives.linux-arm64}</classifier>
+    </dependency>
+    <dependency>
+      <groupId>org.bytedeco</groupId>
+      <artifactId>javacpp</artifactId>
+      <version>${javacpp.version}</version>
+      <classifier>${natives.linux-arm64}</classifier>
+    </dependency>
+    <dependency>
+      <groupId>nd4jrs</groupId>
+      <artifactId>nd4j-cuda-rs</artifactId>
+      <version>${project.version}</version>
+      <classifier>${natives.windows-x86_64}</classifier>
+    </dependency>
+    <dependency>
+      <groupId>org.bytedeco</groupId>
+      <artifactId>javacpp</artifactId>
+      <version>${javacpp.version}</version>
+      <classifier>${natives.windows-x86_64}</classifier>
+    </dependency>
+  </dependencies>
+
+  <profiles>
+    <!-- It changes properties and not dependencies, so build tools that ignore profiles still get every platform. -->
+    <profile>
+      <id>one-platform</id>
+      <activation>
+        <property>
+          <name>javacpp.platform</name>
+        </property>
+      </activation>
+      <properties>
+        <natives.linux-x86_64>${javacpp.platform}</natives.linux-x86_64>
+        <natives.linux-arm64>${javacpp.platform}</natives.linux-arm64>
+        <natives.windows-x86_64>${javacpp.platform}</natives.windows-x86_64>
+      </properties>
+    </profile>
+  </profiles>
+</project>
