@@ -89,10 +89,10 @@ write_other_versions() {
     done
 }
 
-# pack_classes [Maven options]: writes $classes_jar.
+# pack_classes MODULE: has Maven build a module and those that it needs, which writes $classes_jar.
 pack_classes() {
     rm -rf "$root"/java/backend/target/{*.jar,classes}
-    maven -Dmaven.test.skip "$@" package
+    maven -Dmaven.test.skip -pl "$1" -am package
 }
 
 # pack_folder FOLDER JAR. JavaCPP leaves links to this machine's libraries beside the ones that it loads.
@@ -104,7 +104,7 @@ pack_folder() {
 # After prepare: packs the jars as users get them, and points $product at them.
 package_jars() {
     local natives_jar=${classes_jar%.jar}-$host_platform.jar
-    pack_classes
+    pack_classes examples
     pack_folder "$natives" "$natives_jar"
     product=$classes_jar:$natives_jar
 }

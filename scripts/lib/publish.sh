@@ -6,7 +6,7 @@ start_artifacts() {
     local empty=$1/empty
     rm -rf "$1"
     mkdir -p "$empty"
-    pack_classes -pl backend -am
+    pack_classes backend
     [[ -e $classes_jar ]] || die "Cargo.toml is at version $version, but java/pom.xml is not"
     cp "$classes_jar" "$1"
     pack_folder "$root/java/backend/src/main/java" "$1/nd4j-cuda-rs-$version-sources.jar"

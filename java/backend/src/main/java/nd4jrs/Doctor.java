@@ -66,7 +66,8 @@ public final class Doctor {
             step.run();
             return true;
         } catch (RuntimeException | LinkageError e) {
-            String problem = e.getMessage() == null || e instanceof NoClassDefFoundError ? e.toString() : e.getMessage();
+            boolean isOurs = e.getClass() == IllegalStateException.class || e.getClass() == LinkageError.class;
+            String problem = isOurs ? e.getMessage() : e.toString();
             if (!problems.contains(problem)) {
                 problems.add(problem);
             }
@@ -104,7 +105,8 @@ public final class Doctor {
 
     /** Maven keeps the jar of natives in the same folder as this one, and Gradle in a folder next to it. */
     private static URL[] jarsNearby() throws IOException, URISyntaxException {
-        File folder = new File(Doctor.class.getProtectionDomain().getCodeSource().getLocation().toURI()).getParentFile();
+        URL self = Doctor.class.getProtectionDomain().getCodeSource().getLocation();
+        File folder = new File(self.toURI()).getParentFile();
         List<File> folders = new ArrayList<>(List.of(folder));
         File parent = folder.getParentFile();
         File[] neighbours = parent != null && parent.getName().equals(Release.VERSION) ? parent.listFiles() : null;
