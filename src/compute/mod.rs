@@ -7,6 +7,7 @@ pub mod abi;
 mod arithmetic;
 pub mod batch_norm;
 pub mod conv;
+pub mod compact;
 mod copy;
 pub mod ctc;
 mod dense;
@@ -28,6 +29,7 @@ pub mod space;
 pub mod standardize;
 pub mod update;
 pub mod window;
+pub mod words;
 
 pub use abi::reduce::{Fold, Term};
 pub use formula::Formula;

@@ -9,6 +9,7 @@ super::custom::families! {
     broadcast_axes,
     convolution,
     ctc,
+    compression,
     dense,
     layer_norm,
     local_response,
@@ -19,4 +20,5 @@ super::custom::families! {
     softmax,
     updaters,
     upsampling,
+    words,
 }

@@ -20,6 +20,7 @@ final class BackendProperties extends AbstractResource {
             throw new UncheckedIOException("cannot read " + stock.getDescription(), e);
         }
         properties.setProperty("opexec", RustCudaExecutioner.class.getName());
+        properties.setProperty("databufferfactory", BufferFactory.class.getName());
         properties.setProperty("ndarrayfactory.class", RustCudaArrayFactory.class.getName());
     }
 
