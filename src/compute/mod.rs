@@ -6,13 +6,14 @@
 pub mod abi;
 mod arithmetic;
 pub mod batch_norm;
-pub mod conv;
 pub mod compact;
+pub mod conv;
 mod copy;
 pub mod ctc;
 mod dense;
 pub mod formula;
 pub mod gemm;
+pub mod image;
 pub mod index;
 pub mod launch;
 pub mod linalg;

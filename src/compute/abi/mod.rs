@@ -3,10 +3,11 @@
 
 pub mod batch_norm;
 pub mod common;
+pub mod compact;
 pub mod conv;
 pub mod ctc;
-pub mod compact;
 pub mod gemm;
+pub mod image;
 pub mod index;
 pub mod lstm;
 pub mod map;

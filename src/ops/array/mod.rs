@@ -19,6 +19,7 @@ super::custom::families! {
     diagonals,
     factorisations,
     graph,
+    images,
     joining,
     masks,
     measures,

@@ -1,0 +1,91 @@
+//! Boxes in images. A box is its top, left, bottom and right edge, with 0 and 1 as the first and last pixel.
+
+use crate::array::{DType, Layout, Tensor};
+use crate::compute::abi::common::{Array, Fault};
+use crate::compute::abi::image::{CropArgs, OutlineArgs};
+use crate::compute::launch::{PerReal, apart_from, real_type};
+use crate::compute::space::Space;
+use crate::device::{self, Grid, Kernel};
+use crate::error::Result;
+use crate::{ensure, kernels};
+
+const CROP: PerReal<Kernel<CropArgs>> = kernels!("image/boxes", "crop", PerReal);
+static OUTLINE: Kernel<OutlineArgs> = Kernel::new("image/boxes", "outline");
+
+/// Always a copy, which no output can overlap.
+fn packed(tensor: &Tensor, dtype: DType) -> Result<Tensor> {
+    tensor.copy_as(Layout::new(dtype, &tensor.shape))
+}
+
+/// Cuts out boxes, and resizes each to the output's size.
+pub struct Crop<'a> {
+    pub boxes: &'a Tensor,
+    /// The image that each box is in.
+    pub sources: &'a Tensor,
+    /// Whether to take the nearest pixel, rather than to interpolate.
+    pub takes_nearest: bool,
+    /// The value beyond the image.
+    pub outside: f64,
+}
+
+impl Crop<'_> {
+    pub fn write(&self, images: &Tensor, output: &Tensor) -> Result<()> {
+        let ([count, height, width, channels], [crops, rows, columns, _]) =
+            (images.dims("the images")?, output.dims("the output")?);
+        output.expect_shape("the output", &[crops, rows, columns, channels])?;
+        self.boxes.expect_shape("the boxes", &[crops, 4])?;
+        let (sources, dtype) = (self.sources, real_type(images.dtype));
+        let fits = sources.dtype.is_integer() && sources.len() == crops;
+        ensure!(fits, "each of {crops} boxes needs an integer for its image, but got {sources}");
+        let images = apart_from(images, output)?;
+        let (boxes, sources) = (packed(self.boxes, dtype)?, packed(sources, DType::I64)?);
+        let planes = [0, 0, 0, images.strides[3]];
+        let space = Space::new(&output.shape, [&output.strides, &planes, &[1], &[0, 1], &[0, 0, 1]]);
+
+        let queue = device::queue()?;
+        let (input, sources) = (Array::reading(&images, &queue)?, Array::reading(&sources, &queue)?);
+        let describe = move |index| format!("a box is in image {index}, which is out of range for {count} images");
+        let (fault, output) = (Fault::watching(&queue, output, describe)?, Array::writing(output, &queue)?);
+        space.for_each_walk(1, |walk| {
+            let args = CropArgs {
+                walk,
+                output,
+                input,
+                boxes: boxes.reading(&queue)?,
+                sources,
+                sizes: [count, height, width].map(|size| size as i64),
+                strides: [0, 1, 2].map(|axis| images.strides[axis] as i64),
+                crop_sizes: [rows as i64, columns as i64],
+                outside: self.outside,
+                fault,
+                takes_nearest: self.takes_nearest.into(),
+            };
+            CROP.get(dtype).launch(&queue, Grid::covering(walk.count as usize), &args)
+        })
+    }
+}
+
+/// Draws over `canvas` the outlines of the boxes, `[images, boxes, 4]`, each in the next of the colours.
+pub fn outline(canvas: &Tensor, boxes: &Tensor, colours: &Tensor) -> Result<()> {
+    let [count, height, width, channels] = canvas.dims("the images")?;
+    let ([_, box_count, _], [colour_count, depth]) = (boxes.dims("the boxes")?, colours.dims("the colours")?);
+    boxes.expect_shape("the boxes", &[count, box_count, 4])?;
+    ensure!(colour_count > 0 && depth >= channels, "the colours {colours} do not cover {channels} channels");
+    let (boxes, colours) = (packed(boxes, DType::F32)?, packed(&colours.narrow(1, 0, channels)?, DType::F32)?);
+
+    let queue = device::queue()?;
+    Space::new(&canvas.shape[..3], [&canvas.strides, &[1], &[0, 1], &[0, 0, 1]]).for_each_walk(1, |walk| {
+        let args = OutlineArgs {
+            walk,
+            boxes: boxes.reading(&queue)?,
+            colours: colours.reading(&queue)?,
+            canvas: Array::updating(canvas, &queue)?,
+            box_count: box_count as i64,
+            colour_count: colour_count as i64,
+            sizes: [height as i64, width as i64],
+            channels: channels as i64,
+            channel_stride: canvas.strides[3] as i64,
+        };
+        OUTLINE.launch(&queue, Grid::covering(walk.count as usize), &args)
+    })
+}

@@ -1,0 +1,10 @@
+//! Kernels for images. A batch of images is `[images, rows, columns, channels]`, with any strides.
+
+mod boxes;
+mod colour;
+mod resample;
+
+pub use super::abi::image::Recolouring;
+pub use boxes::{Crop, outline};
+pub use colour::recolour;
+pub use resample::{Filter, resample};
