@@ -1,7 +1,7 @@
 // Gathers the factors of a contraction into shared memory.
 //
 // An element's offset is the sum of the offsets of its two indices, and it is padding if their masks share a bit. The
-// block works out offsets and masks once, into tables, so that a load costs five instructions in any layout.
+// block works out offsets and masks once, into tables, so that a load costs a few instructions in any layout.
 #pragma once
 
 #include "common/access.cuh"
@@ -57,19 +57,24 @@ template <class T, uint32_t TILE, uint32_t DEPTH> struct TileSide {
     // A thread's share of a panel. Neighbouring threads take neighbours along whichever index is closer in memory.
     static constexpr uint32_t SHARE = TILE * DEPTH / THREADS;
 
+    // Table entries that are read as vectors.
+    struct alignas(SHARE < PACK ? SHARE * 4 : 16) Run {
+        uint32_t entries[SHARE];
+    };
+
     // The padding keeps the writes of threads along the depth off each other's banks.
-    Pack<T> panels[2][DEPTH][TILE / PACK + 1];
+    alignas(16) T panels[2][DEPTH][TILE + PACK];
     alignas(16) uint32_t sources[TILE];
     alignas(16) uint32_t masks[TILE];
     alignas(16) uint32_t targets[TILE];
     alignas(16) T addends[TILE];
 
-    DEVICE void fill(const ProductIndex& index, uint32_t first) {
+    DEVICE void fill(const ProductIndex& index, const GroupedArray& factor, uint32_t first) {
         if (threadIdx.x >= TILE) return;
         // Past the end, the last row is repeated. Those results are dropped.
         const uint32_t number = minimum(first + threadIdx.x, index.count - 1);
         const Located found = locate_index(index, number);
-        sources[threadIdx.x] = found.offsets[0];
+        sources[threadIdx.x] = found.offsets[0] + blockIdx.z * uint32_t(factor.group_stride);
         targets[threadIdx.x] = found.offsets[1];
         masks[threadIdx.x] = found.mask | PAST_THE_END;
         const bool adds = index.addend.address != 0 && blockIdx.y == 0;
@@ -78,39 +83,42 @@ template <class T, uint32_t TILE, uint32_t DEPTH> struct TileSide {
     }
 
     // Reads this thread's share of the panel that starts at `slot` in the table.
+    template <bool ALONG_DEPTH>
     DEVICE void fetch(const GroupedArray& factor, const uint32_t* depth_offsets, const uint32_t* depth_masks,
                       uint32_t slot, T (&share)[SHARE]) const {
-        const T* const source = pointer<T>(factor.address, blockIdx.z * factor.group_stride);
-        const auto read = [&](uint32_t outer, uint32_t depth) {
-            const int32_t offset = int32_t(sources[outer] + depth_offsets[slot + depth]);
-            return masks[outer] & depth_masks[slot + depth] ? T(0) : source[offset];
-        };
-        if (factor.runs_along_second) {
-            UNROLL
-            for (uint32_t i = 0; i < SHARE; ++i) share[i] = read(threadIdx.x / DEPTH * SHARE + i, threadIdx.x % DEPTH);
-        } else {
-            UNROLL
-            for (uint32_t i = 0; i < SHARE; ++i) share[i] = read(threadIdx.x % TILE, threadIdx.x / TILE * SHARE + i);
+        // Along one index, the thread has a run of entries. Along the other it has one.
+        const uint32_t one = ALONG_DEPTH ? slot + threadIdx.x % DEPTH : threadIdx.x % TILE;
+        const uint32_t run = ALONG_DEPTH ? threadIdx.x / DEPTH * SHARE : slot + threadIdx.x / TILE * SHARE;
+        const uint32_t offset = (ALONG_DEPTH ? depth_offsets : sources)[one];
+        const uint32_t mask = (ALONG_DEPTH ? depth_masks : masks)[one];
+        const Run run_offsets = *reinterpret_cast<const Run*>((ALONG_DEPTH ? sources : depth_offsets) + run);
+        const Run run_masks = *reinterpret_cast<const Run*>((ALONG_DEPTH ? masks : depth_masks) + run);
+        UNROLL
+        for (uint32_t i = 0; i < SHARE; ++i) {
+            const T* const element = pointer<T>(factor.address, int32_t(offset + run_offsets.entries[i]));
+            share[i] = mask & run_masks.entries[i] ? T(0) : *element;
         }
     }
 
-    DEVICE void put(const GroupedArray& factor, uint32_t panel, const T (&share)[SHARE]) {
-        const auto write = [&](uint32_t outer, uint32_t depth, T value) {
-            panels[panel][depth][outer / PACK].lane[outer % PACK] = value;
-        };
-        if (!factor.runs_along_second) {
+    template <bool ALONG_DEPTH> DEVICE void put(uint32_t panel, const T (&share)[SHARE]) {
+        const uint32_t outer = ALONG_DEPTH ? threadIdx.x / DEPTH * SHARE : threadIdx.x % TILE;
+        const uint32_t depth = ALONG_DEPTH ? threadIdx.x % DEPTH : threadIdx.x / TILE * SHARE;
+        if constexpr (ALONG_DEPTH && SHARE >= PACK) {
             UNROLL
-            for (uint32_t i = 0; i < SHARE; ++i) write(threadIdx.x % TILE, threadIdx.x / TILE * SHARE + i, share[i]);
-        } else if constexpr (SHARE < PACK) {
-            UNROLL
-            for (uint32_t i = 0; i < SHARE; ++i) write(threadIdx.x / DEPTH * SHARE + i, threadIdx.x % DEPTH, share[i]);
+            for (uint32_t i = 0; i < SHARE; i += PACK) {
+                Pack<T> pack;
+                FOR_EACH_LANE(j) pack.lane[j] = share[i + j];
+                *reinterpret_cast<Pack<T>*>(&panels[panel][depth][outer + i]) = pack;
+            }
         } else {
             UNROLL
-            for (uint32_t i = 0; i < SHARE / PACK; ++i) {
-                Pack<T> pack;
-                FOR_EACH_LANE(j) pack.lane[j] = share[i * PACK + j];
-                panels[panel][threadIdx.x % DEPTH][threadIdx.x / DEPTH * (SHARE / PACK) + i] = pack;
+            for (uint32_t i = 0; i < SHARE; ++i) {
+                (ALONG_DEPTH ? panels[panel][depth][outer + i] : panels[panel][depth + i][outer]) = share[i];
             }
         }
+    }
+
+    DEVICE Pack<T> pack(uint32_t panel, uint32_t depth, uint32_t number) const {
+        return *reinterpret_cast<const Pack<T>*>(&panels[panel][depth][number * PACK]);
     }
 };
