@@ -6,24 +6,31 @@ import subprocess
 import sys
 from dataclasses import dataclass, field
 
-from rows import ARRAY_TITLES, TITLES
+from rows import ARRAY_TITLES, TF32_ROWS, TITLES
 
 
 @dataclass
 class Run:
-    """What one JVM measured."""
+    """What our side measured on one route."""
 
     device: str = ""
     seconds: dict[str, float] = field(default_factory=dict)
     used_vendor: set[str] = field(default_factory=set)
 
 
-def run_ours(command: list[str], settings: dict[str, str]) -> Run:
-    environment = os.environ | {"ND4J_RS_TF32": "0"} | settings
-    process = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=False)
+def run_ours(command: list[str], rows: list[str], settings: dict[str, str]) -> Run:
+    """Settings hold for a whole process, so rows in TF32 get a JVM of their own."""
+    run = Run()
+    for tf32 in False, True:
+        if chosen := [row for row in rows if (row in TF32_ROWS) == tf32]:
+            run_jvm(command + chosen, settings | {"ND4J_RS_TF32": str(int(tf32))}, run)
+    return run
+
+
+def run_jvm(command: list[str], settings: dict[str, str], run: Run) -> None:
+    process = subprocess.run(command, env=os.environ | settings, stdout=subprocess.PIPE, text=True, check=False)
     if process.returncode != 0:
         sys.exit(process.returncode)
-    run = Run()
     for line in process.stdout.splitlines():
         match line.split():
             case ["device", *name]:
@@ -34,7 +41,6 @@ def run_ours(command: list[str], settings: dict[str, str]) -> Run:
                 run.used_vendor.add(row)
             case _:
                 print(line, file=sys.stderr)
-    return run
 
 
 def print_table(lines: list[list[str]]) -> None:
@@ -55,13 +61,13 @@ def main() -> None:
     command = [options.java, "-cp", options.classpath, "nd4jrs.bench.Benchmarks"]
 
     # Ours goes first: it refuses unknown rows and the emulator, neither of which needs PyTorch to find out.
-    as_found = run_ours(command + rows, {})
+    as_found = run_ours(command, rows, {})
     try:
         import torch_rows
     except ImportError as error:
         sys.exit(f"bench: {sys.executable} cannot import PyTorch ({error}); name another interpreter with --python")
     with_vendor = [row for row in rows if row in as_found.used_vendor]
-    driver_alone = run_ours(command + with_vendor, {"ND4J_RS_DISABLE": "cublas,cudnn,cusolver"})
+    driver_alone = run_ours(command, with_vendor, {"ND4J_RS_DISABLE": "cublas,cudnn,cusolver"})
 
     lines = [["Benchmark", "Route", "Ours, ms", "PyTorch, ms", "Ratio"]]
     for row in rows:

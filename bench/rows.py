@@ -4,7 +4,13 @@ TITLES: dict[str, str] = {
     "tiny_add": "1,000 tiny in-place adds",
     "lenet": "LeNet, batch 64",
     "mlp": "MLP 784-1024-1024-10, batch 128",
+    "resnet50": "ResNet50, batch 32",
+    "resnet50_tf32": "ResNet50 in TF32, batch 32",
+    "resnet50_inference": "ResNet50 inference, batch 1",
 }
+
+# Both sides may round the inputs of products to TF32 in these rows, and in no others.
+TF32_ROWS = {"resnet50_tf32"}
 
 # Single ops on 8192 x 8192 floats, unless the title says otherwise. A step is ten calls.
 ARRAY_TITLES: dict[str, str] = {

@@ -1,4 +1,4 @@
-"""PyTorch's side of the benchmarks: eager mode, float32 without TF32, and its faster settings otherwise."""
+"""PyTorch's side of the benchmarks: eager mode, TF32 only where a row asks, and its faster settings otherwise."""
 
 import statistics
 import time
@@ -6,6 +6,8 @@ from collections.abc import Callable
 
 import torch
 import torch_arrays
+import torch_resnet
+from rows import TF32_ROWS
 from torch import nn
 from torch_arrays import Step
 
@@ -15,11 +17,11 @@ SECONDS_PER_PHASE = 1.0
 SECONDS_PER_ARRAY_PHASE = 0.1
 
 
-def training(model: nn.Module, batch: int) -> Step:
+def training(model: nn.Module, batch: int, example: tuple[int, ...] = (784,), classes: int = 10) -> Step:
     """The batch comes from host memory and the loss is read back, as on our side."""
     model.cuda()
     optimizer = torch.optim.Adam(model.parameters(), lr=1e-3, fused=True)
-    features, labels = torch.rand(batch, 784), torch.randint(10, (batch,))
+    features, labels = torch.rand(batch, *example), torch.randint(classes, (batch,))
 
     def step() -> object:
         x, y = features.cuda(), labels.cuda()
@@ -44,11 +46,18 @@ def mlp() -> Step:
     return training(nn.Sequential(*hidden, nn.Linear(1024, 10)), 128)
 
 
+def resnet50() -> Step:
+    return training(torch_resnet.resnet50(), 32, torch_resnet.IMAGE, torch_resnet.CLASSES)
+
+
 # Each row makes a step that ends by waiting for the GPU.
 ROWS: dict[str, Callable[[], Step]] = {
     "tiny_add": torch_arrays.tiny_adds,
     "lenet": lenet,
     "mlp": mlp,
+    "resnet50": resnet50,
+    "resnet50_tf32": resnet50,
+    "resnet50_inference": torch_resnet.inference,
 }
 
 
@@ -62,8 +71,8 @@ def durations(step: Step, steps: int, limit: float) -> list[float]:
 
 
 def median_seconds(row: str) -> float:
-    torch.backends.cuda.matmul.allow_tf32 = False
-    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cuda.matmul.allow_tf32 = row in TF32_ROWS
+    torch.backends.cudnn.allow_tf32 = row in TF32_ROWS
     torch.backends.cudnn.benchmark = True
     step = (ROWS | torch_arrays.ROWS)[row]()
     limit = SECONDS_PER_PHASE if row in ROWS else SECONDS_PER_ARRAY_PHASE

@@ -15,6 +15,9 @@ public final class Benchmarks {
     /** Each row makes a step that ends by waiting for the GPU. {@code bench/torch_rows.py} has its twin. */
     private static final Map<String, Supplier<Runnable>> ROWS = Map.ofEntries(
             Map.entry("tiny_add", ArraySteps::tinyAdds),
+            Map.entry("resnet50", ResNetSteps::training),
+            Map.entry("resnet50_tf32", ResNetSteps::training),
+            Map.entry("resnet50_inference", ResNetSteps::inference),
             Map.entry("lenet", () -> new TrainingStep(Models.lenet(DataType.FLOAT, 1e-3), 64)),
             Map.entry("mlp", () -> new TrainingStep(Models.mlp(DataType.FLOAT, 1e-3), 128)));
 
@@ -43,16 +46,20 @@ public final class Benchmarks {
         for (String row : args) {
             boolean isArray = ArraySteps.ROWS.containsKey(row);
             Runnable step = (isArray ? ArraySteps.ROWS : ROWS).get(row).get();
-            long cublasCalls = Native.counter("cublas");
+            long callsBefore = vendorCalls();
             step.run(); // Loading kernels and libraries would use up the warm-up's time.
             time(step, WARM_UP_STEPS, isArray ? ARRAY_WARM_UP_MILLIS : WARM_UP_MILLIS);
             long[] nanos = time(step, TIMED_STEPS, isArray ? ARRAY_TIMED_MILLIS : TIMED_MILLIS);
             Arrays.sort(nanos);
             System.out.println("median " + row + " " + nanos[nanos.length / 2] / 1e9);
-            if (Native.counter("cublas") > cublasCalls) {
+            if (vendorCalls() > callsBefore) {
                 System.out.println("vendor " + row);
             }
         }
+    }
+
+    private static long vendorCalls() {
+        return Native.counter("cublas") + Native.counter("cudnn");
     }
 
     private static long[] time(Runnable step, int steps, int millis) {
