@@ -11,6 +11,7 @@ super::custom::families! {
     ctc,
     compression,
     dense,
+    dropout,
     layer_norm,
     local_response,
     losses,

@@ -27,6 +27,7 @@ public class RustCudaBackend extends JCublasBackend {
     public boolean canRun() {
         loadLibrary();
         Native.start();
+        LayerHelpers.enableIfWanted();
         return true;
     }
 

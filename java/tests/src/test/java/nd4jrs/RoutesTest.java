@@ -1,6 +1,7 @@
 package nd4jrs;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 
 import java.io.IOException;
@@ -14,6 +15,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.api.ops.DynamicCustomOp;
 import org.nd4j.linalg.factory.Nd4j;
 
 /** The same cases pass however the library is reached and whichever route a product takes. */
@@ -25,6 +27,12 @@ final class RoutesTest {
         new Jvm().env("ND4J_RS_DISABLE", NO_VENDOR_LIBRARIES).env("ND4J_RS_CACHE", "0")
                 .run(TestMain.class, "^(Matmul|Lapack|Factorisation)Cases").assertSuccess();
         new Jvm().env("ND4J_RS_DISABLE", NO_VENDOR_LIBRARIES).run(TestMain.class, "^TrainingCases").assertSuccess();
+    }
+
+    @Test
+    void largeConvolutionsNeedOnlyTheDriver() throws IOException {
+        new Jvm().env("ND4J_RS_DISABLE", NO_VENDOR_LIBRARIES).env("ND4J_RS_CACHE", "0")
+                .run(TestMain.class, "^LargeConvolutionCases").assertSuccess();
     }
 
     @Test
@@ -46,6 +54,25 @@ final class RoutesTest {
     void disablingCublasKeepsProductsFromIt() throws IOException {
         new Jvm().env("ND4J_RS_DISABLE", "cublas").run(Products.class).assertSuccess()
                 .assertPrinted("small: false, large: false");
+    }
+
+    @Test
+    void onlyLargeConvolutionsGoToCudnn() {
+        assumeTrue(Native.start().contains("cuDNN"), "cuDNN was not found");
+        assertEquals(0, cudnnCalls(4));
+        assertEquals(3, cudnnCalls(64), "cuDNN declined a pass: ND4J_RS_LOG=info says why");
+    }
+
+    /** In the three passes of a 3 x 3 convolution. */
+    private static long cudnnCalls(int channels) {
+        INDArray image = Nd4j.ones(FLOAT, 4, channels, 32, 32);
+        INDArray weights = Nd4j.ones(FLOAT, 3, 3, channels, channels);
+        int[] same = {3, 3, 1, 1, 0, 0, 1, 1, 1};
+        long before = Native.counter("cudnn");
+        Nd4j.exec(DynamicCustomOp.builder("conv2d").addInputs(image, weights).addIntegerArguments(same).build());
+        Nd4j.exec(DynamicCustomOp.builder("conv2d_bp").addInputs(image, weights, image).addIntegerArguments(same)
+                .build());
+        return Native.counter("cudnn") - before;
     }
 
     /** Prints whether a small and a large product reach cuBLAS. */

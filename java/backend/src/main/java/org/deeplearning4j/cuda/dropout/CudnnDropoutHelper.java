@@ -1,0 +1,59 @@
+package org.deeplearning4j.cuda.dropout;
+
+import java.util.Map;
+import org.deeplearning4j.nn.conf.dropout.DropoutHelper;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.api.ops.DynamicCustomOp;
+import org.nd4j.linalg.api.rng.Random;
+import org.nd4j.linalg.factory.Nd4j;
+
+/**
+ * Runs DL4J's {@code Dropout} as one op each way, with the draws that DL4J's own code would make. It stores no mask:
+ * the backward pass repeats the draws. DL4J finds the class by this name; it does not use cuDNN.
+ */
+public final class CudnnDropoutHelper implements DropoutHelper {
+    private double kept;
+    /** The order of the last forward pass's draws, and the generator's state before them. */
+    private long[] draws;
+
+    /** Called by DL4J, with the layer's data type. */
+    public CudnnDropoutHelper(Object[] arguments) {}
+
+    @Override
+    public boolean checkSupported() {
+        return true;
+    }
+
+    @Override
+    public Map<String, Long> helperMemoryUse() {
+        return Map.of();
+    }
+
+    @Override
+    public void applyDropout(INDArray input, INDArray output, double probabilityOfKeeping) {
+        if (Double.isNaN(probabilityOfKeeping)) {
+            // Only an exception declines this call. DL4J logs it once, and uses its own code from then on.
+            throw new UnsupportedOperationException("DL4J does not tell a helper the probability of a dropout that "
+                    + "follows a schedule. This is harmless: DL4J's own code computes the same on the GPU.");
+        }
+        Random random = Nd4j.getRandom();
+        kept = probabilityOfKeeping;
+        draws = new long[] {output.ordering(), random.rootState(), random.nodeState()};
+        run(input, output, output.ordering());
+    }
+
+    @Override
+    public void backprop(INDArray outputGradient, INDArray inputGradient) {
+        if (draws == null) {
+            throw new IllegalStateException("a backward pass through dropout needs a forward pass in training first");
+        }
+        run(outputGradient, inputGradient, draws);
+    }
+
+    private void run(INDArray input, INDArray output, long... arguments) {
+        DynamicCustomOp op = new DynamicCustomOp("rs_dropout", new INDArray[] {input}, new INDArray[] {output});
+        op.addIArgument(arguments);
+        op.addTArgument(kept);
+        Nd4j.exec(op);
+    }
+}

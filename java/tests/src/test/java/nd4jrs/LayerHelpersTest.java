@@ -1,0 +1,92 @@
+package nd4jrs;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNotNull;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import nd4jrs.bench.ResNetSteps;
+import nd4jrs.examples.ResNet;
+import nd4jrs.support.Jvm;
+import org.deeplearning4j.nn.api.Layer;
+import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
+import org.deeplearning4j.nn.conf.layers.ConvolutionLayer;
+import org.deeplearning4j.nn.graph.ComputationGraph;
+import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.nd4j.linalg.activations.Activation;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.factory.Nd4j;
+
+/** When DL4J's layer helpers are on, and what they save. {@code ImageNetworkCases} checks their results. */
+final class LayerHelpersTest {
+    @Test
+    void aSmallResNetLearnsThroughTheHelpers() {
+        ComputationGraph network = new ResNet(new int[] {1, 1}, 2, 16, 3).build();
+        Runnable step = ResNetSteps.training(network, 4, 16, 3);
+        step.run();
+        double first = network.score();
+        step.run();
+        step.run();
+        assertTrue(network.score() < first, network.score() + " after " + first);
+        ResNetSteps.inference(network, 16).run();
+        assertNotNull(network.getLayer(0).getHelper());
+        assertNotNull(network.getLayer(1).getHelper());
+    }
+
+    @Test
+    void theBackwardPassOfALinearConvolutionDoesNotRepeatTheForwardPass() {
+        // A ReLU adds the forward pass and its own derivative.
+        assertEquals(backwardLaunches(Activation.IDENTITY) + 2, backwardLaunches(Activation.RELU));
+    }
+
+    @Test
+    void aSettingTurnsThemOff() throws IOException {
+        Jvm.Result result = new Jvm().env("ND4J_RS_HELPERS", "1").property("nd4j.rs.helpers", "0").run(Probe.class);
+        assertFalse(result.assertSuccess().assertPrinted("helper: false").output().contains("Remove that"));
+    }
+
+    @Test
+    void theOldHelpersKeepThemOff(@TempDir Path folder) throws IOException {
+        Files.createFile(Files.createDirectories(folder.resolve("org/deeplearning4j/cuda"))
+                .resolve("BaseCudnnHelper.class"));
+        new Jvm().with(List.of(folder.toString())).run(Probe.class).assertSuccess().assertPrinted("helper: false")
+                .assertPrinted("Remove that dependency");
+    }
+
+    private static Layer convolution(Activation activation) {
+        MultiLayerNetwork network = new MultiLayerNetwork(new NeuralNetConfiguration.Builder().list()
+                .layer(new ConvolutionLayer.Builder(3, 3).nIn(2).nOut(2).activation(activation).build()).build());
+        network.init();
+        network.initGradientsView();
+        return network.getLayer(0);
+    }
+
+    private static long backwardLaunches(Activation activation) {
+        Layer layer = convolution(activation);
+        INDArray gradient = Nd4j.rand(FLOAT, 2, 2, 3, 3);
+        long launches = 0;
+        // The first pass also delivers writes that were deferred.
+        for (int pass = 0; pass < 2; pass++) {
+            layer.activate(Nd4j.rand(FLOAT, 2, 2, 5, 5), true, LayerWorkspaceMgr.noWorkspaces());
+            long before = Native.counter("launches");
+            layer.backpropGradient(gradient, LayerWorkspaceMgr.noWorkspaces());
+            launches = Native.counter("launches") - before;
+        }
+        return launches;
+    }
+
+    /** Prints whether a convolution has a helper. */
+    static final class Probe {
+        public static void main(String[] args) {
+            System.out.println("helper: " + (convolution(Activation.RELU).getHelper() != null));
+        }
+    }
+}
