@@ -20,11 +20,19 @@ struct Generator {
 
     template <class T> DEVICE T between(uint64_t index, T low, T high) const { return low + unit<T>(index) * (high - low); }
 
-    // A standard normal value. Element i and element i + ceil(length / 2) are the two halves of one Box-Muller pair.
+    template <class T> struct Polar {
+        T radius, half_turns;
+    };
+
+    // The Box-Muller pair whose cosine is element `index`, and whose sine is element `index + half`.
+    template <class T> DEVICE Polar<T> polar(uint64_t index, uint64_t half) const {
+        return {sqrt(T(-2) * log(between(index, T(1e-5), T(1)))), T(2) * between(index + half, T(1e-5), T(1))};
+    }
+
+    // One of `length` standard normal values.
     template <class T> DEVICE T normal(uint64_t index, uint64_t length) const {
-        const uint64_t half = (length + 1) / 2, pair = index < half ? index : index - half;
-        const T radius = sqrt(T(-2) * log(between(pair, T(1e-5), T(1))));
-        const T half_turns = T(2) * between(pair + half, T(1e-5), T(1));
-        return radius * (index < half ? cospi(half_turns) : sinpi(half_turns));
+        const uint64_t half = (length + 1) / 2;
+        const Polar<T> pair = polar<T>(index < half ? index : index - half, half);
+        return pair.radius * (index < half ? cospi(pair.half_turns) : sinpi(pair.half_turns));
     }
 };

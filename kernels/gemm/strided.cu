@@ -1,7 +1,6 @@
 // The product of matrices with any strides.
+#include "gemm/placement.cuh"
 #include "gemm/tile.cuh"
-
-#include "abi/gemm.h"
 
 namespace {
 
@@ -31,22 +30,14 @@ template <class T, uint32_t TILE> struct MatrixReader {
     }
 };
 
-template <class T> DEVICE T* element(const Matrices& matrices, int64_t row, int64_t column) {
-    return pointer<T>(matrices.address, blockIdx.z * matrices.batch_stride + row * matrices.row_stride + column * matrices.column_stride);
-}
-
 template <class T, uint32_t TILE> DEVICE void multiply(const GemmArgs& args) {
-    // Neighbouring blocks work down a band of 8 tiles, so that they share both operands in the L2 cache.
-    constexpr uint32_t BAND = 8;
-    const uint32_t tile_rows = uint32_t((args.m + TILE - 1) / TILE), band_tiles = BAND * uint32_t((args.n + TILE - 1) / TILE);
-    const uint32_t band_top = blockIdx.x / band_tiles * BAND, band_height = minimum(tile_rows - band_top, BAND);
-    const int64_t top = int64_t(band_top + blockIdx.x % band_tiles % band_height) * TILE;
-    const int64_t left = int64_t(blockIdx.x % band_tiles / band_height) * TILE;
-    const int64_t start = blockIdx.y * args.split_depth;
-    const int32_t depth = int32_t(minimum(args.k - start, args.split_depth));
+    const Placement<TILE> tile(args, 8);
+    const int64_t top = tile.top, left = tile.left, start = tile.start;
+    const int32_t depth = tile.depth;
 
-    const MatrixReader<T, TILE> a(element<T>(args.a, top, start), args.a.row_stride, args.a.column_stride, args.m - top, depth);
-    const MatrixReader<T, TILE> b(element<T>(args.b, start, left), args.b.column_stride, args.b.row_stride, args.n - left, depth);
+    using Reader = MatrixReader<T, TILE>;
+    const Reader a(element<T>(args.a, top, start), args.a.row_stride, args.a.column_stride, args.m - top, depth);
+    const Reader b(element<T>(args.b, start, left), args.b.column_stride, args.b.row_stride, args.n - left, depth);
     const uint32_t steps = (depth + PANEL_DEPTH<TILE> - 1) / PANEL_DEPTH<TILE>;
 
     multiply_tile<T, TILE>(a, b, steps, [&](uint32_t row, uint32_t column, Pack<T> pack) {

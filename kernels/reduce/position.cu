@@ -1,33 +1,45 @@
 // The index of a maximum, of a minimum, or of the first or last term that is not zero.
+//
+// Each is the term of the highest rank, and among those the lowest index. One rule needs no branch in the inner loop.
 #include "reduce/reduce.cuh"
 
-template <class T> struct Position {
-    // -1 until there is a candidate.
+template <class T, class Rank> struct Ranked {
+    static constexpr Rank TOP_BIT = Rank(1) << (8 * sizeof(Rank) - 1);
+
+    // Negated for Fold::Last.
     int64_t index;
-    T value;
+    Rank rank;
 
-    static DEVICE Position empty(Fold) { return {-1, T(0)}; }
-
-    DEVICE bool is_beaten_by(Position other, Fold fold) const {
-        if (index < 0 || other.index < 0) return index < 0;
-        if (fold == Fold::Last) return other.index > index;
-        if (fold == Fold::First || other.value == value || (is_nan(value) && is_nan(other.value))) return other.index < index;
-        return is_nan(other.value) || (fold == Fold::ArgMax ? other.value > value : other.value < value);
+    static DEVICE Rank rank_of(T term, Fold fold) {
+        if (fold == Fold::First || fold == Fold::Last) return term != T(0);
+        // Adding zero makes -0 equal to 0.
+        Rank bits = bit_cast<Rank>(T(term + T(0)));
+        if constexpr (IS_REAL<T>) bits ^= bits & TOP_BIT ? ~Rank(0) : TOP_BIT;
+        else if constexpr (!IS_SAME<T, Rank>) bits ^= TOP_BIT;
+        return is_nan(term) ? ~Rank(0) : fold == Fold::ArgMin ? ~bits : bits;
     }
 
-    DEVICE Position merge(Position other, Fold fold) const { return is_beaten_by(other, fold) ? other : *this; }
+    static DEVICE Ranked empty(Fold) { return {highest<int64_t>(), 0}; }
+
+    DEVICE Ranked merge(Ranked other, Fold) const {
+        const bool is_beaten = (other.rank > rank) | ((other.rank == rank) & (other.index < index));
+        return {is_beaten ? other.index : index, is_beaten ? other.rank : rank};
+    }
 
     DEVICE void add(T term, int64_t at, Fold fold) {
-        // Nearly every term loses outright, which one comparison shows.
-        const bool loses = fold == Fold::ArgMax ? term < value : fold == Fold::ArgMin ? term > value : term == T(0);
-        if (loses && (index >= 0 || fold == Fold::First || fold == Fold::Last)) return;
-        *this = merge({at, term}, fold);
+        *this = merge({fold == Fold::Last ? -at : at, rank_of(term, fold)}, fold);
     }
 
-    DEVICE void finish(const ReduceArgs& args, int64_t offset) const { store(args.output, offset, index); }
+    DEVICE void finish(const ReduceArgs& args, int64_t offset) const {
+        const bool found_none = (args.fold == Fold::First || args.fold == Fold::Last) && rank == 0;
+        store(args.output, offset, found_none ? int64_t(-1) : magnitude(index));
+    }
 };
 
-REDUCE_KERNELS(position_f32, float, Position)
+template <class T> using NarrowPosition = Ranked<T, uint32_t>;
+template <class T> using Position = Ranked<T, uint64_t>;
+
+REDUCE_KERNELS(position_f32, float, NarrowPosition)
 REDUCE_KERNELS(position_f64, double, Position)
 REDUCE_KERNELS(position_i64, int64_t, Position)
 REDUCE_KERNELS(position_u64, uint64_t, Position)

@@ -1,7 +1,7 @@
 // The reduction kernels, for any accumulator.
 //
-// An accumulator has `empty(fold)`, `add(term, index, fold)`, a commutative `merge(other, fold)` and `finish(args, offset)`.
-// Threads, and then blocks, are combined in a fixed order, so a result repeats bit for bit.
+// An accumulator has `empty(fold)`, `add(term, index, fold)`, a commutative `merge(other, fold)` and
+// `finish(args, offset)`. Threads, and then blocks, are combined in a fixed order, so a result repeats bit for bit.
 #pragma once
 
 #include "common/access.cuh"
@@ -9,19 +9,20 @@
 
 #include "abi/reduce.h"
 
-// Loads in flight per thread.
+// Vector loads in flight per thread.
 constexpr uint32_t READ_AHEAD = 4;
 
-template <class T> DEVICE Pack<T> terms(const ReduceArgs& args, Pack<T> x, int64_t y_offset, int64_t y_stride, uint32_t valid) {
-    if (args.term == Term::Value) return x;
-    if (args.term == Term::Abs) return convert_pack<T>(x, [](T value) { return magnitude(value); });
-    if (args.term == Term::Square) return convert_pack<T>(x, [](T value) { return value * value; });
-    if (args.term == Term::NonZero) return convert_pack<T>(x, [](T value) { return value != T(0); });
-    if (args.term == Term::Zero) return convert_pack<T>(x, [](T value) { return value == T(0); });
-    const Pack<T> y = load_pack<T>(args.inputs[1], y_offset, y_stride, valid);
+template <class T> DEVICE Pack<T> single_terms(Term term, Pack<T> x) {
+    if (term == Term::Value) return x;
+    if (term == Term::Abs) return convert_pack<T>(x, [](T value) { return magnitude(value); });
+    if (term == Term::Square) return convert_pack<T>(x, [](T value) { return value * value; });
+    return convert_pack<T>(x, [=](T value) { return (value == T(0)) == (term == Term::Zero); });
+}
+
+template <class T> DEVICE Pack<T> pair_terms(Term term, Pack<T> x, Pack<T> y) {
     FOR_EACH_LANE(j) {
         const T gap = distance(x.lane[j], y.lane[j]);
-        x.lane[j] = args.term == Term::Product ? x.lane[j] * y.lane[j] : args.term == Term::AbsDifference ? gap : gap * gap;
+        x.lane[j] = term == Term::Product ? x.lane[j] * y.lane[j] : term == Term::AbsDifference ? gap : gap * gap;
     }
     return x;
 }
@@ -45,27 +46,39 @@ template <class T, class Accumulator, uint32_t OUTPUTS> DEVICE void reduce_block
     Accumulator totals[OUTPUTS];
     UNROLL
     for (uint32_t j = 0; j < OUTPUTS; ++j) totals[j] = Accumulator::empty(args.fold);
+    const auto add = [&](const Pack<T>& terms, int64_t index, uint32_t valid) {
+        FOR_EACH_LANE(j) {
+            if (j < valid) totals[j % OUTPUTS].add(terms.lane[j], index + (ALONG_KEPT ? 0 : j * strides[2]), args.fold);
+        }
+    };
 
     const uint32_t step = args.lanes * args.splits, count = is_live ? args.reduced.count : 0;
-    for (uint32_t first = blockIdx.y * args.lanes + lane; first < count; first += READ_AHEAD * step) {
-        Place<3> places[READ_AHEAD];
+    uint32_t next = blockIdx.y * args.lanes + lane;
+    // No branch on a type or an edge may come between these loads, or each would wait for the one before it.
+    NO_UNROLL
+    for (; args.is_vectors && next + (READ_AHEAD - 1) * step < count; next += READ_AHEAD * step) {
         Pack<T> packs[READ_AHEAD];
+        int64_t offsets[READ_AHEAD], indices[READ_AHEAD];
         UNROLL
         for (uint32_t i = 0; i < READ_AHEAD; ++i) {
-            if (first + i * step >= count) break;
-            places[i] = locate(args.reduced, first + i * step, PACK / OUTPUTS);
-            if (ALONG_KEPT) places[i].valid = kept.valid;
-            packs[i] = load_pack<T>(args.inputs[0], kept.at[0] + places[i].at[0], strides[0], places[i].valid);
+            const auto place = locate(args.reduced, next + i * step, PACK / OUTPUTS);
+            offsets[i] = kept.at[0] + place.at[0];
+            indices[i] = place.at[2];
         }
         UNROLL
         for (uint32_t i = 0; i < READ_AHEAD; ++i) {
-            if (first + i * step >= count) break;
-            const Pack<T> pack = terms(args, packs[i], kept.at[1] + places[i].at[1], strides[1], places[i].valid);
-            FOR_EACH_LANE(j) {
-                const int64_t index = places[i].at[2] + (ALONG_KEPT ? 0 : j * strides[2]);
-                if (j < places[i].valid) totals[j % OUTPUTS].add(pack.lane[j], index, args.fold);
-            }
+            packs[i] = *reinterpret_cast<const Pack<T>*>(pointer<T>(args.inputs[0].address, offsets[i]));
         }
+        UNROLL
+        for (uint32_t i = 0; i < READ_AHEAD; ++i) add(single_terms(args.term, packs[i]), indices[i], PACK);
+    }
+    NO_UNROLL
+    for (; next < count; next += step) {
+        const auto place = locate(args.reduced, next, PACK / OUTPUTS);
+        const uint32_t valid = ALONG_KEPT ? kept.valid : place.valid;
+        const auto read = [&](int i) { return load_pack<T>(args.inputs[i], kept.at[i] + place.at[i], strides[i], valid); };
+        const Pack<T> x = read(0);
+        add(args.term < Term::Product ? single_terms(args.term, x) : pair_terms(args.term, x, read(1)), place.at[2], valid);
     }
 
     const auto merge = [&](Accumulator one, Accumulator other) { return one.merge(other, args.fold); };
@@ -73,7 +86,8 @@ template <class T, class Accumulator, uint32_t OUTPUTS> DEVICE void reduce_block
     for (uint32_t j = 0; j < OUTPUTS; ++j) {
         const Accumulator total = group_reduce(totals[j], args.lanes, ALONG_KEPT ? slots : 1, merge);
         if (!is_live || lane != 0) continue;
-        if (args.splits > 1) *pointer<Accumulator>(args.partials, (int64_t(slot) * OUTPUTS + j) * args.splits + blockIdx.y) = total;
+        const int64_t partial = (int64_t(slot) * OUTPUTS + j) * args.splits + blockIdx.y;
+        if (args.splits > 1) *pointer<Accumulator>(args.partials, partial) = total;
         else if (j < kept.valid) total.finish(args, kept.at[2] + j * args.kept.strides[0][2]);
     }
 }
@@ -83,19 +97,23 @@ template <class Accumulator> DEVICE void finish_splits(const ReduceArgs& args) {
     const uint32_t output = thread_number() / WARP_SIZE, lane = threadIdx.x % WARP_SIZE;
     const uint32_t slot = output / args.kept_pack, j = output % args.kept_pack;
     const bool is_live = slot < args.kept.count;
+    const auto merge = [&](Accumulator one, Accumulator other) { return one.merge(other, args.fold); };
 
     Accumulator total = Accumulator::empty(args.fold);
     for (uint32_t split = lane; is_live && split < args.splits; split += WARP_SIZE) {
-        total = total.merge(*pointer<Accumulator>(args.partials, int64_t(output) * args.splits + split), args.fold);
+        total = merge(total, *pointer<Accumulator>(args.partials, int64_t(output) * args.splits + split));
     }
-    total = group_reduce(total, WARP_SIZE, 1, [&](Accumulator one, Accumulator other) { return one.merge(other, args.fold); });
+    total = group_reduce(total, WARP_SIZE, 1, merge);
     if (!is_live || lane != 0) return;
     const auto kept = locate(args.kept, slot, args.kept_pack);
     if (j < kept.valid) total.finish(args, kept.at[2] + j * args.kept.strides[0][2]);
 }
 
-#define REDUCE_KERNELS(name, T, Accumulator)                                                                      \
-    static_assert(sizeof(Accumulator<T>) <= 24, "the host sets aside 24 bytes for each partial result");          \
-    COOPERATIVE_KERNEL(name##_rows, ReduceArgs, THREADS, 1) { reduce_block<T, Accumulator<T>, 1>(args); }         \
-    COOPERATIVE_KERNEL(name##_columns, ReduceArgs, THREADS, 1) { reduce_block<T, Accumulator<T>, PACK>(args); }   \
-    COOPERATIVE_KERNEL(name##_finish, ReduceArgs, THREADS, 1) { finish_splits<Accumulator<T>>(args); }
+// Four blocks on a multiprocessor keep enough loads in flight. Wide types need the registers more.
+#define REDUCE_KERNEL(name, T) COOPERATIVE_KERNEL(name, ReduceArgs, THREADS, 16 / sizeof(T))
+
+#define REDUCE_KERNELS(name, T, Accumulator)                                                             \
+    static_assert(sizeof(Accumulator<T>) <= 24, "the host sets aside 24 bytes for each partial result"); \
+    REDUCE_KERNEL(name##_rows, T) { reduce_block<T, Accumulator<T>, 1>(args); }                          \
+    REDUCE_KERNEL(name##_columns, T) { reduce_block<T, Accumulator<T>, PACK>(args); }                    \
+    REDUCE_KERNEL(name##_finish, T) { finish_splits<Accumulator<T>>(args); }

@@ -150,6 +150,18 @@ impl Tensor {
         (self.offset.wrapping_add_signed(low * size), ((high - low + 1) * size) as usize)
     }
 
+    /// Whether the tensor is contiguous along `axis`, with every such run starting on a multiple of `bytes`.
+    pub fn has_aligned_runs(&self, axis: usize, bytes: usize) -> bool {
+        let is_aligned = |other: usize| (self.strides[other].unsigned_abs() * self.dtype.size()).is_multiple_of(bytes);
+        self.strides[axis] == 1
+            && self.starts_aligned(bytes)
+            && (0..self.rank()).all(|other| other == axis || self.shape[other] == 1 || is_aligned(other))
+    }
+
+    pub fn starts_aligned(&self, bytes: usize) -> bool {
+        (self.storage.device_address() as usize + self.offset).is_multiple_of(bytes)
+    }
+
     /// Whether the two may share memory. Workspace arrays can, even with different storages.
     pub fn overlaps(&self, other: &Self) -> bool {
         let range = |tensor: &Self| {

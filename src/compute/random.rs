@@ -2,6 +2,15 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use super::abi::common::{Array, PACK};
+use super::abi::gaussian::GaussianArgs;
+use super::{Map, formula};
+use crate::array::{DType, Order, Tensor};
+use crate::device::{self, Grid, Kernel};
+use crate::error::Result;
+
+const GAUSSIAN: Kernel<GaussianArgs> = Kernel::new("gaussian", "gaussian");
+
 const DEFAULT_NODE: u64 = 1_298_567_341;
 const SALT: u64 = 0xDEAD_BEEF;
 
@@ -50,6 +59,18 @@ impl Generator {
     pub fn long(self, index: u64) -> i64 {
         let bits = u64::from(self.bits(index)) << 32 | u64::from(self.bits(index.rotate_left(32)));
         i64::try_from(bits).unwrap_or((bits % i64::MAX as u64) as i64)
+    }
+
+    /// Fills `output` with normal values, indexed in `order`. The generator does not advance.
+    pub fn fill_normal(self, mean: f64, deviation: f64, order: Order, output: &Tensor) -> Result<()> {
+        if output.dtype.widened() != DType::F32 || !output.is_contiguous(order) {
+            let draws = Map::new(formula::Gaussian).of(mean).parameters([mean, deviation]);
+            return draws.indexed(order).drawing_from(self).write(output);
+        }
+        let (queue, length, Self { root, node }) = (device::queue()?, output.len(), self);
+        let (output, mean, deviation) = (Array::writing(output, &queue)?, mean as f32, deviation as f32);
+        let args = GaussianArgs { output, length: length as u64, root, node, mean, deviation };
+        GAUSSIAN.launch(&queue, Grid::covering(length.div_ceil(2 * PACK)), &args)
     }
 
     /// Moves past an op that made `draws` values.

@@ -132,15 +132,18 @@ impl Reduce {
         target.assign(&result.reshape(&shape)?)
     }
 
-    fn kernels(self, x: &Tensor, y: Option<&Tensor>, output: &Tensor) -> &'static Kernels {
-        let mut dtype = y.map_or(x.dtype, |y| common_type(x.dtype, y.dtype));
-        if self.gives_index() {
-            return POSITION.get(dtype);
+    fn compute_type(self, x: &Tensor, y: Option<&Tensor>, output: &Tensor) -> DType {
+        let dtype = y.map_or(x.dtype.widened(), |y| common_type(x.dtype, y.dtype));
+        let is_real = !self.gives_index() && (self.gives_real() || output.dtype.is_float());
+        if is_real { common_type(real_type(dtype), output.dtype) } else { dtype }
+    }
+
+    fn kernels(self, compute_type: DType) -> &'static Kernels {
+        match self.fold {
+            _ if self.gives_index() => POSITION.get(compute_type),
+            Fold::Deviation => DEVIATION.get(compute_type),
+            _ => TOTAL.get(compute_type),
         }
-        if self.gives_real() || output.dtype.is_float() {
-            dtype = common_type(real_type(dtype), output.dtype);
-        }
-        if self.fold == Fold::Deviation { DEVIATION.get(dtype) } else { TOTAL.get(dtype) }
     }
 
     fn launch(self, plan: &Plan, x: &Tensor, y: Option<&Tensor>, output: &Tensor) -> Result<()> {
@@ -160,7 +163,8 @@ impl Reduce {
             .then(|| Tensor::empty(DType::U8, &[slots * kept_pack, splits, LARGEST_ACCUMULATOR_BYTES]))
             .transpose()?;
 
-        let terms = x.len() / output.len();
+        let (terms, compute_type) = (x.len() / output.len(), self.compute_type(x, y, output));
+        let is_vectors = y.is_none() && x.dtype == compute_type && x.starts_aligned(16) && plan.has_whole_packs();
         let args = ReduceArgs {
             kept,
             reduced,
@@ -174,10 +178,11 @@ impl Reduce {
             lanes: lanes as u32,
             splits: splits as u32,
             kept_pack: kept_pack as u32,
+            is_vectors: is_vectors.into(),
             term: self.term,
             fold: self.fold,
         };
-        let kernels = self.kernels(x, y, output);
+        let kernels = self.kernels(compute_type);
         let first_pass = if plan.along_kept { &kernels.columns } else { &kernels.rows };
         first_pass.launch(&queue, Grid { blocks: [blocks, splits, 1], threads: Grid::THREADS }, &args)?;
         if splits > 1 {
@@ -206,6 +211,15 @@ impl Plan {
         Self { along_kept: closeness(&kept) < closeness(&reduced), kept, reduced }
     }
 
+    /// Whether the input divides into whole packs, each contiguous and a whole number of packs from its start.
+    fn has_whole_packs(&self) -> bool {
+        let (packed, other) = if self.along_kept { (&self.kept, &self.reduced) } else { (&self.reduced, &self.kept) };
+        let mut outer_axes = packed.axes[1..].iter().chain(&other.axes);
+        packed.axes[0].strides[0] == 1
+            && packed.axes[0].size.is_multiple_of(PACK)
+            && outer_axes.all(|axis| axis.strides[0] % PACK as i64 == 0)
+    }
+
     /// How many threads of a block share an output: few if there are outputs enough to fill the GPU.
     fn lanes(&self, slots: usize, loads: usize, enough_blocks: usize) -> usize {
         let wanted = (enough_blocks * THREADS / slots).max(1).min(loads.div_ceil(2).max(1)).next_power_of_two();
@@ -214,7 +228,7 @@ impl Plan {
             wanted.min(THREADS / slots.next_power_of_two().min(8))
         } else {
             // Neighbouring threads must read neighbouring packs, however many outputs there are.
-            wanted.max((loads / 8).max(loads.min(2)).next_power_of_two()).min(THREADS)
+            wanted.max((loads / 16).max(loads.min(2)).next_power_of_two()).min(THREADS)
         }
     }
 }

@@ -1,7 +1,10 @@
+use super::common::*;
+
+pub const GEMM_TENSOR_THREADS: usize = 128;
 pub const GEMM_SMALL_TILE: usize = 64;
 pub const GEMM_LARGE_TILE: usize = 128;
 /// A split of the inner axis is a multiple of this, which is a multiple of each kernel's step.
-pub const GEMM_DEPTH: usize = 16;
+pub const GEMM_DEPTH: usize = 32;
 
 /// A batch of matrices in the kernel's own type. Strides are in elements.
 #[repr(C)]
@@ -28,4 +31,6 @@ pub struct GemmArgs {
     pub split_stride: i64,
     pub alpha: u64,
     pub beta: u64,
+    /// On tensor cores, the results of splits are FLOAT whatever the operands are.
+    pub c_type: Type,
 }

@@ -9,6 +9,7 @@ pub enum Term {
     Square,
     NonZero,
     Zero,
+    /// This one and those after it take a pair.
     Product,
     AbsDifference,
     SquaredDifference,
@@ -50,6 +51,8 @@ pub struct ReduceArgs {
     pub splits: u32,
     /// The outputs in one of `kept`'s packs.
     pub kept_pack: u32,
+    /// Whether there is one input, of the kernel's type, and each of its packs is whole, contiguous and aligned.
+    pub is_vectors: u32,
     pub term: Term,
     pub fold: Fold,
 }

@@ -1,16 +1,17 @@
 //! Matrix products. This file brings the operands into one form and chooses the route.
 
 mod builtin;
+mod tensor_cores;
 mod vendor;
 
 use super::launch::{apart_from, common_type};
 use super::{Map, formula};
 use crate::array::{Layout, Shape, Tensor, broadcast_shapes};
-use crate::ensure;
 use crate::error::Result;
+use crate::{device, ensure};
 
-/// Below this many multiplications, a call into cuBLAS takes longer than our whole kernel.
-const CUBLAS_FROM: usize = 1 << 24;
+/// Below this many multiplications for each multiprocessor, the call into cuBLAS takes longer than our whole kernel.
+const CUBLAS_FROM: usize = 1 << 22;
 
 /// `c = alpha a b + beta c`, over three batches of matrices of one type.
 struct Product {
@@ -76,8 +77,8 @@ impl Product {
         if self.c.fastest_first().iter().find(|&&axis| axis > 0) == Some(&1) {
             (self.a, self.b, self.c) = (self.b.t()?, self.a.t()?, self.c.t()?);
         }
-        let is_large = self.sizes().iter().fold(1usize, |work, &size| work.saturating_mul(size)) >= CUBLAS_FROM;
-        let by_cublas = is_large && vendor::multiply(&self)?;
+        let work = self.sizes().iter().fold(1usize, |work, &size| work.saturating_mul(size));
+        let by_cublas = work >= CUBLAS_FROM * device::current()?.multiprocessors && vendor::multiply(&self)?;
         tracing::debug!(sizes = ?self.sizes(), dtype = %self.c.dtype, route = if by_cublas { "cuBLAS" } else { "built-in" }, "gemm");
         if by_cublas { Ok(()) } else { builtin::multiply(&self) }
     }

@@ -4,12 +4,14 @@ import static nd4jrs.harness.Input.empty;
 import static nd4jrs.harness.Input.filled;
 import static nd4jrs.harness.Input.integers;
 import static nd4jrs.harness.Input.normal;
+import static org.nd4j.linalg.api.buffer.DataType.BFLOAT16;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT16;
 import static org.nd4j.linalg.api.buffer.DataType.INT32;
 import static org.nd4j.linalg.api.buffer.DataType.INT64;
 
 import nd4jrs.harness.Cases;
+import nd4jrs.harness.Layout;
 import org.nd4j.linalg.factory.Nd4j;
 
 /** The arguments are transposeA, transposeB and transposeResult, then alpha and beta. */
@@ -44,7 +46,14 @@ final class MatmulCases extends Cases {
         op("matmul").in(normal(9001, 25), normal(20, 9001)).ints(1, 1);
         op("matmul").in(normal(5, 4099), normal(4099, 3)).floats(2, 1).out(normal(5, 3));
 
-        // From 2^24 multiplications up, cuBLAS takes over if it is there.
+        // From 32 on each side, 16-bit types run on tensor cores, from aligned copies if need be.
+        op("matmul").in(normal(40, 64), normal(48, 64)).ints(0, 1).types(FLOAT16, BFLOAT16).layouts(Layout.C);
+        op("matmul").in(normal(131, 37), normal(37, 35)).floats(0.5, 2).out(normal(131, 35)).types(FLOAT16)
+                .layouts(Layout.F, Layout.GAPPED);
+        op("matmul").in(normal(2, 33, 40), normal(2, 40, 129)).types(BFLOAT16).plain();
+        op("matmul").in(normal(32, 1100), normal(1100, 32)).types(FLOAT16).plain();
+
+        // On the emulator, cuBLAS takes over from 2^24 multiplications up. ProductsTest reaches it on a GPU.
         op("matmul").in(normal(256, 256), normal(256, 256)).types(FLOATS);
         op("matmul").in(normal(259, 257), normal(255, 259)).ints(1, 1);
         op("matmul").in(normal(130, 1030), normal(1030, 127)).floats(0.5, 1).out(normal(130, 127)).types(FLOAT);

@@ -1,0 +1,19 @@
+// Fills a contiguous array with normal values. A thread makes both halves of its Box-Muller pairs, which halves the work.
+#include "common/access.cuh"
+#include "common/generator.cuh"
+
+#include "abi/gaussian.h"
+
+KERNEL(gaussian, GaussianArgs, THREADS) {
+    const uint64_t first = (uint64_t(blockIdx.x) * THREADS + threadIdx.x) * PACK, half = (args.length + 1) / 2;
+    if (first >= half) return;
+    const Generator random = {args.root, args.node};
+    Pack<float> cosines, sines;
+    FOR_EACH_LANE(j) {
+        const auto pair = random.polar<float>(first + j, half);
+        cosines.lane[j] = pair.radius * cospi(pair.half_turns) * args.deviation + args.mean;
+        sines.lane[j] = pair.radius * sinpi(pair.half_turns) * args.deviation + args.mean;
+    }
+    store_pack(args.output, first, 1, uint32_t(minimum<uint64_t>(half - first, PACK)), cosines);
+    store_pack(args.output, half + first, 1, uint32_t(minimum<uint64_t>(args.length - half - first, PACK)), sines);
+}

@@ -1,0 +1,147 @@
+// The product on tensor cores. Both operands are contiguous along the inner axis, and their rows aligned to 16 bytes.
+//
+// Four warps compute a 128 x 128 tile, 64 x 64 each. A step takes 64 bytes of each row through one of three stages in
+// shared memory. Copies run two steps ahead, and loads into registers half a step ahead.
+#include "gemm/placement.cuh"
+#include "platform/matrix.cuh"
+
+namespace {
+
+constexpr uint32_t TILE = GEMM_LARGE_TILE, BLOCK = GEMM_TENSOR_THREADS, STAGES = 3;
+constexpr uint32_t CHUNKS = 4, STEP_BYTES = CHUNKS * sizeof(Words), ROWS_AT_ONCE = BLOCK / CHUNKS;
+
+using Panel = Words[TILE * CHUNKS];
+
+// The chunks of a row are permuted, so that one chunk of eight rows covers all banks.
+DEVICE uint32_t chunk_at(uint32_t row, uint32_t chunk) { return row * CHUNKS + (chunk ^ (row / 2 % CHUNKS)); }
+
+// Copies this thread's chunk of four rows, step after step.
+struct Feeder {
+    const uint8_t* rows[TILE / ROWS_AT_ONCE];
+
+    // Rows past the edge repeat the last one: their results are dropped.
+    DEVICE Feeder(const uint8_t* corner, int64_t row_bytes, int64_t row_count, uint32_t first_row) {
+        UNROLL
+        for (uint32_t i = 0; i < TILE / ROWS_AT_ONCE; ++i) {
+            rows[i] = corner + minimum<int64_t>(first_row + i * ROWS_AT_ONCE, row_count - 1) * row_bytes;
+        }
+    }
+
+    DEVICE void fetch(Panel& panel, uint32_t offset, uint32_t bytes) const {
+        UNROLL
+        for (uint32_t i = 0; i < TILE / ROWS_AT_ONCE; ++i) {
+            const uint32_t slot = chunk_at(threadIdx.x / CHUNKS, threadIdx.x % CHUNKS) + i * ROWS_AT_ONCE * CHUNKS;
+            start_copy(&panel[slot], rows[i] + offset, bytes);
+        }
+    }
+};
+
+// A warp's operands for half a step: four 16-row pieces of A, and four of B.
+template <Format FORMAT> struct Fragments {
+    Words a[4], b[4];
+
+    DEVICE void load(const Panel& panel_a, const Panel& panel_b, uint32_t half) {
+        const uint32_t warp = threadIdx.x / WARP_SIZE, lane = threadIdx.x % WARP_SIZE;
+        const uint32_t first_a = chunk_at(warp / 2 * 64 + lane % 16, 2 * half + lane / 16);
+        const uint32_t first_b = chunk_at(warp % 2 * 64 + lane / 16 * 8 + lane % 8, 2 * half + lane / 8 % 2);
+        UNROLL
+        for (uint32_t i = 0; i < 4; ++i) {
+            a[i] = load_matrices(&panel_a[first_a + i * 16 * CHUNKS]);
+            b[i] = load_matrices(&panel_b[first_b + i * 16 * CHUNKS]);
+        }
+    }
+
+    DEVICE void multiply(float (&totals)[4][8][4]) {
+        if constexpr (FORMAT == Format::TF32) {
+            UNROLL
+            for (uint32_t i = 0; i < 16; ++i) {
+                a[i / 4].word[i % 4] = round_to_tf32(a[i / 4].word[i % 4]);
+                b[i / 4].word[i % 4] = round_to_tf32(b[i / 4].word[i % 4]);
+            }
+        }
+        UNROLL
+        for (uint32_t i = 0; i < 4; ++i) {
+            UNROLL
+            for (uint32_t j = 0; j < 8; ++j) {
+                multiply_matrices<FORMAT>(totals[i][j], a[i], b[j / 2].word[j % 2 * 2], b[j / 2].word[j % 2 * 2 + 1]);
+            }
+        }
+    }
+};
+
+DEVICE_NOINLINE void emit(Array c, int64_t offset, int64_t stride, uint32_t valid, float beta, Pack<float> pack) {
+    if (beta != 0) {
+        const Pack<float> old = load_pack<float>(c, offset, stride, valid);
+        FOR_EACH_LANE(j) pack.lane[j] += beta * old.lane[j];
+    }
+    store_pack(c, offset, stride, valid, pack);
+}
+
+template <Format FORMAT, class Element> DEVICE void multiply(const GemmArgs& args) {
+    SHARED Panel panels_a[STAGES];
+    SHARED Panel panels_b[STAGES];
+    const Placement<TILE> tile(args, 16);
+
+    // B's columns are shuffled within each 16, so that a thread ends up with four neighbours rather than two pairs.
+    const uint32_t row = threadIdx.x / CHUNKS, column = row / 16 * 16 + row % 8 / 2 * 4 + row / 8 % 2 * 2 + row % 2;
+    const auto corner_a = reinterpret_cast<const uint8_t*>(element<Element>(args.a, tile.top, tile.start));
+    const auto corner_b = reinterpret_cast<const uint8_t*>(element<Element>(args.b, tile.start, tile.left));
+    const Feeder a(corner_a, args.a.row_stride * int64_t(sizeof(Element)), args.m - tile.top, row);
+    const Feeder b(corner_b, args.b.column_stride * int64_t(sizeof(Element)), args.n - tile.left, column);
+
+    const uint32_t depth_bytes = tile.depth * sizeof(Element);
+    uint32_t offset = threadIdx.x % CHUNKS * sizeof(Words);
+    const auto fetch = [&](uint32_t stage) {
+        const uint32_t bytes = offset < depth_bytes ? minimum<uint32_t>(depth_bytes - offset, sizeof(Words)) : 0;
+        a.fetch(panels_a[stage], bytes > 0 ? offset : 0, bytes);
+        b.fetch(panels_b[stage], bytes > 0 ? offset : 0, bytes);
+        close_copy_group();
+        offset += STEP_BYTES;
+    };
+
+    float totals[4][8][4] = {};
+    Fragments<FORMAT> first, second;
+    fetch(0);
+    fetch(1);
+    await_copy_groups<1>();
+    sync_block();
+    first.load(panels_a[0], panels_b[0], 0);
+    NO_UNROLL
+    for (uint32_t done = 0, stage = 0; done < depth_bytes; done += STEP_BYTES) {
+        second.load(panels_a[stage], panels_b[stage], 1);
+        fetch(stage == 0 ? STAGES - 1 : stage - 1);
+        first.multiply(totals);
+        await_copy_groups<1>();
+        sync_block();
+        stage = stage == STAGES - 1 ? 0 : stage + 1;
+        first.load(panels_a[stage], panels_b[stage], 0);
+        second.multiply(totals);
+    }
+    await_copy_groups<0>();
+
+    const uint32_t warp = threadIdx.x / WARP_SIZE, lane = threadIdx.x % WARP_SIZE;
+    const int64_t top = tile.top + warp / 2 * 64 + lane / 4, left = tile.left + warp % 2 * 64 + lane % 4 * 4;
+    const int64_t origin = blockIdx.z * args.c.batch_stride + blockIdx.y * args.split_stride;
+    const float alpha = from_bits<float>(args.alpha), beta = from_bits<float>(args.beta);
+    UNROLL
+    for (uint32_t i = 0; i < 8; ++i) {
+        UNROLL
+        for (uint32_t j = 0; j < 4; ++j) {
+            const int64_t c_row = top + 8 * i, c_column = left + 16 * j;
+            if (c_row >= args.m || c_column >= args.n) continue;
+            Pack<float> pack;
+            FOR_EACH_LANE(k) pack.lane[k] = alpha * totals[i / 2][2 * j + k / 2][i % 2 * 2 + k % 2];
+            emit({args.c.address, 0, args.c_type}, origin + c_row * args.c.row_stride + c_column * args.c.column_stride,
+                 args.c.column_stride, uint32_t(minimum<int64_t>(args.n - c_column, PACK)), beta, pack);
+        }
+    }
+}
+
+}  // namespace
+
+#define TENSOR_KERNEL(name, FORMAT, Element) \
+    COOPERATIVE_KERNEL(name, GemmArgs, BLOCK, 2) { if (HAS_TENSOR_CORES) multiply<Format::FORMAT, Element>(args); }
+
+TENSOR_KERNEL(gemm_half, HALF, uint16_t)
+TENSOR_KERNEL(gemm_bfloat16, BFLOAT16, uint16_t)
+TENSOR_KERNEL(gemm_tf32, TF32, float)
