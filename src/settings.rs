@@ -30,6 +30,39 @@ pub struct Settings {
     /// Whether FLOAT products may round their inputs to TF32.
     pub tf32: bool,
     pub log: LevelFilter,
+    /// The most memory to take from each GPU.
+    pub memory_limit: Option<MemoryLimit>,
+    /// Where to write a trace of every op.
+    pub profile: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum MemoryLimit {
+    Bytes(f64),
+    Percent(f64),
+}
+
+impl MemoryLimit {
+    fn parse(text: &str) -> Option<Self> {
+        let text = text.to_lowercase();
+        let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+        let number = number.parse().ok().filter(|&number: &f64| number > 0.0)?;
+        match unit.trim().trim_end_matches('b').trim_end_matches('i') {
+            "%" => (number <= 100.0).then_some(Self::Percent(number)),
+            unit => {
+                let power = ["", "k", "m", "g"].iter().position(|known| *known == unit)?;
+                Some(number * 1024f64.powi(power as i32)).filter(|&bytes| bytes >= 1048576.0).map(Self::Bytes)
+            }
+        }
+    }
+
+    /// The limit on a card with `total` bytes.
+    pub fn bytes_of(self, total: usize) -> usize {
+        match self {
+            Self::Bytes(bytes) => total.min(bytes as usize),
+            Self::Percent(percent) => (total as f64 * percent / 100.0) as usize,
+        }
+    }
 }
 
 static SETTINGS: OnceLock<Result<Settings>> = OnceLock::new();
@@ -72,6 +105,8 @@ impl Settings {
             sync: source.flag("SYNC", false)?,
             tf32: source.flag("TF32", false)?,
             log: source.level("LOG")?,
+            memory_limit: source.memory_limit("MEMORY_LIMIT")?,
+            profile: source.text("PROFILE").map(PathBuf::from),
         })
     }
 
@@ -113,6 +148,12 @@ impl Source<'_> {
             ensure!(allowed.contains(item), "ND4J_RS_{name} names \"{item}\". Choose from {}.", allowed.join(", "));
         }
         Ok(chosen.into_iter().map(str::to_owned).collect())
+    }
+
+    fn memory_limit(&self, name: &str) -> Result<Option<MemoryLimit>> {
+        let refuse =
+            |value| invalid!("ND4J_RS_{name} is \"{value}\". Give 1M or more, such as 512M or 8G, or a share: 50%.");
+        self.text(name).map(|value| MemoryLimit::parse(&value).ok_or_else(|| refuse(value))).transpose()
     }
 
     fn level(&self, name: &str) -> Result<LevelFilter> {
@@ -157,5 +198,12 @@ mod tests {
         let message = parse("DISABLE", "cublass").unwrap_err().to_string();
         assert_eq!(message, "ND4J_RS_DISABLE names \"cublass\". Choose from cublas, cudnn, cusolver.");
         assert_eq!(parse("SYNC", "2").unwrap_err().to_string(), "ND4J_RS_SYNC is \"2\". Set it to 1 or 0.");
+    }
+
+    #[test]
+    fn a_memory_limit_is_a_size_or_a_share() {
+        let bytes = |text| MemoryLimit::parse(text).map(|limit| limit.bytes_of(4 << 30));
+        assert_eq!(["512M", "1.5 GiB", "25%", "99G"].map(bytes), [512 << 20, 3 << 29, 1 << 30, 4 << 30].map(Some));
+        assert_eq!(["0.5", "101%", "-1G", "8 lots", "G"].map(bytes), [None; 5]);
     }
 }

@@ -12,6 +12,7 @@ mod strings;
 pub mod tad;
 mod tensor;
 mod views;
+pub mod visits;
 
 pub use buffer::Buffer;
 pub use dtype::DType;

@@ -80,9 +80,13 @@ pub unsafe fn read(words: *const i64) -> Result<Layout> {
     // SAFETY: a shape info starts with its rank.
     let rank = unsafe { *words };
     ensure!((0..=MAX_RANK as i64).contains(&rank), "an operand has rank {rank}, and ND4J's limit is {MAX_RANK}");
-    let rank = rank as usize;
     // SAFETY: the rank gives a shape info's length.
-    let words = unsafe { slice::from_raw_parts(words, 2 * rank + 4) };
+    parse(unsafe { slice::from_raw_parts(words, 2 * rank as usize + 4) })
+}
+
+pub fn parse(words: &[i64]) -> Result<Layout> {
+    let rank = words.len().saturating_sub(4) / 2;
+    ensure!(words.len() == 2 * rank + 4 && words[0] == rank as i64, "{words:?} is not a shape info");
     let (shape, strides, extras) = (&words[1..=rank], &words[rank + 1..=2 * rank], words[2 * rank + 1]);
     let dtype = DType::ALL.into_iter().find(|&dtype| type_bits(dtype) == extras & TYPE_BITS);
     let dtype = dtype.ok_or_else(|| Error::Unsupported(format!("the data type with flags {extras:#x}")))?;

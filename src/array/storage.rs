@@ -126,6 +126,11 @@ impl Storage {
         self.freshness.load(Acquire) & DEVICE_FRESH != 0
     }
 
+    /// Changes with every write.
+    pub(super) fn writes(&self) -> u64 {
+        self.freshness.load(Acquire) / WRITE
+    }
+
     pub fn mark_host_written(&self) {
         // With no host side there is nothing to upload later, so the device side must stay the truth.
         if self.host_address() != 0 {
@@ -266,7 +271,7 @@ impl Storage {
 
     fn replace_device_side(&self, address: Address, owned: bool) -> Result<()> {
         let old = self.device_side.swap(address, AcqRel);
-        if self.owns_device_side.swap(owned, AcqRel) { self.device.queue()?.free(old) } else { Ok(()) }
+        if self.owns_device_side.swap(owned, AcqRel) { self.device.release(old) } else { Ok(()) }
     }
 }
 

@@ -89,7 +89,7 @@ impl Tensor {
         }
     }
 
-    /// An operand that Java passes as a bare address. One that is not in device memory is uploaded.
+    /// An operand that Java passes as a bare address. One that is not on this thread's device is copied there.
     ///
     /// # Safety
     /// `address` must hold every element of `layout` for as long as the tensor is used.
@@ -106,7 +106,7 @@ impl Tensor {
             // SAFETY: the elements are in host memory, by the caller's promise.
             None => unsafe { Storage::borrow(((high - low + 1) * size) as usize, start, 0)? },
         };
-        Self::checked(storage, (address - start) as isize, layout)
+        Self::checked(storage, (address - start) as isize, layout)?.here()
     }
 
     fn checked(storage: Arc<Storage>, offset: isize, layout: Layout) -> Result<Self> {
@@ -148,6 +148,22 @@ impl Tensor {
     fn span(&self) -> (usize, usize) {
         let ((low, high), size) = (self.reach(), self.dtype.size() as isize);
         (self.offset.wrapping_add_signed(low * size), ((high - low + 1) * size) as usize)
+    }
+
+    /// The same layout over a storage that holds just what the elements span.
+    pub(super) fn over_span(&self, storage: Arc<Storage>) -> Result<Self> {
+        Self::checked(storage, (self.offset - self.span().0) as isize, self.layout.clone())
+    }
+
+    /// A copy on this thread's device, gaps and all, from whichever device the tensor is on.
+    pub fn copy_span_here(&self) -> Result<Self> {
+        let (start, bytes) = self.span();
+        let copy = Storage::allocate(bytes)?;
+        self.storage.sync_to_device()?;
+        // SAFETY: both ranges are device memory of this length.
+        unsafe { device::copy(copy.device_address(), self.storage.open_device_address()? + start as u64, bytes)? };
+        self.storage.check_watch()?;
+        self.over_span(copy)
     }
 
     /// Whether the tensor is contiguous along `axis`, with every such run starting on a multiple of `bytes`.

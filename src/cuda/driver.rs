@@ -60,6 +60,7 @@ bind! {
         fn cuEventCreate(event: *mut Handle, flags: u32);
         fn cuEventRecord(event: Handle, stream: Handle);
         fn cuEventSynchronize(event: Handle);
+        fn cuEventElapsedTime(milliseconds: *mut f32, start: Handle, end: Handle);
         fn cuModuleLoadData(module: *mut Handle, image: *const c_void);
         fn cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
         fn cuModuleGetGlobal as "cuModuleGetGlobal_v2"(
@@ -76,6 +77,11 @@ bind! {
 pub fn driver() -> Result<&'static Driver> {
     static DRIVER: OnceCell<Result<Driver>> = OnceCell::new();
     DRIVER.get_or_init(Driver::load).as_ref().map_err(Clone::clone)
+}
+
+/// Whether an error breaks the context for good: a failed memory chip, or a kernel that faulted or timed out.
+pub fn is_fatal(code: i32) -> bool {
+    matches!(code, 214 | 700 | 702 | 710 | 714..=719)
 }
 
 /// Calls a driver function that returns its result through a pointer.

@@ -3,7 +3,7 @@
 //! The driver takes 70 us to allocate and free, and waits for the GPU when it frees. A cached block can be handed out
 //! again at once: the device has one stream, so its next user runs after its last.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Address;
 use crate::error::Result;
@@ -11,6 +11,7 @@ use crate::error::Result;
 /// The driver's own granularity. Blocks up to half of it are carved from slabs of this size.
 const SLAB_BYTES: usize = 2 << 20;
 const SMALLEST_BLOCK: usize = 256;
+const HUGE_BLOCK: usize = 256 << 20;
 
 /// Where the allocator gets its memory.
 pub(super) trait Source {
@@ -42,8 +43,12 @@ struct Segment {
 pub(super) struct Allocator {
     /// Whether each block is an exact allocation of its own.
     uncached: bool,
+    /// The most that may be held from the source.
+    capacity: usize,
     segments: FxHashMap<Address, Segment>,
-    live: FxHashMap<Address, Block>,
+    /// Each with the size that was asked for.
+    live: FxHashMap<Address, (Block, usize)>,
+    huge_sizes_seen: FxHashSet<usize>,
     idle_by_size: FxHashMap<usize, Vec<Block>>,
     usage: Usage,
 }
@@ -55,8 +60,12 @@ fn size_class(bytes: usize) -> usize {
 }
 
 impl Allocator {
-    pub fn new(cached: bool) -> Self {
-        Self { uncached: !cached, ..Self::default() }
+    pub fn new(cached: bool, capacity: usize) -> Self {
+        Self { uncached: !cached, capacity, ..Self::default() }
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.capacity
     }
 
     pub fn usage(&self) -> Usage {
@@ -65,13 +74,25 @@ impl Allocator {
 
     /// `None` if there is no room, even with the cache emptied.
     pub fn allocate(&mut self, bytes: usize, source: &mut impl Source) -> Result<Option<Address>> {
-        let exact = bytes.max(1);
-        if exact > isize::MAX as usize / 2 {
+        let Some(block) = self.find_block(bytes.max(1), source)? else { return Ok(None) };
+        self.segments.entry(block.segment).and_modify(|segment| segment.live_blocks += 1);
+        self.usage.in_use += block.bytes;
+        self.live.insert(block.address, (block, bytes));
+        Ok(Some(block.address))
+    }
+
+    fn find_block(&mut self, exact: usize, source: &mut impl Source) -> Result<Option<Block>> {
+        if exact > self.capacity {
             return Ok(None);
         }
         let class = if self.uncached { exact } else { size_class(exact) };
-        if let Some(address) = self.take_or_grow(class, source)? {
-            return Ok(Some(address));
+        // A workspace learns its size from many blocks, frees them, and takes one huge block in their place. This
+        // happens once for each size, so it cannot keep emptying the cache.
+        if class >= HUGE_BLOCK && self.huge_sizes_seen.insert(class) {
+            self.empty_cache(source)?;
+        }
+        if let Some(block) = self.take_or_grow(class, source)? {
+            return Ok(Some(block));
         }
         self.empty_cache(source)?;
         match self.take_or_grow(class, source)? {
@@ -81,14 +102,14 @@ impl Allocator {
         }
     }
 
-    /// The size of the block that starts at `address`.
-    pub fn size_of(&self, address: Address) -> Option<usize> {
-        self.live.get(&address).map(|block| block.bytes)
+    /// The size that was asked for, if a live block starts at `address`.
+    pub fn requested_size(&self, address: Address) -> Option<usize> {
+        self.live.get(&address).map(|&(_, requested)| requested)
     }
 
     /// Ignores an address that is not a live block.
     pub fn free(&mut self, address: Address, source: &mut impl Source) -> Result<()> {
-        let Some(block) = self.live.remove(&address) else { return Ok(()) };
+        let Some((block, _)) = self.live.remove(&address) else { return Ok(()) };
         self.usage.in_use -= block.bytes;
         if self.uncached {
             self.segments.remove(&block.segment);
@@ -111,26 +132,20 @@ impl Allocator {
         source.release(&idle)
     }
 
-    fn take_or_grow(&mut self, bytes: usize, source: &mut impl Source) -> Result<Option<Address>> {
-        let block = match self.idle_by_size.get_mut(&bytes).and_then(Vec::pop) {
-            Some(block) => {
-                self.usage.cached -= bytes;
-                block
-            }
-            None => {
-                let blocks = if self.uncached { 1 } else { (SLAB_BYTES / bytes).max(1) };
-                let Some(segment) = source.acquire(blocks * bytes)? else { return Ok(None) };
-                self.segments.insert(segment, Segment { live_blocks: 0 });
-                for index in (1..blocks).rev() {
-                    self.shelve(Block { address: segment + (index * bytes) as u64, bytes, segment });
-                }
-                Block { address: segment, bytes, segment }
-            }
-        };
-        self.segments.entry(block.segment).and_modify(|segment| segment.live_blocks += 1);
-        self.usage.in_use += bytes;
-        self.live.insert(block.address, block);
-        Ok(Some(block.address))
+    fn take_or_grow(&mut self, bytes: usize, source: &mut impl Source) -> Result<Option<Block>> {
+        if let Some(block) = self.idle_by_size.get_mut(&bytes).and_then(Vec::pop) {
+            self.usage.cached -= bytes;
+            return Ok(Some(block));
+        }
+        let room = self.capacity.saturating_sub(self.usage.in_use + self.usage.cached);
+        let blocks = if self.uncached { 1 } else { (SLAB_BYTES.min(room) / bytes).max(1) };
+        let segment = if bytes <= room { source.acquire(blocks * bytes)? } else { None };
+        let Some(segment) = segment else { return Ok(None) };
+        self.segments.insert(segment, Segment { live_blocks: 0 });
+        for index in (1..blocks).rev() {
+            self.shelve(Block { address: segment + (index * bytes) as u64, bytes, segment });
+        }
+        Ok(Some(Block { address: segment, bytes, segment }))
     }
 
     fn shelve(&mut self, block: Block) {
@@ -168,7 +183,7 @@ mod tests {
     }
 
     fn with_capacity(capacity: usize) -> (Allocator, Card) {
-        (Allocator::new(true), Card { capacity, ..Card::default() })
+        (Allocator::new(true, usize::MAX), Card { capacity, ..Card::default() })
     }
 
     #[test]
@@ -200,8 +215,18 @@ mod tests {
     }
 
     #[test]
+    fn the_capacity_holds_although_the_card_has_room() {
+        let (mut allocator, mut card) = (Allocator::new(true, 10 * MIB), with_capacity(64 * MIB).1);
+        let first = allocator.allocate(6 * MIB, &mut card).unwrap().unwrap();
+        assert_eq!(allocator.allocate(5 * MIB, &mut card).unwrap(), None);
+        allocator.free(first, &mut card).unwrap();
+        assert!(allocator.allocate(5 * MIB, &mut card).unwrap().is_some());
+        assert_eq!(card.segments.values().sum::<usize>(), 5 * MIB);
+    }
+
+    #[test]
     fn without_the_cache_blocks_are_exact_and_go_straight_back() {
-        let (mut allocator, mut card) = (Allocator::new(false), with_capacity(MIB).1);
+        let (mut allocator, mut card) = (Allocator::new(false, MIB), with_capacity(MIB).1);
         let address = allocator.allocate(12, &mut card).unwrap().unwrap();
         assert_eq!(card.segments[&address], 12);
         allocator.free(address, &mut card).unwrap();

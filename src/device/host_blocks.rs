@@ -9,6 +9,7 @@ use std::ptr::NonNull;
 
 use parking_lot::Mutex;
 
+use super::budget::HOST;
 use super::{Address, Device, regions};
 use crate::cuda::driver::HOST_PORTABLE_MAPPED;
 use crate::error::{Error, Result};
@@ -27,8 +28,10 @@ impl HostBlock {
         let refused = || Error::OutOfMemory(format!("the host has no room for {bytes} more bytes"));
         // Up to this alignment, the system allocator leaves large zeroed blocks uncommitted.
         let layout = Layout::from_size_align(bytes.max(16), 16).map_err(|_| refused())?;
+        HOST.check(layout.size())?;
         // SAFETY: the layout's size is not zero.
         let start = NonNull::new(unsafe { alloc_zeroed(layout) }).ok_or_else(refused)?;
+        HOST.add(layout.size());
         Ok(Self { start, layout })
     }
 
@@ -39,6 +42,7 @@ impl HostBlock {
 
 impl Drop for HostBlock {
     fn drop(&mut self) {
+        HOST.subtract(self.layout.size());
         // SAFETY: allocated in `new` with this layout.
         unsafe { dealloc(self.start.as_ptr(), self.layout) }
     }

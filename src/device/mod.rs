@@ -3,6 +3,7 @@
 //! Work reaches a GPU through a [`Queue`], which holds the device's lock. Nothing waits for the GPU but a download.
 
 mod allocator;
+pub mod budget;
 pub mod counters;
 mod deferred;
 pub mod dry_run;
@@ -10,6 +11,9 @@ pub mod faults;
 pub mod host_blocks;
 pub mod images;
 mod kernel;
+mod memory;
+pub mod pressure;
+pub mod profile;
 mod queue;
 pub mod regions;
 mod staging;
@@ -18,17 +22,17 @@ mod stream;
 mod transfer;
 
 use std::cell::{Cell, RefCell};
+use std::sync::OnceLock;
 
 use parking_lot::{Mutex, ReentrantMutex};
 
 pub use self::allocator::Usage;
 pub use self::kernel::{Grid, Kernel};
 pub use self::queue::Queue;
-pub use self::start::{Card, all, cards, summary};
+pub use self::start::{Card, all, cards, has_several, summary};
 pub use self::transfer::{copy, fill};
 pub use crate::cuda::driver::Address;
-use crate::cuda::driver::query;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::invalid;
 
 pub struct Device {
@@ -39,11 +43,16 @@ pub struct Device {
     pub capability: u32,
     pub multiprocessors: usize,
     pub total_memory: usize,
+    pub budget: budget::Budget,
     stream: stream::Stream,
     /// Reentrant, so that an op can hold it across the primitives that it is composed of.
     state: ReentrantMutex<RefCell<queue::State>>,
     receipts: Mutex<Vec<staging::Receipt>>,
+    /// Blocks that were freed without the lock.
+    released: Mutex<Vec<Address>>,
     faults: faults::Board,
+    /// The message of the error that broke the context, which only a new process can replace.
+    first_fault: OnceLock<String>,
 }
 
 thread_local! {
@@ -82,19 +91,25 @@ pub fn free(address: Address) -> Result<()> {
     regions::find(address).map_or(Ok(()), |region| get(region.device)?.queue()?.free(address))
 }
 
+/// Runs `body` with another device as the thread's own.
+pub fn on<T>(device: &Device, body: impl FnOnce() -> T) -> T {
+    let own = CURRENT.replace(device.id);
+    let result = body();
+    CURRENT.set(own);
+    result
+}
+
+/// Remembers an error after which this thread's device is beyond use, so that every later call can name it.
+pub fn note_failure(error: &Error, message: &str) {
+    if matches!(error.root(), Error::Driver { code, .. } if crate::cuda::driver::is_fatal(*code))
+        && let Ok(device) = current()
+    {
+        device.first_fault.get_or_init(|| message.to_owned());
+    }
+}
+
 impl Device {
     pub fn is_emulated(&self) -> bool {
         self.name.contains("emulator")
-    }
-
-    /// Bytes that could still be allocated: what the driver has free, and what our cache holds.
-    pub fn available_memory(&'static self) -> Result<usize> {
-        let queue = self.queue()?;
-        Ok(self.driver_free_memory()? + queue.usage().cached)
-    }
-
-    fn driver_free_memory(&self) -> Result<usize> {
-        // SAFETY: both pointers are to live integers.
-        query(|free| unsafe { self.stream.driver.cuMemGetInfo(free, &mut 0) })
     }
 }

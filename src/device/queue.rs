@@ -4,22 +4,22 @@ use std::cell::{RefCell, RefMut};
 
 use parking_lot::ReentrantMutexGuard;
 
-use super::allocator::{Allocator, Source, Usage};
 use super::counters::Counter;
 use super::deferred::{Content, Deferred, SMALL_BYTES};
 use super::kernel::Loaded;
+use super::memory::Memory;
 use super::staging::UploadRing;
-use super::{Address, Device, regions};
+use super::{Address, Device};
 use crate::cuda::cublas::{Cublas, MATH_NO_REDUCED_PRECISION_REDUCTION};
 use crate::cuda::cudnn::Cudnn;
 use crate::cuda::cusolver::Cusolver;
-use crate::cuda::driver::{ERROR_OUT_OF_MEMORY, Handle, query};
+use crate::cuda::driver::{Handle, query};
 use crate::error::{Error, Result};
 
 #[derive(Default)]
 pub(super) struct State {
-    allocator: Allocator,
-    deferred: Deferred,
+    pub memory: Memory,
+    pub deferred: Deferred,
     uploads: UploadRing,
     pub kernels: Loaded,
     cublas: Option<Handle>,
@@ -28,8 +28,8 @@ pub(super) struct State {
 }
 
 impl State {
-    pub fn new(cache_memory: bool) -> Self {
-        Self { allocator: Allocator::new(cache_memory), ..Self::default() }
+    pub fn new(memory: Memory) -> Self {
+        Self { memory, ..Self::default() }
     }
 }
 
@@ -44,6 +44,13 @@ pub struct Queue {
 
 impl Device {
     pub fn queue(&'static self) -> Result<Queue> {
+        if let Some(cause) = self.first_fault.get() {
+            return Err(Error::Unavailable(format!(
+                "GPU {} cannot be used again by this process, because of an earlier fault: {cause}. GPU faults are \
+                 reported late: ND4J_RS_SYNC=1 shows which op causes one.",
+                self.id
+            )));
+        }
         let is_outermost = !self.state.is_owned_by_current_thread();
         let state = self.state.lock();
         if is_outermost || super::start::has_several() {
@@ -56,30 +63,6 @@ impl Device {
 impl Queue {
     pub(super) fn state(&self) -> RefMut<'_, State> {
         self.state.borrow_mut()
-    }
-
-    pub fn allocate(&self, bytes: usize) -> Result<Address> {
-        let found = self.state().allocator.allocate(bytes, &mut DriverMemory(self.device))?;
-        found.ok_or_else(|| {
-            let Usage { in_use, cached } = self.usage();
-            let free = self.device.driver_free_memory().unwrap_or(0);
-            Error::OutOfMemory(format!(
-                "Failed to allocate {bytes} bytes on device {} ({}): {in_use} bytes are in use, {cached} cached and \
-                 {free} free. Close arrays that are no longer needed, or use a smaller batch.",
-                self.device.id, self.device.name
-            ))
-        })
-    }
-
-    /// Frees a block in stream order. Ignores an address that is not a live block.
-    pub fn free(&self, address: Address) -> Result<()> {
-        let state = &mut *self.state();
-        state.deferred.forget(address, state.allocator.size_of(address).unwrap_or(0));
-        state.allocator.free(address, &mut DriverMemory(self.device))
-    }
-
-    pub fn usage(&self) -> Usage {
-        self.state().allocator.usage()
     }
 
     pub fn upload(&self, target: Address, source: &[u8]) -> Result<()> {
@@ -169,33 +152,5 @@ impl Queue {
             handle
         };
         Ok(*self.state().cusolver.insert(handle))
-    }
-}
-
-struct DriverMemory(&'static Device);
-
-impl Source for DriverMemory {
-    fn acquire(&mut self, bytes: usize) -> Result<Option<Address>> {
-        // SAFETY: the result is written to a live integer.
-        match query(|address| unsafe { self.0.stream.driver.cuMemAlloc(address, bytes) }) {
-            Ok(address) => {
-                Counter::Allocations.add();
-                regions::insert(address, bytes, self.0.id);
-                Ok(Some(address))
-            }
-            Err(Error::Driver { code: ERROR_OUT_OF_MEMORY, .. }) => Ok(None),
-            Err(other) => Err(other),
-        }
-    }
-
-    fn release(&mut self, segments: &[Address]) -> Result<()> {
-        if !segments.is_empty() {
-            self.0.stream.drain()?;
-        }
-        segments.iter().try_for_each(|&address| {
-            regions::remove(address);
-            // SAFETY: the segment came from `acquire`, no block of it is live, and queued work has finished.
-            unsafe { self.0.stream.driver.cuMemFree(address) }
-        })
     }
 }

@@ -6,7 +6,9 @@ use std::ffi::CStr;
 use once_cell::sync::OnceCell;
 use parking_lot::{Mutex, ReentrantMutex};
 
+use super::budget::Budget;
 use super::images::{self, Fit};
+use super::memory::Memory;
 use super::queue::State;
 use super::stream::Stream;
 use super::{Address, Device, Grid, Kernel, faults};
@@ -45,7 +47,7 @@ pub fn all() -> Result<&'static [&'static Device]> {
 }
 
 /// Whether start-up has finished with more than one GPU.
-pub(super) fn has_several() -> bool {
+pub fn has_several() -> bool {
     matches!(DEVICES.get(), Some(Ok(devices)) if devices.len() > 1)
 }
 
@@ -133,6 +135,8 @@ fn announce_compilation(Model { name, capability, .. }: &Model) {
 
 fn open(driver: &'static Driver, model: Model, id: usize) -> Result<&'static Device> {
     let Model { name, capability, total_memory, multiprocessors, handle } = model;
+    let settings = settings::get()?;
+    let capacity = settings.memory_limit.map_or(total_memory, |limit| limit.bytes_of(total_memory));
     let stream = Stream::open(driver, handle)?;
     let device = Box::leak(Box::new(Device {
         id,
@@ -141,8 +145,11 @@ fn open(driver: &'static Driver, model: Model, id: usize) -> Result<&'static Dev
         multiprocessors,
         total_memory,
         stream,
-        state: ReentrantMutex::new(RefCell::new(State::new(settings::get()?.cache))),
+        state: ReentrantMutex::new(RefCell::new(State::new(Memory::new(settings.cache, capacity)))),
         receipts: Mutex::default(),
+        released: Mutex::default(),
+        budget: Budget::new("this device's memory"),
+        first_fault: Default::default(),
         faults: faults::Board::new(&stream)?,
     }));
     self_test(device).map_err(|error| error.within("the self-test failed"))?;

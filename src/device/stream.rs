@@ -1,5 +1,7 @@
 //! A device's context and its one stream.
 
+use std::time::Duration;
+
 use super::Address;
 use super::counters::Counter;
 use crate::cuda::Driver;
@@ -34,6 +36,18 @@ impl Stream {
     pub fn new_event(&self) -> Result<Handle> {
         // SAFETY: the result is written to a live handle.
         query(|event| unsafe { self.driver.cuEventCreate(event, EVENT_DISABLE_TIMING) })
+    }
+
+    pub fn new_timing_event(&self) -> Result<Handle> {
+        // SAFETY: the result is written to a live handle.
+        query(|event| unsafe { self.driver.cuEventCreate(event, 0) })
+    }
+
+    /// Both must be timing events that the GPU has passed.
+    pub fn time_between(&self, start: Handle, end: Handle) -> Result<Duration> {
+        // SAFETY: events are never destroyed, and the result is written to a live float.
+        let milliseconds = query(|time| unsafe { self.driver.cuEventElapsedTime(time, start, end) })?;
+        Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
     }
 
     pub fn record(&self, event: Handle) -> Result<()> {

@@ -1,10 +1,11 @@
 //! Downloads and waits, and the raw copies that ND4J asks for.
 
 use std::slice;
+use std::time::Instant;
 
 use super::counters::Counter;
 use super::staging::{RECEIPT_BYTES, Receipt};
-use super::{Address, Device, faults, regions};
+use super::{Address, Device, faults, profile, regions};
 use crate::ensure;
 use crate::error::Result;
 
@@ -40,7 +41,7 @@ impl Device {
 
     /// Waits for all queued work.
     pub fn synchronize(&'static self) -> Result<()> {
-        self.stream.enter()?;
+        drop(self.queue()?);
         self.with_receipt(|receipt| self.wait(receipt))?;
         faults::report_own()
     }
@@ -53,8 +54,10 @@ impl Device {
 
     fn wait(&self, receipt: &Receipt) -> Result<()> {
         Counter::Waits.add();
+        let start = Instant::now();
         self.stream.record(receipt.event)?;
         self.stream.wait_for(receipt.event)?;
+        profile::note_wait(start);
         faults::mark_finished(self.id);
         Ok(())
     }

@@ -25,12 +25,16 @@ impl<K: Kind> Shape<K> {
 
     /// The array of this shape in a buffer.
     pub fn over(&self, buffer: Handle<Buffer>) -> Result<Tensor> {
-        let layout = self.layout()?;
-        if buffer.is_null() {
-            Tensor::from_buffer(None, layout)
-        } else {
-            buffer.with(|buffer| Tensor::from_buffer(Some(buffer), layout))
-        }
+        operand(buffer, self.layout()?)
+    }
+}
+
+/// An empty array may have no buffer.
+pub fn operand(buffer: Handle<Buffer>, layout: Layout) -> Result<Tensor> {
+    if buffer.is_null() {
+        Tensor::from_buffer(None, layout)
+    } else {
+        buffer.with(|buffer| Tensor::from_buffer(Some(buffer), layout))
     }
 }
 

@@ -38,7 +38,7 @@ macro_rules! native {
             (raw_buffer buffer: $crate::jni::handle::Handle<$crate::array::Buffer>)
             (raw_shape shape: $crate::jni::arrays::Shape)
             (raw_token _: $crate::jni::pointer::Unused<$crate::jni::pointer::Longs>)
-        ] [$($step)* let $name = shape.over(buffer)?;] $($($rest)*)?)
+        ] [$($step)* let $name = shape.over(buffer)?.here()?;] $($($rest)*)?)
     };
     ($head:tt [$($raw:tt)*] [$($step:tt)*] $name:ident: List<$kind:ty> $(, $($rest:tt)*)?) => {
         $crate::jni::declare::native!($head [

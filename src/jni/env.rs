@@ -217,6 +217,27 @@ impl Env {
         unsafe { jni!(self, SetLongField, object.0, field.0, value) }
     }
 
+    /// Reads the first elements. If there are too few, an exception is left pending.
+    ///
+    /// # Safety
+    /// `array` must be a Java `long[]`.
+    pub unsafe fn get_longs(self, array: Object, target: &mut [i64]) {
+        // SAFETY: passed on to the caller. The JVM checks the range.
+        unsafe { jni!(self, GetLongArrayRegion, array.0, 0, target.len() as i32, target.as_mut_ptr()) }
+    }
+
+    /// Calls `System.gc()`.
+    pub fn collect_garbage(self) {
+        // SAFETY: the class and its method are part of every JVM, and the reference is ours to delete.
+        unsafe {
+            let Some(class) = self.unless_thrown(jni!(self, FindClass, c"java/lang/System".as_ptr())) else { return };
+            let method = jni!(self, GetStaticMethodID, class, c"gc".as_ptr(), c"()V".as_ptr());
+            jni!(self, CallStaticVoidMethodA, class, method, null());
+            self.unless_thrown(());
+            jni!(self, DeleteLocalRef, class);
+        }
+    }
+
     /// Sets the first element. If there is none, an exception is left pending.
     ///
     /// # Safety

@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::env::Env;
+use crate::device;
 use crate::error::{Error, Result};
 
 /// How a native's Java callers learn of a failure.
@@ -56,6 +57,7 @@ fn tell_java(env: Env, name: &str, report: Report, error: &Error) {
         _ => format!("{name}: {error}"),
     };
     tracing::debug!("{name} failed: {message}");
+    device::note_failure(error, &message);
     match (report, error.root()) {
         _ if env.has_exception() => {}
         (Report::Log, _) => {}

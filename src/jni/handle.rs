@@ -73,6 +73,18 @@ impl<T: Held, K: Kind> Handle<T, K> {
         Self(Some(slot), PhantomData)
     }
 
+    /// # Safety
+    /// `address` must be 0, or that of a handle of any type.
+    #[inline]
+    pub unsafe fn at(address: u64) -> Result<Self> {
+        // SAFETY: every slot starts with its tag, and lives for ever.
+        unsafe {
+            let is_ours = (address as *const TypeId).as_ref().is_none_or(|tag| *tag == TypeId::of::<T>());
+            ensure!(is_ours, "the pointer {address:#x} is not a {}", T::NAME);
+            Ok(Self((address as *const Slot<T>).as_ref(), PhantomData))
+        }
+    }
+
     pub fn is_null(self) -> bool {
         self.0.is_none()
     }
@@ -125,13 +137,8 @@ impl<T: Held, K: Kind> FromJava for Handle<T, K> {
 
     #[inline]
     unsafe fn from_java(env: Env, raw: Object) -> Result<Self> {
-        // SAFETY: ND4J passes only addresses that we gave it. Every slot starts with its tag, and lives for ever.
-        unsafe {
-            let address = Pointer::<K>::from_java(env, raw)?.address;
-            let is_ours = (address as *const TypeId).as_ref().is_none_or(|tag| *tag == TypeId::of::<T>());
-            ensure!(is_ours, "the pointer {address:#x} is not a {}", T::NAME);
-            Ok(Self((address as *const Slot<T>).as_ref(), PhantomData))
-        }
+        // SAFETY: ND4J passes only addresses that we gave it.
+        unsafe { Self::at(Pointer::<K>::from_java(env, raw)?.address) }
     }
 }
 

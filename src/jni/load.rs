@@ -2,6 +2,8 @@
 
 use std::ffi::{CString, c_void};
 use std::ptr::null_mut;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::Relaxed;
 
 use jni_sys::{JNI_ERR, JNI_OK, JNI_VERSION_1_6, JavaVM, jint};
 
@@ -11,6 +13,7 @@ use super::guard::{Report, guard};
 use super::natives::CLASSES;
 use super::pointer::{self, BINDINGS};
 use crate::cuda::search;
+use crate::device::pressure;
 use crate::error::{Error, Result};
 use crate::settings;
 
@@ -20,20 +23,24 @@ const PACKAGES: [&str; 2] = ["org/nd4j/linalg/jcublas/bindings", "org/nd4j/nativ
 /// Older versions hand shapes around in another class. The jar's backend checks versions by name.
 const SINCE_M1: &str = "org/nd4j/nativeblas/OpaqueConstantShapeBuffer";
 
+static VM: AtomicPtr<JavaVM> = AtomicPtr::new(null_mut());
+
+/// `None` on a thread that the JVM does not know.
+fn current_env() -> Option<Env> {
+    let (vm, mut raw) = (VM.load(Relaxed), null_mut());
+    // SAFETY: the JVM outlives the library, and a known thread runs our code only during a call from it.
+    unsafe { (((**vm).v1_2.GetEnv)(vm, &mut raw, JNI_VERSION_1_6) == JNI_OK).then(|| Env::new(raw.cast())) }
+}
+
 /// Reads the settings and registers the natives. It does not touch the driver.
 ///
 /// # Safety
 /// Only the JVM may call this.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn JNI_OnLoad(vm: *mut JavaVM, _reserved: *mut c_void) -> jint {
-    let mut raw = null_mut();
-    // SAFETY: the JVM passes itself, on an attached thread.
-    let env = unsafe {
-        if ((**vm).v1_2.GetEnv)(vm, &mut raw, JNI_VERSION_1_6) != JNI_OK {
-            return JNI_ERR;
-        }
-        Env::new(raw.cast())
-    };
+    VM.store(vm, Relaxed);
+    let Some(env) = current_env() else { return JNI_ERR };
+    pressure::set_collector(|| current_env().map_or((), Env::collect_garbage));
     guard(env, "JNI_OnLoad", Report::Exception, || {
         configure(env);
         register_all(env)

@@ -1,8 +1,10 @@
 //! Converts between Java's values and ours. Each type also gives its part of the native's JNI descriptor.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::env::{Env, Object};
 use crate::error::Result;
-use crate::invalid;
+use crate::{ensure, invalid};
 
 pub trait Described {
     fn descriptor() -> String;
@@ -67,8 +69,11 @@ pub struct Status;
 /// An `int[]` for one result.
 pub struct IntCell(Env, Object);
 
+/// A `long[]` to be read.
+pub struct LongArray(Env, Object);
+
 described!(i32 = "I", i64 = "J", f32 = "F", f64 = "D", Char = "C", bool = "Z", () = "V", Done = "I", Status = "I");
-described!(String = "Ljava/lang/String;", IntCell = "[I");
+described!(String = "Ljava/lang/String;", IntCell = "[I", LongArray = "[J");
 primitives!(i32, i64, f32, f64, Char);
 
 impl FromJava for bool {
@@ -122,5 +127,23 @@ impl IntCell {
     pub fn set(self, value: i32) {
         // SAFETY: the descriptor makes it an `int[]`.
         unsafe { self.0.set_first_int(self.1, value) }
+    }
+}
+
+impl FromJava for LongArray {
+    type Raw = Object;
+
+    unsafe fn from_java(env: Env, raw: Object) -> Result<Self> {
+        if raw.is_null() { Err(invalid!("an array argument is null")) } else { Ok(Self(env, raw)) }
+    }
+}
+
+impl LongArray {
+    pub fn first(self, length: i32) -> Result<SmallVec<[i64; 64]>> {
+        let mut words = smallvec![0; length.max(0) as usize];
+        // SAFETY: the descriptor makes it a `long[]`.
+        unsafe { self.0.get_longs(self.1, &mut words) };
+        ensure!(!self.0.has_exception(), "an array is shorter than {length}");
+        Ok(words)
     }
 }

@@ -10,20 +10,32 @@ pub mod legacy;
 mod network;
 pub mod utilities;
 
-use crate::error::Result;
-use crate::{device, settings};
+use crate::array::{Tensor, visits};
+use crate::device::{self, profile};
+use crate::error::{Error, Result};
+use crate::settings;
 
 /// Runs one op: under the device's lock, so that its launches stay together, and with its name on any error.
 pub fn perform<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
     tracing::trace!(op = name);
     let run = || {
         let queue = device::queue()?;
-        let (result, device) = (body()?, queue.device);
+        let (result, device) = (profile::op(name, &queue, body)?, queue.device);
         drop(queue);
+        if device::has_several() {
+            carry_results_home()?;
+        }
         if settings::get()?.sync {
             device.settle()?;
         }
         Ok(result)
     };
-    run().map_err(|error: crate::error::Error| error.within(name))
+    run().map_err(|error: Error| error.within(name))
+}
+
+/// Writes the outputs that live on other devices. Only their elements are written: the gaps may be another thread's.
+fn carry_results_home() -> Result<()> {
+    let carry =
+        |(home, copy): (Tensor, Tensor)| device::on(home.storage().device(), || home.assign(&copy.copy_span_here()?));
+    visits::end()?.into_iter().try_for_each(carry)
 }

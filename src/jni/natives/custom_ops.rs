@@ -101,9 +101,10 @@ impl Arrays {
         Ok(())
     }
 
-    fn all(&self, role: &str) -> Result<&[Tensor]> {
+    /// The arrays, on this thread's device.
+    fn all(&self, role: &str) -> Result<SmallVec<[Tensor; 4]>> {
         ensure!(self.after_gap.is_empty(), "{role} {} was not set, but a later one was", self.leading.len());
-        Ok(&self.leading)
+        self.leading.iter().cloned().map(Tensor::here).collect()
     }
 }
 
@@ -129,7 +130,7 @@ impl Context {
             flags,
             dtypes,
             in_place: false,
-            generator: Random::new(Generator::new(1, 0)),
+            generator: Random::new(Generator::new(0, 0)),
         }
     }
 
@@ -137,10 +138,10 @@ impl Context {
         let op = catalogue::find(hash)?;
         let arrays = self.inputs.all("input").and_then(|inputs| Ok((inputs, self.outputs.all("output")?)));
         let (inputs, outputs) = arrays.map_err(|error| error.within(op.name))?;
-        let outputs = if self.in_place && outputs.is_empty() { inputs } else { outputs };
+        let outputs = if self.in_place && outputs.is_empty() { &inputs } else { &outputs };
         let (Self { ints, floats, flags, dtypes, .. }, generator) =
             (self, Cell::new(self.generator.get(|state| *state)?));
-        let call = Call { inputs, outputs, ints, floats, flags, dtypes, generator };
+        let call = Call { inputs: &inputs, outputs, ints, floats, flags, dtypes, generator };
         op.execute(&call)?;
         self.generator.set(|state| *state = call.generator.get())
     }

@@ -31,6 +31,6 @@ natives! { NATIVES:
     }
 }
 
-fn numbered(id: i32) -> Result<&'static Device> {
+pub fn numbered(id: i32) -> Result<&'static Device> {
     device::get(usize::try_from(id).map_err(|_| invalid!("there is no device {id}"))?)
 }

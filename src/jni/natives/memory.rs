@@ -3,6 +3,7 @@
 //! A device has one stream, whichever one Java names, and only a read by the host waits for it. So Java's
 //! synchronisations have nothing to do.
 
+use super::devices::numbered;
 use crate::device::{self, Address, host_blocks};
 use crate::error::Result;
 use crate::jni::declare::natives;
@@ -36,7 +37,7 @@ natives! { NATIVES:
         fn createEvent() -> Pointer = Ok(Pointer::to(&STREAM_CELL));
         fn registerEvent(_: Unused, _: Unused) -> Done = Ok(Done);
         fn destroyEvent(_: Unused) -> Done = Ok(Done);
-        fn getCachedMemory(id: i32) -> i64 = Ok(device::get(size(id.into())?)?.queue()?.usage().cached as i64);
+        fn getCachedMemory(id: i32) -> i64 = Ok(numbered(id)?.queue()?.usage()?.cached as i64);
 
         fn defaultLaunchContext() -> Pointer<LaunchContext> = Ok(Pointer::to(&STREAM_CELL));
         fn lcExecutionStream(_: Unused<LaunchContext>) -> Pointer = Ok(Pointer::to(&STREAM_CELL));

@@ -12,9 +12,11 @@ mod generators;
 mod indexing;
 mod inspection;
 mod legacy_ops;
+mod limits;
 mod memory;
 mod merging;
 mod npy;
+mod packed;
 mod shapes;
 mod unsupported;
 mod utilities;
@@ -42,10 +44,11 @@ pub static CLASSES: &[(&str, &[&[Native]])] = &[
         ],
     ),
     ("@/Nd4jCuda$DebugInfo", &[inspection::DEBUG_INFO]),
-    ("@/Nd4jCuda$Environment", &[environment::ENVIRONMENT]),
+    ("@/Nd4jCuda$Environment", &[environment::ENVIRONMENT, limits::ENVIRONMENT]),
     ("org/bytedeco/cuda/global/cudart", &[cuda_runtime::NATIVES]),
     ("org/bytedeco/cuda/global/cublas", &[cublas::NATIVES, cublas::SINGLE, cublas::DOUBLE]),
     ("org/bytedeco/cuda/global/cusolver", &[cusolver::NATIVES, cusolver::SINGLE, cusolver::DOUBLE]),
     ("nd4jrs/RustCudaArrayFactory", &[npy::ARRAY_FACTORY]),
+    ("nd4jrs/PackedCall", &[packed::NATIVES]),
     ("nd4jrs/Native", &[extension::NATIVES]),
 ];

@@ -18,7 +18,7 @@ table!(RANDOM "random": fn(&Draw) -> Result<()> {
     3 ProbablisticMerge(1) => |draw| draw.map(RandomMerge).of(&draw.x()?).of(&draw.y()?).write(draw.z);
     4 Linspace(2) => |draw| draw.map(Linspace).write(draw.z);
     5 Choice => |draw| draw.choice();
-    6 GaussianDistribution(2) => |draw| draw.around(Gaussian, draw.own_y());
+    6 GaussianDistribution(2) => |draw| draw.gaussian();
     7 BernoulliDistribution(1) => |draw| draw.around(Bernoulli, draw.x);
     8 BinomialDistribution(2) => |draw| draw.own_y().map_or_else(|| draw.binomial(), |y| draw.unequal_trials(y));
     9 BinomialDistributionEx(2) => |draw| draw.binomial();
@@ -60,10 +60,13 @@ fn required(operand: Option<&Tensor>) -> Result<&Tensor> {
 
 impl Draw<'_> {
     /// Draws are indexed by position in memory if all operands are contiguous in f order, and else in c order.
-    fn drawing<'m>(&self, map: Map<'m>) -> Map<'m> {
+    fn order(&self) -> Order {
         let alike = [self.x, self.y].into_iter().flatten().filter(|operand| operand.shape == self.z.shape);
-        let is_f = alike.chain([self.z]).all(|operand| is_in_f_order(operand));
-        map.indexed(if is_f { Order::F } else { Order::C }).drawing_from(self.generator)
+        if alike.chain([self.z]).all(|operand| is_in_f_order(operand)) { Order::F } else { Order::C }
+    }
+
+    fn drawing<'m>(&self, map: Map<'m>) -> Map<'m> {
+        map.indexed(self.order()).drawing_from(self.generator)
     }
 
     /// A formula whose parameters are the extra arguments.
@@ -89,6 +92,13 @@ impl Draw<'_> {
     fn around(&self, formula: Formula, settings: Option<&Tensor>) -> Result<()> {
         let settings = settings.map(|settings| conformed(settings, self.z)).transpose()?;
         self.map(formula).of(settings.as_deref().map_or(Operand::Value(self.extras[0]), Operand::Tensor)).write(self.z)
+    }
+
+    fn gaussian(&self) -> Result<()> {
+        match self.own_y() {
+            None => self.generator.fill_normal(self.extras[0].to(), self.extras[1].to(), self.order(), self.z),
+            means => self.around(Gaussian, means),
+        }
     }
 
     /// A uniform draw in [0, 1) for each element.

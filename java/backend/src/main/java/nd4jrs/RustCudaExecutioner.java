@@ -15,7 +15,6 @@ import org.nd4j.linalg.api.ops.CustomOp;
 import org.nd4j.linalg.api.ops.OpContext;
 import org.nd4j.linalg.api.shape.LongShapeDescriptor;
 import org.nd4j.linalg.jcublas.buffer.BaseCudaDataBuffer;
-import org.nd4j.linalg.jcublas.ops.executioner.CudaExecutioner;
 import org.nd4j.nativeblas.OpaqueDataBuffer;
 import org.nd4j.nativeblas.OpaqueShapeList;
 import org.nd4j.shade.guava.primitives.Booleans;
@@ -23,7 +22,7 @@ import org.nd4j.shade.guava.primitives.Doubles;
 import org.nd4j.shade.guava.primitives.Longs;
 
 /** The stock executioner, less the waits and faults that only Java can avoid. */
-public class RustCudaExecutioner extends CudaExecutioner {
+public class RustCudaExecutioner extends DirectExecutioner {
     /** Called by ND4J, which finds this class in the backend's configuration. */
     public RustCudaExecutioner() {}
 

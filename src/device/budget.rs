@@ -1,0 +1,54 @@
+//! The limits and counters of ND4J's `Environment`. They count the bytes asked for, not those that the cache holds.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicI64, AtomicUsize};
+
+use crate::error::{Error, Result};
+
+/// The host sides of arrays, and the host blocks of workspaces.
+pub static HOST: Budget = Budget::new("host memory");
+pub static ALL_DEVICES: Budget = Budget::new("the memory of all devices");
+
+pub struct Budget {
+    subject: &'static str,
+    /// There is none unless it is positive.
+    limit: AtomicI64,
+    used: AtomicUsize,
+}
+
+impl Budget {
+    pub(super) const fn new(subject: &'static str) -> Self {
+        Self { subject, limit: AtomicI64::new(0), used: AtomicUsize::new(0) }
+    }
+
+    pub fn limit(&self) -> i64 {
+        self.limit.load(Relaxed)
+    }
+
+    pub fn set_limit(&self, bytes: i64) {
+        self.limit.store(bytes, Relaxed);
+    }
+
+    pub fn used(&self) -> usize {
+        self.used.load(Relaxed)
+    }
+
+    /// Fails unless `bytes` more would be within the limit.
+    pub(super) fn check(&self, bytes: usize) -> Result<()> {
+        let (subject, limit, used) = (self.subject, self.limit(), self.used());
+        if limit <= 0 || used.saturating_add(bytes) <= limit as usize {
+            return Ok(());
+        }
+        Err(Error::OutOfMemory(format!(
+            "Failed to allocate {bytes} bytes: {used} are in use, and Nd4j.getEnvironment() limits {subject} to {limit}."
+        )))
+    }
+
+    pub(super) fn add(&self, bytes: usize) {
+        self.used.fetch_add(bytes, Relaxed);
+    }
+
+    pub(super) fn subtract(&self, bytes: usize) {
+        self.used.fetch_sub(bytes, Relaxed);
+    }
+}

@@ -1,0 +1,93 @@
+//! `nd4jrs.PackedCall`: an op and all its operands in one call. That class describes the format.
+
+use std::cell::Cell;
+
+use smallvec::SmallVec;
+
+use super::generators::Random;
+use crate::array::{DType, Tensor, shape_info};
+use crate::error::{Error, Result};
+use crate::jni::arrays::operand;
+use crate::jni::declare::natives;
+use crate::jni::handle::Handle;
+use crate::jni::marshal::LongArray;
+use crate::ops::custom::{Call, catalogue};
+use crate::ops::legacy::binary::{BROADCAST, PAIRWISE, PAIRWISE_BOOL, Pairing, SCALAR, SCALAR_BOOL};
+use crate::ops::legacy::reductions::{REDUCE_FLOAT, REDUCE_SAME};
+use crate::ops::legacy::transforms::{ANY, BOOL, FLOAT, SAME, STRICT};
+use crate::settings;
+
+natives! { NATIVES:
+    Exception {
+        fn isSynchronous() -> bool = Ok(settings::get()?.sync);
+        fn runLegacy(entry: i32, number: i32, words: LongArray, length: i32) =
+            run_legacy(entry as usize, number, &Words(&words.first(length)?).arrays()?);
+        fn runCustom(hash: i64, in_place: bool, generator: i64, words: LongArray, length: i32) -> bool =
+            // SAFETY: Java passes the handle of the thread's generator.
+            run_custom(hash, in_place, unsafe { Random::at(generator as u64) }?, Words(&words.first(length)?));
+    }
+}
+
+type Arrays = SmallVec<[Tensor; 4]>;
+
+/// The words that are still to be read.
+struct Words<'a>(&'a [i64]);
+
+fn malformed() -> Error {
+    Error::Internal("a packed call is malformed".into())
+}
+
+impl<'a> Words<'a> {
+    fn word(&mut self) -> Result<i64> {
+        self.0.split_off_first().copied().ok_or_else(malformed)
+    }
+
+    fn list(&mut self) -> Result<&'a [i64]> {
+        let length = self.word()? as usize;
+        self.0.split_off(..length).ok_or_else(malformed)
+    }
+
+    fn arrays(&mut self) -> Result<Arrays> {
+        let mut arrays = Arrays::new();
+        for _ in 0..self.word()? {
+            // SAFETY: Java passes the handle of the array's buffer, or 0.
+            let buffer = unsafe { Handle::at(self.word()? as u64) }?;
+            arrays.push(operand(buffer, shape_info::parse(self.list()?)?)?.here()?);
+        }
+        Ok(arrays)
+    }
+}
+
+/// `entry` is the position of a constant in `PackedCall.Entry`.
+fn run_legacy(entry: usize, number: i32, arrays: &[Tensor]) -> Result<()> {
+    match (entry, arrays) {
+        (0..=4, [x, z]) => [&STRICT, &SAME, &ANY, &FLOAT, &BOOL][entry].transform(number, x, &[], z),
+        (5 | 6, [x, y, z]) => [&PAIRWISE, &PAIRWISE_BOOL][entry - 5].combine(number, [x, y, z], Pairing::Elements, &[]),
+        (7 | 8, [x, y, z]) => [&SCALAR, &SCALAR_BOOL][entry - 7].combine(number, [x, y, z], Pairing::Scalar, &[]),
+        (9, [x, y, z, axes]) => SCALAR.combine(number, [x, y, z], Pairing::ScalarAlong(axes), &[]),
+        (10, [x, y, z, axes]) => BROADCAST.combine(number, [x, y, z], Pairing::Along(axes), &[]),
+        (11 | 12, [x, z, axes @ ..]) => {
+            [&REDUCE_SAME, &REDUCE_FLOAT][entry - 11].reduce(number, x, axes.first(), &[], z)
+        }
+        _ => Err(malformed()),
+    }
+}
+
+/// Returns whether an output's host side has moved.
+fn run_custom(hash: i64, in_place: bool, random: Random, mut words: Words) -> Result<bool> {
+    let (inputs, outputs, ints) = (words.arrays()?, words.arrays()?, words.list()?);
+    let floats: SmallVec<[_; 4]> = words.list()?.iter().map(|&bits| f64::from_bits(bits as u64)).collect();
+    let flags: SmallVec<[_; 8]> = words.list()?.iter().map(|&flag| flag != 0).collect();
+    let dtypes = words.list()?.iter().map(|&code| DType::from_code(code as i32)).collect::<Result<Vec<_>>>()?;
+    let outputs = if in_place && outputs.is_empty() { &inputs } else { &outputs };
+
+    let host_sides = || outputs.iter().map(|output| output.storage().host_address());
+    let (before, state): (SmallVec<[_; 4]>, _) = (host_sides().collect(), random.get(|state| *state)?);
+    let generator = Cell::new(state);
+    let call = Call { inputs: &inputs, outputs, ints, floats: &floats, flags: &flags, dtypes: &dtypes, generator };
+    catalogue::find(hash)?.execute(&call)?;
+    if call.generator.get() != state {
+        random.set(|state| *state = call.generator.get())?;
+    }
+    Ok(!host_sides().eq(before))
+}
