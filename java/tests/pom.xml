@@ -33,6 +33,18 @@
       <version>1.11.4</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>org.deeplearning4j</groupId>
+      <artifactId>deeplearning4j-parallel-wrapper</artifactId>
+      <version>${nd4j.version}</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <!-- The oracle. Its scope sets it apart, since it is only ever on the classpath of a second JVM. -->
     <dependency>
       <groupId>org.nd4j</groupId>

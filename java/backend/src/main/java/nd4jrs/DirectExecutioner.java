@@ -23,7 +23,7 @@ import org.nd4j.linalg.jcublas.context.CudaContext;
 import org.nd4j.linalg.jcublas.ops.executioner.CudaExecutioner;
 import org.nd4j.linalg.jcublas.rng.CudaNativeRandom;
 
-/** Sends the common forms of op through {@link PackedCall}, and leaves the rest, and all refusals, to the stock code. */
+/** Sends the common forms of op through {@link PackedCall}, and leaves the rest to the stock code. */
 abstract class DirectExecutioner extends CudaExecutioner {
     private final boolean synchronous = PackedCall.isSynchronous();
 

@@ -1,0 +1,94 @@
+package nd4jrs.reliability;
+
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
+
+import java.io.IOException;
+import java.util.List;
+import java.util.stream.IntStream;
+import nd4jrs.support.Jvm;
+import nd4jrs.support.TestSetup;
+import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+import org.deeplearning4j.parallelism.ParallelInference;
+import org.deeplearning4j.parallelism.ParallelWrapper;
+import org.deeplearning4j.parallelism.ParallelWrapper.TrainingMode;
+import org.deeplearning4j.parallelism.inference.InferenceMode;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.dataset.DataSet;
+import org.nd4j.linalg.dataset.api.iterator.TestDataSetIterator;
+import org.nd4j.linalg.factory.Nd4j;
+
+/** Several GPUs, of different generations. */
+@Tag(TestSetup.EMULATOR)
+final class DevicesTest {
+    @ParameterizedTest
+    @ValueSource(strings = {"0", "1"})
+    void arraysWorkOnEveryDevice(String peerAccess) throws IOException {
+        Jvm.onEmulator().env("ND4J_RS_EMULATOR_CAPABILITY", "5.0,5.2").env("ND4J_RS_EMULATOR_PEER_ACCESS", peerAccess)
+                .run(Crossing.class).assertSuccess();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"2", "4"})
+    void dl4jTrainsAndPredictsInParallel(String devices) throws IOException {
+        Jvm.onEmulator().env("ND4J_RS_EMULATOR_DEVICES", devices).run(Parallel.class, devices).assertSuccess();
+    }
+
+    static final class Crossing {
+        public static void main(String[] args) {
+            INDArray home = Nd4j.createFromArray(1f, 2f, 3f, 4f, 5f, 6f).reshape(2, 3).dup();
+            Nd4j.getAffinityManager().unsafeSetDevice(1);
+            INDArray sum = home.add(Nd4j.ones(FLOAT, 2, 3));
+            assertEquals(1, Nd4j.getAffinityManager().getDeviceForArray(sum));
+            assertArrayEquals(new float[] {2, 3, 4, 5, 6, 7}, sum.ravel().toFloatVector());
+
+            home.getColumn(1).muli(10);
+            home.putScalar(0, 0, 7).addi(sum);
+            assertEquals(0, Nd4j.getAffinityManager().getDeviceForArray(home));
+            assertArrayEquals(new float[] {9, 23, 7, 9, 56, 13}, home.ravel().toFloatVector());
+            assertArrayEquals(new float[] {9, 56, 13}, Nd4j.pullRows(home, 1, 1).toFloatVector());
+
+            // Each thread writes its own column, with operands from both devices.
+            INDArray counts = Nd4j.zeros(FLOAT, 3, 4);
+            Fixtures.inParallel(4, thread -> {
+                Nd4j.getAffinityManager().unsafeSetDevice(thread % 2);
+                IntStream.range(0, 50).forEach(i -> counts.getColumn(thread).addi(home.getRow(0)));
+            });
+            assertEquals(Nd4j.createFromArray(450f, 1150f, 350f).reshape(3, 1).repeat(1, 4), counts);
+        }
+    }
+
+    static final class Parallel {
+        public static void main(String[] args) throws Exception {
+            int devices = Integer.parseInt(args[0]);
+            assertEquals(devices, Nd4j.getAffinityManager().getNumberOfDevices());
+            DataSet examples = Fixtures.examples(256, 1);
+            for (var mode : List.of(TrainingMode.AVERAGING, TrainingMode.SHARED_GRADIENTS)) {
+                MultiLayerNetwork network = Fixtures.smallNetwork();
+                double before = network.score(examples);
+                ParallelWrapper wrapper = new ParallelWrapper.Builder<>(network).workers(devices).trainingMode(mode)
+                        .averagingFrequency(2).prefetchBuffer(4).temporaryMemory(1L << 20).build();
+                IntStream.range(0, 6).forEach(epoch -> wrapper.fit(new TestDataSetIterator(examples, 16)));
+                wrapper.shutdown();
+                double after = network.score(examples);
+                assertTrue(after < 0.8 * before, mode + " took the loss from " + before + " to " + after);
+            }
+
+            MultiLayerNetwork network = Fixtures.smallNetwork();
+            INDArray expected = network.output(examples.getFeatures());
+            for (InferenceMode mode : InferenceMode.values()) {
+                ParallelInference inference =
+                        new ParallelInference.Builder(network).inferenceMode(mode).workers(devices).build();
+                Fixtures.inParallel(8, row -> assertEquals(expected.getRow(row, true),
+                        inference.output(examples.getFeatures().getRow(row, true))));
+                inference.shutdown();
+            }
+            System.exit(0);
+        }
+    }
+}

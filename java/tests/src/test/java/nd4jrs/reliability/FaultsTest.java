@@ -1,0 +1,145 @@
+package nd4jrs.reliability;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
+
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import nd4jrs.bench.TrainingStep;
+import nd4jrs.examples.Device;
+import nd4jrs.examples.Models;
+import nd4jrs.support.Jvm;
+import nd4jrs.support.TestSetup;
+import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.factory.Nd4j;
+
+/** A failure is a Java exception, never a crash, a hang, a leak or a wrong number. */
+final class FaultsTest {
+    private static final int UNKNOWN_ERROR = 999;
+    private static final int ILLEGAL_ADDRESS = 700;
+    /** Each driver call of a training run, and an occurrence of it that comes after start-up. */
+    private static final Map<String, Integer> CALLS = Map.ofEntries(
+            Map.entry("cuCtxSetCurrent", 300), Map.entry("cuMemAlloc", 3), Map.entry("cuMemHostAlloc", 3),
+            Map.entry("cuMemcpyAsync", 12), Map.entry("cuMemsetD8Async", 3), Map.entry("cuEventCreate", 2),
+            Map.entry("cuEventRecord", 8), Map.entry("cuEventSynchronize", 12), Map.entry("cuModuleLoadData", 3),
+            Map.entry("cuModuleGetFunction", 5), Map.entry("cuLaunchKernel", 150));
+
+    @Test
+    @Tag(TestSetup.EMULATOR)
+    void eachDriverCallMayFailDuringTraining() throws IOException {
+        String failures = CALLS.entrySet().stream()
+                .map(call -> call.getKey() + ":" + call.getValue() + ":" + UNKNOWN_ERROR)
+                .collect(Collectors.joining(","));
+        Jvm.Result run = Jvm.onEmulator().env("ND4J_RS_EMULATOR_FAIL", failures).run(Retries.class).assertSuccess();
+        CALLS.keySet().forEach(call -> run.assertPrinted(call + " failed with"));
+    }
+
+    /** Only without the cache does a training run free memory to the driver. */
+    @Test
+    @Tag(TestSetup.EMULATOR)
+    void soMayAFree() throws IOException {
+        String failures = "cuMemFree:9:" + UNKNOWN_ERROR + ",cuStreamSynchronize:30:" + UNKNOWN_ERROR;
+        Jvm.onEmulator().env("ND4J_RS_CACHE", "0").env("ND4J_RS_EMULATOR_FAIL", failures).run(Retries.class)
+                .assertSuccess();
+    }
+
+    @Test
+    @Tag(TestSetup.EMULATOR)
+    void afterAFatalFaultEveryCallNamesIt() throws IOException {
+        Jvm.onEmulator().env("ND4J_RS_EMULATOR_FAIL", "cuLaunchKernel:3:" + ILLEGAL_ADDRESS).run(Fatal.class)
+                .assertSuccess();
+    }
+
+    @Test
+    void aClosedArrayThrowsWhenUsed() {
+        INDArray array = Nd4j.ones(FLOAT, 4, 4);
+        INDArray row = array.getRow(1);
+        array.close();
+        assertThrows(RuntimeException.class, () -> array.add(1));
+        assertThrows(RuntimeException.class, () -> array.mmul(array));
+        assertThrows(RuntimeException.class, row::sumNumber);
+        assertThrows(RuntimeException.class, () -> row.getFloat(0));
+    }
+
+    @Test
+    void theJvmExitsCleanlyInTheMiddleOfWork() throws IOException {
+        assertEquals(Abrupt.STATUS, new Jvm().run(Abrupt.class).status());
+    }
+
+    @Test
+    void twoRunsOfAJobGiveTheSameBits() throws IOException {
+        String first = new Jvm().run(Job.class).assertSuccess().output();
+        new Jvm().run(Job.class).assertSuccess().assertPrinted(first.substring(first.indexOf("parameters")));
+    }
+
+    /** Trains from the same seed again and again. Each attempt either throws or gives the same score. */
+    static final class Retries {
+        public static void main(String[] args) throws InterruptedException {
+            Set<Double> scores = new HashSet<>();
+            for (int attempt = 0; attempt < 2 * CALLS.size(); attempt++) {
+                try {
+                    scores.add(train());
+                } catch (RuntimeException e) {
+                    System.out.println(Fixtures.rootMessage(e));
+                }
+            }
+            assertEquals(Set.of(train()), scores);
+            Nd4j.getWorkspaceManager().destroyAllWorkspacesForCurrentThread();
+            assertTrue(Fixtures.liveBytes() < 1024, "memory has leaked");
+        }
+
+        private static double train() {
+            MultiLayerNetwork network = Fixtures.smallNetwork();
+            IntStream.range(0, 3).forEach(step -> network.fit(Fixtures.examples(8, step)));
+            return network.score();
+        }
+    }
+
+    static final class Fatal {
+        public static void main(String[] args) {
+            INDArray array = Nd4j.ones(FLOAT, 100);
+            String first = Fixtures.rootMessage(assertThrows(RuntimeException.class, () -> array.muli(2).subi(3)));
+            assertTrue(first.contains("ILLEGAL_ADDRESS"), first);
+            List<Runnable> calls = List.of(array::sum, () -> array.getFloat(0), () -> Nd4j.create(FLOAT, 9));
+            for (Runnable call : calls) {
+                String later = Fixtures.rootMessage(assertThrows(RuntimeException.class, call::run));
+                assertTrue(later.contains("earlier fault: " + first), later);
+            }
+        }
+    }
+
+    /** Exits while threads are queueing work and the deallocators are freeing it. */
+    static final class Abrupt {
+        static final int STATUS = 7;
+
+        public static void main(String[] args) {
+            Fixtures.inParallel(4, thread -> {
+                for (int i = 0; thread > 0 || i < 200; i++) {
+                    Nd4j.ones(FLOAT, 20, 20).mmul(Nd4j.ones(FLOAT, 20, 20));
+                }
+                System.gc();
+                System.exit(STATUS);
+            });
+        }
+    }
+
+    static final class Job {
+        public static void main(String[] args) {
+            MultiLayerNetwork network = Models.lenet(FLOAT, 1e-3);
+            TrainingStep step = new TrainingStep(network, Device.isEmulator() ? 2 : 256);
+            IntStream.range(0, Device.isEmulator() ? 2 : 200).forEach(i -> step.run());
+            System.out.println("parameters " + Arrays.hashCode(network.params().toFloatVector()));
+        }
+    }
+}
