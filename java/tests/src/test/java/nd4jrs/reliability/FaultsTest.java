@@ -31,7 +31,7 @@ final class FaultsTest {
     /** Each driver call of a training run, and an occurrence of it that comes after start-up. */
     private static final Map<String, Integer> CALLS = Map.ofEntries(
             Map.entry("cuCtxSetCurrent", 300), Map.entry("cuMemAlloc", 3), Map.entry("cuMemHostAlloc", 3),
-            Map.entry("cuMemcpyAsync", 12), Map.entry("cuMemsetD8Async", 3), Map.entry("cuEventCreate", 2),
+            Map.entry("cuMemcpyAsync", 12), Map.entry("cuMemsetD8Async", 1), Map.entry("cuEventCreate", 2),
             Map.entry("cuEventRecord", 8), Map.entry("cuEventSynchronize", 12), Map.entry("cuModuleLoadData", 3),
             Map.entry("cuModuleGetFunction", 5), Map.entry("cuLaunchKernel", 150));
 
@@ -49,7 +49,7 @@ final class FaultsTest {
     @Test
     @Tag(TestSetup.EMULATOR)
     void soMayAFree() throws IOException {
-        String failures = "cuMemFree:9:" + UNKNOWN_ERROR + ",cuStreamSynchronize:30:" + UNKNOWN_ERROR;
+        String failures = "cuMemFree:3:" + UNKNOWN_ERROR + ",cuStreamSynchronize:6:" + UNKNOWN_ERROR;
         Jvm.onEmulator().env("ND4J_RS_CACHE", "0").env("ND4J_RS_EMULATOR_FAIL", failures).run(Retries.class)
                 .assertSuccess();
     }
@@ -88,6 +88,7 @@ final class FaultsTest {
         public static void main(String[] args) throws InterruptedException {
             Set<Double> scores = new HashSet<>();
             for (int attempt = 0; attempt < 2 * CALLS.size(); attempt++) {
+                System.gc();
                 try {
                     scores.add(train());
                 } catch (RuntimeException e) {
@@ -102,7 +103,8 @@ final class FaultsTest {
         private static double train() {
             MultiLayerNetwork network = Fixtures.smallNetwork();
             IntStream.range(0, 3).forEach(step -> network.fit(Fixtures.examples(8, step)));
-            return network.score();
+            // Zeros that are read, so that they really are filled.
+            return Nd4j.zeros(FLOAT, 500).addi(network.score()).maxNumber().doubleValue();
         }
     }
 

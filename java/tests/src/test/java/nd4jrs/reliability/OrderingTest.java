@@ -61,7 +61,7 @@ final class OrderingTest {
 
     @Test
     void prefetchingIntoACyclicWorkspaceOverwritesNoBatchInUse() {
-        INDArray rows = Nd4j.linspace(FLOAT, 0, 1, ROUNDS).reshape(ROUNDS, 1).mmul(Nd4j.ones(FLOAT, 1, LENGTH));
+        INDArray rows = Nd4j.arange(ROUNDS).castTo(FLOAT).reshape(ROUNDS, 1).mmul(Nd4j.ones(FLOAT, 1, LENGTH));
         DataSetIterator source = new TestDataSetIterator(new DataSet(rows, rows.dup()), 1);
         AsyncDataSetIterator batches = new AsyncDataSetIterator(source, 2, true);
         INDArray total = Nd4j.zeros(FLOAT, 1, LENGTH);
@@ -80,8 +80,9 @@ final class OrderingTest {
         INDArray total = Nd4j.zeros(FLOAT, LENGTH);
         for (int i = 1; i <= ROUNDS; i++) {
             try (MemoryWorkspace scope = Nd4j.getWorkspaceManager().getAndActivateWorkspace(configuration, kind)) {
-                total.addi(Nd4j.createFromArray(filled(i)).addi(Nd4j.zeros(FLOAT, LENGTH).addi(i)));
-                assertTrue(scope.getCurrentOffset() > 0);
+                INDArray term = Nd4j.zeros(FLOAT, LENGTH).addi(i);
+                assertEquals(scope, term.data().getParentWorkspace());
+                total.addi(term.addi(Nd4j.createFromArray(filled(i))));
             }
         }
         Nd4j.getWorkspaceManager().destroyAllWorkspacesForCurrentThread();
@@ -123,8 +124,9 @@ final class OrderingTest {
                         .mapToDouble(k -> a[at / side * side + k] * b[k * side + at % side]).sum()).toArray();
                 INDArray left = Nd4j.createFromArray(a).castTo(FLOAT).reshape(side, side);
                 INDArray right = Nd4j.createFromArray(b).castTo(FLOAT).reshape(side, side);
-                assertArrayEquals(product, left.mmul(right).ravel('c').toDoubleVector(), 0);
-                assertArrayEquals(product, Nd4j.gemm(left, right, false, false).ravel('c').toDoubleVector(), 0);
+                INDArray viaBlas = Nd4j.gemm(left, right, false, false);
+                assertArrayEquals(product, Nd4j.toFlattened('c', left.mmul(right)).toDoubleVector(), 0);
+                assertArrayEquals(product, Nd4j.toFlattened('c', viaBlas).toDoubleVector(), 0);
                 assertEquals(product[0], Nd4j.getBlasWrapper().dot(left.getRow(0).dup(), right.getColumn(0).dup()), 0);
             }
         });
