@@ -7,6 +7,8 @@ mod array;
 pub mod blas;
 pub mod custom;
 pub mod legacy;
+#[cfg(test)]
+mod manual;
 mod network;
 pub mod utilities;
 

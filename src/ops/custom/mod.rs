@@ -53,6 +53,8 @@ macro_rules! families {
     ($($family:ident),* $(,)?) => {
         $(pub(super) mod $family;)*
         pub static FAMILIES: &[&[$crate::ops::custom::Op]] = &[$($family::OPS),*];
+        #[cfg(test)]
+        pub static FAMILY_NAMES: &[&str] = &[$(stringify!($family)),*];
     };
 }
 pub(super) use families;

@@ -1,0 +1,79 @@
+//! Generates `docs/ops.md` from the op tables.
+
+use std::fs;
+
+use super::custom::Op;
+use super::{array, legacy, network};
+
+const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/ops.md");
+const REGENERATE: &str = "UPDATE_DOCS=1 cargo test --lib manual";
+
+/// The names of the ops that pass a test, each with its synonyms.
+fn names(ops: &[Op], keep: impl Fn(&Op) -> bool) -> String {
+    let name = |op: &Op| match op.synonyms {
+        [] => format!("`{}`", op.name),
+        synonyms => format!("`{}` ({})", op.name, synonyms.join(", ")),
+    };
+    ops.iter().filter(|op| keep(op)).map(name).collect::<Vec<_>>().join(", ")
+}
+
+/// A row for each family.
+fn custom_table(names_of_families: &[&str], families: &[&[Op]]) -> String {
+    let row = |(family, ops): (&&str, &&[Op])| {
+        let lists = [
+            ("", names(ops, |op| !op.body.runs_on_host() && !op.body.is_refused())),
+            ("**On the host:** ", names(ops, |op| op.body.runs_on_host())),
+            ("**Refused:** ", names(ops, |op| op.body.is_refused())),
+        ];
+        let filled = lists.iter().filter(|(_, list)| !list.is_empty());
+        let cell: Vec<_> = filled.map(|(label, list)| format!("{label}{list}")).collect();
+        format!("| {} | {} |\n", family.replace('_', " "), cell.join("<br>"))
+    };
+    "| Family | Ops |\n|---|---|\n".to_owned() + &names_of_families.iter().zip(families).map(row).collect::<String>()
+}
+
+fn legacy_table() -> String {
+    let listing = legacy::listing();
+    let ops: Vec<_> = listing.lines().filter_map(|line| line.split_once(' ')).collect();
+    let row = |family: &[(&str, &str)]| {
+        let numbered_names: Vec<_> = family.iter().map(|&(_, numbered_name)| numbered_name).collect();
+        format!("| {} | {} |\n", family[0].0.replace('_', " "), numbered_names.join(", "))
+    };
+    "| Family | Numbers and names |\n|---|---|\n".to_owned()
+        + &ops.chunk_by(|one, next| one.0 == next.0).map(row).collect::<String>()
+}
+
+fn page() -> String {
+    format!(
+        "# Ops
+
+This page is generated from the op tables, by `{REGENERATE}`.
+
+An op runs on the GPU unless its row says otherwise. One that runs on the host downloads its inputs, and so waits for
+the GPU. One that is refused throws when it is run; [Compatibility](compatibility.md) says why. Synonyms are in
+parentheses. Names that start with `rs_` are this library's own.
+
+## Custom ops on arrays
+
+{}
+## Custom ops for networks
+
+{}
+## Legacy ops
+
+{}",
+        custom_table(array::FAMILY_NAMES, array::FAMILIES),
+        custom_table(network::FAMILY_NAMES, network::FAMILIES),
+        legacy_table()
+    )
+}
+
+#[test]
+fn the_page_is_current() {
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        fs::write(PAGE, page()).unwrap();
+    }
+    // A Windows checkout may have changed the line ends.
+    let written = fs::read_to_string(PAGE).unwrap_or_default();
+    assert!(written.lines().eq(page().lines()), "docs/ops.md is stale. Run: {REGENERATE}");
+}
