@@ -13,6 +13,7 @@ import java.util.List;
 import nd4jrs.bench.ResNetSteps;
 import nd4jrs.examples.ResNet;
 import nd4jrs.support.Jvm;
+import nd4jrs.support.TestMain;
 import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.layers.ConvolutionLayer;
@@ -45,6 +46,11 @@ final class LayerHelpersTest {
     void theBackwardPassOfALinearConvolutionDoesNotRepeatTheForwardPass() {
         // A ReLU adds the forward pass and its own derivative.
         assertEquals(backwardLaunches(Activation.IDENTITY) + 2, backwardLaunches(Activation.RELU));
+    }
+
+    @Test
+    void networksTrainAlikeWithoutTheHelpers() throws IOException {
+        new Jvm().env("ND4J_RS_HELPERS", "0").run(TestMain.class, "^ImageNetworkCases").assertSuccess();
     }
 
     @Test
