@@ -34,7 +34,8 @@ final class NativeOpsTest {
     @Test
     void everyMethodResolvesAndSurvivesNulls() throws IOException {
         new Jvm().run(CallEverything.class).assertSuccess()
-                .assertPrinted("NativeOps has 250 methods, unresolved: []");
+                .assertPrinted("NativeOps has 250 methods, unresolved: []")
+                .assertPrinted("Environment, unresolved: []");
     }
 
     @Test
