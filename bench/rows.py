@@ -2,6 +2,8 @@
 
 TITLES: dict[str, str] = {
     "tiny_add": "1,000 tiny in-place adds",
+    "lstm": "LSTM 2 x 256, batch 32, 50 steps",
+    "transformer": "SameDiff transformer 4 x 512, batch 32, 128 tokens, ten steps",
     "lenet": "LeNet, batch 64",
     "mlp": "MLP 784-1024-1024-10, batch 128",
     "resnet50": "ResNet50, batch 32",

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import torch
 import torch_arrays
 import torch_resnet
+import torch_sequences
 from rows import TF32_ROWS
 from torch import nn
 from torch_arrays import Step
@@ -17,11 +18,10 @@ SECONDS_PER_PHASE = 1.0
 SECONDS_PER_ARRAY_PHASE = 0.1
 
 
-def training(model: nn.Module, batch: int, example: tuple[int, ...] = (784,), classes: int = 10) -> Step:
+def training(model: nn.Module, features: torch.Tensor, labels: torch.Tensor) -> Step:
     """The batch comes from host memory and the loss is read back, as on our side."""
     model.cuda()
     optimizer = torch.optim.Adam(model.parameters(), lr=1e-3, fused=True)
-    features, labels = torch.rand(batch, *example), torch.randint(classes, (batch,))
 
     def step() -> object:
         x, y = features.cuda(), labels.cuda()
@@ -34,25 +34,42 @@ def training(model: nn.Module, batch: int, example: tuple[int, ...] = (784,), cl
     return step
 
 
+def digits(batch: int) -> tuple[torch.Tensor, torch.Tensor]:
+    return torch.rand(batch, 784), torch.randint(10, (batch,))
+
+
+def sequences(batch: int, length: int) -> tuple[torch.Tensor, torch.Tensor]:
+    symbols = torch_sequences.SYMBOLS
+    return torch.rand(batch, length, symbols), torch.randint(symbols, (batch * length,))
+
+
 def lenet() -> Step:
     first = nn.Unflatten(1, (1, 28, 28)), nn.Conv2d(1, 20, 5), nn.ReLU(), nn.MaxPool2d(2)
     second = nn.Conv2d(20, 50, 5), nn.ReLU(), nn.MaxPool2d(2)
     dense = nn.Flatten(), nn.Linear(800, 500), nn.ReLU(), nn.Linear(500, 10)
-    return training(nn.Sequential(*first, *second, *dense), 64)
+    return training(nn.Sequential(*first, *second, *dense), *digits(64))
 
 
 def mlp() -> Step:
     hidden = nn.Linear(784, 1024), nn.ReLU(), nn.Linear(1024, 1024), nn.ReLU()
-    return training(nn.Sequential(*hidden, nn.Linear(1024, 10)), 128)
+    return training(nn.Sequential(*hidden, nn.Linear(1024, 10)), *digits(128))
+
+
+def transformer() -> Step:
+    step = training(torch_sequences.transformer(4, 512, 8), *sequences(32, 128))
+    return lambda: [step() for _ in range(10)]
 
 
 def resnet50() -> Step:
-    return training(torch_resnet.resnet50(), 32, torch_resnet.IMAGE, torch_resnet.CLASSES)
+    images, labels = torch.rand(32, *torch_resnet.IMAGE), torch.randint(torch_resnet.CLASSES, (32,))
+    return training(torch_resnet.resnet50(), images, labels)
 
 
 # Each row makes a step that ends by waiting for the GPU.
 ROWS: dict[str, Callable[[], Step]] = {
     "tiny_add": torch_arrays.tiny_adds,
+    "lstm": lambda: training(torch_sequences.Lstm(256), *sequences(32, 50)),
+    "transformer": transformer,
     "lenet": lenet,
     "mlp": mlp,
     "resnet50": resnet50,

@@ -18,6 +18,8 @@ public final class Benchmarks {
             Map.entry("resnet50", ResNetSteps::training),
             Map.entry("resnet50_tf32", ResNetSteps::training),
             Map.entry("resnet50_inference", ResNetSteps::inference),
+            Map.entry("lstm", () -> SequenceStep.lstm(256, 32, 50)),
+            Map.entry("transformer", () -> SequenceStep.transformer(4, 512, 8, 32, 128, 10)),
             Map.entry("lenet", () -> new TrainingStep(Models.lenet(DataType.FLOAT, 1e-3), 64)),
             Map.entry("mlp", () -> new TrainingStep(Models.mlp(DataType.FLOAT, 1e-3), 128)));
 
