@@ -1,0 +1,98 @@
+package nd4jrs;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertInstanceOf;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
+
+import java.io.IOException;
+import java.util.stream.IntStream;
+import nd4jrs.bench.SequenceStep;
+import nd4jrs.support.Jvm;
+import org.deeplearning4j.cuda.recurrent.CudnnLSTMHelper;
+import org.deeplearning4j.gradientcheck.GradientCheckUtil;
+import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
+import org.deeplearning4j.nn.conf.inputs.InputType;
+import org.deeplearning4j.nn.conf.layers.LSTM;
+import org.deeplearning4j.nn.conf.layers.RnnOutputLayer;
+import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+import org.junit.jupiter.api.Test;
+import org.nd4j.linalg.activations.Activation;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.factory.Nd4j;
+import org.nd4j.linalg.learning.config.NoOp;
+import org.nd4j.linalg.lossfunctions.LossFunctions;
+
+/** What the sequence models cost, and the LSTM helper's gradients. */
+final class SequenceModelsTest {
+    private static final int LAYERS = 2;
+    private static final int TIME = 50;
+    private static final int WARM_UP_STEPS = 4;
+    /** Everything but the recurrence: batched products, copies, the output layer and the updater. */
+    private static final int OTHER_LAUNCHES = 100;
+
+    @Test
+    void aWarmLstmStepLaunchesOnceEachWayPerLayerAndTime() throws IOException {
+        // In a child, because this JVM runs without the allocator's cache, where every free waits.
+        helped().run(LstmSteps.class).assertSuccess();
+    }
+
+    @Test
+    void theLstmHelpersGradientsMatchFiniteDifferences() throws IOException {
+        helped().run(GradientCheck.class).assertSuccess();
+    }
+
+    @Test
+    void aWarmTransformerStepWaitsOnceForItsLoss() throws IOException {
+        new Jvm().run(TransformerSteps.class).assertSuccess();
+    }
+
+    private static Jvm helped() {
+        return new Jvm().property("org.eclipse.deeplearning4j.helpers.disable", "false");
+    }
+
+    static final class LstmSteps {
+        public static void main(String[] args) {
+            SequenceStep step = SequenceStep.lstm(8, 4, TIME);
+            IntStream.range(0, WARM_UP_STEPS).forEach(i -> step.run());
+            for (int i = 0; i < 3; i++) {
+                long launches = Native.counter("launches");
+                long waits = Native.counter("waits");
+                long allocations = Native.counter("allocations");
+                step.run();
+                launches = Native.counter("launches") - launches;
+                assertTrue(launches <= 2 * LAYERS * TIME + OTHER_LAUNCHES, launches + " launches");
+                assertEquals(1, Native.counter("waits") - waits, "waits");
+                assertEquals(0, Native.counter("allocations") - allocations, "allocations");
+            }
+        }
+    }
+
+    static final class TransformerSteps {
+        public static void main(String[] args) {
+            SequenceStep step = SequenceStep.transformer(LAYERS, 32, 2, 4, 16, 2);
+            step.run();
+            long waits = Native.counter("waits");
+            step.run();
+            assertEquals(2, Native.counter("waits") - waits, "waits in two steps");
+        }
+    }
+
+    static final class GradientCheck {
+        public static void main(String[] args) {
+            Nd4j.setDefaultDataTypes(DOUBLE, DOUBLE);
+            MultiLayerNetwork network = new MultiLayerNetwork(new NeuralNetConfiguration.Builder()
+                    .seed(1).dataType(DOUBLE).updater(new NoOp()).activation(Activation.TANH).list()
+                    .layer(new LSTM.Builder().nOut(2).helperAllowFallback(false).build())
+                    .layer(new LSTM.Builder().nOut(2).helperAllowFallback(false).build())
+                    .layer(new RnnOutputLayer.Builder(LossFunctions.LossFunction.MSE).nOut(2).build())
+                    .setInputType(InputType.recurrent(2)).build());
+            network.init();
+            assertInstanceOf(CudnnLSTMHelper.class, network.getLayer(0).getHelper());
+            INDArray mask = Nd4j.createFromArray(new double[][] {{1, 1, 1}, {1, 1, 0}});
+            assertTrue(GradientCheckUtil.checkGradients(new GradientCheckUtil.MLNConfig().net(network)
+                    .input(Nd4j.rand(DOUBLE, 2, 2, 3)).labels(Nd4j.rand(DOUBLE, 2, 2, 3))
+                    .inputMask(mask).labelMask(mask)));
+        }
+    }
+}
