@@ -136,7 +136,10 @@ impl Layer {
         let sizes = [self.x.shape[0], self.x.shape[1]];
         let mask = self.lengths.as_ref().map(|lengths| within_lengths(lengths, sizes, is_backward)).transpose()?;
         let reversed = is_backward || way == 1;
-        Ok((Lstm { rule: self.rule, input_weights, recurrent_weights, bias, peepholes, mask, reversed }, [hidden, cell]))
+        Ok((
+            Lstm { rule: self.rule, input_weights, recurrent_weights, bias, peepholes, mask, reversed },
+            [hidden, cell],
+        ))
     }
 
     /// The shapes of the output sequence and of each final state.

@@ -56,7 +56,12 @@ fn masked(values: Tensor, mask: Option<&Tensor>) -> Result<Tensor> {
 }
 
 impl Sru {
-    fn run(x: &Tensor, [weights, bias, initial]: [&Tensor; 3], mask: Option<&Tensor>, is_two_way: bool) -> Result<Self> {
+    fn run(
+        x: &Tensor,
+        [weights, bias, initial]: [&Tensor; 3],
+        mask: Option<&Tensor>,
+        is_two_way: bool,
+    ) -> Result<Self> {
         let ([_, batch, width], dtype) = (x.dims("the input")?, state_type(x));
         ensure!(!is_two_way || width.is_multiple_of(2), "the input must have an even number of features, but is {x}");
         let weights = checked(weights, "the weights", &[width, width.saturating_mul(3)], dtype)?;
