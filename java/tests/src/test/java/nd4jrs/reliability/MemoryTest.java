@@ -55,6 +55,7 @@ final class MemoryTest {
     /** Fills memory with 1 MB arrays, lets go of them, and then needs nearly all of it at once. */
     static final class Exhaustion {
         public static void main(String[] args) {
+            Nd4j.getEnvironment();
             long free = NativeOpsHolder.getInstance().getDeviceNativeOps().getDeviceFreeMemory(0);
             List<INDArray> arrays = new ArrayList<>();
             Throwable error = assertThrows(RuntimeException.class, () -> {
