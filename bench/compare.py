@@ -72,6 +72,8 @@ def main() -> None:
     lines = [["Benchmark", "Route", "Ours, ms", "PyTorch, ms", "Ratio"]]
     for row in rows:
         theirs = torch_rows.median_seconds(row)
+        if row in TITLES:
+            print(f"{row}: PyTorch holds {torch_rows.release_memory()} MiB", file=sys.stderr)
         title = (TITLES | ARRAY_TITLES)[row]
         vendor_runs = [("NVIDIA's libraries", as_found), ("driver alone", driver_alone)]
         for route, run in vendor_runs if row in with_vendor else [("driver alone", as_found)]:

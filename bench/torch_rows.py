@@ -94,8 +94,17 @@ def median_seconds(row: str) -> float:
     step = (ROWS | torch_arrays.ROWS)[row]()
     limit = SECONDS_PER_PHASE if row in ROWS else SECONDS_PER_ARRAY_PHASE
     step()  # Loading kernels and choosing algorithms would use up the warm-up's time.
+    release_memory()  # And cuDNN's trials would count as the step's memory.
     durations(step, WARM_UP_STEPS, limit)
     return statistics.median(durations(step, TIMED_STEPS, limit))
+
+
+def release_memory() -> int:
+    """Returns the most that was held since the last call, in MiB."""
+    peak = torch.cuda.max_memory_reserved() >> 20
+    torch.cuda.empty_cache()
+    torch.cuda.reset_peak_memory_stats()
+    return peak
 
 
 def version() -> str:

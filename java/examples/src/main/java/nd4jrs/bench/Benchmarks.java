@@ -60,11 +60,18 @@ public final class Benchmarks {
         }
     }
 
+    static Runnable network(String row) {
+        if (!ROWS.containsKey(row)) {
+            refuse("no network is named " + row + "; there are " + new TreeSet<>(ROWS.keySet()));
+        }
+        return ROWS.get(row).get();
+    }
+
     private static long vendorCalls() {
         return Native.counter("cublas") + Native.counter("cudnn");
     }
 
-    private static long[] time(Runnable step, int steps, int millis) {
+    static long[] time(Runnable step, int steps, int millis) {
         long[] nanos = new long[steps];
         long now = System.nanoTime();
         long deadline = now + TimeUnit.MILLISECONDS.toNanos(millis);
