@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# The Java build. Maven resolves dependencies and packs the jars; javac compiles, as it starts in a fraction of the time.
+# The Java build. Maven resolves dependencies and packs the jars; javac compiles, as it starts in a fraction of the
+# time.
 
 classes=$target/classes
 version=$(sed -n 's/^version = "\(.*\)"$/\1/p' "$root/Cargo.toml")

@@ -89,7 +89,8 @@ impl Layout {
         Self { order: self.order, shapeless: self.shapeless, ..Self::packed(dtype, &self.shape, &fastest_first) }
     }
 
-    /// The strides with which this layout stretches to `shape`, by NumPy's rule. Extra leading axes of size 1 are ignored.
+    /// The strides with which this layout stretches to `shape`, by NumPy's rule. Extra leading axes of size 1 are
+    /// ignored.
     pub fn broadcast_strides(&self, shape: &[usize]) -> Result<Strides> {
         let mut strides: Strides = smallvec![0; shape.len()];
         for (from_end, (&size, &stride)) in self.shape.iter().zip(&self.strides).rev().enumerate() {

@@ -1,7 +1,7 @@
 //! ND4J's shape infos: `rank, shape, strides, extras, element-wise stride, order`, all INT64.
 //!
-//! Java keeps their addresses for good, so they are interned and never freed. No kernel reads them: the "device" address
-//! that Java is given is the host address again.
+//! Java keeps their addresses for good, so they are interned and never freed. No kernel reads them: the "device"
+//! address that Java is given is the host address again.
 
 use std::slice;
 use std::sync::LazyLock;

@@ -1,7 +1,7 @@
 //! Operands that live on another GPU than the one that runs the op.
 //!
-//! The op gets a copy, made before it takes its device's lock and carried home after it lets go. So no thread ever holds
-//! two devices' locks, and an array never changes its device or address.
+//! The op gets a copy, made before it takes its device's lock and carried home after it lets go. So no thread ever
+//! holds two devices' locks, and an array never changes its device or address.
 
 use std::cell::RefCell;
 use std::sync::{Arc, Weak};

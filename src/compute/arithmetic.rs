@@ -49,11 +49,20 @@ impl Tensor {
         Map::new(formula::Select).of(self).of(then).of(otherwise).run()
     }
 
-    unary!(neg: Negate, abs: Abs, sign: Sign, square: Square, sqrt: Sqrt, recip: Reciprocal, exp: Exp, log: Log, tanh: Tanh, sigmoid: Sigmoid);
+    unary!(
+        neg: Negate, abs: Abs, sign: Sign, square: Square, sqrt: Sqrt, recip: Reciprocal, exp: Exp, log: Log,
+        tanh: Tanh, sigmoid: Sigmoid
+    );
 
-    binary!(zip; add: Add, sub: Subtract, rsub: ReverseSubtract, mul: Multiply, div: Divide, rdiv: ReverseDivide, pow: Power, maximum: Maximum, minimum: Minimum);
+    binary!(
+        zip; add: Add, sub: Subtract, rsub: ReverseSubtract, mul: Multiply, div: Divide, rdiv: ReverseDivide,
+        pow: Power, maximum: Maximum, minimum: Minimum
+    );
 
-    binary!(test; equal: Equal, not_equal: NotEqual, less: Less, less_or_equal: LessOrEqual, greater: Greater, greater_or_equal: GreaterOrEqual);
+    binary!(
+        test; equal: Equal, not_equal: NotEqual, less: Less, less_or_equal: LessOrEqual, greater: Greater,
+        greater_or_equal: GreaterOrEqual
+    );
 
     reductions!(
         sum: Reduce::new(Fold::Sum),

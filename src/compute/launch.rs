@@ -44,7 +44,9 @@ impl<T> PerSize<T> {
 #[macro_export]
 macro_rules! kernels {
     ($module:literal, $name:literal, PerReal) => { $crate::kernels!($module, $name, PerReal: "_f32" "_f64") };
-    ($module:literal, $name:literal, PerType) => { $crate::kernels!($module, $name, PerType: "_f32" "_f64" "_i64" "_u64") };
+    ($module:literal, $name:literal, PerType) => {
+        $crate::kernels!($module, $name, PerType: "_f32" "_f64" "_i64" "_u64")
+    };
     ($module:literal, $name:literal, PerSize) => { $crate::kernels!($module, $name, PerSize: "_1" "_2" "_4" "_8") };
     ($module:literal, $name:literal, $set:ident: $($suffix:literal)+) => {
         $crate::compute::launch::$set([$($crate::device::Kernel::new($module, concat!($name, $suffix))),+])

@@ -67,7 +67,8 @@ impl<'a> Map<'a> {
         Self { index_order: Some(order), ..self }
     }
 
-    /// Gives the formula a generator, which it indexes in c order unless told otherwise. The generator does not advance.
+    /// Gives the formula a generator, which it indexes in c order unless told otherwise. The generator does not
+    /// advance.
     pub fn drawing_from(self, generator: Generator) -> Self {
         Self { generator, index_order: self.index_order.or(Some(Order::C)), ..self }
     }

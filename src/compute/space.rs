@@ -34,8 +34,8 @@ impl Divisor {
 }
 
 impl<const N: usize> Space<N> {
-    /// `strides[i]` gives function `i` a stride per axis of `shape`; an empty slice stands for zeros. The axes are ordered
-    /// by the first function, so that neighbouring threads touch neighbouring elements of that operand.
+    /// `strides[i]` gives function `i` a stride per axis of `shape`; an empty slice stands for zeros. The axes are
+    /// ordered by the first function, so that neighbouring threads touch neighbouring elements of that operand.
     pub fn new(shape: &[usize], strides: [&[isize]; N]) -> Self {
         let axis = |index: usize| Axis {
             size: shape[index],
@@ -73,7 +73,8 @@ impl<const N: usize> Space<N> {
     pub fn walk(&self, pack: usize) -> Result<Walk<N>> {
         ensure!(
             self.fits_one_walk(pack),
-            "the arrays are too large or too scattered for one launch: {} threads over {} axes, where 2^31 and {MAX_AXES} are the limits",
+            "the arrays are too large or too scattered for one launch: {} threads over {} axes, where \
+             2^31 and {MAX_AXES} are the limits",
             self.threads(pack),
             self.axes.len()
         );

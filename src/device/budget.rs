@@ -40,7 +40,8 @@ impl Budget {
             return Ok(());
         }
         Err(Error::OutOfMemory(format!(
-            "Failed to allocate {bytes} bytes: {used} are in use, and Nd4j.getEnvironment() limits {subject} to {limit}."
+            "Failed to allocate {bytes} bytes: {used} are in use, and Nd4j.getEnvironment() limits {subject} \
+             to {limit}."
         )))
     }
 

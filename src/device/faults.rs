@@ -1,8 +1,8 @@
 //! Reports bad indices that only a kernel can see.
 //!
-//! A kernel that checks indices gets a [`Watch`]. On a bad one it skips the access and posts the watch's ticket, with the
-//! index, in pinned host memory. That becomes an error at the next wait of the thread that queued the op, and when the
-//! op's output is read. Other threads never see it.
+//! A kernel that checks indices gets a [`Watch`]. On a bad one it skips the access and posts the watch's ticket, with
+//! the index, in pinned host memory. That becomes an error at the next wait of the thread that queued the op, and when
+//! the op's output is read. Other threads never see it.
 
 use std::cell::RefCell;
 use std::sync::Arc;

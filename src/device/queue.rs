@@ -33,7 +33,8 @@ impl State {
     }
 }
 
-/// The right to queue work on a device. An op holds one throughout, so that no other op's launches come between its own.
+/// The right to queue work on a device. An op holds one throughout, so that no other op's launches come between its
+/// own.
 ///
 /// Every access to device memory must be announced with [`Queue::will_read`], [`Queue::will_update`] or
 /// [`Queue::will_overwrite`], because some writes are still held on the host. `Tensor` does that for kernels.

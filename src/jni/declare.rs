@@ -61,7 +61,9 @@ macro_rules! native {
         use $crate::jni::env::{Env, Object};
         use $crate::jni::guard::{Report, guard};
 
-        extern "system" fn entry(env: Env, _this: Object, $($raw: <$type as FromJava>::Raw),*) -> <$result as ToJava>::Raw {
+        extern "system" fn entry(
+            env: Env, _this: Object, $($raw: <$type as FromJava>::Raw),*
+        ) -> <$result as ToJava>::Raw {
             let body = || {
                 $(
                     // SAFETY: the JVM passes what the descriptor says, and that comes from the same type.
@@ -76,7 +78,7 @@ macro_rules! native {
 
         $crate::jni::declare::Native {
             name: stringify!($name),
-            descriptor: || ["(".to_owned(), $(<$type>::descriptor(),)* ")".to_owned(), <$result>::descriptor()].concat(),
+            descriptor: || ["(".into(), $(<$type>::descriptor(),)* ")".into(), <$result>::descriptor()].concat(),
             function: || entry as *mut std::ffi::c_void,
         }
     }};

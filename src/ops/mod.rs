@@ -1,7 +1,8 @@
 //! The catalogue. Every op is one row of a table, in the file of its family.
 //!
-//! ND4J has two kinds of op. [`custom`] ops are found by the hash of their name and calculate their output shapes; their
-//! rows are under `array` and `network`. [`legacy`] ops are found by family and number, and Java shapes their output.
+//! ND4J has two kinds of op. [`custom`] ops are found by the hash of their name and calculate their output shapes;
+//! their rows are under `array` and `network`. [`legacy`] ops are found by family and number, and Java shapes their
+//! output.
 
 mod array;
 pub mod blas;

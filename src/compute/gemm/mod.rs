@@ -79,7 +79,8 @@ impl Product {
         }
         let work = self.sizes().iter().fold(1usize, |work, &size| work.saturating_mul(size));
         let by_cublas = work >= CUBLAS_FROM * device::current()?.multiprocessors && vendor::multiply(&self)?;
-        tracing::debug!(sizes = ?self.sizes(), dtype = %self.c.dtype, route = if by_cublas { "cuBLAS" } else { "built-in" }, "gemm");
+        let route = if by_cublas { "cuBLAS" } else { "built-in" };
+        tracing::debug!(sizes = ?self.sizes(), dtype = %self.c.dtype, route, "gemm");
         if by_cublas { Ok(()) } else { builtin::multiply(&self) }
     }
 }

@@ -13,9 +13,12 @@ type Data = Handle<Buffer>;
 
 natives! { NATIVES:
     Retry {
-        fn allocateDataBuffer(elements: i64, dtype: i32, with_host: bool) -> Data = allocate(elements, dtype, with_host);
-        fn dbAllocateDataBuffer(elements: i64, dtype: i32, with_host: bool) -> Data = allocate(elements, dtype, with_host);
-        fn dbCreateView(data: Data, _bytes: i64, offset: i64) -> Data = data.with(|data| data.view(offset)).map(Data::new);
+        fn allocateDataBuffer(elements: i64, dtype: i32, with_host: bool) -> Data =
+            allocate(elements, dtype, with_host);
+        fn dbAllocateDataBuffer(elements: i64, dtype: i32, with_host: bool) -> Data =
+            allocate(elements, dtype, with_host);
+        fn dbCreateView(data: Data, _bytes: i64, offset: i64) -> Data =
+            data.with(|data| data.view(offset)).map(Data::new);
         fn dbExpand(data: Data, elements: i64) = expand(data, elements);
         fn dbExpandBuffer(data: Data, elements: i64) = expand(data, elements);
     }

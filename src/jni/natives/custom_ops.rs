@@ -36,16 +36,16 @@ natives! { NATIVES:
             floats: List<Doubles>, ints: List<Longs>, flags: List<Bools>, dtypes: List<Ints>
         ) -> ShapeList = {
             let (flags, dtypes, generator) = (booleans(flags), data_types(dtypes)?, Cell::new(Generator::new(1, 1)));
-            let inputs = bare_inputs(&addresses, shapes)?;
-            output_shapes(hash, &Call { inputs: &inputs, outputs: &[], ints, floats, flags: &flags, dtypes: &dtypes, generator })
+            let (inputs, flags, dtypes) = (&bare_inputs(&addresses, shapes)?, &flags, &dtypes);
+            output_shapes(hash, &Call { inputs, outputs: &[], ints, floats, flags, dtypes, generator })
         };
     }
     Exception {
         fn getAllCustomOps() -> String = Ok(catalogue::listing());
         fn getShapeListSize(list: ShapeList) -> i64 = list.get(|list| list.len() as i64);
         fn getShape(list: ShapeList, index: i64) -> Pointer<Longs> = list.with(|list| {
-            let shape = list.get(index as usize).ok_or_else(|| invalid!("there is no shape {index} among {}", list.len()))?;
-            Ok(Pointer::to(shape.words()))
+            let shape = list.get(index as usize).map(|shape| Pointer::to(shape.words()));
+            shape.ok_or_else(|| invalid!("there is no shape {index} among {}", list.len()))
         });
 
         fn createGraphContext(_node: i32) -> Held = Ok(Held::new(Context::new()));
@@ -55,9 +55,12 @@ natives! { NATIVES:
             context.update(|context| context.inputs.put(index, shape.over(data)?));
         fn setGraphContextOutputBuffer(context: Held, index: i32, data: Handle<Buffer>, shape: Shape<Void>, _: Unused) =
             context.update(|context| context.outputs.put(index, shape.over(data)?));
-        fn setGraphContextTArguments(context: Held, values: List<Doubles>) = context.set(|context| context.floats = values.into());
-        fn setGraphContextIArguments(context: Held, values: List<Longs>) = context.set(|context| context.ints = values.into());
-        fn setGraphContextBArguments(context: Held, values: List<Bools>) = context.set(|context| context.flags = booleans(values));
+        fn setGraphContextTArguments(context: Held, values: List<Doubles>) =
+            context.set(|context| context.floats = values.into());
+        fn setGraphContextIArguments(context: Held, values: List<Longs>) =
+            context.set(|context| context.ints = values.into());
+        fn setGraphContextBArguments(context: Held, values: List<Bools>) =
+            context.set(|context| context.flags = booleans(values));
         fn setGraphContextDArguments(context: Held, codes: List<Ints>) =
             data_types(codes).and_then(|dtypes| context.set(|context| context.dtypes = dtypes));
         fn ctxPurge(context: Held) = context.set(|context| (context.inputs, context.outputs) = Default::default());

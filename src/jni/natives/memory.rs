@@ -29,8 +29,10 @@ natives! { NATIVES:
         fn mallocHost(bytes: i64, _flags: i32) -> Pointer = host_blocks::allocate(size(bytes)?).map(Pointer::at);
         fn memcpySync(to: Pointer, from: Pointer, bytes: i64, _kind: i32, _: Unused) -> Done = copy(to, from, bytes);
         fn memcpyAsync(to: Pointer, from: Pointer, bytes: i64, _kind: i32, _: Unused) -> Done = copy(to, from, bytes);
-        fn memsetSync(target: Pointer, value: i32, bytes: i64, _flags: i32, _: Unused) -> Done = fill(target, value, bytes);
-        fn memsetAsync(target: Pointer, value: i32, bytes: i64, _flags: i32, _: Unused) -> Done = fill(target, value, bytes);
+        fn memsetSync(target: Pointer, value: i32, bytes: i64, _flags: i32, _: Unused) -> Done =
+            fill(target, value, bytes);
+        fn memsetAsync(target: Pointer, value: i32, bytes: i64, _flags: i32, _: Unused) -> Done =
+            fill(target, value, bytes);
         fn streamSynchronize(_: Unused) -> Done = synchronize();
         fn eventSynchronize(_: Unused) -> Done = synchronize();
         fn createStream() -> Pointer = Ok(Pointer::to(&STREAM_CELL));

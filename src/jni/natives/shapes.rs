@@ -23,10 +23,15 @@ type Tads = Handle<&'static TadPack>;
 // The handle of a shape info or a constant is the address of its data.
 natives! { NATIVES:
     LastError {
-        fn shapeBuffer(rank: i32, shape: Pointer<Longs>, strides: Pointer<Longs>, dtype: i32, order: Char, step: i64, is_empty: bool)
-            -> Pointer<OpaqueShape> = intern_shape(rank, [shape, strides], dtype, order, step, if is_empty { EMPTY } else { 0 });
-        fn shapeBufferEx(rank: i32, shape: Pointer<Longs>, strides: Pointer<Longs>, dtype: i32, order: Char, step: i64, extras: i64)
-            -> Pointer<OpaqueShape> = intern_shape(rank, [shape, strides], dtype, order, step, extras);
+        fn shapeBuffer(
+            rank: i32, shape: Pointer<Longs>, strides: Pointer<Longs>, dtype: i32, order: Char, step: i64,
+            is_empty: bool
+        ) -> Pointer<OpaqueShape> =
+            intern_shape(rank, [shape, strides], dtype, order, step, if is_empty { EMPTY } else { 0 });
+        fn shapeBufferEx(
+            rank: i32, shape: Pointer<Longs>, strides: Pointer<Longs>, dtype: i32, order: Char, step: i64, extras: i64
+        ) -> Pointer<OpaqueShape> =
+            intern_shape(rank, [shape, strides], dtype, order, step, extras);
         fn constantBufferDouble(dtype: i32, values: List<Doubles>) -> Pointer<OpaqueConstant> = constant(dtype, values);
         fn constantBufferLong(dtype: i32, values: List<Longs>) -> Pointer<OpaqueConstant> = constant(dtype, values);
         fn tadOnlyShapeInfo(array: Shape, axes: List<Ints>) -> Tads = tads(&array, axes);
@@ -37,7 +42,8 @@ natives! { NATIVES:
         fn getConstantDataBufferPrimary(data: Pointer<OpaqueConstant>) -> Pointer = Ok(Pointer::at(data.address));
         fn getConstantDataBufferSpecial(data: Pointer<OpaqueConstant>) -> Pointer = Ok(Pointer::at(data.address));
         fn getConstantDataBufferLength(data: Pointer<OpaqueConstant>) -> i64 =
-            constants::find(data.address).map(|data| data.len as i64).ok_or_else(|| invalid!("there is no such constant"));
+            constants::find(data.address).map(|data| data.len as i64)
+                .ok_or_else(|| invalid!("there is no such constant"));
         fn getPrimaryShapeInfo(pack: Tads) -> Pointer<Longs> = pack.get(|pack| Pointer::to(pack.shape_info.words()));
         fn getSpecialShapeInfo(pack: Tads) -> Pointer<Longs> = pack.get(|pack| Pointer::to(pack.shape_info.words()));
         fn getPrimaryOffsets(pack: Tads) -> Pointer<Longs> = pack.get(|pack| Pointer::to(pack.offsets));

@@ -48,10 +48,9 @@ macro_rules! ops {
 }
 pub(super) use ops;
 
-/// Declares the modules of a group's families, and lists their tables.
+/// Lists the tables of a group's families. A table that is left out is dead code, which the linter refuses.
 macro_rules! families {
     ($($family:ident),* $(,)?) => {
-        $(pub(super) mod $family;)*
         pub static FAMILIES: &[&[$crate::ops::custom::Op]] = &[$($family::OPS),*];
         #[cfg(test)]
         pub static FAMILY_NAMES: &[&str] = &[$(stringify!($family)),*];

@@ -174,6 +174,7 @@ impl Pairing<'_> {
                 Ok(Cow::Borrowed(y))
             }
             _ if y.len() == 1 => Ok(Cow::Borrowed(y)),
+            Self::Elements if y.len() < z.len() && y.broadcast_strides(&z.shape).is_ok() => Ok(Cow::Borrowed(y)),
             Self::Elements => conformed(y, z),
             Self::ScalarAlong(axes) => spread(y, z, &z.other_axes(&resolve(axes)?)).map(Cow::Owned),
             Self::Along(axes) => spread(y, z, &resolve(axes)?).map(Cow::Owned),

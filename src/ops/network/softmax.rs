@@ -2,6 +2,7 @@
 
 use crate::array::Tensor;
 use crate::compute::{Fold, Map, Reduce, Term, formula, softmax};
+use crate::ensure;
 use crate::error::Result;
 use crate::ops::custom::{Call, Direct, ops, shapes};
 
@@ -14,6 +15,7 @@ ops! {
 
 fn normalise<const LOGARITHM: bool>(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let x = call.input(0)?;
+    ensure!(outputs[0].dtype.is_float(), "the result is {}, but needs a floating-point type", outputs[0]);
     if x.rank() == 0 {
         return outputs[0].fill(if LOGARITHM { 0 } else { 1 });
     }

@@ -9,8 +9,8 @@ use self::cross_entropy::Softmax;
 use self::per_example::{Cosine, Pairwise};
 use self::pointwise::{ABSOLUTE, HINGE, HUBER, LOG, POISSON, SIGMOID, SQUARED};
 use self::weighted::{gradients, value};
-use crate::compute::{Fold, Map, Reduce, Term, formula};
 use crate::array::Tensor;
+use crate::compute::{Fold, Map, Reduce, Term, formula};
 use crate::error::Result;
 use crate::ops::custom::{Call, Composed, Direct, Tensors, ops, shapes};
 

@@ -19,6 +19,7 @@ final class ActivationCases extends Cases {
     protected void define() {
         op("softmax").in(normal(5, 10)).types(FLOATS).inPlace();
         op("softmax").in(normal(7));
+        op("softmax").in(integers(0, 9, 7)).types(SIGNED_INTS).fails("needs a floating-point type");
         op("softmax").in(normal(5, 10)).ints(0).inPlace();
         op("softmax").in(normal(3, 4, 5)).ints(1);
         op("softmax").in(normal(3, 4, 5)).ints(-1);

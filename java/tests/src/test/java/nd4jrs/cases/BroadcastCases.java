@@ -5,9 +5,11 @@ import static nd4jrs.harness.Family.BROADCAST_BOOL;
 import static nd4jrs.harness.Family.PAIRWISE;
 import static nd4jrs.harness.Family.PAIRWISE_BOOL;
 import static nd4jrs.harness.Input.bools;
+import static nd4jrs.harness.Input.filled;
 import static nd4jrs.harness.Input.integers;
 import static nd4jrs.harness.Input.normal;
 import static nd4jrs.harness.Input.uniform;
+import static nd4jrs.harness.Input.values;
 import static org.nd4j.linalg.api.buffer.DataType.BOOL;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 
@@ -37,6 +39,9 @@ final class BroadcastCases extends Cases {
 
         legacy(PAIRWISE, 4, "Pow").in(uniform(0.1, 3, 5, 7), uniform(-2, 2, 5, 7)).types(FLOATS).inPlace();
         legacy(PAIRWISE, 10, "Axpy").in(normal(5, 7), normal(5, 7)).extras(0.5).types(FLOATS).inPlace();
+        // The CPU backend reads past a y that would have to be broadcast.
+        legacy(PAIRWISE, 10, "Axpy").in(filled(2, 2, 2), values(1, 3).shape(1, 2)).extras(0.5)
+                .expect(values(2, 4, 2, 4).shape(2, 2));
         legacy(PAIRWISE, 10, "Axpy").in(normal(3), normal(2)).extras(0.5).fails("Axpy");
         legacy(PAIRWISE_BOOL, 7, "And").in(bools(5, 7), bools(5, 7)).types(BOOL).inPlace();
         legacy(PAIRWISE_BOOL, 8, "Or").in(bools(5, 7), bools(5, 7)).types(BOOL).inPlace();
