@@ -41,6 +41,20 @@ resolve_dependencies() {
 # jars runtime|junit|cpu: prints that classpath.
 jars() { paste -sd: "$classpaths/$1"; }
 
+# Prints the runtime classpath with the CPU backend in place of the CUDA one.
+cpu_classpath() { grep -hv 'cuda[^/]*$' "$classpaths"/{cpu,runtime} | paste -sd:; }
+
+copy_artifacts() {
+    local artifact
+    for artifact in "${@:2}"; do
+        say "Fetching $artifact"
+        maven --non-recursive dependency:copy "-Dartifact=$artifact" "-DoutputDirectory=$1"
+    done
+}
+
+# from_maven ARTIFACT...: prints a folder that holds these jars, without their dependencies.
+from_maven() { cached "maven-$(digest <<< "$*")" copy_artifacts "$@"; }
+
 # compile MODULE SOURCE_ROOT CLASSPATH. Nothing refers to a test or a class of cases, so those can be compiled alone.
 compile() (
     local out=$classes/$1 source=$2 classpath=$3 state files
