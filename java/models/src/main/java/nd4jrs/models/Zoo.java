@@ -84,7 +84,8 @@ final class Zoo {
 
         INDArray before = model.params().dup();
         ((NeuralNetwork) model).fit(new DataSet(features, labels));
-        double moved = before.distance2(model.params());
+        // The CPU backend sums millions of FLOATs a few percent short.
+        double moved = before.subi(model.params()).castTo(DataType.DOUBLE).norm2Number().doubleValue();
 
         String seen = String.format("%,d parameters moved by %.5g, score %.6g", before.length(), moved, model.score());
         Check.require(Double.isFinite(model.score()) && Double.isFinite(moved) && moved > 0, seen);
