@@ -21,6 +21,23 @@ add_natives() {
     pack_folder "$3" "$1/nd4j-cuda-rs-$version-$2.jar"
 }
 
+# private_repository FOLDER: makes a local repository for Maven that shares all but our artifacts with the user's, so
+# that nothing is fetched twice and no copy of ours is found or left behind.
+private_repository() {
+    rm -rf "$1"
+    mkdir -p "$1" ~/.m2/repository
+    find ~/.m2/repository -mindepth 1 -maxdepth 1 ! -name nd4jrs -exec ln -st "$1" {} +
+}
+
+# check_resolves REPOSITORY SCRATCH: has Maven fetch all that a user's one dependency would, other people's jars too.
+check_resolves() {
+    private_repository "$2"
+    (cd "$2" && MAVEN_OPTS="${quick_jvm[*]} ${MAVEN_OPTS:-}" mvn --batch-mode --quiet "-Dmaven.repo.local=$2" \
+        org.apache.maven.plugins:maven-dependency-plugin:3.8.1:get "-DremoteRepositories=file://${1// /%20}" \
+        "-Dartifact=nd4jrs:nd4j-cuda-rs-platform:$version" >&2) || die "a pom names an artifact that cannot be fetched"
+    rm -rf "$2"
+}
+
 # publish FOLDER REPOSITORY PLATFORM...
 publish() {
     python3 "$root/scripts/repository.py" --poms "$root"/java/{,backend/,platform/}pom.xml --jars "$1" --into "$2" \
