@@ -34,7 +34,8 @@ check_resolves() {
     private_repository "$2"
     (cd "$2" && MAVEN_OPTS="${quick_jvm[*]} ${MAVEN_OPTS:-}" mvn --batch-mode --quiet "-Dmaven.repo.local=$2" \
         org.apache.maven.plugins:maven-dependency-plugin:3.8.1:get "-DremoteRepositories=file://${1// /%20}" \
-        "-Dartifact=nd4jrs:nd4j-cuda-rs-platform:$version" >&2) || die "a pom names an artifact that cannot be fetched"
+        "-Dartifact=nd4jrs:nd4j-cuda-rs-platform:$version" 2>&1 | sed 's/\x1b\[0m//g' >&2) ||
+        die "a pom names an artifact that cannot be fetched"
     rm -rf "$2"
 }
 

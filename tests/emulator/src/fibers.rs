@@ -131,6 +131,7 @@ fn failure(reason: &str) -> Fault {
 
 struct Fiber {
     coroutine: Coroutine<*const Turn<'static>, Stop, (), StaggeredStack>,
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only x86-64 prefetches"))]
     stack_base: usize,
     thread_index: Index,
     finished: bool,
