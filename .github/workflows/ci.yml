@@ -24,6 +24,7 @@ jobs:
         include:
           - script: test
           - script: test-install
+          - script: test-spark
           - script: test-arm
             packages: qemu-user g++-aarch64-linux-gnu
           - script: test-windows
