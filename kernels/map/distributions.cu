@@ -43,7 +43,8 @@ static DEVICE_NOINLINE double draw_gamma(double shape, Draws draws) {
 // The count whose cumulative probability first reaches `unit`. It takes about `rate` steps.
 static DEVICE_NOINLINE double poisson_quantile(double rate, double unit) {
     double count = 0;
-    for (double mass = exp(-rate), total = mass; total < unit; total += mass) mass *= rate / ++count;
+    // Rounding can leave the total below a unit that is close to 1.
+    for (double mass = exp(-rate), total = mass; total < unit && mass > 0; total += mass) mass *= rate / ++count;
     return count;
 }
 

@@ -10,6 +10,9 @@ use crate::{bail, ensure};
 
 /// ND4J's limit.
 pub const MAX_RANK: usize = 32;
+/// Memory bounds the sizes of an array with elements. This bounds the steps that are taken, and the tables that are
+/// made on the host, for an empty one.
+pub const MOST_EMPTY_POSITIONS: usize = 1 << 24;
 
 pub type Shape = SmallVec<[usize; 6]>;
 pub type Axes = SmallVec<[usize; 6]>;

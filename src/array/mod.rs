@@ -16,7 +16,9 @@ pub mod visits;
 
 pub use buffer::Buffer;
 pub use dtype::DType;
-pub use layout::{Axes, Layout, MAX_RANK, Order, Shape, Strides, axis_index, broadcast_shapes, normalize_axes};
+pub use layout::{
+    Axes, Layout, MAX_RANK, MOST_EMPTY_POSITIONS, Order, Shape, Strides, axis_index, broadcast_shapes, normalize_axes,
+};
 pub use scalar::{Element, Scalar};
 pub use storage::Storage;
 pub use tensor::Tensor;

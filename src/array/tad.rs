@@ -8,10 +8,10 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::shape_info::{self, ShapeInfo, intern};
-use super::{Axes, Layout, Order, Tensor};
+use super::{Axes, Layout, MOST_EMPTY_POSITIONS, Order, Tensor};
 use crate::device::Address;
 use crate::error::{Error, Result};
-use crate::invalid;
+use crate::{ensure, invalid};
 
 pub struct TadPack {
     /// The shape info of one sub-array.
@@ -33,6 +33,8 @@ static PACKS: LazyLock<Mutex<Packs>> = LazyLock::new(Mutex::default);
 impl TadPack {
     /// `axes` must be sorted.
     pub fn of(array: &Layout, axes: &[usize]) -> Result<&'static Self> {
+        let count = array.pick(&array.other_axes(axes)).len();
+        ensure!(!array.is_empty() || count <= MOST_EMPTY_POSITIONS, "the empty array {array} has {count} sub-arrays");
         let key = (array.clone(), Axes::from(axes));
         let mut packs = PACKS.lock();
         if let Some(pack) = packs.by_array.get(&key) {

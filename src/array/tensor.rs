@@ -146,6 +146,9 @@ impl Tensor {
 
     /// The start and the length in bytes of the memory that the elements span, counted from the storage's start.
     fn span(&self) -> (usize, usize) {
+        if self.is_empty() {
+            return (0, 0);
+        }
         let ((low, high), size) = (self.reach(), self.dtype.size() as isize);
         (self.offset.wrapping_add_signed(low * size), ((high - low + 1) * size) as usize)
     }
@@ -273,12 +276,17 @@ impl Tensor {
         if self.is_empty() {
             return Ok(Vec::new());
         }
-        Ok(self.decode_span(&self.download_span()?))
+        // A failed allocation would abort the JVM, and a scalar is up to 16 times as large as an element.
+        let mut values = Vec::new();
+        let refused = |_| Error::OutOfMemory(format!("the host has no room for the elements of {self}"));
+        values.try_reserve_exact(self.len()).map_err(refused)?;
+        values.extend(self.decode_span(&self.download_span()?));
+        Ok(values)
     }
 
-    fn decode_span(&self, memory: &[u8]) -> Vec<Scalar> {
+    fn decode_span(&self, memory: &[u8]) -> impl Iterator<Item = Scalar> {
         let (low, size) = (self.reach().0, self.dtype.size());
-        self.offsets().map(|offset| Scalar::decode(self.dtype, &memory[(offset - low) as usize * size..])).collect()
+        self.offsets().map(move |offset| Scalar::decode(self.dtype, &memory[(offset - low) as usize * size..]))
     }
 
     /// The elements in c order, if they are few and the host has them. Indices can then be checked at once.
@@ -289,7 +297,7 @@ impl Tensor {
             return None;
         }
         let mut memory = vec![0; bytes];
-        self.peek(start, &mut memory).unwrap_or(false).then(|| self.decode_span(&memory))
+        self.peek(start, &mut memory).unwrap_or(false).then(|| self.decode_span(&memory).collect())
     }
 
     /// The one element.

@@ -18,6 +18,9 @@ const MANY_ROWS: usize = 1 << 15;
 pub fn write(input: &Tensor, axis: usize, logarithm: bool, output: &Tensor) -> Result<()> {
     ensure!(axis < input.rank(), "{input} has no axis {axis}");
     output.expect_shape("the output", &input.shape)?;
+    if input.is_empty() {
+        return Ok(());
+    }
     let input = same_as_or_apart_from(input, output)?;
     let others = input.other_axes(&[axis]);
     let (from, to) = (input.pick(&others), output.pick(&others));

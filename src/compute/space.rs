@@ -5,6 +5,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::abi::common::{Divisor, MAX_AXES, Walk};
+use crate::device::dry_run;
 use crate::ensure;
 use crate::error::Result;
 
@@ -95,6 +96,10 @@ impl<const N: usize> Space<N> {
 
     /// Calls `launch` with walks that together cover the space: one, unless it is huge.
     pub fn for_each_walk(self, pack: usize, mut launch: impl FnMut(Walk<N>) -> Result<()>) -> Result<()> {
+        // A dry run's arrays need no memory, so they can be of any size.
+        if dry_run::is_active() {
+            return Ok(());
+        }
         let mut parts: SmallVec<[Self; 1]> = smallvec![self];
         while let Some(part) = parts.pop() {
             if part.threads(pack) == 0 {

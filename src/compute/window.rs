@@ -20,6 +20,8 @@ const COL2IM: PerReal<Kernel<WindowArgs>> = kernels!("window", "col2im", PerReal
 
 /// Kernels hold coordinates in 32 bits.
 const LARGEST_EXTENT: i64 = 1 << 30;
+/// Kernels step through the taps that fall in the padding too, and cannot be interrupted.
+const MOST_SPARE_TAPS: i64 = 1 << 12;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Padding {
@@ -58,6 +60,7 @@ impl Slide {
              {image_size} below 2^30"
         );
         let (size, span) = (image_size as i64, (taps - 1) * dilation + 1);
+        ensure!(taps <= 2 * size + MOST_SPARE_TAPS, "a kernel of size {taps} is far larger than an image of {size}");
         let same = (size + stride - 1) / stride;
         let (padding, positions) = match padding {
             Padding::Explicit(padding) => {
@@ -260,6 +263,8 @@ impl<'a> Launch<'a> {
     fn run(&self, kernel: &Kernel<WindowArgs>, target: &Tensor) -> Result<()> {
         let pixels = self.slides.iter().fold(1usize, |count, slide| count.saturating_mul(slide.image_size));
         ensure!(pixels <= i32::MAX as usize, "a plane of {pixels} pixels is too large: the limit is 2^31");
+        let taps = self.slides.iter().fold(1usize, |count, slide| count.saturating_mul(slide.taps));
+        ensure!(taps <= i32::MAX as usize, "a window of {taps} taps is too large: the limit is 2^31");
         let planes =
             |tensor: Option<&Tensor>| tensor.map(|tensor| Strides::from(&tensor.strides[..2])).unwrap_or_default();
         let [depth, height, width] = coordinates(target.rank(), self.slides);

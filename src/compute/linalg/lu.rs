@@ -1,8 +1,9 @@
 //! The LU factorisation, and what follows from it.
 
 use super::{Diagonal, Triangle, batch_of, diagonal_values, matrices, run, solve_triangular, working_copy};
-use crate::array::{DType, Tensor};
+use crate::array::{DType, MOST_EMPTY_POSITIONS, Tensor};
 use crate::device::dry_run;
+use crate::ensure;
 use crate::error::Result;
 
 /// `a`, with its rows permuted, is `l u`.
@@ -54,7 +55,12 @@ impl Lu {
     /// With partial pivoting. A singular matrix gives a zero pivot, not an error.
     pub fn of(a: &Tensor) -> Result<Self> {
         let ((batch, [m, n]), packed) = (matrices(a)?, working_copy(a)?);
-        let (count, steps) = (batch.iter().product(), m.min(n));
+        let (count, steps) = (batch.iter().product::<usize>(), m.min(n));
+        let rows = count * m.max(1);
+        ensure!(
+            !a.is_empty() || rows <= MOST_EMPTY_POSITIONS,
+            "{a} is empty, but has over {MOST_EMPTY_POSITIONS} rows"
+        );
         let swaps = diagonal_values(DType::I32, a)?;
         run("getrf", &packed, |route| route.getrf(&packed, &swaps))?;
         let outlines = if a.is_empty() || dry_run::is_active() {

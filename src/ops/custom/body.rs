@@ -32,6 +32,7 @@ pub trait Body: Sync {
 
     fn execute(&self, call: &Call) -> Result<()> {
         let layouts = self.shapes(call)?;
+        layouts.iter().try_for_each(|layout| call.check_if_empty(layout))?;
         let supplied = call.outputs.get(..layouts.len());
         match supplied.filter(|outputs| outputs.iter().zip(&layouts).all(|(one, other)| one.shape == other.shape)) {
             Some(outputs) => self.write(call, outputs),

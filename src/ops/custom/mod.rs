@@ -60,7 +60,7 @@ pub(super) use families;
 
 impl Op {
     pub fn output_shapes(&self, call: &Call) -> Result<Layouts> {
-        let layouts = self.check_counts(call).and_then(|()| self.body.shapes(call));
+        let layouts = self.check_inputs(call).and_then(|()| self.body.shapes(call));
         let checked = layouts.and_then(|layouts| {
             layouts.iter().try_for_each(|layout| layout.checked_bytes().map(drop))?;
             Ok(layouts)
@@ -70,7 +70,7 @@ impl Op {
 
     pub fn execute(&self, call: &Call) -> Result<()> {
         perform(self.name, || {
-            self.check_counts(call)?;
+            self.check_inputs(call)?;
             // Java calls every output's device side fresh afterwards, whether or not the op wrote it.
             call.outputs.iter().try_for_each(|output| output.storage().sync_to_device())?;
             self.body.execute(call)
@@ -78,9 +78,9 @@ impl Op {
     }
 
     /// Java does not check on every path. Arguments are checked where they are read, since many have defaults.
-    fn check_counts(&self, call: &Call) -> Result<()> {
+    fn check_inputs(&self, call: &Call) -> Result<()> {
         let count = call.inputs.len();
         ensure!(count as i64 >= self.inputs.into(), "needs at least {} inputs, but got {count}", self.inputs);
-        Ok(())
+        call.inputs.iter().try_for_each(|input| call.check_if_empty(input))
     }
 }

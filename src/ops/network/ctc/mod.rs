@@ -38,9 +38,13 @@ fn like_logits(call: &Call) -> Result<Layouts> {
     Ok(smallvec![shapes::like(call.input(1)?)])
 }
 
+/// The host holds this many sequences for each class.
+const WIDEST_BEAM: i64 = 1 << 16;
+
 /// The beam's width, and how many of its best entries to return.
 fn beam_sizes(call: &Call) -> Result<[usize; 2]> {
     let (width, best) = (call.int_or(1, 25), call.int_or(2, 1));
+    ensure!(width <= WIDEST_BEAM, "the beam's width {width} is above the limit of {WIDEST_BEAM}");
     ensure!((1..=width).contains(&best), "the number of results must be from 1 to the width {width}, but is {best}");
     Ok([width as usize, best as usize])
 }
