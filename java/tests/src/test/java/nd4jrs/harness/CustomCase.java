@@ -10,10 +10,10 @@ import org.nd4j.linalg.factory.Nd4j;
 
 /** A case that runs a custom op by name. */
 public final class CustomCase extends Case<CustomCase> {
-    private long[] ints = {};
-    private double[] floats = {};
-    private boolean[] bools = {};
-    private DataType[] dtypes = {};
+    long[] ints = {};
+    double[] floats = {};
+    boolean[] bools = {};
+    DataType[] dtypes = {};
 
     CustomCase(String name) {
         super(name);

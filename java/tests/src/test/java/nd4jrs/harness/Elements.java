@@ -8,10 +8,10 @@ import org.nd4j.linalg.api.buffer.DataType;
  * How elements are held outside ND4J: one {@code long} each. A floating-point element is the bits of a double, already
  * rounded to its type. An integer is its value, so that 64-bit ones stay exact.
  */
-final class Elements {
+public final class Elements {
     private Elements() {}
 
-    static long fromDouble(DataType type, double value) {
+    public static long fromDouble(DataType type, double value) {
         switch (type) {
             case DOUBLE:
                 return Double.doubleToLongBits(value);
@@ -27,7 +27,7 @@ final class Elements {
     }
 
     /** Wraps around where the value does not fit an integer type. */
-    static long fromLong(DataType type, long value) {
+    public static long fromLong(DataType type, long value) {
         if (type.isFPType()) {
             return fromDouble(type, value);
         }
@@ -41,7 +41,7 @@ final class Elements {
         return type.isFPType() ? Double.longBitsToDouble(element) : element;
     }
 
-    static String format(DataType type, long element) {
+    public static String format(DataType type, long element) {
         return type.isFPType() ? Double.toString(toDouble(type, element)) : Long.toString(element);
     }
 

@@ -57,7 +57,7 @@ public final class LegacyCase extends Case<LegacyCase> {
         return new INDArray[] {new LegacyCall(this, x, y, z).execute()};
     }
 
-    private long[] shape(INDArray x) {
+    long[] shape(INDArray x) {
         if (!family.reduces()) {
             return x.shape();
         }

@@ -8,8 +8,8 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 
 /** An ND4J array inside a buffer whose other bytes are poison, with the means to see what an op has written. */
-final class Operand implements AutoCloseable {
-    final INDArray array;
+public final class Operand implements AutoCloseable {
+    public final INDArray array;
     private final INDArray buffer;
     private final int[] offsets;
     private final int margin;
@@ -50,7 +50,7 @@ final class Operand implements AutoCloseable {
     }
 
     /** An array that holds {@code values}. */
-    static Operand holding(Values values, Layout layout, boolean output) {
+    public static Operand holding(Values values, Layout layout, boolean output) {
         return values.elements.length == 0 ? empty(values) : new Operand(values, layout, output);
     }
 
@@ -66,7 +66,7 @@ final class Operand implements AutoCloseable {
     }
 
     /** Fails if any byte has changed, other than the array's own elements if it is {@code writable}. */
-    void checkIntact(String name, boolean writable) {
+    public void checkIntact(String name, boolean writable) {
         if (buffer == null) {
             return;
         }

@@ -12,13 +12,13 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 
 /** An array in plain Java, in c order. It moves to and from ND4J as bytes, so no op under test takes part. */
-final class Values {
-    final DataType type;
-    final long[] shape;
+public final class Values {
+    public final DataType type;
+    public final long[] shape;
     /** Encoded as {@link Elements} describes. */
-    final long[] elements;
+    public final long[] elements;
 
-    Values(DataType type, long[] shape, long[] elements) {
+    public Values(DataType type, long[] shape, long[] elements) {
         this.type = type;
         this.shape = shape;
         this.elements = elements;
@@ -47,7 +47,7 @@ final class Values {
         return new BytePointer(array.data().addressPointer()).position(0).capacity(bytes).limit(bytes).asByteBuffer();
     }
 
-    double get(int index) {
+    public double get(int index) {
         return Elements.toDouble(type, elements[index]);
     }
 
