@@ -46,7 +46,11 @@ final class CtcCases extends Cases {
                 .expect(values(0.5, -0.5, 0.5, -0.5, -0.5, 0.5, 0, 0, 0, 0, 0, 0).shape(3, 2, 2));
 
         op("ctc_beam").in(SCORES, indices(6, 4, 2)).ints(-1, 200, 3).plain();
-        op("ctc_beam").in(normal(2, 5, 3), indices(5, 3)).ints(0, 2, 2).flags(true).types(FLOAT).plain();
+        op("ctc_beam").in(normal(2, 5, 3), indices(5, 3)).ints(0, 2, 2).types(FLOAT).plain();
+        // The CPU backend's softmax starts from an uninitialised maximum. These frames become (1/4, 3/4) and halves.
+        op("ctc_beam").in(values(3, 3 + Math.log(3), -2, -2).shape(1, 2, 2), indices(2)).ints(0, 2, 2).flags(true)
+                .expect(indices(1, 0, 0, 0).shape(1, 2, 2), values(Math.log(0.875), 3 * LOG_HALF).shape(1, 2),
+                        indices(1, 0).shape(1, 2));
         op("ctc_beam").in(normal(2, 4, 3), longs(4, 9).as(INT64)).plain();
         op("ctc_beam").in(filled(LOG_HALF, 1, 2, 2), indices(2)).ints(0, 2, 2)
                 .expect(indices(1, 0, 0, 0).shape(1, 2, 2), values(Math.log(0.75), 2 * LOG_HALF).shape(1, 2),
