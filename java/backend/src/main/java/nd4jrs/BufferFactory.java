@@ -1,45 +1,86 @@
 package nd4jrs;
 
 import org.bytedeco.javacpp.BytePointer;
+import org.bytedeco.javacpp.FloatPointer;
 import org.nd4j.jita.allocator.impl.AtomicAllocator;
 import org.nd4j.linalg.api.buffer.DataBuffer;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.memory.MemoryWorkspace;
 import org.nd4j.linalg.jcublas.buffer.CudaByteDataBuffer;
+import org.nd4j.linalg.jcublas.buffer.CudaFloatDataBuffer;
 import org.nd4j.linalg.jcublas.buffer.factory.CudaDataBufferFactory;
 
-/**
- * The stock factory, with INT8 buffers that take a Java array in one copy. A stock one waits for the GPU and then makes
- * several native calls for each byte, and Word2Vec fills one with thousands of codes for every batch.
- * Its buffers of 16-bit floats are {@link HalfBuffers}.
- */
+/** The stock factory, with buffers that take Java's arrays faster, or more exactly: see {@link HalfBuffers}. */
 public class BufferFactory extends CudaDataBufferFactory {
     /** Called by ND4J, which finds this class in the backend's configuration. */
     public BufferFactory() {}
 
     @Override
     public DataBuffer create(DataType type, long length, boolean initialize) {
-        if (type == DataType.FLOAT16) {
-            return new HalfBuffers.Half(length, initialize);
+        switch (type) {
+            case FLOAT:
+                return new Floats(length, initialize);
+            case HALF:
+                return new HalfBuffers.Half(length, initialize);
+            case BFLOAT16:
+                return new HalfBuffers.Bfloat16(length, initialize);
+            case BYTE:
+                return new Bytes(length, initialize);
+            default:
+                return super.create(type, length, initialize);
         }
-        if (type == DataType.BFLOAT16) {
-            return new HalfBuffers.Bfloat16(length, initialize);
-        }
-        return type == DataType.INT8 ? new Bytes(length, initialize) : super.create(type, length, initialize);
     }
 
     @Override
     public DataBuffer create(DataType type, long length, boolean initialize, MemoryWorkspace workspace) {
-        if (type == DataType.FLOAT16 && workspace != null) {
-            return new HalfBuffers.Half(length, initialize, workspace);
+        if (workspace == null) {
+            return create(type, length, initialize);
         }
-        if (type == DataType.BFLOAT16 && workspace != null) {
-            return new HalfBuffers.Bfloat16(length, initialize, workspace);
+        switch (type) {
+            case FLOAT:
+                return new Floats(length, initialize, workspace);
+            case HALF:
+                return new HalfBuffers.Half(length, initialize, workspace);
+            case BFLOAT16:
+                return new HalfBuffers.Bfloat16(length, initialize, workspace);
+            case BYTE:
+                return new Bytes(length, initialize, workspace);
+            default:
+                return super.create(type, length, initialize, workspace);
         }
-        boolean isOurs = type == DataType.INT8 && workspace != null;
-        return isOurs ? new Bytes(length, initialize, workspace) : super.create(type, length, initialize, workspace);
     }
 
+    /** A stock one first copies all of a batch to fresh native memory, and leaves that to the garbage collector. */
+    private static final class Floats extends CudaFloatDataBuffer {
+        private static final long serialVersionUID = 1;
+        /** Small enough to stay in the processor's cache. */
+        private static final int PIECE = 1 << 16;
+        private static final ThreadLocal<FloatPointer> RELAY = ThreadLocal.withInitial(() -> new FloatPointer(PIECE));
+
+        Floats(long length, boolean initialize) {
+            super(length, initialize);
+        }
+
+        Floats(long length, boolean initialize, MemoryWorkspace workspace) {
+            super(length, initialize, workspace);
+        }
+
+        @Override
+        public void setData(float[] data) {
+            if (data.length != length()) {
+                super.setData(data);
+                return;
+            }
+            FloatPointer relay = RELAY.get();
+            for (long start = 0; start < data.length; start += PIECE) {
+                int count = (int) Math.min(PIECE, data.length - start);
+                AtomicAllocator.getInstance().memcpyAsync(
+                        this, relay.put(data, (int) start, count), (long) count * Float.BYTES, start * Float.BYTES);
+            }
+        }
+    }
+
+    /** A stock one waits for the GPU and then makes several native calls for each byte. Word2Vec fills many. */
     private static final class Bytes extends CudaByteDataBuffer {
         private static final long serialVersionUID = 1;
 
