@@ -32,6 +32,8 @@ enum Kind {
 pub struct Storage {
     kind: Kind,
     device: &'static Device,
+    /// Whether the device side is really host memory, as in a `HOST_ONLY` workspace.
+    pub(super) is_mapped: bool,
     bytes: AtomicUsize,
     device_side: AtomicU64,
     host_side: AtomicU64,
@@ -48,6 +50,7 @@ impl Storage {
         Self {
             kind,
             device,
+            is_mapped: false,
             bytes: bytes.into(),
             device_side: device_side.into(),
             host_side: host.into(),
@@ -75,7 +78,8 @@ impl Storage {
     /// Each address must be 0, or hold `bytes` for as long as the storage is used.
     pub unsafe fn borrow(bytes: usize, host: Address, device_side: Address) -> Result<Arc<Self>> {
         let current = device::current()?;
-        let storage = match regions::find(device_side) {
+        let region = regions::find(device_side);
+        let mut storage = match region {
             Some(region) => Self::new(Kind::Array, device::get(region.device)?, bytes, host, device_side),
             None if host != 0 && host == device_side => Self::new(Kind::HostConstant, current, bytes, host, host),
             None if device_side == 0 && bytes > 0 => {
@@ -89,6 +93,7 @@ impl Storage {
                 Self::new(Kind::Array, current, bytes, host, device_side)
             }
         };
+        storage.is_mapped = storage.kind == Kind::Array && region.is_none_or(|region| region.is_mapped);
         Ok(Arc::new(storage))
     }
 
@@ -216,11 +221,11 @@ impl Storage {
         if self.is_device_fresh() { Ok(()) } else { self.upload_if_stale(&self.device.queue()?) }
     }
 
-    pub(super) fn upload_if_stale(&self, queue: &Queue) -> Result<()> {
+    pub(super) fn upload_if_stale(&self, _held: &Queue) -> Result<()> {
         if !self.is_device_fresh() {
             let target = self.open_device_address()?;
             // SAFETY: a stale device side implies a host side of this length. `close` needs the queue to free it.
-            queue.upload(target, unsafe { slice::from_raw_parts(self.host_address() as _, self.bytes()) })?;
+            unsafe { device::copy(target, self.host_address(), self.bytes())? };
             self.declare_device_fresh();
         }
         Ok(())

@@ -238,6 +238,9 @@ impl Tensor {
         ensure!(home == here, "an operand {self} is on device {home}, but this thread uses device {here}");
         self.storage.upload_if_stale(queue)?;
         let (base, (start, bytes)) = (self.storage.open_device_address()?, self.span());
+        if self.storage.is_mapped {
+            queue.will_touch_mapped(base + start as u64, bytes);
+        }
         announce(base + start as u64, bytes)?;
         Ok(base + self.offset as u64)
     }

@@ -1,7 +1,8 @@
 //! The host blocks of ND4J's workspaces.
 //!
 //! They are unpinned and lazily committed, since most are never touched. A `HOST_ONLY` workspace uses its block as
-//! device memory, and only then is the block pinned.
+//! device memory, and only then is the block pinned. Java writes to such a block directly, so an op that touches it
+//! waits, and nothing about it is held back.
 
 use std::alloc::{Layout, alloc_zeroed, dealloc};
 use std::collections::BTreeMap;
@@ -62,7 +63,6 @@ pub fn free(address: Address) -> Result<()> {
     let Some(block) = BLOCKS.lock().remove(&address) else { return Ok(()) };
     if let Some(region) = regions::remove(address) {
         let device = super::get(region.device)?;
-        device.queue()?.will_overwrite(address, block.layout.size());
         device.synchronize()?;
         // SAFETY: `map` registered the block, and the work that used it has finished.
         unsafe { device.stream.driver.cuMemHostUnregister(address)? };
@@ -79,7 +79,7 @@ pub fn map(address: Address, device: &'static Device) -> Result<()> {
         device.stream.enter()?;
         // SAFETY: the block is live, and `free` unregisters it first.
         unsafe { device.stream.driver.cuMemHostRegister(start, bytes, HOST_PORTABLE_MAPPED)? };
-        regions::insert(start, bytes, device.id);
+        regions::insert(start, bytes, device.id, true);
     }
     Ok(())
 }

@@ -140,7 +140,7 @@ impl Source for DriverMemory {
         match query(|address| unsafe { self.0.stream.driver.cuMemAlloc(address, bytes) }) {
             Ok(address) => {
                 Counter::Allocations.add();
-                regions::insert(address, bytes, self.0.id);
+                regions::insert(address, bytes, self.0.id, false);
                 Ok(Some(address))
             }
             Err(Error::Driver { code: ERROR_OUT_OF_MEMORY, .. }) => Ok(None),

@@ -21,6 +21,8 @@ pub(super) struct State {
     pub memory: Memory,
     pub deferred: Deferred,
     uploads: UploadRing,
+    /// The ranges of mapped host memory that the running op has touched.
+    mapped_ranges: Vec<(Address, usize)>,
     pub kernels: Loaded,
     cublas: Option<Handle>,
     cudnn: Option<Handle>,
@@ -108,6 +110,19 @@ impl Queue {
     /// Announces a write to every byte of the range.
     pub fn will_overwrite(&self, address: Address, bytes: usize) {
         self.state().deferred.forget(address, bytes);
+    }
+
+    /// Announces an access to mapped host memory.
+    pub fn will_touch_mapped(&self, address: Address, bytes: usize) {
+        self.state().mapped_ranges.push((address, bytes));
+    }
+
+    /// Ends an op. If it has touched host memory, this waits until that memory is Java's again.
+    pub fn finish(self) -> Result<()> {
+        let (ranges, device) = (std::mem::take(&mut self.state().mapped_ranges), self.device);
+        ranges.iter().try_for_each(|&(address, bytes)| self.will_update(address, bytes))?;
+        drop(self);
+        if ranges.is_empty() { Ok(()) } else { device.synchronize() }
     }
 
     /// The device's one cuBLAS handle, bound to its stream.

@@ -10,12 +10,14 @@ use super::Address;
 pub struct Region {
     pub device: usize,
     pub end: Address,
+    /// Whether it is host memory that the GPU can reach. Java writes to that whenever it likes.
+    pub is_mapped: bool,
 }
 
 static REGIONS: RwLock<BTreeMap<Address, Region>> = RwLock::new(BTreeMap::new());
 
-pub(super) fn insert(start: Address, bytes: usize, device: usize) {
-    REGIONS.write().insert(start, Region { device, end: start + bytes as u64 });
+pub(super) fn insert(start: Address, bytes: usize, device: usize, is_mapped: bool) {
+    REGIONS.write().insert(start, Region { device, end: start + bytes as u64, is_mapped });
 }
 
 pub(super) fn remove(start: Address) -> Option<Region> {

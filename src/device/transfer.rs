@@ -77,7 +77,7 @@ fn owner(address: Address, bytes: usize) -> Result<Option<&'static Device>> {
     let Some(region) = regions::find(address) else { return Ok(None) };
     let room = region.end - address;
     ensure!(bytes as u64 <= room, "cannot access {bytes} bytes at {address:#x}: its allocation ends after {room}");
-    super::get(region.device).map(Some)
+    if region.is_mapped { Ok(None) } else { super::get(region.device).map(Some) }
 }
 
 /// Copies between any two kinds of memory. The source is consumed, and a host target is complete, on return.

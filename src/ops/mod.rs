@@ -23,8 +23,8 @@ pub fn perform<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
     tracing::trace!(op = name);
     let run = || {
         let queue = device::queue()?;
-        let (result, device) = (profile::op(name, &queue, body)?, queue.device);
-        drop(queue);
+        let (result, device) = (profile::op(name, &queue, body), queue.device);
+        let result = queue.finish().and(result)?;
         if device::has_several() {
             carry_results_home()?;
         }

@@ -178,6 +178,8 @@ fn crelu(call: &Call, outputs: &[Tensor]) -> Result<()> {
 
 fn crelu_gradient(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let [x, gradient] = call.take()?;
-    let [positive, negative] = halves(x, gradient, "the gradient")?;
+    // SameDiff passes a scalar when the output is the loss itself.
+    let gradient = if gradient.len() == 1 { gradient.broadcast_to(&doubled_shape(x)?)? } else { gradient.clone() };
+    let [positive, negative] = halves(x, &gradient, "the gradient")?;
     Map::new(formula::ConcatenatedReluGradient).of(x).of(&positive).of(&negative).write(&outputs[0])
 }

@@ -3,6 +3,7 @@ package nd4jrs.cases;
 import static nd4jrs.harness.Input.empty;
 import static nd4jrs.harness.Input.integers;
 import static nd4jrs.harness.Input.normal;
+import static nd4jrs.harness.Input.scalar;
 import static nd4jrs.harness.Input.uniform;
 import static nd4jrs.harness.Input.values;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
@@ -60,6 +61,7 @@ final class ActivationCases extends Cases {
         op("prelu_bp").in(normal(70, 2), normal(2), normal(70, 2)).gradientOf("prelu").plain();
         op("crelu").in(normal(3, 5));
         op("crelu_bp").in(normal(2, 3), normal(2, 6)).gradientOf("crelu");
+        op("crelu_bp").in(normal(2, 3), scalar(2));
         op("crelu_bp").in(normal(2, 3), normal(2, 3)).fails("must have shape [2, 6]");
 
         op("relu").in(normal(5, 7)).floats(0).types(FLOATS).inPlace();
