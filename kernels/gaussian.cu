@@ -1,4 +1,4 @@
-// Fills a contiguous array with normal values. A thread makes both halves of its Box-Muller pairs, which halves the work.
+// Fills a contiguous array with normal values. A thread makes both halves of a Box-Muller pair, at half the cost.
 #include "common/access.cuh"
 #include "common/generator.cuh"
 

@@ -39,7 +39,8 @@ template <class T> static DEVICE void softmax_rows(const SoftmaxArgs& args) {
 
     const T norm = args.logarithm ? log(total) : T(1) / total;
     for_each_pack([&](int64_t at, const Pack<T>& pack) {
-        const auto result = convert_pack<T>(pack, [&](T x) { return args.logarithm ? x - peak - norm : exp(x - peak) * norm; });
+        const auto result =
+            convert_pack<T>(pack, [&](T x) { return args.logarithm ? x - peak - norm : exp(x - peak) * norm; });
         store_pack(args.output, place.at[0] + at * args.output_stride, args.output_stride, valid(at), result);
     });
 }

@@ -15,9 +15,14 @@ template <class T> struct alignas(sizeof(T) * PACK < 16 ? sizeof(T) * PACK : 16)
     for (uint32_t j = 0; j < PACK; ++j)
 
 template <class T>
-constexpr Type TYPE_OF = IS_SAME<T, float> ? Type::F32 : IS_SAME<T, double> ? Type::F64 : IS_SAME<T, int64_t> ? Type::I64 : Type::U64;
+constexpr Type TYPE_OF = IS_SAME<T, float>     ? Type::F32
+                         : IS_SAME<T, double>  ? Type::F64
+                         : IS_SAME<T, int64_t> ? Type::I64
+                                               : Type::U64;
 
-template <class S> DEVICE S* pointer(uint64_t address, int64_t offset = 0) { return reinterpret_cast<S*>(address) + offset; }
+template <class S> DEVICE S* pointer(uint64_t address, int64_t offset = 0) {
+    return reinterpret_cast<S*>(address) + offset;
+}
 
 template <class S> DEVICE bool is_vector(const S* first, int64_t stride, uint32_t valid) {
     return stride == 1 && valid == PACK && reinterpret_cast<uint64_t>(first) % alignof(Pack<S>) == 0;
@@ -98,7 +103,8 @@ template <class T> DEVICE_NOINLINE void store_any(uint64_t address, Type dtype, 
 
 // One element of an array in memory.
 template <class T> DEVICE T load(const Array& array, int64_t offset) {
-    return array.dtype == TYPE_OF<T> ? *pointer<T>(array.address, offset) : load_any<T>(array.address, array.dtype, offset);
+    return array.dtype == TYPE_OF<T> ? *pointer<T>(array.address, offset)
+                                     : load_any<T>(array.address, array.dtype, offset);
 }
 
 template <class T> DEVICE void store(const Array& array, int64_t offset, T x) {
@@ -113,12 +119,16 @@ template <class T> DEVICE Pack<T> load_pack(const Array& array, int64_t offset, 
     } else if (array.dtype == TYPE_OF<T>) {
         pack = read_pack(pointer<T>(array.address, offset), stride, valid);
     } else if (IS_SAME<T, float> && (array.dtype == Type::F16 || array.dtype == Type::BF16)) {
-        const auto widen = [&](uint16_t x) { return array.dtype == Type::F16 ? half_to_float(x) : bfloat16_to_float(x); };
+        const auto widen = [&](uint16_t x) {
+            return array.dtype == Type::F16 ? half_to_float(x) : bfloat16_to_float(x);
+        };
         pack = convert_pack<T>(read_pack(pointer<uint16_t>(array.address, offset), stride, valid), widen);
     } else if (IS_SAME<T, int64_t> && array.dtype == Type::I32) {
-        pack = convert_pack<T>(read_pack(pointer<int32_t>(array.address, offset), stride, valid), [](int32_t x) { return x; });
+        pack = convert_pack<T>(read_pack(pointer<int32_t>(array.address, offset), stride, valid),
+                               [](int32_t x) { return x; });
     } else if (IS_SAME<T, double> && array.dtype == Type::F32) {
-        pack = convert_pack<T>(read_pack(pointer<float>(array.address, offset), stride, valid), [](float x) { return x; });
+        pack =
+            convert_pack<T>(read_pack(pointer<float>(array.address, offset), stride, valid), [](float x) { return x; });
     } else {
         FOR_EACH_LANE(j) pack.lane[j] = j < valid ? load_any<T>(array.address, array.dtype, offset + j * stride) : T(0);
     }
@@ -130,12 +140,16 @@ DEVICE void store_pack(const Array& array, int64_t offset, int64_t stride, uint3
     if (array.dtype == TYPE_OF<T>) {
         write_pack(pointer<T>(array.address, offset), stride, valid, pack);
     } else if (IS_SAME<T, float> && (array.dtype == Type::F16 || array.dtype == Type::BF16)) {
-        const auto narrow = [&](T x) { return array.dtype == Type::F16 ? float_to_half(float(x)) : float_to_bfloat16(float(x)); };
+        const auto narrow = [&](T x) {
+            return array.dtype == Type::F16 ? float_to_half(float(x)) : float_to_bfloat16(float(x));
+        };
         write_pack(pointer<uint16_t>(array.address, offset), stride, valid, convert_pack<uint16_t>(pack, narrow));
     } else if (IS_SAME<T, int64_t> && array.dtype == Type::I32) {
-        write_pack(pointer<int32_t>(array.address, offset), stride, valid, convert_pack<int32_t>(pack, [](T x) { return x; }));
+        write_pack(pointer<int32_t>(array.address, offset), stride, valid,
+                   convert_pack<int32_t>(pack, [](T x) { return x; }));
     } else if (IS_SAME<T, double> && array.dtype == Type::F32) {
-        write_pack(pointer<float>(array.address, offset), stride, valid, convert_pack<float>(pack, [](T x) { return x; }));
+        write_pack(pointer<float>(array.address, offset), stride, valid,
+                   convert_pack<float>(pack, [](T x) { return x; }));
     } else if (array.dtype == Type::Bool) {
         const auto truth = [](T x) { return x != T(0); };
         write_pack(pointer<uint8_t>(array.address, offset), stride, valid, convert_pack<uint8_t>(pack, truth));

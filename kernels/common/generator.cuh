@@ -16,9 +16,13 @@ struct Generator {
     }
 
     // In [0, 1). A double has no more bits than a float, as in ND4J.
-    template <class T> DEVICE T unit(uint64_t index) const { return T(bit_cast<float>(0x3f800000u | bits(index) >> 9) - 1.0f); }
+    template <class T> DEVICE T unit(uint64_t index) const {
+        return T(bit_cast<float>(0x3f800000u | bits(index) >> 9) - 1.0f);
+    }
 
-    template <class T> DEVICE T between(uint64_t index, T low, T high) const { return low + unit<T>(index) * (high - low); }
+    template <class T> DEVICE T between(uint64_t index, T low, T high) const {
+        return low + unit<T>(index) * (high - low);
+    }
 
     template <class T> struct Polar {
         T radius, half_turns;

@@ -3,8 +3,8 @@
 
 #include "common/walk.cuh"
 
-// Combines the values of each `lanes` threads that are `step` apart, in a fixed order, and gives all of them the result.
-// Both are powers of two, `combine` must be commutative, and the whole block must take part.
+// Combines the values of each `lanes` threads that are `step` apart, in a fixed order, and gives all of them the
+// result. Both are powers of two, `combine` must be commutative, and the whole block must take part.
 template <class T, class Combine> DEVICE T group_reduce(T value, uint32_t lanes, uint32_t step, Combine combine) {
     const uint32_t span = lanes * step;
     for (; step < span && step < WARP_SIZE; step *= 2) value = combine(value, shuffle_xor(value, step));

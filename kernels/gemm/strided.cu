@@ -12,7 +12,8 @@ template <class T, uint32_t TILE> struct MatrixReader {
     // What lies at and beyond this thread's pack: along the depth, and along the outer axis up to a pack.
     int32_t depth_left, outer_left;
 
-    DEVICE MatrixReader(const T* corner, int64_t outer_stride, int64_t depth_stride, int64_t outer_size, int32_t depth_size)
+    DEVICE MatrixReader(const T* corner, int64_t outer_stride, int64_t depth_stride, int64_t outer_size,
+                        int32_t depth_size)
         : slot(magnitude(depth_stride) < magnitude(outer_stride)) {
         source = corner + slot.outer * outer_stride + slot.depth * depth_stride;
         lane_stride = slot.along_depth ? depth_stride : outer_stride;

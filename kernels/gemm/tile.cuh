@@ -1,7 +1,7 @@
 // The inner loop of a matrix product: a block computes one TILE x TILE part of the result.
 //
-// Each step brings a TILE x DEPTH panel of both operands through shared memory, one pack per thread. The next panels are
-// fetched while the current ones are multiplied, so there is one barrier per step.
+// Each step brings a TILE x DEPTH panel of both operands through shared memory, one pack per thread. The next panels
+// are fetched while the current ones are multiplied, so there is one barrier per step.
 #pragma once
 
 #include "common/access.cuh"

@@ -21,8 +21,9 @@ struct Site {
     Generator random;
 };
 
-#define FORMULA_PARAMETERS \
-    [[maybe_unused]] T x, [[maybe_unused]] T y, [[maybe_unused]] T z, [[maybe_unused]] const T* p, [[maybe_unused]] const Site& site
+#define FORMULA_PARAMETERS                                                                         \
+    [[maybe_unused]] T x, [[maybe_unused]] T y, [[maybe_unused]] T z, [[maybe_unused]] const T* p, \
+        [[maybe_unused]] const Site& site
 
 #define FORMULA(Name, DOMAIN)                                         \
     namespace {                                                       \
@@ -42,8 +43,11 @@ template <uint32_t LINE> struct OnLine {
 
 // Whether the lines [FROM, TO) have a formula that is compiled for T.
 template <class T, uint32_t FROM, uint32_t TO> DEVICE constexpr bool has_formula() {
-    if constexpr (TO - FROM > 1) return has_formula<T, FROM, (FROM + TO) / 2>() || has_formula<T, (FROM + TO) / 2, TO>();
-    else return OnLine<FROM>::domain == Domain::ANY || OnLine<FROM>::domain == (IS_REAL<T> ? Domain::REAL : Domain::INTEGER);
+    if constexpr (TO - FROM > 1)
+        return has_formula<T, FROM, (FROM + TO) / 2>() || has_formula<T, (FROM + TO) / 2, TO>();
+    else
+        return OnLine<FROM>::domain == Domain::ANY ||
+               OnLine<FROM>::domain == (IS_REAL<T> ? Domain::REAL : Domain::INTEGER);
 }
 
 template <class T> struct Operands {
@@ -54,7 +58,8 @@ template <class T> struct Operands {
 };
 
 // A binary search among the lines [FROM, TO). Every thread takes the same branches.
-template <class T, uint32_t FROM, uint32_t TO> DEVICE void evaluate(uint32_t formula, const Operands<T>& in, Pack<T>& out) {
+template <class T, uint32_t FROM, uint32_t TO>
+DEVICE void evaluate(uint32_t formula, const Operands<T>& in, Pack<T>& out) {
     if constexpr (TO - FROM > 1) {
         constexpr uint32_t MIDDLE = (FROM + TO) / 2;
         if constexpr (!has_formula<T, FROM, MIDDLE>()) evaluate<T, MIDDLE, TO>(formula, in, out);
@@ -64,7 +69,8 @@ template <class T, uint32_t FROM, uint32_t TO> DEVICE void evaluate(uint32_t for
     } else if constexpr (has_formula<T, FROM, TO>()) {
         FOR_EACH_LANE(j) {
             const Site site = {in.site.index + j * in.index_stride, in.site.length, in.site.random};
-            out.lane[j] = OnLine<FROM>::template apply<T>(in.x.lane[j], in.y.lane[j], in.z.lane[j], in.parameters, site);
+            out.lane[j] =
+                OnLine<FROM>::template apply<T>(in.x.lane[j], in.y.lane[j], in.z.lane[j], in.parameters, site);
         }
     }
 }

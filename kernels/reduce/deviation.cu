@@ -19,7 +19,9 @@ template <class T> struct Deviation {
         squares += gap * (term - mean);
     }
 
-    DEVICE void finish(const ReduceArgs& args, int64_t offset) const { store(args.output, offset, scaled(args, squares)); }
+    DEVICE void finish(const ReduceArgs& args, int64_t offset) const {
+        store(args.output, offset, scaled(args, squares));
+    }
 };
 
 REDUCE_KERNELS(deviation_f32, float, Deviation)

@@ -32,8 +32,8 @@ template <class T> DEVICE T scaled(const ReduceArgs& args, T total) {
     else return total;
 }
 
-// With OUTPUTS of 1, packs and neighbouring threads lie along the reduced axes. With PACK, they lie along the kept ones.
-// The host picks whichever is contiguous in the input.
+// With OUTPUTS of 1, packs and neighbouring threads lie along the reduced axes. With PACK, they lie along the kept
+// ones. The host picks whichever is contiguous in the input.
 template <class T, class Accumulator, uint32_t OUTPUTS> DEVICE void reduce_block(const ReduceArgs& args) {
     constexpr bool ALONG_KEPT = OUTPUTS > 1;
     const uint32_t slots = THREADS / args.lanes;
@@ -76,9 +76,12 @@ template <class T, class Accumulator, uint32_t OUTPUTS> DEVICE void reduce_block
     for (; next < count; next += step) {
         const auto place = locate(args.reduced, next, PACK / OUTPUTS);
         const uint32_t valid = ALONG_KEPT ? kept.valid : place.valid;
-        const auto read = [&](int i) { return load_pack<T>(args.inputs[i], kept.at[i] + place.at[i], strides[i], valid); };
+        const auto read = [&](int i) {
+            return load_pack<T>(args.inputs[i], kept.at[i] + place.at[i], strides[i], valid);
+        };
         const Pack<T> x = read(0);
-        add(args.term < Term::Product ? single_terms(args.term, x) : pair_terms(args.term, x, read(1)), place.at[2], valid);
+        add(args.term < Term::Product ? single_terms(args.term, x) : pair_terms(args.term, x, read(1)), place.at[2],
+            valid);
     }
 
     const auto merge = [&](Accumulator one, Accumulator other) { return one.merge(other, args.fold); };

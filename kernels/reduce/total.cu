@@ -5,7 +5,10 @@ template <class T> struct Total {
     T value;
 
     static DEVICE Total empty(Fold fold) {
-        return {fold == Fold::Sum ? T(0) : fold == Fold::Product ? T(1) : fold == Fold::Max ? lowest<T>() : highest<T>()};
+        return {fold == Fold::Sum       ? T(0)
+                : fold == Fold::Product ? T(1)
+                : fold == Fold::Max     ? lowest<T>()
+                                        : highest<T>()};
     }
 
     DEVICE Total merge(Total other, Fold fold) const {
@@ -16,7 +19,9 @@ template <class T> struct Total {
 
     DEVICE void add(T term, int64_t, Fold fold) { *this = merge({term}, fold); }
 
-    DEVICE void finish(const ReduceArgs& args, int64_t offset) const { store(args.output, offset, scaled(args, value)); }
+    DEVICE void finish(const ReduceArgs& args, int64_t offset) const {
+        store(args.output, offset, scaled(args, value));
+    }
 };
 
 REDUCE_KERNELS(total_f32, float, Total)

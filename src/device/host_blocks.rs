@@ -60,7 +60,7 @@ pub fn allocate(bytes: usize) -> Result<Address> {
 
 /// Frees a block from [`allocate`]. Other addresses are ignored.
 pub fn free(address: Address) -> Result<()> {
-    let Some(block) = BLOCKS.lock().remove(&address) else { return Ok(()) };
+    let Some(_freed_last) = BLOCKS.lock().remove(&address) else { return Ok(()) };
     if let Some(region) = regions::remove(address) {
         let device = super::get(region.device)?;
         device.synchronize()?;

@@ -9,7 +9,8 @@ DEVICE uint32_t shared_address(const void* pointer) { return uint32_t(__cvta_gen
 
 // Starts copying `bytes`, at most 16, from global to shared memory. The rest of the target becomes zero.
 DEVICE void start_copy(Words* target, const void* source, uint32_t bytes) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(target)), "l"(source), "r"(bytes));
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(target)), "l"(source),
+                 "r"(bytes));
 }
 
 DEVICE void close_copy_group() { asm volatile("cp.async.commit_group;" ::: "memory"); }

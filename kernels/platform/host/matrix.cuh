@@ -19,7 +19,9 @@ DEVICE_NOINLINE inline Words load_matrices(const Words* row) {
     return out;
 }
 
-DEVICE uint32_t round_to_tf32(uint32_t bits) { return isnan(bit_cast<float>(bits)) ? bits : (bits + 0x1000) & ~0x1fffu; }
+DEVICE uint32_t round_to_tf32(uint32_t bits) {
+    return isnan(bit_cast<float>(bits)) ? bits : (bits + 0x1000) & ~0x1fffu;
+}
 
 namespace platform {
 

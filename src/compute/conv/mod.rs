@@ -12,9 +12,9 @@ mod vendor;
 use super::launch::{apart_from, common_type, real_type};
 use super::window::{self, Slide, Slides};
 use super::{Map, formula};
-use crate::array::{Layout, Shape, Tensor};
-use crate::ensure;
+use crate::array::{DType, Layout, Shape, Tensor};
 use crate::error::Result;
+use crate::{ensure, settings};
 
 /// Below this many multiplications, a call into cuDNN takes longer than our whole kernel.
 const CUDNN_FROM: usize = 1 << 27;
@@ -102,7 +102,7 @@ impl Convolution {
     fn route(&self, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
         let route = if pointwise::convolve(self, pass)? {
             "gemm"
-        } else if self.multiplications() >= CUDNN_FROM && vendor::convolve(self, pass)? {
+        } else if self.gains_from_cudnn()? && vendor::convolve(self, pass)? {
             "cuDNN"
         } else {
             tracing::debug!(image = %self.image, weights = %self.weights, ?pass, route = "built-in", "convolution");
@@ -111,6 +111,12 @@ impl Convolution {
         tracing::debug!(image = %self.image, weights = %self.weights, ?pass, route, "convolution");
         let result = self.result(pass);
         bias.map_or(Ok(()), |bias| Map::new(formula::Add).of(result).of(&per_channel(bias, result)?).write(result))
+    }
+
+    /// In plain float32, cuDNN's deterministic algorithms are slower than our kernel.
+    fn gains_from_cudnn(&self) -> Result<bool> {
+        let is_plain_float = self.image.dtype == DType::F32 && !settings::get()?.tf32;
+        Ok(self.multiplications() >= CUDNN_FROM && !is_plain_float)
     }
 
     fn built_in(&self, pass: Pass, bias: Option<&Tensor>) -> Result<()> {

@@ -3,6 +3,7 @@ package nd4jrs;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
+import static org.nd4j.linalg.api.buffer.DataType.FLOAT16;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -65,8 +66,8 @@ final class RoutesTest {
 
     /** In the three passes of a 3 x 3 convolution. */
     private static long cudnnCalls(int channels) {
-        INDArray image = Nd4j.ones(FLOAT, 4, channels, 32, 32);
-        INDArray weights = Nd4j.ones(FLOAT, 3, 3, channels, channels);
+        INDArray image = Nd4j.ones(FLOAT16, 4, channels, 32, 32);
+        INDArray weights = Nd4j.ones(FLOAT16, 3, 3, channels, channels);
         int[] same = {3, 3, 1, 1, 0, 0, 1, 1, 1};
         long before = Native.counter("cudnn");
         Nd4j.exec(DynamicCustomOp.builder("conv2d").addInputs(image, weights).addIntegerArguments(same).build());

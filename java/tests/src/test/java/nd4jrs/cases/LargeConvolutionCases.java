@@ -13,9 +13,6 @@ import org.nd4j.linalg.api.buffer.DataType;
 
 /** Convolutions that take the other tiles and routes. Small integers keep long sums exact in any order. */
 final class LargeConvolutionCases extends Cases {
-    /** cuDNN may choose Winograd's algorithm or an FFT, whose transforms round even integers. */
-    private static final double TRANSFORMED = 1e-4;
-
     @Override
     protected void define() {
         long[] padded = {3, 3, 1, 1, 1, 1, 1, 1, 0, 0, 1};
@@ -27,13 +24,13 @@ final class LargeConvolutionCases extends Cases {
         builtIn(small(1, 96, 3, 3), small(20, 96, 3, 3), small(1, 20, 3, 3), padded);
         builtIn(small(2, 6, 24, 24), small(9, 6, 1, 1), small(2, 9, 24, 24), 1, 1, 1, 1, 0, 0, 1, 1, 0, 0, 1);
 
-        // From 2^27 multiplications on, cuDNN takes over if it is there.
+        // From 2^27 multiplications on, cuDNN takes over if it is there, except in plain FLOAT.
         vendor("conv2d", List.of(FLOAT, FLOAT16), small(4, 64, 32, 32), small(64, 64, 3, 3), small(4, 64, 32, 32),
                 padded);
         vendor("conv2d", List.of(FLOAT, BFLOAT16), small(4, 32, 32, 128), small(128, 128, 3, 3), small(4, 16, 16, 128),
                 3, 3, 2, 2, 0, 0, 1, 1, 1, 1, 1);
         vendor("conv1d", List.of(DOUBLE), small(4, 128, 512), small(4, 128, 128), small(4, 128, 512), 4, 1, 0, 2, 2);
-        vendor("conv3dnew", List.of(FLOAT), small(2, 8, 8, 10, 64), small(3, 3, 3, 64, 64), small(2, 8, 8, 10, 64),
+        vendor("conv3dnew", List.of(FLOAT16), small(2, 8, 8, 10, 64), small(3, 3, 3, 64, 64), small(2, 8, 8, 10, 64),
                 3, 3, 3, 1, 1, 1, 0, 0, 0, 1, 1, 1, 1, 1);
     }
 
@@ -47,7 +44,7 @@ final class LargeConvolutionCases extends Cases {
     }
 
     private void vendor(String name, List<DataType> types, Input image, Input weights, Input gradient, long... ints) {
-        op(name).in(image, weights).ints(ints).types(types).tolerance(FLOAT, TRANSFORMED).plain();
-        op(name + "_bp").in(image, weights, gradient).ints(ints).types(types).tolerance(FLOAT, TRANSFORMED).plain();
+        op(name).in(image, weights).ints(ints).types(types).plain();
+        op(name + "_bp").in(image, weights, gradient).ints(ints).types(types).plain();
     }
 }

@@ -70,6 +70,8 @@ final class DevicesTest {
             DataSet examples = Fixtures.examples(256, 1);
             for (var mode : List.of(TrainingMode.AVERAGING, TrainingMode.SHARED_GRADIENTS)) {
                 MultiLayerNetwork network = Fixtures.smallNetwork();
+                // Otherwise a worker that starts late deadlocks in DL4J, making the updater of a locked network.
+                network.getUpdater();
                 double before = network.score(examples);
                 ParallelWrapper wrapper = new ParallelWrapper.Builder<>(network).workers(devices).trainingMode(mode)
                         .averagingFrequency(2).prefetchBuffer(4).temporaryMemory(1L << 20).build();
