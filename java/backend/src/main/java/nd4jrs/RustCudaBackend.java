@@ -25,6 +25,7 @@ public class RustCudaBackend extends JCublasBackend {
 
     @Override
     public boolean canRun() {
+        EarlyClasses.startLoading();
         loadLibrary();
         Native.start();
         LayerHelpers.enableIfWanted();

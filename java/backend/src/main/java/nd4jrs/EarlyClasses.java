@@ -1,0 +1,50 @@
+package nd4jrs;
+
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/** Loads and verifies the classes that ND4J needs for its first op, while the starting thread waits for the driver. */
+final class EarlyClasses {
+    /** In the order of their use. Each brings its superclasses and much else with it. */
+    private static final List<String> NAMES = List.of(
+            "org.nd4j.jita.concurrency.CudaAffinityManager", "nd4jrs.RustCudaArrayFactory",
+            "org.nd4j.linalg.api.ops.DynamicCustomOp", "org.nd4j.linalg.convolution.DefaultConvolutionInstance",
+            "org.nd4j.linalg.jcublas.CachedShapeInfoProvider", "org.nd4j.jita.constant.ProtectedCudaConstantHandler",
+            "org.nd4j.nativeblas.NativeOpsHolder", "org.nd4j.jita.memory.CudaMemoryManager",
+            "org.nd4j.linalg.jcublas.rng.CudaNativeRandom", "org.nd4j.jita.workspace.CudaWorkspaceManager",
+            "org.nd4j.linalg.jcublas.JCublasWrapper", "org.nd4j.linalg.api.memory.conf.WorkspaceConfiguration",
+            "nd4jrs.RustCudaExecutioner", "org.nd4j.jita.allocator.tad.DeviceTADManager",
+            "org.nd4j.jita.allocator.impl.AtomicAllocator", "org.nd4j.jita.conf.Configuration",
+            "org.nd4j.jita.handler.impl.CudaZeroHandler", "org.nd4j.jita.flow.impl.GridFlowController",
+            "org.nd4j.linalg.jcublas.blas.CudaBlas", "org.nd4j.common.base.Preconditions",
+            "org.nd4j.common.util.ArrayUtil", "org.nd4j.linalg.jcublas.JCublasNDArray", "nd4jrs.BufferFactory",
+            "org.nd4j.linalg.jcublas.buffer.CudaFloatDataBuffer", "org.nd4j.linalg.jcublas.buffer.CudaLongDataBuffer",
+            "org.nd4j.jita.allocator.impl.AllocationPoint", "org.nd4j.linalg.jcublas.context.CudaContext",
+            "org.nd4j.linalg.api.memory.deallocation.DeallocatorService", "org.nd4j.linalg.api.shape.Shape",
+            "org.nd4j.linalg.api.shape.options.ArrayOptionsHelper", "org.bytedeco.javacpp.indexer.LongRawIndexer",
+            "org.bytedeco.javacpp.indexer.FloatRawIndexer", "org.nd4j.linalg.api.ops.BaseScalarOp",
+            "org.nd4j.linalg.profiler.OpProfiler");
+
+    private static final AtomicBoolean STARTED = new AtomicBoolean();
+
+    private EarlyClasses() {}
+
+    static void startLoading() {
+        if (!STARTED.getAndSet(true)) {
+            Thread thread = new Thread(() -> NAMES.forEach(EarlyClasses::link), "nd4j-cuda-rs class loading");
+            thread.setDaemon(true);
+            thread.start();
+        }
+    }
+
+    /** Never initialises the class: that would wait for ND4J, which is waiting for us. Returns whether it linked. */
+    private static boolean link(String name) {
+        try {
+            // Reflection makes the JVM verify the class.
+            Class.forName(name, false, EarlyClasses.class.getClassLoader()).getDeclaredConstructors();
+            return true;
+        } catch (ClassNotFoundException | LinkageError absentInThisVersion) {
+            return false;
+        }
+    }
+}
