@@ -101,7 +101,7 @@ def median_seconds(row: str) -> float:
 
 def release_memory() -> int:
     """Returns the most that was held since the last call, in MiB."""
-    peak = torch.cuda.max_memory_reserved() >> 20
+    peak = int(torch.cuda.max_memory_reserved()) >> 20
     torch.cuda.empty_cache()
     torch.cuda.reset_peak_memory_stats()
     return peak
