@@ -11,6 +11,7 @@ import java.util.stream.IntStream;
 import nd4jrs.support.Jvm;
 import nd4jrs.support.TestSetup;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+import org.deeplearning4j.optimize.solvers.accumulation.encoding.threshold.FixedThresholdAlgorithm;
 import org.deeplearning4j.parallelism.ParallelInference;
 import org.deeplearning4j.parallelism.ParallelWrapper;
 import org.deeplearning4j.parallelism.ParallelWrapper.TrainingMode;
@@ -70,12 +71,12 @@ final class DevicesTest {
             DataSet examples = Fixtures.examples(256, 1);
             for (var mode : List.of(TrainingMode.AVERAGING, TrainingMode.SHARED_GRADIENTS)) {
                 MultiLayerNetwork network = Fixtures.smallNetwork();
-                // Otherwise a worker that starts late deadlocks in DL4J, making the updater of a locked network.
-                network.getUpdater();
                 double before = network.score(examples);
                 ParallelWrapper wrapper = new ParallelWrapper.Builder<>(network).workers(devices).trainingMode(mode)
-                        .averagingFrequency(2).prefetchBuffer(4).temporaryMemory(1L << 20).build();
-                IntStream.range(0, 6).forEach(epoch -> wrapper.fit(new TestDataSetIterator(examples, 16)));
+                        .averagingFrequency(2).prefetchBuffer(4).temporaryMemory(1L << 20)
+                        .thresholdAlgorithm(new FixedThresholdAlgorithm(0.01)).build();
+                // One call, because a second can deadlock in DL4J's own code.
+                wrapper.fit(new TestDataSetIterator(Fixtures.examples(1536, 2), 16));
                 wrapper.shutdown();
                 double after = network.score(examples);
                 assertTrue(after < 0.8 * before, mode + " took the loss from " + before + " to " + after);

@@ -70,10 +70,13 @@ final class ClasspathTest {
 
     @Test
     void nativesOfAnotherVersionAreRefused() throws IOException {
-        Map<String, byte[]> natives = Jars.natives();
-        natives.compute(Jars.LIBRARY, (name, library) -> ofVersionZero(library));
-        assertRefused(withNatives(natives), "The classes of nd4j-cuda-rs are of version ")
-                .assertPrinted("but its natives are of 0.0.0");
+        // The classes are the side to change: an optimised library holds its version inside instructions.
+        Map<String, byte[]> classes = Jars.classes();
+        classes.compute("nd4jrs/Release.class", (name, bytes) -> ofVersionZero(bytes));
+        Jvm jvm = withCache().without(TestSetup.product().subList(0, 1))
+                .with(Jars.write(folder.resolve("classes.jar"), classes));
+        assertRefused(jvm, "The classes of nd4j-cuda-rs are of version 0.0.0")
+                .assertPrinted("but its natives are of " + DoctorTest.VERSION);
     }
 
     @Test
@@ -121,10 +124,10 @@ final class ClasspathTest {
                 .with(Jars.write(folder.resolve("natives.jar"), natives));
     }
 
-    /** The same library, except that it says it is of another version. */
-    private static byte[] ofVersionZero(byte[] library) {
+    /** The same file, except that it says it is of another version. */
+    private static byte[] ofVersionZero(byte[] file) {
         String version = DoctorTest.VERSION;
-        return new String(library, StandardCharsets.ISO_8859_1).replace(version, version.replaceAll("\\d", "0"))
+        return new String(file, StandardCharsets.ISO_8859_1).replace(version, version.replaceAll("\\d", "0"))
                 .getBytes(StandardCharsets.ISO_8859_1);
     }
 
