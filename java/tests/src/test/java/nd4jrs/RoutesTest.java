@@ -59,6 +59,7 @@ final class RoutesTest {
 
     @Test
     void onlyLargeConvolutionsGoToCudnn() {
+        Nd4j.getEnvironment();
         assumeTrue(Native.start().contains("cuDNN"), "cuDNN was not found");
         assertEquals(0, cudnnCalls(4));
         assertEquals(3, cudnnCalls(64), "cuDNN declined a pass: ND4J_RS_LOG=info says why");

@@ -83,6 +83,9 @@ final class ConvolutionCases extends Cases {
         long[] same = {3, 3, 2, 2, 0, 0, 1, 1, 1, 1};
         op("deconv2d_tf").in(indices(2, 6, 4, 3), normal(3, 3, 3, 2), normal(2, 3, 2, 2)).ints(same);
         op("conv2d_input_bp").in(indices(2, 5, 4, 3), normal(3, 3, 3, 2), normal(2, 3, 2, 2)).ints(same);
+        call("conv2d_input_bp by finite differences", in -> inputGradientError(in, same)).plain()
+                .in(normal(2, 5, 4, 3), normal(3, 3, 3, 2), normal(2, 3, 2, 2), normal(2, 5, 4, 3)).types(DOUBLE)
+                .expect(filled(0, 1)).differentiates("conv2d_input_bp");
         op("deconv2d_tf").in(indices(2, -6, 4, 3), normal(3, 3, 3, 2), normal(2, 3, 2, 2)).ints(same)
                 .fails("[2, -6, 4, 3] has a negative size");
 
@@ -105,12 +108,26 @@ final class ConvolutionCases extends Cases {
                 .expect(filled(12, 1, 1, 1, 1));
         call("sconv2d_bp by finite differences", ConvolutionCases::separableError).plain()
                 .in(normal(1, 2, 4, 3), normal(1, 3, 2, 2), normal(3, 2, 2, 2), normal(1, 1, 4, 3), normal(3))
-                .types(DOUBLE).expect(filled(0, 4));
+                .types(DOUBLE).expect(filled(0, 4)).differentiates("sconv2d_bp");
     }
 
     private void both(String name, Input image, Input weights, Input gradient, long... arguments) {
         op(name).in(image, weights).ints(arguments).types(FLOAT);
         op(name + "_bp").in(image, weights, gradient).ints(arguments);
+    }
+
+    /** The inputs are the image, the weights, the output's gradient, and a step for the image. */
+    private static INDArray inputGradientError(INDArray[] in, long[] arguments) {
+        INDArray slopes = exec("conv2d_input_bp", arguments, Nd4j.createFromArray(in[0].shape()), in[1], in[2]);
+        INDArray moved = exec("conv2d", arguments, in[0].add(in[3]), in[1]);
+        INDArray change = moved.sub(exec("conv2d", arguments, in[0], in[1]));
+        return change.mul(in[2]).sum().sub(slopes.mul(in[3]).sum()).reshape(1);
+    }
+
+    private static INDArray exec(String name, long[] arguments, INDArray... inputs) {
+        DynamicCustomOp op = DynamicCustomOp.builder(name).addInputs(inputs).build();
+        op.addIArgument(arguments);
+        return Nd4j.exec(op)[0];
     }
 
     /**

@@ -35,7 +35,7 @@ final class CtcCases extends Cases {
                 .ints(0).types(DOUBLE).plain();
         call("ctc_loss_grad, less finite differences", CtcCases::gradientError)
                 .in(LABELS, normal(3, 6, 4), LABEL_COUNTS, indices(6, 4, 2)).types(DOUBLE).tolerance(1e-6)
-                .expect(filled(0, 3, 6, 4)).plain();
+                .expect(filled(0, 3, 6, 4)).plain().differentiates("ctc_loss_grad");
 
         // The CPU backend gives minus infinity for no labels, drops labels that cannot fit, and compares the blank's
         // index with the number of labels.

@@ -105,7 +105,8 @@ final class LossCases extends Cases {
         op(SPARSE + "_grad").in(indices(0), LOGITS).fails("must have shape [2]");
         // Its one output is the gradient of its second input, which `gradientOf` cannot say.
         call("sparse gradient by finite differences", in -> sparseSlopeError(in[0], in[1]))
-                .in(indices(2, 0), LOGITS).types(DOUBLE).tolerance(1e-6).expect(filled(0, 2)).plain();
+                .in(indices(2, 0), LOGITS).types(DOUBLE).tolerance(1e-6).expect(filled(0, 2)).plain()
+                .differentiates(SPARSE + "_grad");
     }
 
     /** Each example's slope along the logits themselves, from the gradient, less that from central differences. */

@@ -76,8 +76,10 @@ final class SamplingCases extends Cases {
         call("dropout by a smaller mask", in -> run("dropout", 0.5, in[0], Nd4j.createFromArray(1, 7))
                 .sub(in[0].mul(run("dropout", 0.5, Nd4j.ones(in[0].dataType(), 1, 7)))))
                 .in(normal(5, 7)).expect(filled(0, 5, 7));
-        call("alpha_dropout_bp", in -> run("alpha_dropout_bp", 0.5, in).sub(run("dropout", 0.5, in[1]).mul(1.5)))
-                .in(normal(5, 7), normal(5, 7)).expect(filled(0, 5, 7)).covers("alpha_dropout_bp");
+        // Alpha dropout has no custom op of its own. It scales what dropout keeps, and adds constants.
+        call("alpha_dropout_bp", in -> run("alpha_dropout_bp", 0.5, in)
+                .sub(run("dropout", 0.5, in[0].add(in[1])).sub(run("dropout", 0.5, in[0])).mul(1.5)))
+                .in(normal(5, 7), normal(5, 7)).expect(filled(0, 5, 7)).differentiates("alpha_dropout_bp");
     }
 
     private static INDArray run(String dropout, double kept, INDArray... inputs) {

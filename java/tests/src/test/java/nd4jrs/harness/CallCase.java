@@ -9,6 +9,7 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 public final class CallCase extends Case<CallCase> {
     private final UnaryOperator<INDArray[]> body;
     private final List<String> covered = new ArrayList<>();
+    private boolean takesDifferences;
 
     CallCase(String name, UnaryOperator<INDArray[]> body) {
         super(name);
@@ -19,6 +20,17 @@ public final class CallCase extends Case<CallCase> {
     public CallCase covers(String... customOps) {
         covered.addAll(List.of(customOps));
         return this;
+    }
+
+    /** Names a backward op that the code itself compares with finite differences, for the coverage check. */
+    public CallCase differentiates(String backwardOp) {
+        takesDifferences = true;
+        return covers(backwardOp);
+    }
+
+    @Override
+    boolean checksGradient() {
+        return takesDifferences;
     }
 
     /** Names a legacy op that the code tests, for the coverage check. */

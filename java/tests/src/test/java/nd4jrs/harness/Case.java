@@ -143,4 +143,9 @@ public abstract class Case<T extends Case<T>> {
         String judge = failure != null ? " fails" : expected != null ? " expect" : gradient != null ? " gradient" : "";
         return name + labelled("in", inputs) + labelled("out", outputs) + arguments() + judge;
     }
+
+    /** Whether finite differences judge this case. */
+    boolean checksGradient() {
+        return gradient != null;
+    }
 }
