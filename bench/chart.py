@@ -5,7 +5,7 @@ from html import escape
 from itertools import dropwhile, takewhile
 from pathlib import Path
 
-LABEL_WIDTH = 300
+LABEL_WIDTH = 410
 UNIT_WIDTH = 150
 BAR_HEIGHT = 16
 COLOURS = {"NVIDIA's libraries": "#3b7dd8", "driver alone": "#e08a2e"}
