@@ -109,9 +109,7 @@ template <class T> static DEVICE void pool_backward(const WindowArgs& args) {
     T total = 0;
     for_each_window(args.axes, coordinates(place), [&](Point position, int64_t offset) {
         const T gradient = load<T>(args.windows, place.at[2] + offset);
-        const Pooled<T> pooled = args.winners.address
-                                     ? Pooled<T>{T(0), *pointer<int32_t>(args.winners.address, place.at[2] + offset), 0}
-                                     : pool<T>(args, place.at[1], position, args.pooling == Pooling::Norm);
+        const Pooled<T> pooled = pool<T>(args, place.at[1], position, args.pooling == Pooling::Norm);
         if (args.pooling == Pooling::Max) {
             total += pooled.winner == own.number ? gradient : T(0);
         } else if (args.pooling != Pooling::Norm) {
@@ -122,6 +120,38 @@ template <class T> static DEVICE void pool_backward(const WindowArgs& args) {
         }
     });
     store(args.output, place.at[0], total);
+}
+
+// The gradient of a maximum whose winners are known. A thread takes a pack of pixels if they are neighbours in a row,
+// since those share most of their windows.
+template <class T> static DEVICE void pay_winners(const WindowArgs& args) {
+    if (thread_number() >= args.walk.count) return;
+    const auto place = locate(args.walk, thread_number(), args.pack);
+    int32_t first[SPATIAL_AXES], last[SPATIAL_AXES], number = 0;
+    UNROLL
+    for (uint32_t axis = 0; axis < SPATIAL_AXES; ++axis) {
+        const WindowAxis& window = args.axes[axis];
+        const int32_t pixel = int32_t(place.at[3 + axis]), padded = pixel + window.padding;
+        const int32_t lowest = padded - (window.taps - 1) * window.dilation;
+        const int32_t highest = padded + (axis == SPATIAL_AXES - 1 ? int32_t(place.valid) - 1 : 0);
+        const auto strides = [&](uint32_t pixels) { return window.stride == 1 ? pixels : pixels / window.stride; };
+        first[axis] = lowest <= 0 ? 0 : strides(lowest - 1) + 1;
+        last[axis] = highest < 0 ? -1 : minimum<int32_t>(strides(highest), window.positions - 1);
+        number = number * window.image_size + pixel;
+    }
+
+    const auto along = [&](int axis, int64_t base, auto next) {
+        NO_UNROLL
+        for (int32_t at = last[axis]; at >= first[axis]; --at) next(base + at * args.axes[axis].position_stride);
+    };
+    Pack<T> totals = {};
+    const auto pay = [&](int64_t window) {
+        const uint32_t lane = uint32_t(*pointer<int32_t>(args.winners.address, window)) - uint32_t(number);
+        const T gradient = load<T>(args.windows, window);
+        FOR_EACH_LANE(j) totals.lane[j] += lane == j ? gradient : T(0);
+    };
+    along(0, place.at[2], [&](int64_t plane) { along(1, plane, [&](int64_t row) { along(2, row, pay); }); });
+    store_pack(args.output, place.at[0], args.walk.strides[0][0], place.valid, totals);
 }
 
 template <class T> static DEVICE void sum_columns(const WindowArgs& args) {
@@ -137,5 +167,7 @@ KERNEL(pool_f32, WindowArgs, THREADS) { pool_forward<float>(args); }
 KERNEL(pool_f64, WindowArgs, THREADS) { pool_forward<double>(args); }
 KERNEL(pool_gradient_f32, WindowArgs, THREADS) { pool_backward<float>(args); }
 KERNEL(pool_gradient_f64, WindowArgs, THREADS) { pool_backward<double>(args); }
+KERNEL(pay_winners_f32, WindowArgs, THREADS) { pay_winners<float>(args); }
+KERNEL(pay_winners_f64, WindowArgs, THREADS) { pay_winners<double>(args); }
 KERNEL(col2im_f32, WindowArgs, THREADS) { sum_columns<float>(args); }
 KERNEL(col2im_f64, WindowArgs, THREADS) { sum_columns<double>(args); }

@@ -1,5 +1,5 @@
 // A convolution, or one of its gradients, as a matrix product whose factors are gathered while it runs.
-#include "conv/panels.cuh"
+#include "conv/multipliers.cuh"
 
 namespace {
 
@@ -27,55 +27,20 @@ DEVICE void store_square(T* result, const Slow& slow, uint32_t slow_first, uint3
     }
 }
 
-// A block makes ROWS x COLUMNS results, and each of its threads SQUARES x SQUARES squares of 4 x 4.
-template <class T, uint32_t ROWS, uint32_t COLUMNS, uint32_t SQUARES> struct Tile {
-    static constexpr uint32_t DEPTH = CONTRACTION_STEP / SQUARES;
-    static constexpr uint32_t DOWN = ROWS / PACK / SQUARES, ACROSS = COLUMNS / PACK / SQUARES;
-    static_assert(DOWN * ACROSS == THREADS);
-    // A warp is close to a square, so that it reads little of both panels.
-    static constexpr uint32_t WARP_WIDTH = ACROSS < 8 ? ACROSS : 8, WARPS_ACROSS = ACROSS / WARP_WIDTH;
+template <class Multiplier> struct Tile {
+    using T = typename Multiplier::Number;
+    using Totals = typename Multiplier::Totals;
+    static constexpr uint32_t DEPTH = Multiplier::DEPTH;
 
-    using Totals = Pack<T>[SQUARES * PACK][SQUARES];
-
-    TileSide<T, ROWS, DEPTH> rows;
-    TileSide<T, COLUMNS, DEPTH> columns;
+    typename Multiplier::Rows rows;
+    typename Multiplier::Columns columns;
     DepthTable table;
-
-    // Where one of this thread's squares is, in packs.
-    static DEVICE uint32_t row(uint32_t square) {
-        const uint32_t warp = threadIdx.x / WARP_SIZE, lane = threadIdx.x % WARP_SIZE;
-        return square * DOWN + warp / WARPS_ACROSS * (WARP_SIZE / WARP_WIDTH) + lane / WARP_WIDTH;
-    }
-
-    static DEVICE uint32_t column(uint32_t square) {
-        return square * ACROSS + threadIdx.x / WARP_SIZE % WARPS_ACROSS * WARP_WIDTH + threadIdx.x % WARP_WIDTH;
-    }
-
-    DEVICE void multiply_panels(uint32_t panel, Totals& totals) const {
-        UNROLL
-        for (uint32_t depth = 0; depth < DEPTH; ++depth) {
-            Pack<T> down[SQUARES], across[SQUARES];
-            UNROLL
-            for (uint32_t square = 0; square < SQUARES; ++square) {
-                down[square] = rows.pack(panel, depth, row(square));
-                across[square] = columns.pack(panel, depth, column(square));
-            }
-            UNROLL
-            for (uint32_t i = 0; i < SQUARES * PACK; ++i) {
-                const T factor = down[i / PACK].lane[i % PACK];
-                UNROLL
-                for (uint32_t square = 0; square < SQUARES; ++square) {
-                    FOR_EACH_LANE(j) totals[i][square].lane[j] += factor * across[square].lane[j];
-                }
-            }
-        }
-    }
 
     // The next panels are fetched while the current ones are multiplied, so there is one barrier for each step.
     template <bool ROWS_ALONG_DEPTH, bool COLUMNS_ALONG_DEPTH>
     DEVICE void accumulate(const ContractionArgs& args, uint32_t start, Totals& totals) {
         const uint32_t length = minimum(args.depth.count - start, args.split_depth);
-        T row_share[ROWS * DEPTH / THREADS], column_share[COLUMNS * DEPTH / THREADS];
+        T row_share[Multiplier::Rows::SHARE], column_share[Multiplier::Columns::SHARE];
         const auto fetch = [&](uint32_t first) {
             const uint32_t slot = first / DEPTH % (DepthTable::SIZE / DEPTH) * DEPTH;
             rows.template fetch<ROWS_ALONG_DEPTH>(args.factors[0], table.offsets[0], table.masks, slot, row_share);
@@ -86,30 +51,36 @@ template <class T, uint32_t ROWS, uint32_t COLUMNS, uint32_t SQUARES> struct Til
         NO_UNROLL
         for (uint32_t done = 0; done < length; done += DEPTH) {
             const uint32_t panel = done / DEPTH % 2;
+            UNROLL
+            for (T& value : row_share) value = Multiplier::rounded(value);
+            UNROLL
+            for (T& value : column_share) value = Multiplier::rounded(value);
             rows.template put<ROWS_ALONG_DEPTH>(panel, row_share);
             columns.template put<COLUMNS_ALONG_DEPTH>(panel, column_share);
             sync_block();
             // The chunk that this replaces was last read before the barrier, and the new one is not read for a while.
             if (done % THREADS == 0 && done + THREADS < length) table.fill(args.depth, start, done + THREADS);
             if (done + DEPTH < length) fetch(done + DEPTH);
-            multiply_panels(panel, totals);
+            Multiplier::multiply(rows, columns, panel, totals);
         }
     }
 };
 
-template <class T, uint32_t ROWS, uint32_t COLUMNS, uint32_t SQUARES>
-DEVICE void contract(const ContractionArgs& args) {
+template <class Multiplier> DEVICE void contract(const ContractionArgs& args) {
+    using T = typename Multiplier::Number;
+    constexpr uint32_t ROWS = Multiplier::Rows::SIZE, COLUMNS = Multiplier::Columns::SIZE;
+    constexpr uint32_t SQUARES = Multiplier::SQUARES;
     const uint32_t tiles_across = (args.sides[1].count + COLUMNS - 1) / COLUMNS;
     const uint32_t top = blockIdx.x / tiles_across * ROWS, left = blockIdx.x % tiles_across * COLUMNS;
     const uint32_t start = blockIdx.y * args.split_depth;
 
-    SHARED Tile<T, ROWS, COLUMNS, SQUARES> tile;
+    SHARED Tile<Multiplier> tile;
     tile.rows.fill(args.sides[0], args.factors[0], top);
     tile.columns.fill(args.sides[1], args.factors[1], left);
     tile.table.fill(args.depth, start, 0);
     sync_block();
 
-    Pack<T> totals[SQUARES * PACK][SQUARES] = {};
+    typename Multiplier::Totals totals = {};
     // Deciding this inside the loop would add a tenth to its instructions.
     switch (2 * args.factors[0].runs_along_second + args.factors[1].runs_along_second) {
         case 0: tile.template accumulate<false, false>(args, start, totals); break;
@@ -124,7 +95,7 @@ DEVICE void contract(const ContractionArgs& args) {
     UNROLL
     for (uint32_t square = 0; square < SQUARES * SQUARES; ++square) {
         const uint32_t down = square / SQUARES, across = square % SQUARES;
-        const uint32_t first_row = tile.row(down) * PACK, first_column = tile.column(across) * PACK;
+        const uint32_t first_row = Multiplier::row(down) * PACK, first_column = Multiplier::column(across) * PACK;
         const auto total = [&](uint32_t i, uint32_t j) { return totals[down * PACK + i][across].lane[j]; };
         const auto transposed = [&](uint32_t j, uint32_t i) { return total(i, j); };
         if (args.result.runs_along_second) {
@@ -137,8 +108,17 @@ DEVICE void contract(const ContractionArgs& args) {
 
 }  // namespace
 
-COOPERATIVE_KERNEL(contract_128x128_f32, ContractionArgs, THREADS, 2) { contract<float, 128, 128, 2>(args); }
-COOPERATIVE_KERNEL(contract_256x64_f32, ContractionArgs, THREADS, 2) { contract<float, 256, 64, 2>(args); }
-COOPERATIVE_KERNEL(contract_64x64_f32, ContractionArgs, THREADS, 3) { contract<float, 64, 64, 1>(args); }
-COOPERATIVE_KERNEL(contract_256x16_f32, ContractionArgs, THREADS, 2) { contract<float, 256, 16, 1>(args); }
-COOPERATIVE_KERNEL(contract_64x64_f64, ContractionArgs, THREADS, 2) { contract<double, 64, 64, 1>(args); }
+#define PLAIN_KERNEL(name, blocks, ...) \
+    COOPERATIVE_KERNEL(name, ContractionArgs, THREADS, blocks) { contract<PlainMultiplier<__VA_ARGS__>>(args); }
+#define TENSOR_KERNEL(name, ...)                                                      \
+    COOPERATIVE_KERNEL(name, ContractionArgs, THREADS, 2) {                           \
+        if constexpr (HAS_TENSOR_CORES) contract<TensorMultiplier<__VA_ARGS__>>(args); \
+    }
+
+PLAIN_KERNEL(contract_128x128_f32, 2, float, 128, 128, 2)
+PLAIN_KERNEL(contract_256x64_f32, 2, float, 256, 64, 2)
+PLAIN_KERNEL(contract_64x64_f32, 3, float, 64, 64, 1)
+PLAIN_KERNEL(contract_256x16_f32, 2, float, 256, 16, 1)
+PLAIN_KERNEL(contract_64x64_f64, 2, double, 64, 64, 1)
+TENSOR_KERNEL(contract_128x128_tf32, 128, 128, 16)
+TENSOR_KERNEL(contract_256x64_tf32, 256, 64, 8)

@@ -54,6 +54,7 @@ struct DepthTable {
 
 // The rows or the columns of a tile, with two panels of their factor: one being multiplied, and the next.
 template <class T, uint32_t TILE, uint32_t DEPTH> struct TileSide {
+    static constexpr uint32_t SIZE = TILE;
     // A thread's share of a panel. Neighbouring threads take neighbours along whichever index is closer in memory.
     static constexpr uint32_t SHARE = TILE * DEPTH / THREADS;
 

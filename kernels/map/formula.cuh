@@ -25,13 +25,16 @@ struct Site {
     [[maybe_unused]] T x, [[maybe_unused]] T y, [[maybe_unused]] T z, [[maybe_unused]] const T* p, \
         [[maybe_unused]] const Site& site
 
+// Only the module that gathers several families gives them other starts.
+#define FAMILY_START 0
+
 #define FORMULA(Name, DOMAIN)                                         \
     namespace {                                                       \
     struct Name {                                                     \
         static constexpr Domain domain = Domain::DOMAIN;              \
         template <class T> static DEVICE T apply(FORMULA_PARAMETERS); \
     };                                                                \
-    template <> struct OnLine<__LINE__> : Name {};                    \
+    template <> struct OnLine<FAMILY_START + __LINE__> : Name {};     \
     }                                                                 \
     template <class T> DEVICE T Name::apply(FORMULA_PARAMETERS)
 

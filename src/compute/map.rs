@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
+use super::abi::chain::ChainStep;
 use super::abi::common::{Array, PACK};
 use super::abi::map::{MAP_INPUTS, MAP_PARAMETERS, MapArgs};
 use super::formula::{Domain, Formula};
@@ -133,7 +134,12 @@ impl<'a> Map<'a> {
                 random_node,
                 formula: self.formula.code,
             };
-            self.formula.family.0.get(compute_type).launch(&queue, Grid::covering(walk.count as usize), &args)
+            match ChainStep::of(self.formula, &args).filter(|_| compute_type == DType::F32) {
+                Some(step) => step.queue(&queue),
+                None => {
+                    self.formula.family.0.get(compute_type).launch(&queue, Grid::covering(walk.count as usize), &args)
+                }
+            }
         })
     }
 

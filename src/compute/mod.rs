@@ -6,6 +6,7 @@
 pub mod abi;
 mod arithmetic;
 pub mod batch_norm;
+pub mod chain;
 pub mod compact;
 pub mod conv;
 mod copy;

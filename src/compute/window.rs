@@ -4,7 +4,7 @@
 
 use smallvec::SmallVec;
 
-use super::abi::common::Array;
+use super::abi::common::{Array, PACK};
 pub use super::abi::window::Pooling;
 use super::abi::window::{SPATIAL_AXES, WindowArgs, WindowAxis};
 use super::launch::{PerReal, apart_from};
@@ -16,6 +16,7 @@ use crate::{ensure, kernels};
 
 const POOL: PerReal<Kernel<WindowArgs>> = kernels!("window", "pool", PerReal);
 const POOL_GRADIENT: PerReal<Kernel<WindowArgs>> = kernels!("window", "pool_gradient", PerReal);
+const PAY_WINNERS: PerReal<Kernel<WindowArgs>> = kernels!("window", "pay_winners", PerReal);
 const COL2IM: PerReal<Kernel<WindowArgs>> = kernels!("window", "col2im", PerReal);
 
 /// Kernels hold coordinates in 32 bits.
@@ -198,8 +199,9 @@ pub fn pool_gradient(
         }
         winners = Some(numbers);
     }
+    let kernels = if winners.is_some() { &PAY_WINNERS } else { &POOL_GRADIENT };
     let launch = Launch { slides, image: Some(&image), windows: Some(&gradient), winners, pooling, exponent };
-    launch.run(POOL_GRADIENT.get(output.dtype), output)
+    launch.run(kernels.get(output.dtype), output)
 }
 
 /// The strides that give each of a kernel's three coordinates, for an array whose last axes are the spatial ones.
@@ -279,8 +281,10 @@ impl<'a> Launch<'a> {
         let (image, windows, winners) = (read(self.image)?, read(self.windows)?, read(self.winners.as_ref())?);
         let (output, axes) = (Array::writing(target, &queue)?, self.axes());
         let Self { pooling, exponent, .. } = *self;
-        space.for_each_walk(1, |walk| {
-            let args = WindowArgs { walk, output, image, windows, winners, axes, pooling, exponent };
+        let runs_along_rows = matches!(space.axes[0].strides, [.., 1]);
+        let pack = if self.winners.is_some() && runs_along_rows { PACK } else { 1 };
+        space.for_each_walk(pack, |walk| {
+            let args = WindowArgs { walk, output, image, windows, winners, axes, pooling, pack: pack as u32, exponent };
             kernel.launch(&queue, Grid::covering(walk.count as usize), &args)
         })
     }

@@ -3,6 +3,8 @@
 //! The driver takes 70 us to allocate and free, and waits for the GPU when it frees. A cached block can be handed out
 //! again at once: the device has one stream, so its next user runs after its last.
 
+use std::mem;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Address;
@@ -11,6 +13,7 @@ use crate::error::Result;
 /// The driver's own granularity. Blocks up to half of it are carved from slabs of this size.
 const SLAB_BYTES: usize = 2 << 20;
 const SMALLEST_BLOCK: usize = 256;
+const FINE_FROM: usize = 64 << 20;
 const HUGE_BLOCK: usize = 256 << 20;
 
 /// Where the allocator gets its memory.
@@ -37,6 +40,9 @@ struct Block {
 /// One allocation from the source, divided into blocks of one size.
 struct Segment {
     live_blocks: usize,
+    /// Whether it is larger than a slab, and no block of it has been freed since the last trim.
+    is_cold: bool,
+    bytes: usize,
 }
 
 #[derive(Default)]
@@ -57,6 +63,14 @@ pub(super) struct Allocator {
 fn size_class(bytes: usize) -> usize {
     let step = (bytes.next_power_of_two() / 16).max(SMALLEST_BLOCK);
     bytes.next_multiple_of(step)
+}
+
+/// The sizes that can serve a request, rising to its class. A new large block is hardly rounded: it may be a workspace
+/// that stays for good.
+fn sizes_within_class(bytes: usize) -> impl Iterator<Item = usize> + Clone {
+    let class = size_class(bytes);
+    let step = if class > FINE_FROM { class.next_power_of_two() / 128 } else { class };
+    (bytes.next_multiple_of(step)..=class).step_by(step)
 }
 
 impl Allocator {
@@ -91,13 +105,16 @@ impl Allocator {
         if class >= HUGE_BLOCK && self.huge_sizes_seen.insert(class) {
             self.empty_cache(source)?;
         }
-        if let Some(block) = self.take_or_grow(class, source)? {
+        let mut sizes = sizes_within_class(exact).filter(|_| !self.uncached);
+        let idle = sizes.clone().find(|size| self.idle_by_size.get(size).is_some_and(|blocks| !blocks.is_empty()));
+        let rounded = sizes.next().unwrap_or(exact);
+        if let Some(block) = self.take_or_grow(idle.unwrap_or(rounded), source)? {
             return Ok(Some(block));
         }
         self.empty_cache(source)?;
-        match self.take_or_grow(class, source)? {
+        match self.take_or_grow(rounded, source)? {
             // Rounding up must not refuse an array that fits.
-            None if exact < class && class > SLAB_BYTES => self.take_or_grow(exact, source),
+            None if exact < rounded && rounded > SLAB_BYTES => self.take_or_grow(exact, source),
             found => Ok(found),
         }
     }
@@ -115,14 +132,25 @@ impl Allocator {
             self.segments.remove(&block.segment);
             return source.release(&[block.segment]);
         }
-        self.segments.entry(block.segment).and_modify(|segment| segment.live_blocks -= 1);
+        if let Some(segment) = self.segments.get_mut(&block.segment) {
+            (segment.live_blocks, segment.is_cold) = (segment.live_blocks - 1, false);
+        }
         self.shelve(block);
         Ok(())
     }
 
     /// Returns every segment that has no live block to the source.
     pub fn empty_cache(&mut self, source: &mut impl Source) -> Result<()> {
-        let idle = self.segments.extract_if(|_, segment| segment.live_blocks == 0);
+        self.release_idle(source, |_| true)
+    }
+
+    /// Returns the large blocks that have not been used since the last call.
+    pub fn trim(&mut self, source: &mut impl Source) -> Result<()> {
+        self.release_idle(source, |segment| mem::replace(&mut segment.is_cold, segment.bytes > SLAB_BYTES))
+    }
+
+    fn release_idle(&mut self, source: &mut impl Source, mut goes: impl FnMut(&mut Segment) -> bool) -> Result<()> {
+        let idle = self.segments.extract_if(|_, segment| segment.live_blocks == 0 && goes(segment));
         let idle: Vec<_> = idle.map(|(address, _)| address).collect();
         self.idle_by_size.retain(|_, blocks| {
             blocks.retain(|block| self.segments.contains_key(&block.segment));
@@ -141,7 +169,7 @@ impl Allocator {
         let blocks = if self.uncached { 1 } else { (SLAB_BYTES.min(room) / bytes).max(1) };
         let segment = if bytes <= room { source.acquire(blocks * bytes)? } else { None };
         let Some(segment) = segment else { return Ok(None) };
-        self.segments.insert(segment, Segment { live_blocks: 0 });
+        self.segments.insert(segment, Segment { live_blocks: 0, is_cold: false, bytes: blocks * bytes });
         for index in (1..blocks).rev() {
             self.shelve(Block { address: segment + (index * bytes) as u64, bytes, segment });
         }
@@ -193,6 +221,28 @@ mod tests {
         allocator.free(first, &mut card).unwrap();
         assert_eq!(allocator.allocate(5 * MIB - 999, &mut card).unwrap(), Some(first));
         assert_eq!((card.acquired, allocator.usage()), (1, Usage { in_use: 5 * MIB, cached: 0 }));
+    }
+
+    #[test]
+    fn a_large_block_is_hardly_rounded_and_serves_smaller_sizes_of_its_class() {
+        let (mut allocator, mut card) = with_capacity(8192 * MIB);
+        let first = allocator.allocate(4900 * MIB, &mut card).unwrap().unwrap();
+        assert_eq!(allocator.usage().in_use, 4928 * MIB);
+        allocator.free(first, &mut card).unwrap();
+        assert_eq!(allocator.allocate(4700 * MIB, &mut card).unwrap(), Some(first));
+    }
+
+    #[test]
+    fn a_trim_returns_only_what_went_unused_since_the_last() {
+        let (mut allocator, mut card) = with_capacity(64 * MIB);
+        for sizes in [&[4 * MIB, 8 * MIB, 100][..], &[4 * MIB]] {
+            for &bytes in sizes {
+                let address = allocator.allocate(bytes, &mut card).unwrap().unwrap();
+                allocator.free(address, &mut card).unwrap();
+            }
+            allocator.trim(&mut card).unwrap();
+        }
+        assert_eq!((card.acquired, allocator.usage().cached), (3, 4 * MIB + SLAB_BYTES));
     }
 
     #[test]

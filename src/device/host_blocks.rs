@@ -6,8 +6,8 @@
 
 use std::alloc::{Layout, alloc_zeroed, dealloc};
 use std::collections::BTreeMap;
-use std::ptr::NonNull;
 
+use memmap2::MmapMut;
 use parking_lot::Mutex;
 
 use super::budget::HOST;
@@ -15,37 +15,49 @@ use super::{Address, Device, regions};
 use crate::cuda::driver::HOST_PORTABLE_MAPPED;
 use crate::error::{Error, Result};
 
+/// From this size on, a block is mapped. The C allocator would reuse freed memory, and write all its zeros.
+const MAPPED_FROM: usize = 256 << 10;
+
 /// Zeroed host memory whose address never changes.
 pub struct HostBlock {
-    start: NonNull<u8>,
-    layout: Layout,
+    start: Address,
+    bytes: usize,
+    /// `None` for a block from the allocator.
+    mapping: Option<MmapMut>,
 }
-
-// SAFETY: the block owns its memory and hands out only its address.
-unsafe impl Send for HostBlock {}
 
 impl HostBlock {
     pub fn new(bytes: usize) -> Result<Self> {
         let refused = || Error::OutOfMemory(format!("the host has no room for {bytes} more bytes"));
-        // Up to this alignment, the system allocator leaves large zeroed blocks uncommitted.
-        let layout = Layout::from_size_align(bytes.max(16), 16).map_err(|_| refused())?;
+        let layout = Self::layout(bytes).ok_or_else(refused)?;
         HOST.check(layout.size())?;
+        // A process may have only so many mappings, so the allocator gets its turn if that fails.
+        let mut mapping = (bytes >= MAPPED_FROM).then(|| MmapMut::map_anon(bytes).ok()).flatten();
         // SAFETY: the layout's size is not zero.
-        let start = NonNull::new(unsafe { alloc_zeroed(layout) }).ok_or_else(refused)?;
+        let start = mapping.as_mut().map_or_else(|| unsafe { alloc_zeroed(layout) }, |mapping| mapping.as_mut_ptr());
+        if start.is_null() {
+            return Err(refused());
+        }
         HOST.add(layout.size());
-        Ok(Self { start, layout })
+        Ok(Self { start: start as Address, bytes: layout.size(), mapping })
+    }
+
+    fn layout(bytes: usize) -> Option<Layout> {
+        Layout::from_size_align(bytes.max(16), 16).ok()
     }
 
     pub fn address(&self) -> Address {
-        self.start.as_ptr() as Address
+        self.start
     }
 }
 
 impl Drop for HostBlock {
     fn drop(&mut self) {
-        HOST.subtract(self.layout.size());
-        // SAFETY: allocated in `new` with this layout.
-        unsafe { dealloc(self.start.as_ptr(), self.layout) }
+        HOST.subtract(self.bytes);
+        if let (None, Some(layout)) = (&self.mapping, Self::layout(self.bytes)) {
+            // SAFETY: allocated in `new` with this layout.
+            unsafe { dealloc(self.start as *mut u8, layout) }
+        }
     }
 }
 
@@ -74,7 +86,7 @@ pub fn free(address: Address) -> Result<()> {
 pub fn map(address: Address, device: &'static Device) -> Result<()> {
     let blocks = BLOCKS.lock();
     let Some((&start, block)) = blocks.range(..=address).next_back() else { return Ok(()) };
-    let bytes = block.layout.size();
+    let bytes = block.bytes;
     if address - start < bytes as u64 && regions::find(start).is_none() {
         device.stream.enter()?;
         // SAFETY: the block is live, and `free` unregisters it first.

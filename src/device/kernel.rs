@@ -1,12 +1,11 @@
 //! Loads and launches kernels. A module loads on first use.
 
-use std::ffi::{CString, c_void};
+use std::ffi::CString;
 use std::marker::PhantomData;
-use std::ptr::{from_ref, null_mut};
 
 use rustc_hash::FxHashMap;
 
-use super::counters::Counter;
+use super::stream::Held;
 use super::{Address, Queue, dry_run, images};
 use crate::cuda::driver::{Handle, query};
 use crate::error::{Error, Result};
@@ -55,15 +54,28 @@ impl<Args> Kernel<Args> {
             return Err(invalid!("the arrays are too large: {} would need {:?} blocks", self.name, grid.blocks));
         }
         let function = queue.function(self.module, self.name)?;
-        let stream = &queue.device.stream;
-        let mut parameter = from_ref(arguments).cast_mut().cast::<c_void>();
         tracing::trace!(kernel = self.name, blocks = ?grid.blocks, "launch");
-        Counter::Launches.add();
-        let (x, y, z, threads) = (x as u32, y as u32, z as u32, grid.threads);
-        // SAFETY: the kernel's one parameter is generated from `Args`, and the driver copies it before it returns.
-        unsafe {
-            stream.driver.cuLaunchKernel(function, x, y, z, threads, 1, 1, 0, stream.handle, &mut parameter, null_mut())
+        // SAFETY: the kernel's one parameter is generated from `Args`.
+        unsafe { queue.device.stream.launch(function, grid, arguments) }
+    }
+}
+
+impl<Args: Send + 'static> Kernel<Args> {
+    /// Queues the kernel, on a small grid that is not empty, but keeps it from the driver until something follows it.
+    pub fn hold(&self, queue: &Queue, grid: Grid, arguments: Box<Args>) -> Result<()> {
+        if queue.state().stream_sharers > 0 {
+            return self.launch(queue, grid, &arguments);
         }
+        let function = queue.function(self.module, self.name)?;
+        tracing::trace!(kernel = self.name, "launch");
+        // SAFETY: the kernel's one parameter is generated from `Args`.
+        unsafe { queue.device.stream.hold(Held { function, grid, arguments }) }
+    }
+
+    /// Returns false unless the last thing queued is a held launch with these `Args`, and else what `change` does.
+    pub fn amend_held(&self, queue: &Queue, change: impl FnOnce(&mut Grid, &mut Args) -> bool) -> bool {
+        let stream = &queue.device.stream;
+        stream.amend_held(|held| held.arguments.downcast_mut().is_some_and(|args| change(&mut held.grid, args)))
     }
 }
 

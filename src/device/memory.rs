@@ -14,15 +14,21 @@ use crate::error::{Error, Result};
 /// After a collection, frees are awaited until none has come for this long.
 const QUIET_TIME: Duration = Duration::from_millis(50);
 
+/// The cache is trimmed no more often than this, in time and in downloads, so that a loop's blocks stay in it.
+const TRIM_PERIOD: Duration = Duration::from_secs(1);
+const TRIM_DOWNLOADS: u32 = 16;
+
 #[derive(Default)]
 pub(super) struct Memory {
     allocator: Allocator,
     pressure: Pressure,
+    last_trim: Option<Instant>,
+    downloads_since_trim: u32,
 }
 
 impl Memory {
     pub fn new(is_cached: bool, capacity: usize) -> Self {
-        Self { allocator: Allocator::new(is_cached, capacity), pressure: Pressure::new(capacity) }
+        Self { allocator: Allocator::new(is_cached, capacity), pressure: Pressure::new(capacity), ..Self::default() }
     }
 }
 
@@ -109,13 +115,27 @@ impl Queue {
 
     fn free_block(&self, address: Address, was_collected: bool) -> Result<()> {
         let state = &mut *self.state();
-        let Memory { allocator, pressure } = &mut state.memory;
+        let Memory { allocator, pressure, .. } = &mut state.memory;
         let Some(bytes) = allocator.requested_size(address) else { return Ok(()) };
         state.deferred.forget(address, bytes);
         [&self.device.budget, &ALL_DEVICES].iter().for_each(|budget| budget.subtract(bytes));
         let freed = allocator.free(address, &mut DriverMemory(self.device));
         pressure.note_free(allocator.usage().in_use, if was_collected { bytes } else { 0 });
         freed
+    }
+
+    /// Now and then, returns cached blocks that have fallen out of use, such as those from which a workspace learnt its
+    /// size. The driver waits for the GPU when it frees, so the time for that is just after a download.
+    pub(super) fn note_download(&self) -> Result<()> {
+        let memory = &mut self.state().memory;
+        memory.downloads_since_trim = memory.downloads_since_trim.saturating_add(1);
+        if memory.downloads_since_trim < TRIM_DOWNLOADS
+            || memory.last_trim.is_some_and(|last| last.elapsed() < TRIM_PERIOD)
+        {
+            return Ok(());
+        }
+        (memory.last_trim, memory.downloads_since_trim) = (Some(Instant::now()), 0);
+        memory.allocator.trim(&mut DriverMemory(self.device))
     }
 
     /// Frees what other threads have released. Returns whether there was anything.

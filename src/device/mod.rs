@@ -20,6 +20,7 @@ mod staging;
 mod start;
 mod stream;
 mod transfer;
+mod vendor_handles;
 
 use std::cell::{Cell, RefCell};
 use std::sync::OnceLock;
@@ -111,5 +112,10 @@ pub fn note_failure(error: &Error, message: &str) {
 impl Device {
     pub fn is_emulated(&self) -> bool {
         self.name.contains("emulator")
+    }
+
+    /// Those that our kernels use came with compute capability 8.0. The emulator has them whatever it reports.
+    pub fn has_tensor_cores(&self) -> bool {
+        self.capability >= 80 || self.is_emulated()
     }
 }

@@ -1,19 +1,17 @@
 //! Queues work on a device, under its lock.
 
-use std::cell::{RefCell, RefMut};
+use std::cell::{Cell, RefCell, RefMut};
 
 use parking_lot::ReentrantMutexGuard;
+use smallvec::smallvec;
 
-use super::counters::Counter;
 use super::deferred::{Content, Deferred, SMALL_BYTES};
 use super::kernel::Loaded;
 use super::memory::Memory;
 use super::staging::UploadRing;
+use super::vendor_handles::VendorHandles;
 use super::{Address, Device};
-use crate::cuda::cublas::{Cublas, MATH_NO_REDUCED_PRECISION_REDUCTION};
-use crate::cuda::cudnn::Cudnn;
-use crate::cuda::cusolver::Cusolver;
-use crate::cuda::driver::{Handle, query};
+use crate::cuda::driver::Handle;
 use crate::error::{Error, Result};
 
 #[derive(Default)]
@@ -24,9 +22,9 @@ pub(super) struct State {
     /// The ranges of mapped host memory that the running op has touched.
     mapped_ranges: Vec<(Address, usize)>,
     pub kernels: Loaded,
-    cublas: Option<Handle>,
-    cudnn: Option<Handle>,
-    cusolver: Option<Handle>,
+    pub vendor_handles: VendorHandles,
+    /// The live queues that have given the stream to another library.
+    pub stream_sharers: usize,
 }
 
 impl State {
@@ -43,6 +41,7 @@ impl State {
 pub struct Queue {
     pub device: &'static Device,
     state: ReentrantMutexGuard<'static, RefCell<State>>,
+    shares_stream: Cell<bool>,
 }
 
 impl Device {
@@ -59,7 +58,12 @@ impl Device {
         if is_outermost || super::start::has_several() {
             self.stream.enter()?;
         }
-        Ok(Queue { device: self, state })
+        Ok(Queue { device: self, state, shares_stream: Cell::new(false) })
+    }
+
+    /// For a thread that has made the context current already.
+    pub(super) fn queue_if_free(&'static self) -> Option<Queue> {
+        self.state.try_lock().map(|state| Queue { device: self, state, shares_stream: Cell::new(false) })
     }
 }
 
@@ -69,13 +73,30 @@ impl Queue {
     }
 
     pub fn upload(&self, target: Address, source: &[u8]) -> Result<()> {
+        self.upload_with(target, source.len(), |start, part| {
+            part.copy_from_slice(&source[start..start + part.len()]);
+            Ok(())
+        })
+    }
+
+    /// `fill` writes the part of the source that starts at an offset.
+    pub fn upload_with(
+        &self,
+        target: Address,
+        bytes: usize,
+        fill: impl Fn(usize, &mut [u8]) -> Result<()>,
+    ) -> Result<()> {
         let state = &mut *self.state();
-        match source.len() {
+        match bytes {
             0 => {}
-            1..=SMALL_BYTES => state.deferred.write(target, Content::Bytes(source.into())),
+            1..=SMALL_BYTES => {
+                let mut content = smallvec![0; bytes];
+                fill(0, &mut content)?;
+                state.deferred.write(target, Content::Bytes(content));
+            }
             _ => {
-                state.deferred.forget(target, source.len());
-                state.uploads.upload(&self.device.stream, target, source)?;
+                state.deferred.forget(target, bytes);
+                state.uploads.upload_with(&self.device.stream, target, bytes, fill)?;
             }
         }
         Ok(())
@@ -125,48 +146,19 @@ impl Queue {
         if ranges.is_empty() { Ok(()) } else { device.synchronize() }
     }
 
-    /// The device's one cuBLAS handle, bound to its stream.
-    pub fn cublas_handle(&self, cublas: &Cublas) -> Result<Handle> {
-        Counter::Cublas.add();
-        if let Some(handle) = self.state().cublas {
-            return Ok(handle);
+    /// The stream, for a library that queues work by itself. No launch is held back until this queue is dropped.
+    pub(super) fn share_stream(&self) -> Result<Handle> {
+        if !self.shares_stream.replace(true) {
+            self.state().stream_sharers += 1;
         }
-        // SAFETY: the context is current while a queue is held, and the stream is never destroyed.
-        let handle = unsafe {
-            let handle = query(|handle| cublas.cublasCreate(handle))?;
-            cublas.cublasSetStream(handle, self.device.stream.handle)?;
-            cublas.cublasSetMathMode(handle, MATH_NO_REDUCED_PRECISION_REDUCTION)?;
-            handle
-        };
-        Ok(*self.state().cublas.insert(handle))
+        self.device.stream.flushed()
     }
+}
 
-    /// The device's one cuDNN handle, bound to its stream.
-    pub fn cudnn_handle(&self, cudnn: &Cudnn) -> Result<Handle> {
-        if let Some(handle) = self.state().cudnn {
-            return Ok(handle);
+impl Drop for Queue {
+    fn drop(&mut self) {
+        if self.shares_stream.get() {
+            self.state().stream_sharers -= 1;
         }
-        // SAFETY: the context is current while a queue is held, and the stream is never destroyed.
-        let handle = unsafe {
-            let handle = query(|handle| cudnn.cudnnCreate(handle))?;
-            cudnn.cudnnSetStream(handle, self.device.stream.handle)?;
-            handle
-        };
-        Ok(*self.state().cudnn.insert(handle))
-    }
-
-    /// The device's one cuSOLVER handle, bound to its stream.
-    pub fn cusolver_handle(&self, cusolver: &Cusolver) -> Result<Handle> {
-        Counter::Cusolver.add();
-        if let Some(handle) = self.state().cusolver {
-            return Ok(handle);
-        }
-        // SAFETY: the context is current while a queue is held, and the stream is never destroyed.
-        let handle = unsafe {
-            let handle = query(|handle| cusolver.cusolverDnCreate(handle))?;
-            cusolver.cusolverDnSetStream(handle, self.device.stream.handle)?;
-            handle
-        };
-        Ok(*self.state().cusolver.insert(handle))
     }
 }

@@ -1,5 +1,7 @@
 //! Pinned host memory through which transfers pass.
 
+use std::slice;
+
 use super::Address;
 use super::counters::Counter;
 use super::stream::Stream;
@@ -32,16 +34,30 @@ pub(super) struct UploadRing {
 }
 
 impl UploadRing {
-    pub fn upload(&mut self, stream: &Stream, mut target: Address, source: &[u8]) -> Result<()> {
+    pub fn upload(&mut self, stream: &Stream, target: Address, source: &[u8]) -> Result<()> {
+        self.upload_with(stream, target, source.len(), |start, part| {
+            part.copy_from_slice(&source[start..start + part.len()]);
+            Ok(())
+        })
+    }
+
+    /// `fill` writes the part of the source that starts at an offset. The GPU copies one part while it writes the next.
+    pub fn upload_with(
+        &mut self,
+        stream: &Stream,
+        target: Address,
+        bytes: usize,
+        fill: impl Fn(usize, &mut [u8]) -> Result<()>,
+    ) -> Result<()> {
         Counter::Uploads.add();
-        for chunk in source.chunks(SEGMENT_BYTES) {
-            let staged = self.reserve(stream, chunk.len())?;
+        for start in (0..bytes).step_by(SEGMENT_BYTES) {
+            let length = SEGMENT_BYTES.min(bytes - start);
+            let staged = self.reserve(stream, length)?;
             // SAFETY: `reserve` gave pinned memory of this length that no queued copy reads, and it is never freed.
             unsafe {
-                std::ptr::copy_nonoverlapping(chunk.as_ptr(), staged as *mut u8, chunk.len());
-                stream.copy(target, staged, chunk.len())?;
+                fill(start, slice::from_raw_parts_mut(staged as *mut u8, length))?;
+                stream.copy(target + start as u64, staged, length)?;
             }
-            target += chunk.len() as u64;
         }
         Ok(())
     }

@@ -138,6 +138,7 @@ fn open(driver: &'static Driver, model: Model, id: usize) -> Result<&'static Dev
     let settings = settings::get()?;
     let capacity = settings.memory_limit.map_or(total_memory, |limit| limit.bytes_of(total_memory));
     let stream = Stream::open(driver, handle)?;
+    let faults = faults::Board::new(&stream)?;
     let device = Box::leak(Box::new(Device {
         id,
         name,
@@ -150,7 +151,7 @@ fn open(driver: &'static Driver, model: Model, id: usize) -> Result<&'static Dev
         released: Mutex::default(),
         budget: Budget::new("this device's memory"),
         first_fault: Default::default(),
-        faults: faults::Board::new(&stream)?,
+        faults,
     }));
     self_test(device).map_err(|error| error.within("the self-test failed"))?;
     Ok(device)

@@ -36,6 +36,8 @@ impl Device {
             self.stream.record(receipt.event)?;
             self.stream.wait_for(receipt.event)
         })?;
+        // Whoever holds the lock may be waiting for something that this thread holds.
+        self.queue_if_free().map_or(Ok(()), |queue| queue.note_download())?;
         faults::report_own()
     }
 

@@ -2,8 +2,9 @@
 
 use std::ffi::{CStr, c_void};
 use std::ptr::{null, null_mut};
+use std::slice;
 
-use jni_sys::{JNIEnv, JNINativeInterface__1_6, JNINativeMethod, jclass, jfieldID, jobject, jvalue};
+use jni_sys::{JNI_ABORT, JNIEnv, JNINativeInterface__1_6, JNINativeMethod, jclass, jfieldID, jobject, jvalue};
 
 use crate::error::{Error, Result};
 
@@ -224,6 +225,27 @@ impl Env {
     pub unsafe fn get_longs(self, array: Object, target: &mut [i64]) {
         // SAFETY: passed on to the caller. The JVM checks the range.
         unsafe { jni!(self, GetLongArrayRegion, array.0, 0, target.len() as i32, target.as_mut_ptr()) }
+    }
+
+    /// Copies bytes from `offset` on, and returns false if there are too few. The JVM's own copy of a region moves an
+    /// element at a time, at half the speed.
+    ///
+    /// # Safety
+    /// `array` must be a Java `float[]`.
+    pub unsafe fn copy_floats(self, array: Object, offset: usize, target: &mut [u8]) -> bool {
+        // SAFETY: the range is checked, and nothing that could block runs while the array is pinned.
+        unsafe {
+            if offset + target.len() > jni!(self, GetArrayLength, array.0) as usize * size_of::<f32>() {
+                return false;
+            }
+            let elements = jni!(self, GetPrimitiveArrayCritical, array.0, null_mut());
+            if elements.is_null() {
+                return false;
+            }
+            target.copy_from_slice(slice::from_raw_parts(elements.cast::<u8>().add(offset), target.len()));
+            jni!(self, ReleasePrimitiveArrayCritical, array.0, elements, JNI_ABORT);
+        }
+        true
     }
 
     /// Calls `System.gc()`.

@@ -72,8 +72,11 @@ pub struct IntCell(Env, Object);
 /// A `long[]` to be read.
 pub struct LongArray(Env, Object);
 
+/// A `float[]` to be read.
+pub struct FloatArray(Env, Object);
+
 described!(i32 = "I", i64 = "J", f32 = "F", f64 = "D", Char = "C", bool = "Z", () = "V", Done = "I", Status = "I");
-described!(String = "Ljava/lang/String;", IntCell = "[I", LongArray = "[J");
+described!(String = "Ljava/lang/String;", IntCell = "[I", LongArray = "[J", FloatArray = "[F");
 primitives!(i32, i64, f32, f64, Char);
 
 impl FromJava for bool {
@@ -115,26 +118,24 @@ impl FromJava for String {
     }
 }
 
-impl FromJava for IntCell {
-    type Raw = Object;
+macro_rules! java_arrays {
+    ($($type:ty),*) => {$(
+        impl FromJava for $type {
+            type Raw = Object;
 
-    unsafe fn from_java(env: Env, raw: Object) -> Result<Self> {
-        if raw.is_null() { Err(invalid!("the array for the result is null")) } else { Ok(Self(env, raw)) }
-    }
+            unsafe fn from_java(env: Env, raw: Object) -> Result<Self> {
+                if raw.is_null() { Err(invalid!("an array argument is null")) } else { Ok(Self(env, raw)) }
+            }
+        }
+    )*};
 }
+
+java_arrays!(IntCell, LongArray, FloatArray);
 
 impl IntCell {
     pub fn set(self, value: i32) {
         // SAFETY: the descriptor makes it an `int[]`.
         unsafe { self.0.set_first_int(self.1, value) }
-    }
-}
-
-impl FromJava for LongArray {
-    type Raw = Object;
-
-    unsafe fn from_java(env: Env, raw: Object) -> Result<Self> {
-        if raw.is_null() { Err(invalid!("an array argument is null")) } else { Ok(Self(env, raw)) }
     }
 }
 
@@ -145,5 +146,15 @@ impl LongArray {
         unsafe { self.0.get_longs(self.1, &mut words) };
         ensure!(!self.0.has_exception(), "an array is shorter than {length}");
         Ok(words)
+    }
+}
+
+impl FloatArray {
+    /// Fills `target` with the array's bytes from `offset` on.
+    pub fn read(&self, offset: usize, target: &mut [u8]) -> Result<()> {
+        // SAFETY: the descriptor makes it a `float[]`.
+        let copied = unsafe { self.0.copy_floats(self.1, offset, target) };
+        ensure!(copied, "cannot read {} bytes of an array of floats", offset + target.len());
+        Ok(())
     }
 }

@@ -2,6 +2,7 @@
 //! cannot drift.
 
 pub mod batch_norm;
+pub mod chain;
 pub mod common;
 pub mod compact;
 pub mod conv;

@@ -33,7 +33,7 @@ pub enum Pooling {
     Norm,
 }
 
-/// One thread makes one element of the output.
+/// One thread makes `pack` elements of the output.
 #[repr(C)]
 pub struct WindowArgs {
     /// The output; the plane's start in the image and in the windows; the element's three coordinates.
@@ -46,5 +46,7 @@ pub struct WindowArgs {
     pub winners: Array,
     pub axes: [WindowAxis; SPATIAL_AXES],
     pub pooling: Pooling,
+    /// Above 1 only with `winners`.
+    pub pack: u32,
     pub exponent: f64,
 }

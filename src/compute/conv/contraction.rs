@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 
 use super::tiling::{self, Tiling};
-use super::{Convolution, Pass, by_group, is_channels_last, overhangs};
+use super::{Arithmetic, Convolution, Pass, by_group, is_channels_last, overhangs};
 use crate::array::{Axes, Layout, Tensor};
 use crate::compute::abi::common::{Array, Divisor};
 use crate::compute::abi::conv::{
@@ -27,12 +27,17 @@ const SECTOR: usize = 8;
 /// From this many multiplications, it pays to rearrange weights that would be read with gaps.
 const REARRANGE_FROM: usize = 1 << 26;
 
-pub(super) fn convolve(convolution: &Convolution, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
+pub(super) fn convolve(
+    convolution: &Convolution,
+    pass: Pass,
+    arithmetic: Arithmetic,
+    bias: Option<&Tensor>,
+) -> Result<()> {
     let convolution = prepare(convolution, pass)?;
     let (result, groups) = (convolution.result(pass), convolution.groups());
     let Product { indices, factors, target } = Product::of(&convolution, pass);
     let (sides, depth) = ([1, 0].map(|other| indices[factors[other]].count()), indices[target].count());
-    let tiling = tiling::choose(result.dtype, sides, depth, groups, device::current()?.multiprocessors);
+    let tiling = tiling::choose(arithmetic, sides, depth, groups, device::current()?.multiprocessors);
     if tiling.splits == 1 {
         return launch(&convolution, pass, bias, &tiling, None);
     }

@@ -13,11 +13,12 @@ use super::launch::{apart_from, common_type, real_type};
 use super::window::{self, Slide, Slides};
 use super::{Map, formula};
 use crate::array::{DType, Layout, Shape, Tensor};
+use crate::cuda::cublas::cublas;
 use crate::error::Result;
-use crate::{ensure, settings};
+use crate::{device, ensure, settings};
 
-/// Below this many multiplications, a call into cuDNN takes longer than our whole kernel.
-const CUDNN_FROM: usize = 1 << 27;
+/// Below this many multiplications, a call into one of NVIDIA's libraries takes longer than our whole kernel.
+const LARGE_FROM: usize = 1 << 27;
 /// The kernels index with 32 bits.
 const MOST_ELEMENTS: usize = 1 << 30;
 
@@ -30,6 +31,15 @@ pub enum Pass {
     ImageGradient,
     /// The weights' gradient, where the features stand for theirs.
     WeightGradient,
+}
+
+/// In what our own kernels multiply.
+#[derive(Clone, Copy, PartialEq)]
+enum Arithmetic {
+    /// On tensor cores. It holds every HALF and BFLOAT16 exactly.
+    Tf32,
+    Float,
+    Double,
 }
 
 #[derive(Clone)]
@@ -100,39 +110,53 @@ impl Convolution {
     }
 
     fn route(&self, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
-        let route = if pointwise::convolve(self, pass)? {
-            "gemm"
-        } else if self.gains_from_cudnn()? && vendor::convolve(self, pass)? {
+        let is_large = self.multiplications() >= LARGE_FROM;
+        let route = if is_large && self.gains_from_cudnn()? && vendor::convolve(self, pass)? {
             "cuDNN"
+        } else if is_large && self.gains_from_gemm()? && pointwise::convolve(self, pass)? {
+            "gemm"
         } else {
             tracing::debug!(image = %self.image, weights = %self.weights, ?pass, route = "built-in", "convolution");
-            return self.built_in(pass, bias);
+            return self.built_in(pass, self.arithmetic(pass)?, bias);
         };
         tracing::debug!(image = %self.image, weights = %self.weights, ?pass, route, "convolution");
         let result = self.result(pass);
         bias.map_or(Ok(()), |bias| Map::new(formula::Add).of(result).of(&per_channel(bias, result)?).write(result))
     }
 
-    /// In plain float32, cuDNN's deterministic algorithms are slower than our kernel.
+    /// In plain float32, cuDNN's deterministic engines are slower than our kernel.
     fn gains_from_cudnn(&self) -> Result<bool> {
-        let is_plain_float = self.image.dtype == DType::F32 && !settings::get()?.tf32;
-        Ok(self.multiplications() >= CUDNN_FROM && !is_plain_float)
+        Ok(self.image.dtype != DType::F32 || settings::get()?.tf32)
     }
 
-    fn built_in(&self, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
-        let result = self.result(pass);
-        let dtype = real_type(self.factors(pass).iter().fold(result.dtype, |all, one| common_type(all, one.dtype)));
+    /// In FLOAT, our product is no faster than our convolution, which also adds the bias.
+    fn gains_from_gemm(&self) -> Result<bool> {
+        Ok(self.image.dtype != DType::F32 || cublas()?.is_some())
+    }
+
+    fn arithmetic(&self, pass: Pass) -> Result<Arithmetic> {
+        let dtypes = self.factors(pass).map(|factor| factor.dtype);
+        if real_type(dtypes.into_iter().fold(self.result(pass).dtype, common_type)) == DType::F64 {
+            return Ok(Arithmetic::Double);
+        }
+        let may_round = settings::get()?.tf32 || dtypes.iter().all(|dtype| matches!(dtype, DType::F16 | DType::BF16));
+        Ok(if may_round && device::current()?.has_tensor_cores() { Arithmetic::Tf32 } else { Arithmetic::Float })
+    }
+
+    fn built_in(&self, pass: Pass, arithmetic: Arithmetic, bias: Option<&Tensor>) -> Result<()> {
+        let (result, dtype) =
+            (self.result(pass), if arithmetic == Arithmetic::Double { DType::F64 } else { DType::F32 });
         let widened = self.map_factors(pass, |factor| factor.cast(dtype))?;
         if result.dtype != dtype {
             let wide_result = Tensor::allocate(result.arranged_alike(dtype))?;
-            widened.with_result(pass, wide_result.clone()).built_in(pass, bias)?;
+            widened.with_result(pass, wide_result.clone()).built_in(pass, arithmetic, bias)?;
             return result.assign(&wide_result);
         }
         match pass {
-            Pass::ImageGradient => phases::image_gradient(&widened, bias),
+            Pass::ImageGradient => phases::image_gradient(&widened, arithmetic, bias),
             Pass::Forward if depthwise::suits(self) => depthwise::forward(&widened, bias),
             Pass::WeightGradient if depthwise::suits(self) => depthwise::weight_gradient(&widened),
-            _ => contraction::convolve(&widened, pass, bias),
+            _ => contraction::convolve(&widened, pass, arithmetic, bias),
         }
     }
 

@@ -3,12 +3,12 @@
 //! With a stride of s, the pixels fall into s phases along an axis, and only some of the taps ever meet a phase. Each
 //! phase is a convolution of the features with those taps reversed, so no work is spent on inserted zeros.
 
-use super::{Convolution, Pass, fill_with_bias};
+use super::{Arithmetic, Convolution, Pass, fill_with_bias};
 use crate::array::Tensor;
 use crate::compute::window::Slide;
 use crate::error::Result;
 
-pub(super) fn image_gradient(convolution: &Convolution, bias: Option<&Tensor>) -> Result<()> {
+pub(super) fn image_gradient(convolution: &Convolution, arithmetic: Arithmetic, bias: Option<&Tensor>) -> Result<()> {
     let Convolution { image, weights, features, slides } = convolution;
     let mut parts = vec![Convolution {
         image: features.clone(),
@@ -23,7 +23,7 @@ pub(super) fn image_gradient(convolution: &Convolution, bias: Option<&Tensor>) -
     if parts.iter().map(|part| part.features.len()).sum::<usize>() < image.len() {
         fill_with_bias(image, bias)?;
     }
-    parts.iter().try_for_each(|part| part.built_in(Pass::Forward, bias))
+    parts.iter().try_for_each(|part| part.built_in(Pass::Forward, arithmetic, bias))
 }
 
 struct Phase {

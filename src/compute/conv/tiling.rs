@@ -1,13 +1,13 @@
 //! Chooses the kernel for a contraction, and how many blocks share the depth of a tile.
 
-use crate::array::DType;
+use super::Arithmetic;
 use crate::compute::abi::conv::{CONTRACTION_STEP, ContractionArgs};
 use crate::device::Kernel;
 
 pub(super) struct Tile {
     pub kernel: Kernel<ContractionArgs>,
     sides: [usize; 2],
-    /// The time of a multiplication, relative to the other tiles. It follows the instructions in the inner loop.
+    /// The time of a multiplication, relative to the other tiles. Measured on the layers of ResNet50.
     cost: f64,
 }
 
@@ -15,7 +15,10 @@ const fn tile(name: &'static str, sides: [usize; 2], cost: f64) -> Tile {
     Tile { kernel: Kernel::new("conv/contraction", name), sides, cost }
 }
 
-static FLOAT_TILES: [Tile; 4] = [
+/// The first two use tensor cores.
+static FLOAT_TILES: [Tile; 6] = [
+    tile("contract_128x128_tf32", [128, 128], 0.4),
+    tile("contract_256x64_tf32", [256, 64], 0.5),
     tile("contract_128x128_f32", [128, 128], 1.0),
     tile("contract_256x64_f32", [256, 64], 1.05),
     tile("contract_64x64_f32", [64, 64], 1.5),
@@ -43,7 +46,13 @@ pub(super) struct Tiling {
 }
 
 /// The tiling with the least estimated time. `sides` are the rows and the columns, which should be the fewer.
-pub(super) fn choose(dtype: DType, sides: [usize; 2], depth: usize, groups: usize, multiprocessors: usize) -> Tiling {
+pub(super) fn choose(
+    arithmetic: Arithmetic,
+    sides: [usize; 2],
+    depth: usize,
+    groups: usize,
+    multiprocessors: usize,
+) -> Tiling {
     let tiling = |tile: &'static Tile, blocks_each: usize| {
         let tiles = sides[0].div_ceil(tile.sides[0]) * sides[1].div_ceil(tile.sides[1]);
         let splits = (blocks_each * multiprocessors / (tiles * groups)).min(depth / SHORTEST_SPLIT).max(1);
@@ -52,11 +61,16 @@ pub(super) fn choose(dtype: DType, sides: [usize; 2], depth: usize, groups: usiz
     };
     let time = |&Tiling { tile, tiles, splits, split_depth }: &Tiling| {
         let blocks_each = (tiles * splits * groups).div_ceil(multiprocessors);
-        let block = (tile.sides[0] * tile.sides[1] * (split_depth + DEPTH_OF_OVERHEAD)) as f64 * tile.cost;
+        let block = (tile.sides[0] * tile.sides[1]) as f64
+            * (split_depth as f64 * tile.cost + DEPTH_OF_OVERHEAD as f64 * tile.cost.max(1.0));
         let partials = (sides[0] * sides[1] * groups * splits) as f64 * PARTIAL_TIME / multiprocessors as f64;
         block * (blocks_each as f64).max(ALONE) + if splits > 1 { LAUNCH_TIME + partials } else { 0.0 }
     };
-    let tiles: &'static [Tile] = if dtype == DType::F64 { &DOUBLE_TILES } else { &FLOAT_TILES };
+    let tiles: &'static [Tile] = match arithmetic {
+        Arithmetic::Tf32 => &FLOAT_TILES,
+        Arithmetic::Float => &FLOAT_TILES[2..],
+        Arithmetic::Double => &DOUBLE_TILES,
+    };
     let candidates = tiles.iter().flat_map(|tile| [0, 1, 2, 3, 4, 6].map(|blocks_each| tiling(tile, blocks_each)));
     candidates.fold(tiling(&tiles[0], 0), |best, next| if time(&next) < time(&best) { next } else { best })
 }
@@ -69,13 +83,13 @@ mod tests {
 
     #[test]
     fn a_tile_is_no_wider_than_the_channels_need() {
-        let width = |channels| choose(DType::F32, [401_408, channels], 576, 1, H100).tile.sides[1];
+        let width = |channels| choose(Arithmetic::Float, [401_408, channels], 576, 1, H100).tile.sides[1];
         assert_eq!([3, 64, 256].map(width), [16, 64, 128]);
     }
 
     #[test]
     fn a_small_deep_product_is_split_to_fill_the_gpu() {
-        let Tiling { tiles, splits, split_depth, .. } = choose(DType::F32, [576, 64], 100_352, 1, H100);
+        let Tiling { tiles, splits, split_depth, .. } = choose(Arithmetic::Float, [576, 64], 100_352, 1, H100);
         assert!(tiles * splits >= H100, "{tiles} tiles in {splits} splits");
         assert!((splits - 1) * split_depth < 100_352 && splits * split_depth >= 100_352);
     }

@@ -8,8 +8,6 @@ use crate::device::{self, Kernel};
 use crate::error::Result;
 use crate::settings;
 
-/// The compute capability that brought the instructions. The emulator has them whatever it reports.
-const FIRST_CAPABILITY: u32 = 80;
 /// With a shorter side than this, most of the tile would be padding.
 const SHORTEST_SIDE: usize = 32;
 const ROW_ALIGNMENT: usize = 16;
@@ -21,8 +19,7 @@ pub(super) fn tiling(product: &Product) -> Result<Option<Tiling>> {
         DType::F32 if settings::get()?.tf32 => "gemm_tf32",
         _ => return Ok(None),
     };
-    let device = device::current()?;
-    let has_them = device.capability >= FIRST_CAPABILITY || device.is_emulated();
+    let has_them = device::current()?.has_tensor_cores();
     Ok((has_them && product.sizes()[1..].iter().all(|&size| size >= SHORTEST_SIDE)).then_some(Tiling {
         kernel: Kernel::new("gemm/tensor_cores", name),
         tile: GEMM_LARGE_TILE,

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::array::{Buffer, DType, Storage};
+use crate::array::{Buffer, DType, Layout, Storage, Tensor};
 use crate::error::Result;
 use crate::jni::declare::natives;
 use crate::jni::handle::Handle;
 use crate::jni::lent;
+use crate::jni::marshal::FloatArray;
 use crate::jni::pointer::Pointer;
 
 type Data = Handle<Buffer>;
@@ -54,6 +55,22 @@ natives! { NATIVES:
         fn dbClose(data: Data) = data.with(|data| data.storage.close());
         fn deleteDataBuffer(data: Data) = data.delete();
     }
+}
+
+natives! { FACTORY:
+    Exception {
+        fn upload(buffer: i64, values: FloatArray, length: i32) =
+            // SAFETY: Java passes the handle of a buffer.
+            unsafe { Data::at(buffer as u64) }?.with(|buffer| upload(buffer, &values, length.max(0) as usize));
+    }
+}
+
+/// Copies once, from Java's heap to the memory that the GPU fetches.
+fn upload(buffer: &Buffer, values: &FloatArray, length: usize) -> Result<()> {
+    let target = Tensor::from_buffer(Some(buffer), Layout::new(DType::F32, &[length]))?;
+    let queue = buffer.storage.device().queue()?;
+    queue.upload_with(target.writing(&queue)?, length * size_of::<f32>(), |start, part| values.read(start, part))?;
+    queue.finish()
 }
 
 fn allocate(elements: i64, dtype: i32, with_host: bool) -> Result<Data> {

@@ -14,7 +14,7 @@ use crate::jni::declare::natives;
 use crate::jni::handle::{Handle, held};
 use crate::jni::marshal::Status;
 use crate::jni::pointer::{Bools, Doubles, Ints, Longs, Pointer, Pointers, Unused, Void, kinds};
-use crate::ops::custom::{Call, catalogue};
+use crate::ops::custom::{Call, Op, catalogue};
 use crate::{ensure, invalid};
 
 kinds! {
@@ -141,13 +141,23 @@ impl Context {
         let op = catalogue::find(hash)?;
         let arrays = self.inputs.all("input").and_then(|inputs| Ok((inputs, self.outputs.all("output")?)));
         let (inputs, outputs) = arrays.map_err(|error| error.within(op.name))?;
-        let outputs = if self.in_place && outputs.is_empty() { &inputs } else { &outputs };
-        let (Self { ints, floats, flags, dtypes, .. }, generator) =
-            (self, Cell::new(self.generator.get(|state| *state)?));
-        let call = Call { inputs: &inputs, outputs, ints, floats, flags, dtypes, generator };
-        op.execute(&call)?;
-        self.generator.set(|state| *state = call.generator.get())
+        let Self { ints, floats, flags, dtypes, .. } = self;
+        let (outputs, generator) =
+            (written(self.in_place, &inputs, &outputs), self.generator.get(|state| Cell::new(*state))?);
+        run(op, &Call { inputs: &inputs, outputs, ints, floats, flags, dtypes, generator }, self.generator)
     }
+}
+
+/// An op that is in place, and was given no outputs, writes its inputs.
+pub(super) fn written<'a>(in_place: bool, inputs: &'a [Tensor], outputs: &'a [Tensor]) -> &'a [Tensor] {
+    if in_place && outputs.is_empty() { inputs } else { outputs }
+}
+
+/// Runs an op, and moves `random` past whatever it draws.
+pub(super) fn run(op: &Op, call: &Call, random: Random) -> Result<()> {
+    let before = call.generator.get();
+    op.execute(call)?;
+    if call.generator.get() == before { Ok(()) } else { random.set(|state| *state = call.generator.get()) }
 }
 
 impl Drop for Context {

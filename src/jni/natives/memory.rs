@@ -4,6 +4,7 @@
 //! synchronisations have nothing to do.
 
 use super::devices::numbered;
+use crate::compute::chain;
 use crate::device::{self, Address, host_blocks};
 use crate::error::Result;
 use crate::jni::declare::natives;
@@ -64,8 +65,11 @@ fn size(value: i64) -> Result<usize> {
 
 /// The addresses say what kind of copy it is: Java's own word for that is sometimes wrong.
 fn copy(target: Pointer, source: Pointer, bytes: i64) -> Result<Done> {
-    // SAFETY: ND4J passes ranges of this length.
-    unsafe { device::copy(target.address, source.address, size(bytes)?) }.map(|()| Done)
+    if !chain::copy(target.address, source.address, size(bytes)?)? {
+        // SAFETY: ND4J passes ranges of this length.
+        unsafe { device::copy(target.address, source.address, size(bytes)?)? };
+    }
+    Ok(Done)
 }
 
 fn fill(target: Pointer, value: i32, bytes: i64) -> Result<Done> {

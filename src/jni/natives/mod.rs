@@ -49,6 +49,7 @@ pub static CLASSES: &[(&str, &[&[Native]])] = &[
     ("org/bytedeco/cuda/global/cublas", &[cublas::NATIVES, cublas::SINGLE, cublas::DOUBLE]),
     ("org/bytedeco/cuda/global/cusolver", &[cusolver::NATIVES, cusolver::SINGLE, cusolver::DOUBLE]),
     ("nd4jrs/RustCudaArrayFactory", &[npy::ARRAY_FACTORY]),
+    ("nd4jrs/BufferFactory", &[buffers::FACTORY]),
     ("nd4jrs/PackedCall", &[packed::NATIVES]),
     ("nd4jrs/Native", &[extension::NATIVES]),
 ];

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use smallvec::SmallVec;
 
+use super::custom_ops::{run, written};
 use super::generators::Random;
 use crate::array::{DType, Tensor, shape_info};
 use crate::error::{Error, Result};
@@ -79,15 +80,11 @@ fn run_custom(hash: i64, in_place: bool, random: Random, mut words: Words) -> Re
     let floats: SmallVec<[_; 4]> = words.list()?.iter().map(|&bits| f64::from_bits(bits as u64)).collect();
     let flags: SmallVec<[_; 8]> = words.list()?.iter().map(|&flag| flag != 0).collect();
     let dtypes = words.list()?.iter().map(|&code| DType::from_code(code as i32)).collect::<Result<Vec<_>>>()?;
-    let outputs = if in_place && outputs.is_empty() { &inputs } else { &outputs };
+    let (outputs, generator) = (written(in_place, &inputs, &outputs), random.get(|state| Cell::new(*state))?);
 
     let host_sides = || outputs.iter().map(|output| output.storage().host_address());
-    let (before, state): (SmallVec<[_; 4]>, _) = (host_sides().collect(), random.get(|state| *state)?);
-    let generator = Cell::new(state);
+    let before: SmallVec<[_; 4]> = host_sides().collect();
     let call = Call { inputs: &inputs, outputs, ints, floats: &floats, flags: &flags, dtypes: &dtypes, generator };
-    catalogue::find(hash)?.execute(&call)?;
-    if call.generator.get() != state {
-        random.set(|state| *state = call.generator.get())?;
-    }
+    run(catalogue::find(hash)?, &call, random)?;
     Ok(!host_sides().eq(before))
 }

@@ -4,7 +4,7 @@
 
 use smallvec::smallvec;
 
-use crate::array::{DType, Layout, Scalar, Shape, Tensor, axis_index, broadcast_shapes};
+use crate::array::{DType, Layout, Order, Scalar, Shape, Tensor, axis_index, broadcast_shapes};
 use crate::compute::formula::{self, Formula};
 use crate::compute::launch::real_type;
 use crate::compute::random::Generator;
@@ -14,9 +14,9 @@ use crate::error::Result;
 use crate::ops::custom::{Body, Call, Direct, Layouts, ops, shapes};
 
 ops! {
-    "random_normal" | "randomnormal": 1 -> 1, in_place, floats 2 => Distribution(formula::Gaussian, 2);
-    "random_bernoulli":   1 -> 1, in_place, floats 1 => Distribution(formula::Bernoulli, 1);
-    "random_exponential": 1 -> 1, in_place, floats 1 => Distribution(formula::Exponential, 1);
+    "random_normal" | "randomnormal": 1 -> 1, in_place, floats 2 => Direct(distribution_shape, normal);
+    "random_bernoulli":   1 -> 1, in_place, floats 1 => Distribution(formula::Bernoulli);
+    "random_exponential": 1 -> 1, in_place, floats 1 => Distribution(formula::Exponential);
     "randomuniform":     -1 -> 1, in_place, ints -2  => Direct(uniform_shape, uniform);
     "random_gamma":       2 -> 1                     => Direct(samples_shape, gamma);
     "random_poisson":     2 -> 1                     => Direct(samples_shape, poisson);
@@ -50,18 +50,26 @@ fn seeded_or_next(call: &Call, draws: usize) -> Generator {
     call.generator.replace(advanced)
 }
 
-/// A formula, and how many floating-point arguments it needs. The input is the shape.
-struct Distribution(Formula, usize);
+/// A formula with one setting, which is the floating-point argument. The input is the shape.
+struct Distribution(Formula);
 
 impl Body for Distribution {
     fn shapes(&self, call: &Call) -> Result<Layouts> {
-        Ok(smallvec![Layout::new(call.dtype_or(0, DType::F32), &shape_in(call, 0)?)])
+        distribution_shape(call)
     }
 
     fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
-        let settings = (0..self.1).map(|index| call.float(index)).collect::<Result<Vec<_>>>()?;
-        Map::new(self.0).of(settings[0]).parameters(settings).drawing_from(call.generator.get()).write(&outputs[0])
+        let setting = call.float(0)?;
+        Map::new(self.0).of(setting).parameters([setting]).drawing_from(call.generator.get()).write(&outputs[0])
     }
+}
+
+fn distribution_shape(call: &Call) -> Result<Layouts> {
+    Ok(smallvec![Layout::new(call.dtype_or(0, DType::F32), &shape_in(call, 0)?)])
+}
+
+fn normal(call: &Call, outputs: &[Tensor]) -> Result<()> {
+    call.generator.get().fill_normal(call.float(0)?, call.float(1)?, Order::C, &outputs[0])
 }
 
 /// The integer arguments are the type and a seed.

@@ -1,7 +1,7 @@
 package nd4jrs;
 
+import java.lang.ref.Reference;
 import org.bytedeco.javacpp.BytePointer;
-import org.bytedeco.javacpp.FloatPointer;
 import org.nd4j.jita.allocator.impl.AtomicAllocator;
 import org.nd4j.linalg.api.buffer.DataBuffer;
 import org.nd4j.linalg.api.buffer.DataType;
@@ -50,12 +50,11 @@ public class BufferFactory extends CudaDataBufferFactory {
         }
     }
 
+    private static native void upload(long buffer, float[] values, int length);
+
     /** A stock one first copies all of a batch to fresh native memory, and leaves that to the garbage collector. */
     private static final class Floats extends CudaFloatDataBuffer {
         private static final long serialVersionUID = 1;
-        /** Small enough to stay in the processor's cache. */
-        private static final int PIECE = 1 << 16;
-        private static final ThreadLocal<FloatPointer> RELAY = ThreadLocal.withInitial(() -> new FloatPointer(PIECE));
 
         Floats(long length, boolean initialize) {
             super(length, initialize);
@@ -67,16 +66,13 @@ public class BufferFactory extends CudaDataBufferFactory {
 
         @Override
         public void setData(float[] data) {
-            if (data.length != length()) {
+            // With a host side, the stock code fills that too.
+            if (data.length != length() || isConstant() || getAllocationPoint().getHostPointer() != null) {
                 super.setData(data);
                 return;
             }
-            FloatPointer relay = RELAY.get();
-            for (long start = 0; start < data.length; start += PIECE) {
-                int count = (int) Math.min(PIECE, data.length - start);
-                AtomicAllocator.getInstance().memcpyAsync(
-                        this, relay.put(data, (int) start, count), (long) count * Float.BYTES, start * Float.BYTES);
-            }
+            upload(getOpaqueDataBuffer().address(), data, data.length);
+            Reference.reachabilityFence(this);
         }
     }
 

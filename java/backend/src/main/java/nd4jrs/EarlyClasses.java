@@ -37,14 +37,13 @@ final class EarlyClasses {
         }
     }
 
-    /** Never initialises the class: that would wait for ND4J, which is waiting for us. Returns whether it linked. */
-    private static boolean link(String name) {
+    /** Never initialises the class: that would wait for ND4J, which is waiting for us. */
+    private static void link(String name) {
         try {
             // Reflection makes the JVM verify the class.
             Class.forName(name, false, EarlyClasses.class.getClassLoader()).getDeclaredConstructors();
-            return true;
-        } catch (ClassNotFoundException | LinkageError absentInThisVersion) {
-            return false;
+        } catch (ClassNotFoundException | LinkageError e) {
+            // This version of ND4J lacks it.
         }
     }
 }

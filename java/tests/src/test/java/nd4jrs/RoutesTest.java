@@ -15,6 +15,8 @@ import nd4jrs.support.TestSetup;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.DynamicCustomOp;
 import org.nd4j.linalg.factory.Nd4j;
@@ -34,6 +36,14 @@ final class RoutesTest {
     void largeConvolutionsNeedOnlyTheDriver() throws IOException {
         new Jvm().env("ND4J_RS_DISABLE", NO_VENDOR_LIBRARIES).env("ND4J_RS_CACHE", "0")
                 .run(TestMain.class, "^LargeConvolutionCases").assertSuccess();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"", NO_VENDOR_LIBRARIES})
+    void convolutionsHoldInTf32(String disabled) throws IOException {
+        assumeTrue(!disabled.isEmpty() || hasCudnn(), "cuDNN was not found");
+        new Jvm().env("ND4J_RS_DISABLE", disabled).env("ND4J_RS_TF32", "1").env("ND4J_RS_CACHE", "0")
+                .run(TestMain.class, "^LargeConvolutionCases.* conv2d|^ImageNetworkCases\\S* wide").assertSuccess();
     }
 
     @Test
@@ -59,10 +69,14 @@ final class RoutesTest {
 
     @Test
     void onlyLargeConvolutionsGoToCudnn() {
-        Nd4j.getEnvironment();
-        assumeTrue(Native.start().contains("cuDNN"), "cuDNN was not found");
+        assumeTrue(hasCudnn(), "cuDNN was not found");
         assertEquals(0, cudnnCalls(4));
         assertEquals(3, cudnnCalls(64), "cuDNN declined a pass: ND4J_RS_LOG=info says why");
+    }
+
+    private static boolean hasCudnn() {
+        Nd4j.getEnvironment();
+        return Native.start().contains("cuDNN");
     }
 
     /** In the three passes of a 3 x 3 convolution. */

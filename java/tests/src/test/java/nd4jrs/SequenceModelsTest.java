@@ -6,9 +6,9 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
 
 import java.io.IOException;
-import java.util.stream.IntStream;
 import nd4jrs.bench.SequenceStep;
 import nd4jrs.support.Jvm;
+import nd4jrs.support.WarmSteps;
 import org.deeplearning4j.cuda.recurrent.CudnnLSTMHelper;
 import org.deeplearning4j.gradientcheck.GradientCheckUtil;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
@@ -27,7 +27,6 @@ import org.nd4j.linalg.lossfunctions.LossFunctions;
 final class SequenceModelsTest {
     private static final int LAYERS = 2;
     private static final int TIME = 50;
-    private static final int WARM_UP_STEPS = 4;
     /** Everything but the recurrence: batched products, copies, the output layer and the updater. */
     private static final int OTHER_LAUNCHES = 100;
 
@@ -53,18 +52,7 @@ final class SequenceModelsTest {
 
     static final class LstmSteps {
         public static void main(String[] args) {
-            SequenceStep step = SequenceStep.lstm(8, 4, TIME);
-            IntStream.range(0, WARM_UP_STEPS).forEach(i -> step.run());
-            for (int i = 0; i < 3; i++) {
-                long launches = Native.counter("launches");
-                long waits = Native.counter("waits");
-                long allocations = Native.counter("allocations");
-                step.run();
-                launches = Native.counter("launches") - launches;
-                assertTrue(launches <= 2 * LAYERS * TIME + OTHER_LAUNCHES, launches + " launches");
-                assertEquals(1, Native.counter("waits") - waits, "waits");
-                assertEquals(0, Native.counter("allocations") - allocations, "allocations");
-            }
+            WarmSteps.check(SequenceStep.lstm(8, 4, TIME), 2 * LAYERS * TIME + OTHER_LAUNCHES);
         }
     }
 

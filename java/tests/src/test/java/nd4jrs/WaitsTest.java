@@ -2,18 +2,18 @@ package nd4jrs;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 
 import java.io.IOException;
-import java.util.ArrayList;
-import java.util.List;
 import nd4jrs.bench.TrainingStep;
 import nd4jrs.examples.Models;
 import nd4jrs.support.Jvm;
+import nd4jrs.support.WarmSteps;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.nd4j.linalg.api.concurrency.AffinityManager;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.DynamicCustomOp;
@@ -21,14 +21,22 @@ import org.nd4j.linalg.factory.Nd4j;
 
 /** The host runs ahead of the GPU, and stops only to read a result. */
 final class WaitsTest {
-    private static final int WARM_UP_STEPS = 4;
-    private static final int STEPS = 3;
-
     @ParameterizedTest
-    @ValueSource(strings = {"lenet", "mlp"})
-    void aWarmStepWaitsOnceForItsScore(String model) throws IOException {
+    @CsvSource({"lenet, 70", "mlp, 55"})
+    void aWarmStepWaitsOnceAndAllocatesNothing(String model, String mostLaunches) throws IOException {
         // In a child, because this JVM runs without the allocator's cache, where every free waits.
-        new Jvm().run(Steps.class, model).assertSuccess().assertPrinted("waits per step: [1, 1, 1]");
+        new Jvm().run(Steps.class, model, mostLaunches).assertSuccess();
+    }
+
+    @Test
+    void elementwiseOpsInARowShareALaunch() {
+        INDArray x = Nd4j.arange(1000).castTo(FLOAT);
+        Native.synchronize();
+        long before = Native.counter("launches");
+        INDArray y = x.dup().addi(x).muli(3).negi();
+        // Without the cache, freeing a collected array may come between two of them.
+        assertTrue(Native.counter("launches") - before <= 2);
+        assertEquals(-6 * 999, y.getDouble(999));
     }
 
     @Test
@@ -48,18 +56,11 @@ final class WaitsTest {
         assertEquals(5, input.sumNumber().doubleValue());
     }
 
-    /** Prints the waits of each warm training step. */
+    /** Counts what each warm training step costs. */
     static final class Steps {
         public static void main(String[] args) {
             MultiLayerNetwork network = "lenet".equals(args[0]) ? Models.lenet(FLOAT, 1e-3) : Models.mlp(FLOAT, 1e-3);
-            TrainingStep step = new TrainingStep(network, 4);
-            List<Long> waits = new ArrayList<>();
-            for (int i = 0; i < WARM_UP_STEPS + STEPS; i++) {
-                long before = Native.counter("waits");
-                step.run();
-                waits.add(Native.counter("waits") - before);
-            }
-            System.out.println("waits per step: " + waits.subList(WARM_UP_STEPS, waits.size()));
+            WarmSteps.check(new TrainingStep(network, 4), Integer.parseInt(args[1]));
         }
     }
 }

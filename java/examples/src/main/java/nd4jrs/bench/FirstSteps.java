@@ -2,8 +2,8 @@ package nd4jrs.bench;
 
 import java.util.Arrays;
 import java.util.concurrent.TimeUnit;
+import nd4jrs.examples.Device;
 import org.nd4j.linalg.factory.Nd4j;
-import org.nd4j.nativeblas.NativeOpsHolder;
 
 /** One network in a JVM of its own, on whichever backend is there. It needs nothing from our jar. */
 public final class FirstSteps {
@@ -24,8 +24,7 @@ public final class FirstSteps {
         System.out.printf("%s: the first %d steps take %d ms, and a warm one %.3f ms", args[0], cold.length,
                 TimeUnit.NANOSECONDS.toMillis(Arrays.stream(cold).sum()), warm[warm.length / 2] / 1e6);
         if (!Nd4j.getEnvironment().isCPU()) {
-            long cached = NativeOpsHolder.getInstance().getDeviceNativeOps().getCachedMemory(0);
-            System.out.printf(", holding %d MiB", (cached + Nd4j.getEnvironment().getDeviceCouner(0)) >> 20);
+            System.out.printf(", holding %d MiB", Device.heldBytes() >> 20);
         }
         System.out.println();
     }

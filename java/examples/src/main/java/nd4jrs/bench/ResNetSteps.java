@@ -29,8 +29,10 @@ public final class ResNetSteps {
             labels[row * classes + random.nextInt(classes)] = 1;
         }
         return () -> {
-            INDArray images = upload(pixels, batch, ResNet.CHANNELS, side, side);
-            network.fit(new DataSet(images, upload(labels, batch, classes)));
+            // Closed, as PyTorch frees its batch. The garbage collector would let gigabytes of them pile up.
+            try (INDArray images = upload(pixels, batch, ResNet.CHANNELS, side, side)) {
+                network.fit(new DataSet(images, upload(labels, batch, classes)));
+            }
             checkFinite(network.score());
         };
     }

@@ -13,6 +13,12 @@ public final class Device {
         return NativeOpsHolder.getInstance().getDeviceNativeOps().getDeviceName(device);
     }
 
+    /** The memory that we hold on the first device: arrays, workspaces and the cache. */
+    public static long heldBytes() {
+        long cached = NativeOpsHolder.getInstance().getDeviceNativeOps().getCachedMemory(0);
+        return cached + Nd4j.getEnvironment().getDeviceCouner(0);
+    }
+
     /** Whether it is the emulator, whose speed says nothing of a GPU's. */
     public static boolean isEmulator() {
         return "CUDA emulator".equals(name());

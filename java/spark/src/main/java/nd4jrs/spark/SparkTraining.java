@@ -2,9 +2,9 @@ package nd4jrs.spark;
 
 import java.util.List;
 import java.util.Locale;
-import java.util.Random;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import nd4jrs.examples.ToyData;
 import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -17,7 +17,6 @@ import org.deeplearning4j.spark.impl.multilayer.SparkDl4jMultiLayer;
 import org.deeplearning4j.spark.impl.paramavg.ParameterAveragingTrainingMaster;
 import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.dataset.DataSet;
-import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.linalg.learning.config.Adam;
 
 /** Trains a small classifier on Spark by parameter averaging. Nothing in it is special to this backend. */
@@ -68,17 +67,6 @@ public final class SparkTraining {
 
     /** Random points. The class of each is the largest of its first features. */
     static DataSet batch(int seed) {
-        Random random = new Random(seed);
-        float[][] features = new float[BATCH][FEATURES];
-        float[][] labels = new float[BATCH][CLASSES];
-        for (int row = 0; row < BATCH; row++) {
-            int best = 0;
-            for (int i = 0; i < FEATURES; i++) {
-                features[row][i] = (float) random.nextGaussian();
-                best = i < CLASSES && features[row][i] > features[row][best] ? i : best;
-            }
-            labels[row][best] = 1;
-        }
-        return new DataSet(Nd4j.create(features), Nd4j.create(labels));
+        return ToyData.largestFeature(BATCH, FEATURES, CLASSES, seed);
     }
 }

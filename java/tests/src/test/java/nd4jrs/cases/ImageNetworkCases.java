@@ -28,6 +28,9 @@ final class ImageNetworkCases extends Cases {
         // Judged by the CPU backend's scores in FLOAT. Every layer's result is rounded to 11 bits.
         call("residual, scores", in -> train(ImageNetworks.residual(in[0].dataType()), in)[0])
                 .in(normal(4, 3, 9, 8), normal(4, 3)).types(FLOAT16).tolerance(FLOAT16, 1e-2).plain();
+        // RoutesTest repeats this in TF32, which has the 11 bits of HALF.
+        calls("wide", ImageNetworkCases::scoreAndGradients).in(normal(16, 64, 16, 16), normal(16, 3)).types(FLOAT)
+                .tolerance(FLOAT, "1".equals(System.getenv("ND4J_RS_TF32")) ? 1e-2 : 1e-4).plain();
     }
 
     private CallCase training(String name, Function<DataType, GraphBuilder> network, Input features, Input labels) {
@@ -38,13 +41,25 @@ final class ImageNetworkCases extends Cases {
                 .tolerance(DOUBLE, 1e-9).tolerance(FLOAT, 1e-4).plain();
     }
 
-    /** The scores, the first step's gradients, and the predictions at the end, which use the running statistics. */
-    private static INDArray[] train(GraphBuilder layers, INDArray[] batch) {
+    private static ComputationGraph differentiated(GraphBuilder layers, INDArray[] batch) {
         ComputationGraph network = new ComputationGraph(layers.build());
         network.init();
         network.setInputs(batch[0].dup());
         network.setLabels(batch[1].dup());
         network.computeGradientAndScore();
+        return network;
+    }
+
+    private static INDArray[] scoreAndGradients(INDArray[] batch) {
+        ComputationGraph network = differentiated(ImageNetworks.wide(FLOAT), batch);
+        INDArray gradients = network.getFlattenedGradients();
+        // Scaled to a typical size of 1, since the tolerance has a floor.
+        return new INDArray[] {Nd4j.scalar(FLOAT, network.score()), gradients.div(gradients.ameanNumber())};
+    }
+
+    /** The scores, the first step's gradients, and the predictions at the end, which use the running statistics. */
+    private static INDArray[] train(GraphBuilder layers, INDArray[] batch) {
+        ComputationGraph network = differentiated(layers, batch);
         INDArray gradients = network.getFlattenedGradients().dup();
         double[] scores = new double[STEPS];
         for (int step = 0; step < STEPS; step++) {

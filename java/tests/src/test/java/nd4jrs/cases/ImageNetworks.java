@@ -70,6 +70,15 @@ final class ImageNetworks {
                 .appendLayer("out", new CnnLossLayer.Builder(MSE).format(NHWC).activation(IDENTITY).build());
     }
 
+    /** Large enough for tensor cores and cuDNN. */
+    static GraphBuilder wide(DataType type) {
+        return start(type, InputType.convolutional(16, 16, 64))
+                .appendLayer("wide", convolution(3, 64).padding(1, 1).activation(IDENTITY).build())
+                .appendLayer("bent", new ActivationLayer(TANH))
+                .appendLayer("mean", new GlobalPoolingLayer.Builder(PoolingType.AVG).build())
+                .appendLayer("out", output(3));
+    }
+
     /** What the helpers decline, or are not asked to do. */
     static GraphBuilder others(DataType type) {
         // Without a helper, DL4J's frozen batch normalisation keeps an array beyond its workspace, and throws.

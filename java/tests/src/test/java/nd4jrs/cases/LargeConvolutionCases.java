@@ -29,6 +29,11 @@ final class LargeConvolutionCases extends Cases {
                 padded);
         vendor("conv2d", List.of(FLOAT, BFLOAT16), small(4, 32, 32, 128), small(128, 128, 3, 3), small(4, 16, 16, 128),
                 3, 3, 2, 2, 0, 0, 1, 1, 1, 1, 1);
+        // Without cuDNN, these two are matrix products.
+        vendor("conv2d", List.of(FLOAT, FLOAT16), small(2, 256, 32, 32), small(256, 256, 1, 1), small(2, 256, 32, 32),
+                1, 1, 1, 1, 0, 0, 1, 1, 0, 0, 1);
+        vendor("conv2d", List.of(FLOAT), small(2, 32, 32, 256), small(256, 256, 1, 1), small(2, 32, 32, 256),
+                1, 1, 1, 1, 0, 0, 1, 1, 0, 1, 1);
         vendor("conv1d", List.of(DOUBLE), small(4, 128, 512), small(4, 128, 128), small(4, 128, 512), 4, 1, 0, 2, 2);
         vendor("conv3dnew", List.of(FLOAT16), small(2, 8, 8, 10, 64), small(3, 3, 3, 64, 64), small(2, 8, 8, 10, 64),
                 3, 3, 3, 1, 1, 1, 0, 0, 0, 1, 1, 1, 1, 1);

@@ -1,7 +1,6 @@
 package nd4jrs.reliability;
 
 import java.util.List;
-import java.util.Random;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.ExecutionException;
@@ -10,6 +9,7 @@ import java.util.concurrent.FutureTask;
 import java.util.function.IntConsumer;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import nd4jrs.examples.ToyData;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.layers.DenseLayer;
 import org.deeplearning4j.nn.conf.layers.OutputLayer;
@@ -18,7 +18,6 @@ import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.linalg.learning.config.Adam;
-import org.nd4j.nativeblas.NativeOpsHolder;
 
 /** What the reliability tests share. */
 final class Fixtures {
@@ -37,20 +36,8 @@ final class Fixtures {
         return network;
     }
 
-    /** An example's class is the largest of its first features. */
     static DataSet examples(int count, long seed) {
-        Random random = new Random(seed);
-        float[][] features = new float[count][FEATURES];
-        float[][] labels = new float[count][CLASSES];
-        for (int row = 0; row < count; row++) {
-            int best = 0;
-            for (int i = 0; i < FEATURES; i++) {
-                features[row][i] = (float) random.nextGaussian();
-                best = i < CLASSES && features[row][i] > features[row][best] ? i : best;
-            }
-            labels[row][best] = 1;
-        }
-        return new DataSet(Nd4j.create(features), Nd4j.create(labels));
+        return ToyData.largestFeature(count, FEATURES, CLASSES, seed);
     }
 
     /** Runs the body on that many new threads at once, and passes on the first failure. */
@@ -93,11 +80,5 @@ final class Fixtures {
             Thread.sleep(100);
         }
         return bytes;
-    }
-
-    /** The bytes that the library holds on device 0, in use or cached. */
-    static long heldBytes() {
-        long cached = NativeOpsHolder.getInstance().getDeviceNativeOps().getCachedMemory(0);
-        return cached + Nd4j.getEnvironment().getDeviceCouner(0);
     }
 }

@@ -8,6 +8,7 @@ import static org.nd4j.linalg.api.buffer.DataType.INT8;
 import java.util.Random;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
+import nd4jrs.examples.Device;
 import org.bytedeco.javacpp.Pointer;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.layers.LSTM;
@@ -64,7 +65,7 @@ public final class Soak {
         double liveGrowth = (Fixtures.liveBytes() - live) / MIB;
         double residentGrowth = (Pointer.physicalBytes() - resident) / MIB;
         System.out.printf("%d %s: device %+.3f MB (%.0f held), resident %+.0f MB%n",
-                count, what, liveGrowth, Fixtures.heldBytes() / MIB, residentGrowth);
+                count, what, liveGrowth, Device.heldBytes() / MIB, residentGrowth);
         assertTrue(liveGrowth < 0.001, what);
         assertTrue(percent < JUDGE_RESIDENT_SIZE_FROM || residentGrowth < 64, what);
     }
@@ -79,9 +80,9 @@ public final class Soak {
                 Nd4j.createUninitialized(INT8, capacity / arrays);
             }
             System.out.printf("dropped a card's worth of arrays in %d ms, holding %d%% of it%n",
-                    (System.nanoTime() - start) / 1_000_000, 100 * Fixtures.heldBytes() / capacity);
+                    (System.nanoTime() - start) / 1_000_000, 100 * Device.heldBytes() / capacity);
         }
-        assertTrue(Fixtures.heldBytes() < 0.75 * capacity);
+        assertTrue(Device.heldBytes() < 0.75 * capacity);
     }
 
     private static MultiLayerNetwork recurrentNetwork() {

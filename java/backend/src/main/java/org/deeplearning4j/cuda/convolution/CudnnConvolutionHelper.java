@@ -28,6 +28,8 @@ import org.nd4j.linalg.factory.Nd4j;
 public final class CudnnConvolutionHelper implements ConvolutionHelper {
     /** The op's code for weights that are outputs by inputs by taps. */
     private static final int OUTPUTS_FIRST = 1;
+    /** Two of this class, and two of the layer. */
+    private static final int NEAREST_FRAMES = 4;
 
     private boolean isLinear;
     /** Only the backward pass tells. The forward pass of a layer without a bias passes zeros. */
@@ -58,7 +60,7 @@ public final class CudnnConvolutionHelper implements ConvolutionHelper {
                 ? new long[] {input.size(0), size[0], size[1], weights.size(0)}
                 : new long[] {input.size(0), weights.size(0), size[0], size[1]};
         INDArray output = workspaces.createUninitialized(ArrayType.ACTIVATIONS, weights.dataType(), shape, 'c');
-        if (isLinear && isForBackprop()) {
+        if (isLinear && isForBackprop(workspaces)) {
             return output;
         }
         INDArray[] inputs = hasBias ? new INDArray[] {input, weights, bias} : new INDArray[] {input, weights};
@@ -68,11 +70,12 @@ public final class CudnnConvolutionHelper implements ConvolutionHelper {
 
     /**
      * The backward pass repeats the forward one, only for the derivative of the activation. The identity's reads no
-     * value, so that quarter of the work can be left out. No argument says which pass is calling, but the stack does.
+     * value, so that quarter of the work can be left out. No argument says who is calling. A forward pass usually has
+     * no workspace for gradients, and otherwise the stack tells. If in doubt, the answer is no, which costs only time.
      */
-    private static boolean isForBackprop() {
-        return StackWalker.getInstance().walk(frames ->
-                frames.skip(3).limit(1).anyMatch(frame -> "preOutput4d".equals(frame.getMethodName())));
+    private static boolean isForBackprop(LayerWorkspaceMgr workspaces) {
+        return workspaces.hasConfiguration(ArrayType.ACTIVATION_GRAD) && StackWalker.getInstance().walk(frames ->
+                frames.limit(NEAREST_FRAMES).anyMatch(frame -> "preOutput4d".equals(frame.getMethodName())));
     }
 
     /** Leaves the activation to DL4J. */

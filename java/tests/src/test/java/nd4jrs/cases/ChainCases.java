@@ -1,0 +1,62 @@
+package nd4jrs.cases;
+
+import static nd4jrs.harness.Input.uniform;
+import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
+import static org.nd4j.linalg.indexing.NDArrayIndex.interval;
+
+import java.util.Random;
+import nd4jrs.harness.Cases;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.ops.transforms.Transforms;
+
+/** Elementwise ops that follow one another share launches, whatever parts of an array they have in common. */
+final class ChainCases extends Cases {
+    private static final int PROGRAMS = 12;
+    private static final int STEPS = 60;
+    /** A few starts and lengths, so that runs often coincide, and often are shifted or cut short. */
+    private static final int[] STARTS = {0, 0, 0, 1, 4, 1030};
+    private static final int[] LENGTHS = {1, 7, 2051, 2051, 2051, 3000};
+
+    @Override
+    protected void define() {
+        for (int seed = 0; seed < PROGRAMS; seed++) {
+            int own = seed;
+            calls("program " + seed, in -> run(new Random(own), in[0].dup(), in[1].dup()))
+                    .in(uniform(-1, 1, 4100), uniform(-1, 1, 4100)).types(FLOAT).plain();
+        }
+    }
+
+    private static INDArray[] run(Random random, INDArray... arrays) {
+        for (int step = 0; step < STEPS; step++) {
+            int length = LENGTHS[random.nextInt(LENGTHS.length)];
+            int written = random.nextInt(2);
+            INDArray z = part(arrays[written], length, random);
+            INDArray x = part(arrays[1 - written], length, random);
+            switch (random.nextInt(6)) {
+                case 0:
+                    z.assign(x);
+                    break;
+                case 1:
+                    z.addi(x).muli(0.5);
+                    break;
+                case 2:
+                    Transforms.sin(z, false);
+                    break;
+                case 3:
+                    z.assign(x.dup().rsubi(0.25));
+                    break;
+                case 4:
+                    z.subi(part(arrays[1 - written].unsafeDuplication(), length, random)).divi(2);
+                    break;
+                default:
+                    Transforms.tanh(Transforms.pow(z, 2, false), false);
+            }
+        }
+        return arrays;
+    }
+
+    private static INDArray part(INDArray array, int length, Random random) {
+        int start = STARTS[random.nextInt(STARTS.length)];
+        return array.get(interval(start, start + length));
+    }
+}

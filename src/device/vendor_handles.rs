@@ -1,0 +1,60 @@
+//! The device's one handle of each of NVIDIA's libraries, bound to its stream and made on first use.
+
+use super::Queue;
+use super::counters::Counter;
+use crate::cuda::cublas::{Cublas, MATH_NO_REDUCED_PRECISION_REDUCTION};
+use crate::cuda::cudnn::Cudnn;
+use crate::cuda::cusolver::Cusolver;
+use crate::cuda::driver::{Handle, query};
+use crate::error::Result;
+
+#[derive(Default)]
+pub(super) struct VendorHandles {
+    cublas: Option<Handle>,
+    cudnn: Option<Handle>,
+    cusolver: Option<Handle>,
+}
+
+/// A handle may be used for as long as the queue that gave it is held.
+impl Queue {
+    pub fn cublas_handle(&self, cublas: &Cublas) -> Result<Handle> {
+        Counter::Cublas.add();
+        // SAFETY: the context is current while a queue is held, and the stream is never destroyed.
+        let create = |stream| unsafe {
+            let handle = query(|handle| cublas.cublasCreate(handle))?;
+            cublas.cublasSetStream(handle, stream)?;
+            cublas.cublasSetMathMode(handle, MATH_NO_REDUCED_PRECISION_REDUCTION).map(|()| handle)
+        };
+        self.vendor_handle(|handles| &mut handles.cublas, create)
+    }
+
+    pub fn cudnn_handle(&self, cudnn: &Cudnn) -> Result<Handle> {
+        // SAFETY: as for cuBLAS.
+        let create = |stream| unsafe {
+            let handle = query(|handle| cudnn.cudnnCreate(handle))?;
+            cudnn.cudnnSetStream(handle, stream).map(|()| handle)
+        };
+        self.vendor_handle(|handles| &mut handles.cudnn, create)
+    }
+
+    pub fn cusolver_handle(&self, cusolver: &Cusolver) -> Result<Handle> {
+        Counter::Cusolver.add();
+        // SAFETY: as for cuBLAS.
+        let create = |stream| unsafe {
+            let handle = query(|handle| cusolver.cusolverDnCreate(handle))?;
+            cusolver.cusolverDnSetStream(handle, stream).map(|()| handle)
+        };
+        self.vendor_handle(|handles| &mut handles.cusolver, create)
+    }
+
+    fn vendor_handle(
+        &self,
+        slot: fn(&mut VendorHandles) -> &mut Option<Handle>,
+        create: impl FnOnce(Handle) -> Result<Handle>,
+    ) -> Result<Handle> {
+        let stream = self.share_stream()?;
+        let known = *slot(&mut self.state().vendor_handles);
+        let handle = known.map_or_else(|| create(stream), Ok)?;
+        Ok(*slot(&mut self.state().vendor_handles).insert(handle))
+    }
+}
