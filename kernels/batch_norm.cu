@@ -38,23 +38,13 @@ struct Share {
     template <class T, bool WITH_GRADIENT, class Visit> DEVICE void for_each(const BatchNormArgs& args, Visit visit) {
         const int64_t* const strides = args.elements.strides[0];
         const uint32_t count = exists ? args.elements.count : 0;
-        const uint32_t step = gridDim.y * args.lanes;
-        // With one load in flight for each thread, the memory would be idle for half of the time.
-        constexpr uint32_t AT_ONCE = sizeof(T) > 4 ? 1 : WITH_GRADIENT ? 2 : 4;
-        for (uint32_t pack = blockIdx.y * args.lanes + lane; pack < count; pack += AT_ONCE * step) {
-            Place<3> places[AT_ONCE];
-            Pack<T> x[AT_ONCE], gradient[AT_ONCE] = {};
-            UNROLL
-            for (uint32_t i = 0; i < AT_ONCE; ++i) {
-                if (pack + i * step >= count) continue;
-                const Place<3>& place = places[i] = locate(args.elements, pack + i * step, PACK);
-                x[i] = load_pack<T>(args.input, channel.at[0] + place.at[0], strides[0], place.valid);
-                if (!WITH_GRADIENT) continue;
-                gradient[i] = load_pack<T>(args.gradient, channel.at[1] + place.at[1], strides[1], place.valid);
-            }
-            UNROLL
-            for (uint32_t i = 0; i < AT_ONCE; ++i) {
-                if (pack + i * step < count) visit(places[i], x[i], gradient[i]);
+        for (uint32_t pack = blockIdx.y * args.lanes + lane; pack < count; pack += gridDim.y * args.lanes) {
+            const auto place = locate(args.elements, pack, PACK);
+            const Pack<T> x = load_pack<T>(args.input, channel.at[0] + place.at[0], strides[0], place.valid);
+            if constexpr (WITH_GRADIENT) {
+                visit(place, x, load_pack<T>(args.gradient, channel.at[1] + place.at[1], strides[1], place.valid));
+            } else {
+                visit(place, x, Pack<T>{});
             }
         }
     }

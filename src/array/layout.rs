@@ -14,10 +14,13 @@ pub const MAX_RANK: usize = 32;
 /// made on the host, for an empty one.
 pub const MOST_EMPTY_POSITIONS: usize = 1 << 24;
 
-pub type Shape = SmallVec<[usize; 6]>;
-pub type Axes = SmallVec<[usize; 6]>;
+/// With more, a tensor would pass 128 bytes, and every move of one would be a call to `memcpy`.
+const INLINE_RANK: usize = 5;
+
+pub type Shape = SmallVec<[usize; INLINE_RANK]>;
+pub type Axes = SmallVec<[usize; INLINE_RANK]>;
 /// In elements.
-pub type Strides = SmallVec<[isize; 6]>;
+pub type Strides = SmallVec<[isize; INLINE_RANK]>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Order {
@@ -39,7 +42,7 @@ impl Order {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
     pub dtype: DType,
     pub shape: Shape,
@@ -48,6 +51,13 @@ pub struct Layout {
     pub order: Order,
     /// ND4J has an array of rank 0 with no element, `Nd4j.empty()`. Here it has the shape `[0]` and this mark.
     pub shapeless: bool,
+}
+
+/// The derived one would copy the lists element by element.
+impl Clone for Layout {
+    fn clone(&self) -> Self {
+        Self { shape: Shape::from_slice(&self.shape), strides: Strides::from_slice(&self.strides), ..*self }
+    }
 }
 
 impl Layout {
@@ -142,7 +152,12 @@ impl Layout {
     }
 
     pub fn is_contiguous(&self, order: Order) -> bool {
-        self.step(order) == Some(1)
+        if order == Order::C { self.is_in_c_order() } else { self.step(order) == Some(1) }
+    }
+
+    fn is_in_c_order(&self) -> bool {
+        let next = |step: isize, (size, stride)| (stride == step).then(|| step.wrapping_mul(size as isize));
+        self.long_axes().rev().try_fold(1, next).is_some()
     }
 
     /// The axes by rising distance in memory. Broadcast axes and those of size 1 keep their c-order place at the end.
@@ -157,6 +172,9 @@ impl Layout {
 
     /// Whether the elements fill a range of memory exactly, in whatever order.
     pub fn is_dense(&self) -> bool {
+        if self.is_in_c_order() {
+            return true;
+        }
         let mut axes: SmallVec<[_; 6]> = self.long_axes().map(|(size, stride)| (stride.unsigned_abs(), size)).collect();
         axes.sort_unstable();
         axes.iter().try_fold(1, |step, &(stride, size)| (stride == step).then(|| step.saturating_mul(size))).is_some()

@@ -9,10 +9,11 @@ use std::ptr;
 use super::abi::chain::{
     ACTIVATIONS_START, ARITHMETIC_START, CHAIN_STEPS, ChainArgs, ChainStep, ROUNDING_START, TRANSCENDENTAL_START,
 };
-use super::abi::common::{Array, PACK, Type};
-use super::abi::map::MapArgs;
+use super::abi::common::PACK;
 use super::formula::{ACTIVATIONS, ARITHMETIC, Family, Formula, Identity, ROUNDING, TRANSCENDENTAL};
-use crate::device::{self, Address, Grid, Kernel, Queue, regions};
+use super::{Operand, launch};
+use crate::array::{DType, Scalar, Tensor};
+use crate::device::{self, Address, Grid, Kernel, Queue, dry_run, regions};
 use crate::error::Result;
 
 const CHAIN: Kernel<ChainArgs> = Kernel::new("map/chain", "chain_f32");
@@ -47,27 +48,40 @@ pub fn copy(target: Address, source: Address, bytes: usize) -> Result<bool> {
     Ok(true)
 }
 
-impl ChainStep {
-    /// The step that does what a launch in FLOAT would, if that is short enough and its operands are runs of floats.
-    pub(super) fn of(formula: Formula, args: &MapArgs) -> Option<Self> {
-        let MapArgs { walk, output, inputs, parameters, length, .. } = args;
-        let (_, start) = FAMILY_STARTS.iter().find(|(family, _)| ptr::eq(*family, formula.family))?;
-        let is_run = |(array, stride): (&Array, i64)| {
-            array.address == 0 || (matches!(array.dtype, Type::F32) && (stride == 1 || *length == 1))
-        };
-        let mut operands = [output].into_iter().chain(inputs).zip(walk.strides[0]);
-        let float = |bits: u64| f32::from_bits(bits as u32);
-        (walk.rank == 1 && *length <= MOST_ELEMENTS && operands.all(is_run)).then(|| Self {
-            output: output.address,
-            inputs: inputs.map(|input| input.address),
-            values: inputs.map(|input| float(input.value)),
-            parameters: parameters.map(float),
-            length: *length as u32,
-            formula: start + formula.code,
-        })
+/// Queues a map in FLOAT as a step, if it is short enough and its tensors are alike runs of floats. Returns whether it
+/// did.
+pub(super) fn map(formula: Formula, inputs: &[Operand], parameters: &[Scalar], output: &Tensor) -> Result<bool> {
+    let Some((_, start)) = FAMILY_STARTS.iter().find(|(family, _)| ptr::eq(*family, formula.family)) else {
+        return Ok(false);
+    };
+    let fits = |input: &Operand| match input {
+        Operand::Value(_) => true,
+        Operand::Tensor(input) => {
+            let is_alike = input.shape == output.shape && input.long_axes().eq(output.long_axes());
+            input.dtype == DType::F32 && is_alike && (input.is_same_view(output) || !input.overlaps(output))
+        }
+    };
+    let (length, is_rising) = (output.len(), output.long_axes().all(|(_, stride)| stride > 0));
+    let is_run = output.dtype == DType::F32 && is_rising && output.is_dense();
+    if !is_run || !(1..=MOST_ELEMENTS).contains(&(length as u64)) || dry_run::is_active() || !inputs.iter().all(fits) {
+        return Ok(false);
     }
+    let queue = device::queue()?;
+    let parameters = launch::parameters(parameters, DType::F32)?.map(|bits| f32::from_bits(bits as u32));
+    let mut step =
+        ChainStep { length: length as u32, formula: start + formula.code, parameters, ..ChainStep::default() };
+    for (index, input) in inputs.iter().enumerate() {
+        match input {
+            Operand::Value(value) => step.values[index] = f32::from_bits(value.bits(DType::F32) as u32),
+            Operand::Tensor(tensor) => step.inputs[index] = tensor.reading(&queue)?,
+        }
+    }
+    step.output = output.writing(&queue)?;
+    step.queue(&queue).map(|()| true)
+}
 
-    pub(super) fn queue(self, queue: &Queue) -> Result<()> {
+impl ChainStep {
+    fn queue(self, queue: &Queue) -> Result<()> {
         if CHAIN.amend_held(queue, |grid, chain| chain.join(self, grid)) {
             return Ok(());
         }

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
-use super::abi::chain::ChainStep;
 use super::abi::common::{Array, PACK};
 use super::abi::map::{MAP_INPUTS, MAP_PARAMETERS, MapArgs};
+use super::chain;
 use super::formula::{Domain, Formula};
 use super::launch::{common_type, parameters, same_as_or_apart_from};
 use super::random::Generator;
@@ -92,10 +92,20 @@ impl<'a> Map<'a> {
     }
 
     /// Broadcasts the inputs to the output's shape, and converts the results to its type.
-    pub fn write(self, output: &Tensor) -> Result<()> {
+    pub fn write(mut self, output: &Tensor) -> Result<()> {
         ensure!(self.inputs.len() <= MAP_INPUTS, "{} cannot take {} inputs", self.formula.name, self.inputs.len());
         let compute_type = self.compute_type(output.dtype)?;
         let queue = device::queue()?;
+        for input in &mut self.inputs {
+            if let Operand::Tensor(tensor) = input
+                && let Some(value) = tensor.known_value().filter(|_| tensor.dtype != DType::Utf8)
+            {
+                *input = Operand::Value(value);
+            }
+        }
+        if compute_type == DType::F32 && chain::map(self.formula, &self.inputs, &self.parameters, output)? {
+            return Ok(());
+        }
 
         let mut inputs = [Array::default(); MAP_INPUTS];
         let mut strides: [Strides; MAP_INPUTS] = Default::default();
@@ -104,16 +114,13 @@ impl<'a> Map<'a> {
         for (index, input) in self.inputs.iter().enumerate() {
             inputs[index] = match *input {
                 Operand::Value(value) => Array::constant(value, compute_type),
-                Operand::Tensor(tensor) => match tensor.known_value().filter(|_| tensor.dtype != DType::Utf8) {
-                    Some(value) => Array::constant(value, compute_type),
-                    None => {
-                        let tensor = self.prepare(tensor, output)?;
-                        strides[index] = tensor.broadcast_strides(&output.shape)?;
-                        let array = Array::reading(&tensor, &queue)?;
-                        prepared.push(tensor);
-                        array
-                    }
-                },
+                Operand::Tensor(tensor) => {
+                    let tensor = self.prepare(tensor, output)?;
+                    strides[index] = tensor.broadcast_strides(&output.shape)?;
+                    let array = Array::reading(&tensor, &queue)?;
+                    prepared.push(tensor);
+                    array
+                }
             };
         }
 
@@ -134,12 +141,7 @@ impl<'a> Map<'a> {
                 random_node,
                 formula: self.formula.code,
             };
-            match ChainStep::of(self.formula, &args).filter(|_| compute_type == DType::F32) {
-                Some(step) => step.queue(&queue),
-                None => {
-                    self.formula.family.0.get(compute_type).launch(&queue, Grid::covering(walk.count as usize), &args)
-                }
-            }
+            self.formula.family.0.get(compute_type).launch(&queue, Grid::covering(walk.count as usize), &args)
         })
     }
 

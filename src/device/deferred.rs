@@ -4,6 +4,7 @@
 //! straight back. Remembering those writes by address saves their launches, and answers the reads with no wait.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use smallvec::SmallVec;
 
@@ -43,18 +44,43 @@ struct Entry {
 
 /// Disjoint ranges of device memory whose content the host knows.
 #[derive(Default)]
-pub(super) struct Deferred(BTreeMap<Address, Entry>);
+pub(super) struct Deferred {
+    entries: BTreeMap<Address, Entry>,
+    /// Some ranges between entries. Dropped scalars make the tree deep, and most arrays lie far from all of them.
+    gaps: [Range<Address>; 8],
+    next_gap: usize,
+}
 
 impl Deferred {
     pub fn write(&mut self, address: Address, content: Content) {
         self.forget(address, content.len());
-        self.0.insert(address, Entry { content, delivered: false });
+        for gap in &mut self.gaps {
+            if gap.start < address + content.len() as u64 && address < gap.end {
+                *gap = 0..0;
+            }
+        }
+        self.entries.insert(address, Entry { content, delivered: false });
+    }
+
+    /// Whether no entry touches the range.
+    fn is_gap(&mut self, address: Address, bytes: usize) -> bool {
+        let end = address.saturating_add(bytes as u64);
+        if self.gaps.iter().any(|gap| gap.start <= address && end <= gap.end) {
+            return true;
+        }
+        let before = self.entries.range(..end).next_back();
+        let start = before.map_or(0, |(start, entry)| start + entry.content.len() as u64);
+        if start <= address && bytes > SMALL_BYTES {
+            self.gaps[self.next_gap] = start..self.entries.range(end..).next().map_or(Address::MAX, |(&next, _)| next);
+            self.next_gap = (self.next_gap + 1) % self.gaps.len();
+        }
+        start <= address
     }
 
     /// Fills `target` and returns true if remembered writes cover it.
     pub fn read(&self, mut address: Address, mut target: &mut [u8]) -> bool {
         while !target.is_empty() {
-            let Some((start, entry)) = self.0.range(..=address).next_back() else { return false };
+            let Some((start, entry)) = self.entries.range(..=address).next_back() else { return false };
             let from = (address - start) as usize;
             if from >= entry.content.len() {
                 return false;
@@ -76,7 +102,10 @@ impl Deferred {
         bytes: usize,
         mut send: impl FnMut(Address, &Content) -> Result<()>,
     ) -> Result<()> {
-        for (&start, entry) in self.0.range_mut(..address.saturating_add(bytes as u64)).rev() {
+        if self.is_gap(address, bytes) {
+            return Ok(());
+        }
+        for (&start, entry) in self.entries.range_mut(..address.saturating_add(bytes as u64)).rev() {
             if start + entry.content.len() as u64 <= address {
                 break;
             }
@@ -90,18 +119,21 @@ impl Deferred {
 
     /// Drops what is known of a range, delivered or not.
     pub fn forget(&mut self, address: Address, bytes: usize) {
+        if self.is_gap(address, bytes) {
+            return;
+        }
         let end = address + bytes as u64;
-        while let Some((&start, entry)) = self.0.range(..end).next_back() {
+        while let Some((&start, entry)) = self.entries.range(..end).next_back() {
             let (length, delivered) = (entry.content.len(), entry.delivered);
             if bytes == 0 || start + length as u64 <= address {
                 break;
             }
             let head = (start < address).then(|| entry.content.part(0, (address - start) as usize));
             let tail = (start + length as u64 > end).then(|| entry.content.part((end - start) as usize, length));
-            self.0.remove(&start);
+            self.entries.remove(&start);
             for (start, content) in [(start, head), (end, tail)] {
                 if let Some(content) = content {
-                    self.0.insert(start, Entry { content, delivered });
+                    self.entries.insert(start, Entry { content, delivered });
                 }
             }
         }
@@ -128,6 +160,15 @@ mod tests {
         deferred.write(100, Content::Fill { value: 0, bytes: 40 });
         deferred.forget(100, 40);
         assert_eq!(delivered(&mut deferred, 0, 1000), []);
+    }
+
+    #[test]
+    fn a_write_into_a_known_gap_is_delivered() {
+        let mut deferred = Deferred::default();
+        assert_eq!(delivered(&mut deferred, 1000, 1000), []);
+        deferred.write(1500, Content::Fill { value: 7, bytes: 4 });
+        assert_eq!(delivered(&mut deferred, 1000, 500), []);
+        assert_eq!(delivered(&mut deferred, 1000, 501), [(1500, Content::Fill { value: 7, bytes: 4 })]);
     }
 
     #[test]

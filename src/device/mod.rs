@@ -30,6 +30,7 @@ use parking_lot::{Mutex, ReentrantMutex};
 pub use self::allocator::Usage;
 pub use self::kernel::{Grid, Kernel};
 pub use self::queue::Queue;
+pub use self::staging::copy_on_host;
 pub use self::start::{Card, all, cards, has_several, summary};
 pub use self::transfer::{copy, fill};
 pub use crate::cuda::driver::Address;

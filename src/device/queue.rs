@@ -8,7 +8,7 @@ use smallvec::smallvec;
 use super::deferred::{Content, Deferred, SMALL_BYTES};
 use super::kernel::Loaded;
 use super::memory::Memory;
-use super::staging::UploadRing;
+use super::staging::{UploadRing, from_slice};
 use super::vendor_handles::VendorHandles;
 use super::{Address, Device};
 use crate::cuda::driver::Handle;
@@ -73,10 +73,7 @@ impl Queue {
     }
 
     pub fn upload(&self, target: Address, source: &[u8]) -> Result<()> {
-        self.upload_with(target, source.len(), |start, part| {
-            part.copy_from_slice(&source[start..start + part.len()]);
-            Ok(())
-        })
+        self.upload_with(target, source.len(), from_slice(source))
     }
 
     /// `fill` writes the part of the source that starts at an offset.
@@ -96,7 +93,7 @@ impl Queue {
             }
             _ => {
                 state.deferred.forget(target, bytes);
-                state.uploads.upload_with(&self.device.stream, target, bytes, fill)?;
+                state.uploads.upload(&self.device.stream, target, bytes, fill)?;
             }
         }
         Ok(())
@@ -117,7 +114,7 @@ impl Queue {
         let State { deferred, uploads, .. } = &mut *self.state();
         deferred.deliver(address, bytes, |start, content| match content {
             Content::Fill { value, bytes } => self.device.stream.fill(start, *value, *bytes),
-            Content::Bytes(bytes) => uploads.upload(&self.device.stream, start, bytes),
+            Content::Bytes(bytes) => uploads.upload(&self.device.stream, start, bytes.len(), from_slice(bytes)),
         })
     }
 

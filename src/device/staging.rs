@@ -1,6 +1,9 @@
 //! Pinned host memory through which transfers pass.
 
-use std::slice;
+use std::sync::LazyLock;
+use std::{iter, slice, thread};
+
+use parking_lot::Mutex;
 
 use super::Address;
 use super::counters::Counter;
@@ -25,6 +28,32 @@ impl Receipt {
     }
 }
 
+/// Copies host memory. One core is several times slower than the bus to the GPU, so a large copy takes a few.
+pub fn copy_on_host(target: &mut [u8], source: &[u8]) {
+    const LEAST_PER_THREAD: usize = 1 << 20;
+    static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+    if target.len() < 2 * LEAST_PER_THREAD || *CORES < 4 {
+        return target.copy_from_slice(source);
+    }
+    let parts = Mutex::new(target.chunks_mut(LEAST_PER_THREAD).zip(source.chunks(LEAST_PER_THREAD)));
+    let next = || parts.lock().next();
+    let work = || iter::from_fn(next).for_each(|(to, from)| to.copy_from_slice(from));
+    thread::scope(|scope| {
+        for _ in 1..(source.len() / LEAST_PER_THREAD).min(*CORES / 2) {
+            let _the_others_do_its_part_if_it_fails = thread::Builder::new().spawn_scoped(scope, work);
+        }
+        work();
+    });
+}
+
+/// Serves an upload from a slice.
+pub(super) fn from_slice(source: &[u8]) -> impl Fn(usize, &mut [u8]) -> Result<()> {
+    move |start, part| {
+        copy_on_host(part, &source[start..][..part.len()]);
+        Ok(())
+    }
+}
+
 /// A ring that consumes the source of an upload at once: Java may reuse that memory as soon as the call returns.
 #[derive(Default)]
 pub(super) struct UploadRing {
@@ -34,15 +63,8 @@ pub(super) struct UploadRing {
 }
 
 impl UploadRing {
-    pub fn upload(&mut self, stream: &Stream, target: Address, source: &[u8]) -> Result<()> {
-        self.upload_with(stream, target, source.len(), |start, part| {
-            part.copy_from_slice(&source[start..start + part.len()]);
-            Ok(())
-        })
-    }
-
     /// `fill` writes the part of the source that starts at an offset. The GPU copies one part while it writes the next.
-    pub fn upload_with(
+    pub fn upload(
         &mut self,
         stream: &Stream,
         target: Address,

@@ -6,6 +6,7 @@ use std::slice;
 
 use jni_sys::{JNI_ABORT, JNIEnv, JNINativeInterface__1_6, JNINativeMethod, jclass, jfieldID, jobject, jvalue};
 
+use crate::device::copy_on_host;
 use crate::error::{Error, Result};
 
 /// The calling thread's JNI environment. It exists only during a call from the JVM.
@@ -233,7 +234,7 @@ impl Env {
     /// # Safety
     /// `array` must be a Java `float[]`.
     pub unsafe fn copy_floats(self, array: Object, offset: usize, target: &mut [u8]) -> bool {
-        // SAFETY: the range is checked, and nothing that could block runs while the array is pinned.
+        // SAFETY: the range is checked, and nothing waits for Java while the array is pinned.
         unsafe {
             if offset + target.len() > jni!(self, GetArrayLength, array.0) as usize * size_of::<f32>() {
                 return false;
@@ -242,7 +243,7 @@ impl Env {
             if elements.is_null() {
                 return false;
             }
-            target.copy_from_slice(slice::from_raw_parts(elements.cast::<u8>().add(offset), target.len()));
+            copy_on_host(target, slice::from_raw_parts(elements.cast::<u8>().add(offset), target.len()));
             jni!(self, ReleasePrimitiveArrayCritical, array.0, elements, JNI_ABORT);
         }
         true

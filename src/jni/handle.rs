@@ -66,7 +66,10 @@ impl<T: Held, K: Kind> Copy for Handle<T, K> {}
 impl<T: Held, K: Kind> Handle<T, K> {
     pub fn new(value: T) -> Self {
         // The oldest first, so that a stale handle stays recognisable for longer.
-        let reused = T::free_slots().lock().pop_front();
+        let mut free = T::free_slots().lock();
+        let reused = free.pop_front();
+        free.front().inspect(|&&next| prefetch(next));
+        drop(free);
         let slot =
             reused.unwrap_or_else(|| Box::leak(Box::new(Slot { tag: TypeId::of::<T>(), value: RwLock::default() })));
         *slot.value.write() = Some(value);
@@ -123,6 +126,16 @@ impl<T: Held, K: Kind> Handle<T, K> {
 
     fn deleted() -> Error {
         invalid!("the {} has been deleted", T::NAME)
+    }
+}
+
+/// A slot was last touched by another thread, long ago.
+fn prefetch<T>(_slot: &Slot<T>) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(&_slot.value).cast());
     }
 }
 

@@ -1,7 +1,5 @@
 //! Converts between Java's values and ours. Each type also gives its part of the native's JNI descriptor.
 
-use smallvec::{SmallVec, smallvec};
-
 use super::env::{Env, Object};
 use crate::error::Result;
 use crate::{ensure, invalid};
@@ -140,12 +138,17 @@ impl IntCell {
 }
 
 impl LongArray {
-    pub fn first(self, length: i32) -> Result<SmallVec<[i64; 64]>> {
-        let mut words = smallvec![0; length.max(0) as usize];
+    /// Lends `body` a copy of the first elements.
+    pub fn with_first<T>(self, length: i32, body: impl FnOnce(&[i64]) -> Result<T>) -> Result<T> {
+        let (mut few, mut many, length) = ([0; 128], Vec::new(), length.max(0) as usize);
+        let words = few.get_mut(..length).unwrap_or_else(|| {
+            many.resize(length, 0);
+            &mut many
+        });
         // SAFETY: the descriptor makes it a `long[]`.
-        unsafe { self.0.get_longs(self.1, &mut words) };
+        unsafe { self.0.get_longs(self.1, words) };
         ensure!(!self.0.has_exception(), "an array is shorter than {length}");
-        Ok(words)
+        body(words)
     }
 }
 

@@ -1,6 +1,7 @@
 use super::map::*;
 
-pub const CHAIN_STEPS: usize = 16;
+/// This keeps the arguments under a kilobyte. Larger ones are slower to allocate and to launch.
+pub const CHAIN_STEPS: usize = 14;
 
 /// A formula's code in a chain is its line, plus the start of its family.
 pub const FAMILY_LINES: u32 = 128;

@@ -61,6 +61,7 @@ pub struct GroupedArray {
 /// `result[row, column]` is the sum over the depth of `factors[0][row, depth] factors[1][column, depth]`. A factor is
 /// zero where the masks of its two indices share a bit. The grid is tiles by splits by groups.
 #[repr(C)]
+#[derive(Clone, Copy)]
 pub struct ContractionArgs {
     /// The rows and the columns. Each leads into its factor and into the result.
     pub sides: [ProductIndex; 2],

@@ -3,10 +3,15 @@
 //! The axes of a convolution form three indices, each shared by two of its arrays. The index that the result lacks is
 //! the one summed over, and the other two are the result's rows and columns.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::problem::{FEATURES, IMAGE, MOST_PLANS, Problem, WEIGHTS};
 use super::tiling::{self, Tiling};
-use super::{Arithmetic, Convolution, Pass, by_group, is_channels_last, overhangs};
+use super::{Arithmetic, Convolution, Pass, is_channels_last, overhangs};
 use crate::array::{Axes, Layout, Tensor};
 use crate::compute::abi::common::{Array, Divisor};
 use crate::compute::abi::conv::{
@@ -16,11 +21,6 @@ use crate::compute::window::{self, Slide};
 use crate::compute::{Fold, Reduce};
 use crate::device::{self, Grid};
 use crate::error::Result;
-
-// The three arrays. An index is numbered by the array that lacks it.
-const IMAGE: usize = 0;
-const WEIGHTS: usize = 1;
-const FEATURES: usize = 2;
 
 /// The floats in the unit in which a GPU reads memory.
 const SECTOR: usize = 8;
@@ -34,18 +34,10 @@ pub(super) fn convolve(
     bias: Option<&Tensor>,
 ) -> Result<()> {
     let convolution = prepare(convolution, pass)?;
-    let (result, groups) = (convolution.result(pass), convolution.groups());
-    let Product { indices, factors, target } = Product::of(&convolution, pass);
-    let (sides, depth) = ([1, 0].map(|other| indices[factors[other]].count()), indices[target].count());
-    let tiling = tiling::choose(arithmetic, sides, depth, groups, device::current()?.multiprocessors);
-    if tiling.splits == 1 {
-        return launch(&convolution, pass, bias, &tiling, None);
-    }
-    // Each split has a result of its own, and they are added in a fixed order.
-    let shape = [&[tiling.splits], &result.shape[..]].concat();
-    let fastest_first: Axes = result.fastest_first().into_iter().map(|axis| axis + 1).chain([0]).collect();
-    let partials = Tensor::allocate(Layout::packed(result.dtype, &shape, &fastest_first))?;
-    launch(&convolution.clone().with_result(pass, partials.select(0, 0)?), pass, bias, &tiling, Some(&partials))?;
+    let (plan, result) = (Plan::of(convolution.problem(pass), arithmetic)?, convolution.result(pass));
+    let Some(partials) = &plan.partials else { return plan.launch(&convolution, bias, result) };
+    let partials = Tensor::allocate(partials.clone())?;
+    plan.launch(&convolution, bias, &partials)?;
     Reduce::new(Fold::Sum).write(&partials, &[0], result)
 }
 
@@ -64,45 +56,81 @@ fn prepare(convolution: &Convolution, pass: Pass) -> Result<Convolution> {
     Ok(prepared)
 }
 
-fn launch(
-    convolution: &Convolution,
-    pass: Pass,
-    bias: Option<&Tensor>,
-    tiling: &Tiling,
-    partials: Option<&Tensor>,
-) -> Result<()> {
-    let Convolution { image, weights, features, .. } = convolution;
-    let Product { indices, factors, target } = Product::of(convolution, pass);
-    let (arrays, groups) = ([image, weights, features], convolution.groups());
-    let group_strides =
-        [by_group(image, groups)?.strides[1], weights.strides[0], by_group(features, groups)?.strides[1]];
-    let (sides, depth) = ([&indices[factors[1]], &indices[factors[0]]], &indices[target]);
-    let grouped = |array: usize, address, [first, second]: [&Index; 2]| GroupedArray {
-        address,
-        group_stride: group_strides[array] as i64,
-        runs_along_second: (second.spread(array) < first.spread(array)).into(),
-    };
+/// A launch but for its addresses. Working it out takes the host longer than the launch, so it is kept.
+struct Plan {
+    tiling: Tiling,
+    groups: usize,
+    factors: [usize; 2],
+    /// With splits, each has a result of its own, and they are added in a fixed order.
+    partials: Option<Layout>,
+    args: ContractionArgs,
+}
 
-    let queue = device::queue()?;
-    let addend = bias.map_or(Ok(Array::default()), |bias| Array::reading(bias, &queue))?;
-    let sources = [arrays[factors[0]].reading(&queue)?, arrays[factors[1]].reading(&queue)?];
-    let args = ContractionArgs {
-        sides: [0, 1].map(|side| ProductIndex {
-            addend: if factors[side] == WEIGHTS { addend } else { Array::default() },
-            addend_stride: bias.map_or(0, |bias| bias.strides[0] as i64),
-            ..sides[side].leading_into([factors[side], target])
-        }),
-        depth: depth.leading_into(factors),
-        factors: [0, 1].map(|side| grouped(factors[side], sources[side], [sides[side], depth])),
-        result: grouped(target, partials.unwrap_or(arrays[target]).writing(&queue)?, sides),
-        split_depth: tiling.split_depth as u32,
-        split_stride: partials.map_or(0, |partials| partials.strides[0] as i64),
-    };
-    let blocks = [tiling.tiles, tiling.splits, groups];
-    tiling.tile.kernel.launch(&queue, Grid { blocks, threads: Grid::THREADS }, &args)
+impl Plan {
+    fn of(problem: Problem, arithmetic: Arithmetic) -> Result<Rc<Self>> {
+        thread_local! {
+            static PLANS: RefCell<FxHashMap<(Problem, Arithmetic), Rc<Plan>>> = RefCell::default();
+        }
+        let (key, multiprocessors) = ((problem, arithmetic), device::current()?.multiprocessors);
+        Ok(PLANS.with_borrow_mut(|plans| {
+            if plans.len() >= MOST_PLANS {
+                plans.clear();
+            }
+            let make = |(problem, _): &(Problem, _)| Rc::new(Self::new(problem.clone(), arithmetic, multiprocessors));
+            plans.entry(key).or_insert_with_key(make).clone()
+        }))
+    }
+
+    fn new(mut problem: Problem, arithmetic: Arithmetic, multiprocessors: usize) -> Self {
+        let (Product { indices, factors, target }, groups) = (Product::of(&problem), problem.arrays[WEIGHTS].shape[0]);
+        let (sides, depth) = ([1, 0].map(|other| indices[factors[other]].count()), indices[target].count());
+        let tiling = tiling::choose(arithmetic, sides, depth, groups, multiprocessors);
+        let partials = (tiling.splits > 1).then(|| {
+            let result = &mut problem.arrays[target];
+            let fastest_first: Axes = result.fastest_first().into_iter().map(|axis| axis + 1).chain([0]).collect();
+            let partials =
+                Layout::packed(result.dtype, &[&[tiling.splits], &result.shape[..]].concat(), &fastest_first);
+            *result = partials.pick(&partials.other_axes(&[0]));
+            partials
+        });
+
+        let Product { indices, .. } = Product::of(&problem);
+        let (sides, depth) = ([&indices[factors[1]], &indices[factors[0]]], &indices[target]);
+        let grouped = |array: usize, [first, second]: [&Index; 2]| {
+            let Layout { shape, strides, .. } = &problem.arrays[array];
+            let group_stride = if array == WEIGHTS { strides[0] } else { strides[1] * (shape[1] / groups) as isize };
+            let runs_along_second = (second.spread(array) < first.spread(array)).into();
+            GroupedArray { address: 0, group_stride: group_stride as i64, runs_along_second }
+        };
+        let args = ContractionArgs {
+            sides: [0, 1].map(|side| sides[side].leading_into([factors[side], target])),
+            depth: depth.leading_into(factors),
+            factors: [0, 1].map(|side| grouped(factors[side], [sides[side], depth])),
+            result: grouped(target, sides),
+            split_depth: tiling.split_depth as u32,
+            split_stride: partials.as_ref().map_or(0, |partials| partials.strides[0] as i64),
+        };
+        Self { tiling, groups, factors, partials, args }
+    }
+
+    /// `target` is the result, or the partial results.
+    fn launch(&self, convolution: &Convolution, bias: Option<&Tensor>, target: &Tensor) -> Result<()> {
+        let (queue, mut args) = (device::queue()?, self.args);
+        for (side, &factor) in self.factors.iter().enumerate() {
+            args.factors[side].address = convolution.arrays()[factor].reading(&queue)?;
+            if let Some(bias) = bias.filter(|_| factor == WEIGHTS) {
+                args.sides[side].addend = Array::reading(bias, &queue)?;
+                args.sides[side].addend_stride = bias.strides[0] as i64;
+            }
+        }
+        args.result.address = target.writing(&queue)?;
+        let blocks = [self.tiling.tiles, self.tiling.splits, self.groups];
+        self.tiling.tile.kernel.launch(&queue, Grid { blocks, threads: Grid::THREADS }, &args)
+    }
 }
 
 struct Product {
+    /// Each is at the place of the array that lacks it.
     indices: [Index; 3],
     /// The array with the rows, and the one with the columns.
     factors: [usize; 2],
@@ -110,8 +138,8 @@ struct Product {
 }
 
 impl Product {
-    fn of(convolution: &Convolution, pass: Pass) -> Self {
-        let Convolution { image, weights, features, slides } = convolution;
+    fn of(problem: &Problem) -> Self {
+        let Problem { arrays: [image, weights, features], slides, pass, .. } = problem;
         let plain = |size, strides| Axis { size, strides, kernel: IndexAxis::default() };
         let outputs = Index::of(plain(weights.shape[1], [0, weights.strides[1], features.strides[1]]));
         let mut positions = Index::of(plain(image.shape[0], [image.strides[0], 0, features.strides[0]]));
@@ -144,7 +172,7 @@ impl Product {
 
         let indices = [outputs, positions, filter];
         let (mut factors, target) =
-            if pass == Pass::Forward { ([IMAGE, WEIGHTS], FEATURES) } else { ([IMAGE, FEATURES], WEIGHTS) };
+            if *pass == Pass::Forward { ([IMAGE, WEIGHTS], FEATURES) } else { ([IMAGE, FEATURES], WEIGHTS) };
         // Tiles are never wider than they are tall.
         if indices[factors[1]].count() < indices[factors[0]].count() {
             factors.reverse();

@@ -6,6 +6,7 @@ mod contraction;
 mod depthwise;
 mod phases;
 mod pointwise;
+mod problem;
 mod tiling;
 mod vendor;
 
@@ -34,7 +35,7 @@ pub enum Pass {
 }
 
 /// In what our own kernels multiply.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Arithmetic {
     /// On tensor cores. It holds every HALF and BFLOAT16 exactly.
     Tf32,
@@ -86,7 +87,7 @@ impl Convolution {
     /// Halves the batch until the kernels can index it.
     fn in_parts(&self, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
         let is_small = |array: &Tensor| array.len().max(array.reach().1.abs_diff(array.reach().0)) < MOST_ELEMENTS;
-        if [&self.image, &self.weights, &self.features].into_iter().all(is_small) {
+        if self.arrays().into_iter().all(is_small) {
             return self.route(pass, bias);
         }
         let Self { image, weights, features, .. } = self;

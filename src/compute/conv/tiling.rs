@@ -29,8 +29,8 @@ static DOUBLE_TILES: [Tile; 1] = [tile("contract_64x64_f64", [64, 64], 1.0)];
 // Times are counted in multiplications of one multiprocessor, of which it does about 150 in a nanosecond.
 /// Filling a block's tables and storing its results take as long as this much depth.
 const DEPTH_OF_OVERHEAD: usize = 32;
-/// The launch that adds up the splits.
-const LAUNCH_TIME: f64 = 600_000.0;
+/// The launch that adds up the splits. Where that matters the host is the slower side, so this is its time.
+const LAUNCH_TIME: f64 = 1_500_000.0;
 /// Writing a partial result and reading it again, if one multiprocessor did all of that.
 const PARTIAL_TIME: f64 = 64.0;
 /// How much slower a block runs with no other on its multiprocessor to cover its waits.

@@ -22,14 +22,16 @@ natives! { NATIVES:
     Exception {
         fn isSynchronous() -> bool = Ok(settings::get()?.sync);
         fn runLegacy(entry: i32, number: i32, words: LongArray, length: i32) =
-            run_legacy(entry as usize, number, &Words(&words.first(length)?).arrays()?);
-        fn runCustom(hash: i64, in_place: bool, generator: i64, words: LongArray, length: i32) -> bool =
+            words.with_first(length, |words| run_legacy(entry as usize, number, Words(words)));
+        fn runCustom(hash: i64, in_place: bool, generator: i64, words: LongArray, length: i32) -> bool = {
             // SAFETY: Java passes the handle of the thread's generator.
-            run_custom(hash, in_place, unsafe { Random::at(generator as u64) }?, Words(&words.first(length)?));
+            let random = unsafe { Random::at(generator as u64) }?;
+            words.with_first(length, |words| run_custom(hash, in_place, random, Words(words)))
+        };
     }
 }
 
-type Arrays = SmallVec<[Tensor; 4]>;
+type Arrays = SmallVec<[Tensor; 8]>;
 
 /// The words that are still to be read.
 struct Words<'a>(&'a [i64]);
@@ -48,20 +50,22 @@ impl<'a> Words<'a> {
         self.0.split_off(..length).ok_or_else(malformed)
     }
 
-    fn arrays(&mut self) -> Result<Arrays> {
-        let mut arrays = Arrays::new();
+    /// Appends a list of arrays. Returning it would copy a kilobyte several times.
+    fn arrays(&mut self, arrays: &mut Arrays) -> Result<()> {
         for _ in 0..self.word()? {
             // SAFETY: Java passes the handle of the array's buffer, or 0.
             let buffer = unsafe { Handle::at(self.word()? as u64) }?;
             arrays.push(operand(buffer, shape_info::parse(self.list()?)?)?.here()?);
         }
-        Ok(arrays)
+        Ok(())
     }
 }
 
 /// `entry` is the position of a constant in `PackedCall.Entry`.
-fn run_legacy(entry: usize, number: i32, arrays: &[Tensor]) -> Result<()> {
-    match (entry, arrays) {
+fn run_legacy(entry: usize, number: i32, mut words: Words) -> Result<()> {
+    let mut arrays = Arrays::new();
+    words.arrays(&mut arrays)?;
+    match (entry, &arrays[..]) {
         (0..=4, [x, z]) => [&STRICT, &SAME, &ANY, &FLOAT, &BOOL][entry].transform(number, x, &[], z),
         (5 | 6, [x, y, z]) => [&PAIRWISE, &PAIRWISE_BOOL][entry - 5].combine(number, [x, y, z], Pairing::Elements, &[]),
         (7 | 8, [x, y, z]) => [&SCALAR, &SCALAR_BOOL][entry - 7].combine(number, [x, y, z], Pairing::Scalar, &[]),
@@ -76,7 +80,10 @@ fn run_legacy(entry: usize, number: i32, arrays: &[Tensor]) -> Result<()> {
 
 /// Returns whether an output's host side has moved.
 fn run_custom(hash: i64, in_place: bool, random: Random, mut words: Words) -> Result<bool> {
-    let (inputs, outputs, ints) = (words.arrays()?, words.arrays()?, words.list()?);
+    let (mut inputs, mut outputs) = (Arrays::new(), Arrays::new());
+    words.arrays(&mut inputs)?;
+    words.arrays(&mut outputs)?;
+    let ints = words.list()?;
     let floats: SmallVec<[_; 4]> = words.list()?.iter().map(|&bits| f64::from_bits(bits as u64)).collect();
     let flags: SmallVec<[_; 8]> = words.list()?.iter().map(|&flag| flag != 0).collect();
     let dtypes = words.list()?.iter().map(|&code| DType::from_code(code as i32)).collect::<Result<Vec<_>>>()?;

@@ -43,6 +43,10 @@ public final class Jvm {
     public static Jvm onCpuBackend() {
         Jvm jvm = new Jvm().without(TestSetup.product()).with(TestSetup.cpuBackend());
         jvm.classpath.removeIf(entry -> Path.of(entry).getFileName().toString().matches("(nd4j-)?cuda-.*\\.jar"));
+        if ("amd64".equals(System.getProperty("os.arch"))) {
+            // On Skylake servers, the routines that its OpenBLAS would choose crash, or give wrong results.
+            jvm.env("OPENBLAS_CORETYPE", "Nehalem");
+        }
         // One thread gives sums a fixed order, and spins no core while other work waits.
         return jvm.env("OMP_NUM_THREADS", "1").property(JAVACPP_CACHE, TestSetup.get("cpuCache"));
     }
