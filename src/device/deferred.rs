@@ -4,8 +4,8 @@
 //! straight back. Remembering those writes by address saves their launches, and answers the reads with no wait.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Address;
@@ -45,48 +45,57 @@ struct Entry {
 /// Disjoint ranges of device memory whose content the host knows.
 #[derive(Default)]
 pub(super) struct Deferred {
-    entries: BTreeMap<Address, Entry>,
-    /// Some ranges between entries. Dropped scalars make the tree deep, and most arrays lie far from all of them.
-    gaps: [Range<Address>; 8],
-    next_gap: usize,
+    ranges: BTreeMap<Address, Entry>,
+    /// Undelivered writes that each cover a whole small allocation. Thousands of dropped scalars await the garbage
+    /// collector here, where they do not slow the search for ranges.
+    allocations: FxHashMap<Address, Content>,
+}
+
+/// Where a small allocation would start that holds this address.
+fn allocation_start(address: Address) -> Address {
+    address - address % SMALL_BYTES as u64
 }
 
 impl Deferred {
     pub fn write(&mut self, address: Address, content: Content) {
         self.forget(address, content.len());
-        for gap in &mut self.gaps {
-            if gap.start < address + content.len() as u64 && address < gap.end {
-                *gap = 0..0;
-            }
-        }
-        self.entries.insert(address, Entry { content, delivered: false });
+        self.ranges.insert(address, Entry { content, delivered: false });
     }
 
-    /// Whether no entry touches the range.
-    fn is_gap(&mut self, address: Address, bytes: usize) -> bool {
-        let end = address.saturating_add(bytes as u64);
-        if self.gaps.iter().any(|gap| gap.start <= address && end <= gap.end) {
-            return true;
+    /// Like [`Deferred::write`], for content that covers a whole allocation.
+    pub fn write_allocation(&mut self, address: Address, content: Content) {
+        if content.len() > SMALL_BYTES || address != allocation_start(address) {
+            return self.write(address, content);
         }
-        let before = self.entries.range(..end).next_back();
-        let start = before.map_or(0, |(start, entry)| start + entry.content.len() as u64);
-        if start <= address && bytes > SMALL_BYTES {
-            self.gaps[self.next_gap] = start..self.entries.range(end..).next().map_or(Address::MAX, |(&next, _)| next);
-            self.next_gap = (self.next_gap + 1) % self.gaps.len();
+        self.forget(address, content.len());
+        self.allocations.insert(address, content);
+    }
+
+    /// Makes an ordinary range of the small allocation that holds `address`, if there is one.
+    fn demote(&mut self, address: Address) {
+        if let Some((start, content)) = self.allocations.remove_entry(&allocation_start(address)) {
+            self.ranges.insert(start, Entry { content, delivered: false });
         }
-        start <= address
+    }
+
+    /// Prepares for a range that spans several allocations.
+    pub fn demote_all(&mut self) {
+        self.ranges
+            .extend(self.allocations.drain().map(|(start, content)| (start, Entry { content, delivered: false })));
     }
 
     /// Fills `target` and returns true if remembered writes cover it.
     pub fn read(&self, mut address: Address, mut target: &mut [u8]) -> bool {
         while !target.is_empty() {
-            let Some((start, entry)) = self.entries.range(..=address).next_back() else { return false };
+            let in_range = || self.ranges.range(..=address).next_back().map(|(start, entry)| (start, &entry.content));
+            let found = self.allocations.get_key_value(&allocation_start(address)).or_else(in_range);
+            let Some((start, content)) = found else { return false };
             let from = (address - start) as usize;
-            if from >= entry.content.len() {
+            if from >= content.len() {
                 return false;
             }
-            let (covered, rest) = target.split_at_mut(target.len().min(entry.content.len() - from));
-            match &entry.content {
+            let (covered, rest) = target.split_at_mut(target.len().min(content.len() - from));
+            match content {
                 Content::Fill { value, .. } => covered.fill(*value),
                 Content::Bytes(bytes) => covered.copy_from_slice(&bytes[from..from + covered.len()]),
             }
@@ -102,10 +111,10 @@ impl Deferred {
         bytes: usize,
         mut send: impl FnMut(Address, &Content) -> Result<()>,
     ) -> Result<()> {
-        if self.is_gap(address, bytes) {
-            return Ok(());
+        if bytes <= SMALL_BYTES {
+            self.demote(address);
         }
-        for (&start, entry) in self.entries.range_mut(..address.saturating_add(bytes as u64)).rev() {
+        for (&start, entry) in self.ranges.range_mut(..address.saturating_add(bytes as u64)).rev() {
             if start + entry.content.len() as u64 <= address {
                 break;
             }
@@ -119,21 +128,25 @@ impl Deferred {
 
     /// Drops what is known of a range, delivered or not.
     pub fn forget(&mut self, address: Address, bytes: usize) {
-        if self.is_gap(address, bytes) {
-            return;
+        if bytes <= SMALL_BYTES {
+            if self.allocations.get(&address).is_some_and(|content| content.len() <= bytes) {
+                self.allocations.remove(&address);
+                return;
+            }
+            self.demote(address);
         }
         let end = address + bytes as u64;
-        while let Some((&start, entry)) = self.entries.range(..end).next_back() {
+        while let Some((&start, entry)) = self.ranges.range(..end).next_back() {
             let (length, delivered) = (entry.content.len(), entry.delivered);
             if bytes == 0 || start + length as u64 <= address {
                 break;
             }
             let head = (start < address).then(|| entry.content.part(0, (address - start) as usize));
             let tail = (start + length as u64 > end).then(|| entry.content.part((end - start) as usize, length));
-            self.entries.remove(&start);
+            self.ranges.remove(&start);
             for (start, content) in [(start, head), (end, tail)] {
                 if let Some(content) = content {
-                    self.entries.insert(start, Entry { content, delivered });
+                    self.ranges.insert(start, Entry { content, delivered });
                 }
             }
         }
@@ -163,12 +176,18 @@ mod tests {
     }
 
     #[test]
-    fn a_write_into_a_known_gap_is_delivered() {
+    fn a_small_allocation_behaves_as_any_range() {
         let mut deferred = Deferred::default();
-        assert_eq!(delivered(&mut deferred, 1000, 1000), []);
-        deferred.write(1500, Content::Fill { value: 7, bytes: 4 });
-        assert_eq!(delivered(&mut deferred, 1000, 500), []);
-        assert_eq!(delivered(&mut deferred, 1000, 501), [(1500, Content::Fill { value: 7, bytes: 4 })]);
+        for start in [256, 512, 768] {
+            deferred.write_allocation(start, Content::Bytes([1, 2, 3][..].into()));
+        }
+        let mut target = [0; 2];
+        assert!(deferred.read(257, &mut target) && target == [2, 3]);
+        deferred.forget(256, 2);
+        assert_eq!(delivered(&mut deferred, 256, 3), [(258, Content::Bytes([3][..].into()))]);
+        deferred.forget(512, 3);
+        deferred.demote_all();
+        assert_eq!(delivered(&mut deferred, 0, 1000), [(768, Content::Bytes([1, 2, 3][..].into()))]);
     }
 
     #[test]

@@ -30,6 +30,10 @@ impl Memory {
     pub fn new(is_cached: bool, capacity: usize) -> Self {
         Self { allocator: Allocator::new(is_cached, capacity), pressure: Pressure::new(capacity), ..Self::default() }
     }
+
+    pub fn is_allocation(&self, address: Address, bytes: usize) -> bool {
+        self.allocator.requested_size(address) == Some(bytes)
+    }
 }
 
 impl Device {

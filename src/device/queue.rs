@@ -31,6 +31,14 @@ impl State {
     pub fn new(memory: Memory) -> Self {
         Self { memory, ..Self::default() }
     }
+
+    fn remember(&mut self, target: Address, bytes: usize, content: Content) {
+        if self.memory.is_allocation(target, bytes) {
+            self.deferred.write_allocation(target, content);
+        } else {
+            self.deferred.write(target, content);
+        }
+    }
 }
 
 /// The right to queue work on a device. An op holds one throughout, so that no other op's launches come between its
@@ -89,7 +97,7 @@ impl Queue {
             1..=SMALL_BYTES => {
                 let mut content = smallvec![0; bytes];
                 fill(0, &mut content)?;
-                state.deferred.write(target, Content::Bytes(content));
+                state.remember(target, bytes, Content::Bytes(content));
             }
             _ => {
                 state.deferred.forget(target, bytes);
@@ -101,7 +109,7 @@ impl Queue {
 
     pub fn fill(&self, target: Address, value: u8, bytes: usize) {
         if bytes > 0 {
-            self.state().deferred.write(target, Content::Fill { value, bytes });
+            self.state().remember(target, bytes, Content::Fill { value, bytes });
         }
     }
 
@@ -116,6 +124,11 @@ impl Queue {
             Content::Fill { value, bytes } => self.device.stream.fill(start, *value, *bytes),
             Content::Bytes(bytes) => uploads.upload(&self.device.stream, start, bytes.len(), from_slice(bytes)),
         })
+    }
+
+    pub(super) fn will_read_everything(&self) -> Result<()> {
+        self.state().deferred.demote_all();
+        self.will_read(0, usize::MAX)
     }
 
     /// Announces a write that may leave part of the range as it was.

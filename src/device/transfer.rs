@@ -50,7 +50,7 @@ impl Device {
 
     /// Makes device memory what another CUDA library would expect to find: nothing held back, nothing in flight.
     pub fn settle(&'static self) -> Result<()> {
-        self.queue()?.will_read(0, usize::MAX)?;
+        self.queue()?.will_read_everything()?;
         self.synchronize()
     }
 

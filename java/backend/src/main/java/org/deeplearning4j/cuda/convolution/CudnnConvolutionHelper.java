@@ -1,6 +1,7 @@
 package org.deeplearning4j.cuda.convolution;
 
 import java.util.Map;
+import nd4jrs.HelperOp;
 import org.deeplearning4j.nn.conf.CNN2DFormat;
 import org.deeplearning4j.nn.conf.ConvolutionMode;
 import org.deeplearning4j.nn.conf.layers.ConvolutionLayer.AlgoMode;
@@ -18,8 +19,6 @@ import org.nd4j.common.primitives.Pair;
 import org.nd4j.linalg.activations.IActivation;
 import org.nd4j.linalg.activations.impl.ActivationIdentity;
 import org.nd4j.linalg.api.ndarray.INDArray;
-import org.nd4j.linalg.api.ops.DynamicCustomOp;
-import org.nd4j.linalg.factory.Nd4j;
 
 /**
  * Runs DL4J's {@code ConvolutionLayer} as one op each way. DL4J finds the class by this name. The op decides whether
@@ -64,7 +63,8 @@ public final class CudnnConvolutionHelper implements ConvolutionHelper {
             return output;
         }
         INDArray[] inputs = hasBias ? new INDArray[] {input, weights, bias} : new INDArray[] {input, weights};
-        run("conv2d", inputs, new INDArray[] {output}, arguments(kernel, strides, padding, dilation, mode, format));
+        long[] arguments = arguments(kernel, strides, padding, dilation, mode, format);
+        new HelperOp("conv2d", inputs, new INDArray[] {output}, arguments).run();
         return output;
     }
 
@@ -99,12 +99,12 @@ public final class CudnnConvolutionHelper implements ConvolutionHelper {
         long[] arguments = arguments(kernel, strides, padding, dilation, mode, format);
         Gradient gradient = new DefaultGradient();
         if (hasBias) {
-            run("conv2d_bp", new INDArray[] {input, weights, bias, delta},
-                    new INDArray[] {inputGradient, weightGradient, biasGradient}, arguments);
+            new HelperOp("conv2d_bp", new INDArray[] {input, weights, bias, delta},
+                    new INDArray[] {inputGradient, weightGradient, biasGradient}, arguments).run();
             gradient.setGradientFor(ConvolutionParamInitializer.BIAS_KEY, biasGradient);
         } else {
-            run("conv2d_bp", new INDArray[] {input, weights, delta}, new INDArray[] {inputGradient, weightGradient},
-                    arguments);
+            new HelperOp("conv2d_bp", new INDArray[] {input, weights, delta},
+                    new INDArray[] {inputGradient, weightGradient}, arguments).run();
         }
         gradient.setGradientFor(ConvolutionParamInitializer.WEIGHT_KEY, weightGradient, 'c');
         return new Pair<>(gradient, inputGradient);
@@ -114,11 +114,5 @@ public final class CudnnConvolutionHelper implements ConvolutionHelper {
             int[] kernel, int[] strides, int[] padding, int[] dilation, ConvolutionMode mode, CNN2DFormat format) {
         return new long[] {kernel[0], kernel[1], strides[0], strides[1], padding[0], padding[1], dilation[0],
             dilation[1], mode == ConvolutionMode.Same ? 1 : 0, format == CNN2DFormat.NHWC ? 1 : 0, OUTPUTS_FIRST};
-    }
-
-    private static void run(String name, INDArray[] inputs, INDArray[] outputs, long[] arguments) {
-        DynamicCustomOp op = new DynamicCustomOp(name, inputs, outputs);
-        op.addIArgument(arguments);
-        Nd4j.exec(op);
     }
 }

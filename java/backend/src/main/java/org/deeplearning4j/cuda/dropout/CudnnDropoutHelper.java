@@ -1,9 +1,9 @@
 package org.deeplearning4j.cuda.dropout;
 
 import java.util.Map;
+import nd4jrs.HelperOp;
 import org.deeplearning4j.nn.conf.dropout.DropoutHelper;
 import org.nd4j.linalg.api.ndarray.INDArray;
-import org.nd4j.linalg.api.ops.DynamicCustomOp;
 import org.nd4j.linalg.api.rng.Random;
 import org.nd4j.linalg.factory.Nd4j;
 
@@ -51,9 +51,6 @@ public final class CudnnDropoutHelper implements DropoutHelper {
     }
 
     private void run(INDArray input, INDArray output, long... arguments) {
-        DynamicCustomOp op = new DynamicCustomOp("rs_dropout", new INDArray[] {input}, new INDArray[] {output});
-        op.addIArgument(arguments);
-        op.addTArgument(kept);
-        Nd4j.exec(op);
+        new HelperOp("rs_dropout", new INDArray[] {input}, new INDArray[] {output}, arguments).run(kept);
     }
 }

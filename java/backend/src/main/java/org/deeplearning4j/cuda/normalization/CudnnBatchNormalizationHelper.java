@@ -1,6 +1,7 @@
 package org.deeplearning4j.cuda.normalization;
 
 import java.util.Map;
+import nd4jrs.HelperOp;
 import org.deeplearning4j.nn.conf.CNN2DFormat;
 import org.deeplearning4j.nn.gradient.DefaultGradient;
 import org.deeplearning4j.nn.gradient.Gradient;
@@ -11,7 +12,6 @@ import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
 import org.nd4j.common.primitives.Pair;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
-import org.nd4j.linalg.api.ops.DynamicCustomOp;
 import org.nd4j.linalg.factory.Nd4j;
 
 /**
@@ -57,12 +57,13 @@ public final class CudnnBatchNormalizationHelper implements BatchNormalizationHe
         int axis = axis(x, gamma, format);
         runningMean = training ? null : vector(globalMean);
         if (training) {
-            run("rs_batch_norm", new INDArray[] {x, gamma, beta}, new INDArray[] {y, mean, variance}, epsilon, axis);
+            new HelperOp("rs_batch_norm", new INDArray[] {x, gamma, beta}, new INDArray[] {y, mean, variance}, axis)
+                    .run(epsilon);
         } else {
             // A frozen layer's backward pass needs this, after the workspace that it may be in has closed.
             variance.assign(vector(globalVariance));
             INDArray[] inputs = {x, runningMean, variance, vector(gamma), vector(beta)};
-            run("batchnorm", inputs, new INDArray[] {y}, epsilon, 1, 1, axis);
+            new HelperOp("batchnorm", inputs, new INDArray[] {y}, 1, 1, axis).run(epsilon);
         }
         return y;
     }
@@ -76,8 +77,8 @@ public final class CudnnBatchNormalizationHelper implements BatchNormalizationHe
         }
         INDArray inputGradient =
                 workspaces.createUninitialized(ArrayType.ACTIVATION_GRAD, x.dataType(), x.shape(), x.ordering());
-        run("rs_batch_norm_bp", new INDArray[] {x, gamma, mean, variance, outputGradient},
-                new INDArray[] {inputGradient, gammaGradient, betaGradient}, epsilon, axis(x, gamma, format));
+        new HelperOp("rs_batch_norm_bp", new INDArray[] {x, gamma, mean, variance, outputGradient},
+                new INDArray[] {inputGradient, gammaGradient, betaGradient}, axis(x, gamma, format)).run(epsilon);
         Gradient gradient = new DefaultGradient();
         gradient.setGradientFor(BatchNormalizationParamInitializer.GAMMA, gammaGradient);
         gradient.setGradientFor(BatchNormalizationParamInitializer.BETA, betaGradient);
@@ -102,12 +103,5 @@ public final class CudnnBatchNormalizationHelper implements BatchNormalizationHe
 
     private static INDArray vector(INDArray values) {
         return values.rank() == 1 ? values : values.reshape(values.length());
-    }
-
-    private static void run(String name, INDArray[] inputs, INDArray[] outputs, double epsilon, long... arguments) {
-        DynamicCustomOp op = new DynamicCustomOp(name, inputs, outputs);
-        op.addIArgument(arguments);
-        op.addTArgument(epsilon);
-        Nd4j.exec(op);
     }
 }
