@@ -29,6 +29,8 @@ pub struct Settings {
     pub sync: bool,
     /// Whether FLOAT products may round their inputs to TF32.
     pub tf32: bool,
+    /// Whether a thread of ours may make the driver's launch calls. `None` leaves it to the number of cores.
+    pub launch_thread: Option<bool>,
     pub log: LevelFilter,
     /// The most memory to take from each GPU.
     pub memory_limit: Option<MemoryLimit>,
@@ -104,6 +106,7 @@ impl Settings {
             cache: source.flag("CACHE", true)?,
             sync: source.flag("SYNC", false)?,
             tf32: source.flag("TF32", false)?,
+            launch_thread: source.text("LAUNCH_THREAD").map(|_| source.flag("LAUNCH_THREAD", true)).transpose()?,
             log: source.level("LOG")?,
             memory_limit: source.memory_limit("MEMORY_LIMIT")?,
             profile: source.text("PROFILE").map(PathBuf::from),

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use rustc_hash::FxHashMap;
 
-use super::stream::Held;
+use super::launcher::Held;
 use super::{Address, Queue, dry_run, images};
 use crate::cuda::driver::{Handle, query};
 use crate::error::{Error, Result};
@@ -56,7 +56,7 @@ impl<Args> Kernel<Args> {
         let function = queue.function(self.module, self.name)?;
         tracing::trace!(kernel = self.name, blocks = ?grid.blocks, "launch");
         // SAFETY: the kernel's one parameter is generated from `Args`.
-        unsafe { queue.device.stream.launch(function, grid, arguments) }
+        unsafe { queue.device.stream.launcher.launch(function, grid, arguments) }
     }
 }
 
@@ -69,13 +69,13 @@ impl<Args: Send + 'static> Kernel<Args> {
         let function = queue.function(self.module, self.name)?;
         tracing::trace!(kernel = self.name, "launch");
         // SAFETY: the kernel's one parameter is generated from `Args`.
-        unsafe { queue.device.stream.hold(Held { function, grid, arguments }) }
+        unsafe { queue.device.stream.launcher.hold(Held { function, grid, arguments }) }
     }
 
     /// Returns false unless the last thing queued is a held launch with these `Args`, and else what `change` does.
     pub fn amend_held(&self, queue: &Queue, change: impl FnOnce(&mut Grid, &mut Args) -> bool) -> bool {
-        let stream = &queue.device.stream;
-        stream.amend_held(|held| held.arguments.downcast_mut().is_some_and(|args| change(&mut held.grid, args)))
+        let launcher = queue.device.stream.launcher;
+        launcher.amend_held(|held| held.arguments.downcast_mut().is_some_and(|args| change(&mut held.grid, args)))
     }
 }
 

@@ -11,6 +11,7 @@ pub mod faults;
 pub mod host_blocks;
 pub mod images;
 mod kernel;
+mod launcher;
 mod memory;
 pub mod pressure;
 pub mod profile;
@@ -23,7 +24,8 @@ mod transfer;
 mod vendor_handles;
 
 use std::cell::{Cell, RefCell};
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
+use std::thread;
 
 use parking_lot::{Mutex, ReentrantMutex};
 
@@ -55,6 +57,10 @@ pub struct Device {
     faults: faults::Board,
     /// The message of the error that broke the context, which only a new process can replace.
     first_fault: OnceLock<String>,
+}
+
+unsafe extern "C" {
+    safe fn atexit(callback: extern "C" fn()) -> i32;
 }
 
 thread_local! {
@@ -110,9 +116,19 @@ pub fn note_failure(error: &Error, message: &str) {
     }
 }
 
+/// How many threads of ours may run beside Java's. A small host has no core to spare.
+fn spare_cores() -> usize {
+    static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+    (*CORES / 2).saturating_sub(1)
+}
+
+fn is_emulator(name: &str) -> bool {
+    name.contains("emulator")
+}
+
 impl Device {
     pub fn is_emulated(&self) -> bool {
-        self.name.contains("emulator")
+        is_emulator(&self.name)
     }
 
     /// Those that our kernels use came with compute capability 8.0. The emulator has them whatever it reports.

@@ -161,7 +161,7 @@ impl Queue {
         if !self.shares_stream.replace(true) {
             self.state().stream_sharers += 1;
         }
-        self.device.stream.flushed()
+        self.device.stream.launcher.flushed()
     }
 }
 

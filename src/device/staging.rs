@@ -1,13 +1,12 @@
 //! Pinned host memory through which transfers pass.
 
-use std::sync::LazyLock;
 use std::{iter, slice, thread};
 
 use parking_lot::Mutex;
 
-use super::Address;
 use super::counters::Counter;
 use super::stream::Stream;
+use super::{Address, spare_cores};
 use crate::cuda::driver::Handle;
 use crate::error::Result;
 
@@ -31,15 +30,15 @@ impl Receipt {
 /// Copies host memory. One core is several times slower than the bus to the GPU, so a large copy takes a few.
 pub fn copy_on_host(target: &mut [u8], source: &[u8]) {
     const LEAST_PER_THREAD: usize = 1 << 20;
-    static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
-    if target.len() < 2 * LEAST_PER_THREAD || *CORES < 4 {
+    let helpers = (source.len() / LEAST_PER_THREAD).saturating_sub(1).min(spare_cores());
+    if helpers == 0 {
         return target.copy_from_slice(source);
     }
     let parts = Mutex::new(target.chunks_mut(LEAST_PER_THREAD).zip(source.chunks(LEAST_PER_THREAD)));
     let next = || parts.lock().next();
     let work = || iter::from_fn(next).for_each(|(to, from)| to.copy_from_slice(from));
     thread::scope(|scope| {
-        for _ in 1..(source.len() / LEAST_PER_THREAD).min(*CORES / 2) {
+        for _ in 0..helpers {
             let _the_others_do_its_part_if_it_fails = thread::Builder::new().spawn_scoped(scope, work);
         }
         work();

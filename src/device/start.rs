@@ -11,7 +11,7 @@ use super::images::{self, Fit};
 use super::memory::Memory;
 use super::queue::State;
 use super::stream::Stream;
-use super::{Address, Device, Grid, Kernel, faults};
+use super::{Address, Device, Grid, Kernel, faults, is_emulator, spare_cores};
 use crate::cuda::driver::{
     ATTRIBUTE_CAPABILITY_MAJOR, ATTRIBUTE_CAPABILITY_MINOR, ATTRIBUTE_MULTIPROCESSORS, no_device, query, with_cure,
 };
@@ -137,7 +137,9 @@ fn open(driver: &'static Driver, model: Model, id: usize) -> Result<&'static Dev
     let Model { name, capability, total_memory, multiprocessors, handle } = model;
     let settings = settings::get()?;
     let capacity = settings.memory_limit.map_or(total_memory, |limit| limit.bytes_of(total_memory));
-    let stream = Stream::open(driver, handle)?;
+    // The emulator's launches cost nothing, and its tests count on a failure being reported at once.
+    let may_use_thread = settings.launch_thread.unwrap_or_else(|| spare_cores() > 0 && !is_emulator(&name));
+    let stream = Stream::open(driver, handle, may_use_thread)?;
     let faults = faults::Board::new(&stream)?;
     let device = Box::leak(Box::new(Device {
         id,

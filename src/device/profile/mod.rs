@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use self::report::{Report, Track};
 use super::counters::Counter;
-use super::{Device, Queue};
+use super::{Device, Queue, atexit};
 use crate::cuda::driver::Handle;
 use crate::error::Result;
 use crate::settings;
@@ -25,10 +25,6 @@ thread_local! {
     /// A wait is charged to the op that is running, or else to the last one, whose result is being read.
     static LAST_OP: RefCell<String> = RefCell::new("(start-up)".into());
     static IS_IN_OP: Cell<bool> = const { Cell::new(false) };
-}
-
-unsafe extern "C" {
-    safe fn atexit(callback: extern "C" fn()) -> i32;
 }
 
 struct Profiler {

@@ -45,6 +45,12 @@ final class OrderingTest {
     }
 
     @Test
+    void allOfThisAndTrainingHoldWithTheLaunchThread() throws IOException {
+        new Jvm().env("ND4J_RS_LAUNCH_THREAD", "1")
+                .run(TestMain.class, "^OrderingTest\\.(?!allOfThis)|^(Training|Chain)Cases").assertSuccess();
+    }
+
+    @Test
     void anArrayCanBeHandedToAnotherThreadWithItsWorkQueued() throws InterruptedException {
         BlockingQueue<INDArray> arrays = new ArrayBlockingQueue<>(4);
         Future<Object> producer = Fixtures.start(() -> {
