@@ -219,6 +219,16 @@ impl Env {
         unsafe { jni!(self, SetLongField, object.0, field.0, value) }
     }
 
+    pub fn longs(self, values: &[i64]) -> Result<Object> {
+        let length = i32::try_from(values.len()).map_err(|error| Error::Internal(error.to_string()))?;
+        // SAFETY: the new array has the length that is copied into it.
+        unsafe {
+            let array = self.non_null(jni!(self, NewLongArray, length), "an array")?;
+            jni!(self, SetLongArrayRegion, array.0, 0, length, values.as_ptr());
+            Ok(array)
+        }
+    }
+
     /// Reads the first elements. If there are too few, an exception is left pending.
     ///
     /// # Safety

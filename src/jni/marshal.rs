@@ -74,7 +74,7 @@ pub struct LongArray(Env, Object);
 pub struct FloatArray(Env, Object);
 
 described!(i32 = "I", i64 = "J", f32 = "F", f64 = "D", Char = "C", bool = "Z", () = "V", Done = "I", Status = "I");
-described!(String = "Ljava/lang/String;", IntCell = "[I", LongArray = "[J", FloatArray = "[F");
+described!(String = "Ljava/lang/String;", IntCell = "[I", LongArray = "[J", FloatArray = "[F", Vec<i64> = "[J");
 primitives!(i32, i64, f32, f64, Char);
 
 impl FromJava for bool {
@@ -105,6 +105,7 @@ simple_results! {
     Done as i32: |_, _| Ok(1), else 0;
     Status as i32: |_, _| Ok(0), else 1;
     String as Object: |text, env| env.string(&text), else Object::NULL;
+    Vec<i64> as Object: |values, env| env.longs(&values), else Object::NULL;
 }
 
 impl FromJava for String {

@@ -6,7 +6,9 @@ use smallvec::SmallVec;
 
 use super::custom_ops::{run, written};
 use super::generators::Random;
-use crate::array::{DType, Tensor, shape_info};
+use crate::array::shape_info::{self, ShapeInfo};
+use crate::array::{DType, Tensor};
+use crate::compute::random::Generator;
 use crate::error::{Error, Result};
 use crate::jni::arrays::operand;
 use crate::jni::declare::natives;
@@ -28,6 +30,8 @@ natives! { NATIVES:
             let random = unsafe { Random::at(generator as u64) }?;
             words.with_first(length, |words| run_custom(hash, in_place, random, Words(words)))
         };
+        fn findShapes(hash: i64, words: LongArray, length: i32) -> Vec<i64> =
+            words.with_first(length, |words| find_shapes(hash, Words(words)));
     }
 }
 
@@ -78,8 +82,13 @@ fn run_legacy(entry: usize, number: i32, mut words: Words) -> Result<()> {
     }
 }
 
-/// Returns whether an output's host side has moved.
-fn run_custom(hash: i64, in_place: bool, random: Random, mut words: Words) -> Result<bool> {
+/// Lends `body` the call that the words describe.
+fn with_call<T>(
+    mut words: Words,
+    in_place: bool,
+    generator: Generator,
+    body: impl FnOnce(&Call) -> Result<T>,
+) -> Result<T> {
     let (mut inputs, mut outputs) = (Arrays::new(), Arrays::new());
     words.arrays(&mut inputs)?;
     words.arrays(&mut outputs)?;
@@ -87,11 +96,25 @@ fn run_custom(hash: i64, in_place: bool, random: Random, mut words: Words) -> Re
     let floats: SmallVec<[_; 4]> = words.list()?.iter().map(|&bits| f64::from_bits(bits as u64)).collect();
     let flags: SmallVec<[_; 8]> = words.list()?.iter().map(|&flag| flag != 0).collect();
     let dtypes = words.list()?.iter().map(|&code| DType::from_code(code as i32)).collect::<Result<Vec<_>>>()?;
-    let (outputs, generator) = (written(in_place, &inputs, &outputs), random.get(|state| Cell::new(*state))?);
+    let (outputs, generator) = (written(in_place, &inputs, &outputs), Cell::new(generator));
+    body(&Call { inputs: &inputs, outputs, ints, floats: &floats, flags: &flags, dtypes: &dtypes, generator })
+}
 
-    let host_sides = || outputs.iter().map(|output| output.storage().host_address());
-    let before: SmallVec<[_; 4]> = host_sides().collect();
-    let call = Call { inputs: &inputs, outputs, ints, floats: &floats, flags: &flags, dtypes: &dtypes, generator };
-    run(catalogue::find(hash)?, &call, random)?;
-    Ok(!host_sides().eq(before))
+/// Returns whether an output's host side has moved.
+fn run_custom(hash: i64, in_place: bool, random: Random, words: Words) -> Result<bool> {
+    with_call(words, in_place, random.get(|state| *state)?, |call| {
+        let host_sides = || call.outputs.iter().map(|output| output.storage().host_address());
+        let before: SmallVec<[_; 4]> = host_sides().collect();
+        run(catalogue::find(hash)?, call, random)?;
+        Ok(!host_sides().eq(before))
+    })
+}
+
+fn find_shapes(hash: i64, words: Words) -> Result<Vec<i64>> {
+    let layouts = with_call(words, false, Generator::new(1, 1), |call| catalogue::find(hash)?.output_shapes(call))?;
+    layouts
+        .iter()
+        .map(|layout| Ok(ShapeInfo::of(layout)?.words()))
+        .collect::<Result<Vec<_>>>()
+        .map(|infos| infos.concat())
 }

@@ -46,7 +46,9 @@ abstract class DirectExecutioner extends CudaExecutioner {
         }
         try {
             long start = profilingConfigurableHookIn(op, null);
-            PackedCall.custom(op, random);
+            long hash = op.opHash();
+            List<INDArray> outputs = op.outputArguments();
+            PackedCall.of(op, outputs).run(hash, op.isInplaceCall(), random.getStatePointer().address(), outputs);
             profilingConfigurableHookOut(op, null, start);
         } catch (ND4JOpProfilerException e) {
             throw e;

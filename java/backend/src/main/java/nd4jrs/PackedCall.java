@@ -1,12 +1,20 @@
 package nd4jrs;
 
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.CustomOp;
-import org.nd4j.linalg.api.rng.Random;
+import org.nd4j.linalg.api.ops.OpContext;
+import org.nd4j.linalg.api.shape.LongShapeDescriptor;
+import org.nd4j.linalg.api.shape.Shape;
+import org.nd4j.linalg.api.shape.options.ArrayOptionsHelper;
+import org.nd4j.linalg.api.shape.options.ArrayType;
 import org.nd4j.linalg.jcublas.buffer.BaseCudaDataBuffer;
+import org.nd4j.shade.guava.primitives.Booleans;
+import org.nd4j.shade.guava.primitives.Doubles;
+import org.nd4j.shade.guava.primitives.Longs;
 
 /**
  * Runs an op with one call into the native library, where ND4J's own interface takes forty or more.
@@ -42,6 +50,9 @@ final class PackedCall {
     /** Returns whether the op moved an output's memory, as one that grows its buffer does. */
     private static native boolean runCustom(long hash, boolean inPlace, long generator, long[] words, int length);
 
+    /** Returns the outputs' shape infos, one after another. */
+    private static native long[] findShapes(long hash, long[] words, int length);
+
     /** The caller must keep the arrays reachable until this returns. */
     static void legacy(Entry entry, int number, INDArray... arrays) {
         PackedCall call = start();
@@ -49,17 +60,36 @@ final class PackedCall {
         runLegacy(entry.ordinal(), number, call.words, call.length);
     }
 
-    /** The caller must keep the op reachable until this returns. */
-    static void custom(CustomOp op, Random random) {
-        long hash = op.opHash();
-        PackedCall call = start();
-        call.putArrays(op.inputArguments());
-        call.putArrays(op.outputArguments());
-        call.putArguments(op);
-        if (runCustom(hash, op.isInplaceCall(), random.getStatePointer().address(), call.words, call.length)) {
-            op.outputArguments().stream().filter(output -> !output.isEmpty())
+    /** A custom op's operands, to be used before this thread packs anything else. The caller keeps them reachable. */
+    static PackedCall of(CustomOp op, List<INDArray> outputs) {
+        return start().putOperands(op.inputArguments(), outputs)
+                .putArguments(op.iArgs(), op.tArgs(), op.bArgs(), Arrays.asList(op.dArgs()));
+    }
+
+    /** The same from a context. */
+    static PackedCall of(OpContext context, List<INDArray> outputs) {
+        return start().putOperands(context.getInputArrays(), outputs).putArguments(
+                Longs.toArray(context.getIArguments()), Doubles.toArray(context.getTArguments()),
+                Booleans.toArray(context.getBArguments()), context.getDArguments());
+    }
+
+    void run(long hash, boolean inPlace, long generator, List<INDArray> outputs) {
+        if (runCustom(hash, inPlace, generator, words, length)) {
+            outputs.stream().filter(output -> !output.isEmpty())
                     .forEach(output -> bufferOf(output).actualizePointerAndIndexer());
         }
+    }
+
+    List<LongShapeDescriptor> outputShapes(long hash) {
+        long[] infos = findShapes(hash, words, length);
+        List<LongShapeDescriptor> shapes = new ArrayList<>();
+        for (int start = 0; start < infos.length; start += Shape.shapeInfoLength(infos[start])) {
+            long[] info = Arrays.copyOfRange(infos, start, start + Shape.shapeInfoLength(infos[start]));
+            shapes.add(LongShapeDescriptor.fromShape(Shape.shape(info), Shape.stride(info),
+                    Shape.elementWiseStride(info), Shape.order(info), ArrayOptionsHelper.dataType(info),
+                    ArrayOptionsHelper.arrayType(info) == ArrayType.EMPTY));
+        }
+        return shapes;
     }
 
     private static PackedCall start() {
@@ -80,23 +110,27 @@ final class PackedCall {
         }
     }
 
-    private void putArguments(CustomOp op) {
-        putAll(op.iArgs());
-        double[] floats = op.tArgs();
+    private PackedCall putOperands(List<INDArray> inputs, List<INDArray> outputs) {
+        putArrays(inputs);
+        putArrays(outputs);
+        return this;
+    }
+
+    private PackedCall putArguments(long[] integers, double[] floats, boolean[] flags, List<DataType> types) {
+        putAll(integers);
         put(floats.length);
         for (double value : floats) {
             put(Double.doubleToRawLongBits(value));
         }
-        boolean[] flags = op.bArgs();
         put(flags.length);
         for (boolean flag : flags) {
             put(flag ? 1 : 0);
         }
-        DataType[] types = op.dArgs();
-        put(types.length);
+        put(types.size());
         for (DataType type : types) {
             put(type.toInt());
         }
+        return this;
     }
 
     private void putAll(long[] values) {
