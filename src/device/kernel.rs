@@ -56,20 +56,19 @@ impl<Args> Kernel<Args> {
         let function = queue.function(self.module, self.name)?;
         tracing::trace!(kernel = self.name, blocks = ?grid.blocks, "launch");
         // SAFETY: the kernel's one parameter is generated from `Args`.
-        unsafe { queue.device.stream.launcher.launch(function, grid, arguments) }
+        unsafe { queue.device.stream.launcher.launch(function, grid, arguments)? };
+        queue.flush_if_shared()
     }
 }
 
 impl<Args: Send + 'static> Kernel<Args> {
     /// Queues the kernel, on a small grid that is not empty, but keeps it from the driver until something follows it.
     pub fn hold(&self, queue: &Queue, grid: Grid, arguments: Box<Args>) -> Result<()> {
-        if queue.state().stream_sharers > 0 {
-            return self.launch(queue, grid, &arguments);
-        }
         let function = queue.function(self.module, self.name)?;
         tracing::trace!(kernel = self.name, "launch");
         // SAFETY: the kernel's one parameter is generated from `Args`.
-        unsafe { queue.device.stream.launcher.hold(Held { function, grid, arguments }) }
+        unsafe { queue.device.stream.launcher.hold(Held { function, grid, arguments })? };
+        queue.flush_if_shared()
     }
 
     /// Returns false unless the last thing queued is a held launch with these `Args`, and else what `change` does.

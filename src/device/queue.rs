@@ -163,6 +163,12 @@ impl Queue {
         }
         self.device.stream.launcher.flushed()
     }
+
+    /// Keeps another library's next call from overtaking a launch of ours.
+    pub(super) fn flush_if_shared(&self) -> Result<()> {
+        let is_shared = self.state().stream_sharers > 0;
+        if is_shared { self.device.stream.launcher.flushed().map(drop) } else { Ok(()) }
+    }
 }
 
 impl Drop for Queue {

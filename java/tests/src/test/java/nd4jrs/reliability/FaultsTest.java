@@ -111,7 +111,7 @@ final class FaultsTest {
     static final class Fatal {
         public static void main(String[] args) {
             INDArray array = Nd4j.ones(FLOAT, 100);
-            String first = Fixtures.rootMessage(assertThrows(RuntimeException.class, () -> array.muli(2).subi(3)));
+            String first = Fixtures.rootMessage(assertThrows(RuntimeException.class, array.muli(2)::sumNumber));
             assertTrue(first.contains("ILLEGAL_ADDRESS"), first);
             List<Runnable> calls = List.of(array::sum, () -> array.getFloat(0), () -> Nd4j.create(FLOAT, 9));
             for (Runnable call : calls) {
