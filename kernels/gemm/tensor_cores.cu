@@ -1,22 +1,21 @@
 // The product on tensor cores. Both operands are contiguous along the inner axis, and their rows aligned to 16 bytes.
 //
-// Four warps compute a 128 x 128 tile, 64 x 64 each. A step takes 64 bytes of each row through one of three stages in
-// shared memory. Copies run two steps ahead, and loads into registers half a step ahead.
+// A block has as many threads as its tile has columns, and each warp computes 64 x 64 results. A step takes 64 bytes of
+// each row through one of a ring of stages in shared memory. Copies run as far ahead as the ring allows, and loads into
+// registers half a step ahead.
 #include "gemm/placement.cuh"
 #include "platform/matrix.cuh"
 
 namespace {
 
-constexpr uint32_t TILE = GEMM_LARGE_TILE, BLOCK = GEMM_TENSOR_THREADS, STAGES = 3;
-constexpr uint32_t CHUNKS = 4, STEP_BYTES = CHUNKS * sizeof(Words), ROWS_AT_ONCE = BLOCK / CHUNKS;
-
-using Panel = Words[TILE * CHUNKS];
+constexpr uint32_t ROWS = GEMM_LARGE_TILE, CHUNKS = GEMM_STEP_BYTES / sizeof(Words);
 
 // The chunks of a row are permuted, so that one chunk of eight rows covers all banks.
 DEVICE uint32_t chunk_at(uint32_t row, uint32_t chunk) { return row * CHUNKS + (chunk ^ (row / 2 % CHUNKS)); }
 
-// Copies this thread's chunk of four rows, step after step.
-struct Feeder {
+// Copies this thread's chunk of a few of a panel's TILE rows, step after step.
+template <uint32_t TILE, uint32_t BLOCK> struct Feeder {
+    static constexpr uint32_t ROWS_AT_ONCE = BLOCK / CHUNKS;
     const uint8_t* rows[TILE / ROWS_AT_ONCE];
 
     // Rows past the edge repeat the last one: their results are dropped.
@@ -27,7 +26,7 @@ struct Feeder {
         }
     }
 
-    DEVICE void fetch(Panel& panel, uint32_t offset, uint32_t bytes) const {
+    DEVICE void fetch(Words* panel, uint32_t offset, uint32_t bytes) const {
         UNROLL
         for (uint32_t i = 0; i < TILE / ROWS_AT_ONCE; ++i) {
             const uint32_t slot = chunk_at(threadIdx.x / CHUNKS, threadIdx.x % CHUNKS) + i * ROWS_AT_ONCE * CHUNKS;
@@ -37,13 +36,13 @@ struct Feeder {
 };
 
 // A warp's operands for half a step: four 16-row pieces of A, and four of B.
-template <Format FORMAT> struct Fragments {
+template <Format FORMAT, uint32_t WARPS_ACROSS> struct Fragments {
     Words a[4], b[4];
 
-    DEVICE void load(const Panel& panel_a, const Panel& panel_b, uint32_t half) {
+    DEVICE void load(const Words* panel_a, const Words* panel_b, uint32_t half) {
         const uint32_t warp = threadIdx.x / WARP_SIZE, lane = threadIdx.x % WARP_SIZE;
-        const uint32_t first_a = chunk_at(warp / 2 * 64 + lane % 16, 2 * half + lane / 16);
-        const uint32_t first_b = chunk_at(warp % 2 * 64 + lane / 16 * 8 + lane % 8, 2 * half + lane / 8 % 2);
+        const uint32_t first_a = chunk_at(warp / WARPS_ACROSS * 64 + lane % 16, 2 * half + lane / 16);
+        const uint32_t first_b = chunk_at(warp % WARPS_ACROSS * 64 + lane / 16 * 8 + lane % 8, 2 * half + lane / 8 % 2);
         UNROLL
         for (uint32_t i = 0; i < 4; ++i) {
             a[i] = load_matrices(&panel_a[first_a + i * 16 * CHUNKS]);
@@ -77,50 +76,55 @@ DEVICE_NOINLINE void emit(Array c, int64_t offset, int64_t stride, uint32_t vali
     store_pack(c, offset, stride, valid, pack);
 }
 
-template <Format FORMAT, class Element> DEVICE void multiply(const GemmArgs& args) {
-    SHARED Panel panels_a[STAGES];
-    SHARED Panel panels_b[STAGES];
-    const Placement<TILE> tile(args, 16);
+template <Format FORMAT, class Element, uint32_t COLUMNS, uint32_t STAGES> DEVICE void multiply(const GemmArgs& args) {
+    constexpr uint32_t WARPS_ACROSS = COLUMNS / 64;
+    struct Ring {
+        Words a[STAGES][ROWS * CHUNKS], b[STAGES][COLUMNS * CHUNKS];
+    };
+    SHARED_BY_LAUNCH(Ring, ring);
+    const Placement<ROWS, COLUMNS> tile(args, 16);
 
     // B's columns are shuffled within each 16, so that a thread ends up with four neighbours rather than two pairs.
     const uint32_t row = threadIdx.x / CHUNKS, column = row / 16 * 16 + row % 8 / 2 * 4 + row / 8 % 2 * 2 + row % 2;
     const auto corner_a = reinterpret_cast<const uint8_t*>(element<Element>(args.a, tile.top, tile.start));
     const auto corner_b = reinterpret_cast<const uint8_t*>(element<Element>(args.b, tile.start, tile.left));
-    const Feeder a(corner_a, args.a.row_stride * int64_t(sizeof(Element)), args.m - tile.top, row);
-    const Feeder b(corner_b, args.b.column_stride * int64_t(sizeof(Element)), args.n - tile.left, column);
+    const Feeder<ROWS, COLUMNS> a(corner_a, args.a.row_stride * int64_t(sizeof(Element)), args.m - tile.top, row);
+    const Feeder<COLUMNS, COLUMNS> b(corner_b, args.b.column_stride * int64_t(sizeof(Element)), args.n - tile.left,
+                                     column);
 
     const uint32_t depth_bytes = tile.depth * sizeof(Element);
     uint32_t offset = threadIdx.x % CHUNKS * sizeof(Words);
     const auto fetch = [&](uint32_t stage) {
         const uint32_t bytes = offset < depth_bytes ? minimum<uint32_t>(depth_bytes - offset, sizeof(Words)) : 0;
-        a.fetch(panels_a[stage], bytes > 0 ? offset : 0, bytes);
-        b.fetch(panels_b[stage], bytes > 0 ? offset : 0, bytes);
+        a.fetch(ring.a[stage], bytes > 0 ? offset : 0, bytes);
+        b.fetch(ring.b[stage], bytes > 0 ? offset : 0, bytes);
         close_copy_group();
-        offset += STEP_BYTES;
+        offset += GEMM_STEP_BYTES;
     };
 
     float totals[4][8][4] = {};
-    Fragments<FORMAT> first, second;
-    fetch(0);
-    fetch(1);
-    await_copy_groups<1>();
+    Fragments<FORMAT, WARPS_ACROSS> first, second;
+    UNROLL
+    for (uint32_t stage = 0; stage < STAGES - 1; ++stage) fetch(stage);
+    await_copy_groups<STAGES - 2>();
     sync_block();
-    first.load(panels_a[0], panels_b[0], 0);
+    first.load(ring.a[0], ring.b[0], 0);
     NO_UNROLL
-    for (uint32_t done = 0, stage = 0; done < depth_bytes; done += STEP_BYTES) {
-        second.load(panels_a[stage], panels_b[stage], 1);
+    for (uint32_t done = 0, stage = 0; done < depth_bytes; done += GEMM_STEP_BYTES) {
+        second.load(ring.a[stage], ring.b[stage], 1);
         fetch(stage == 0 ? STAGES - 1 : stage - 1);
         first.multiply(totals);
-        await_copy_groups<1>();
+        await_copy_groups<STAGES - 2>();
         sync_block();
         stage = stage == STAGES - 1 ? 0 : stage + 1;
-        first.load(panels_a[stage], panels_b[stage], 0);
+        first.load(ring.a[stage], ring.b[stage], 0);
         second.multiply(totals);
     }
     await_copy_groups<0>();
 
     const uint32_t warp = threadIdx.x / WARP_SIZE, lane = threadIdx.x % WARP_SIZE;
-    const int64_t top = tile.top + warp / 2 * 64 + lane / 4, left = tile.left + warp % 2 * 64 + lane % 4 * 4;
+    const int64_t top = tile.top + warp / WARPS_ACROSS * 64 + lane / 4;
+    const int64_t left = tile.left + warp % WARPS_ACROSS * 64 + lane % 4 * 4;
     const int64_t origin = blockIdx.z * args.c.batch_stride + blockIdx.y * args.split_stride;
     const float alpha = from_bits<float>(args.alpha), beta = from_bits<float>(args.beta);
     UNROLL
@@ -139,9 +143,13 @@ template <Format FORMAT, class Element> DEVICE void multiply(const GemmArgs& arg
 
 }  // namespace
 
-#define TENSOR_KERNEL(name, FORMAT, Element) \
-    COOPERATIVE_KERNEL(name, GemmArgs, BLOCK, 2) { if (HAS_TENSOR_CORES) multiply<Format::FORMAT, Element>(args); }
+#define TENSOR_KERNEL(name, FORMAT, Element, COLUMNS, STAGES)                           \
+    COOPERATIVE_KERNEL(name, GemmArgs, COLUMNS, GEMM_WIDE_TILE / COLUMNS) {             \
+        if (HAS_TENSOR_CORES) multiply<Format::FORMAT, Element, COLUMNS, STAGES>(args); \
+    }
 
-TENSOR_KERNEL(gemm_half, HALF, uint16_t)
-TENSOR_KERNEL(gemm_bfloat16, BFLOAT16, uint16_t)
-TENSOR_KERNEL(gemm_tf32, TF32, float)
+TENSOR_KERNEL(gemm_half, HALF, uint16_t, GEMM_LARGE_TILE, GEMM_LARGE_STAGES)
+TENSOR_KERNEL(gemm_bfloat16, BFLOAT16, uint16_t, GEMM_LARGE_TILE, GEMM_LARGE_STAGES)
+TENSOR_KERNEL(gemm_tf32, TF32, float, GEMM_LARGE_TILE, GEMM_LARGE_STAGES)
+TENSOR_KERNEL(gemm_wide_half, HALF, uint16_t, GEMM_WIDE_TILE, GEMM_WIDE_STAGES)
+TENSOR_KERNEL(gemm_wide_bfloat16, BFLOAT16, uint16_t, GEMM_WIDE_TILE, GEMM_WIDE_STAGES)

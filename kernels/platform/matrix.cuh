@@ -14,6 +14,9 @@ struct alignas(16) Words {
     uint32_t word[4];
 };
 
+// SHARED_BY_LAUNCH(Type, name) declares a `Type&` in shared memory. Unlike SHARED it may pass 48 KiB, and the host
+// must give its size with the launch.
+
 #ifdef __CUDACC__
 #include "platform/gpu/matrix.cuh"
 #else

@@ -26,6 +26,8 @@ pub const ATTRIBUTE_MULTIPROCESSORS: i32 = 16;
 pub const ATTRIBUTE_CAPABILITY_MAJOR: i32 = 75;
 pub const ATTRIBUTE_CAPABILITY_MINOR: i32 = 76;
 
+pub const FUNCTION_MOST_SHARED_BYTES: i32 = 8;
+
 pub const STREAM_NON_BLOCKING: u32 = 1;
 pub const EVENT_DISABLE_TIMING: u32 = 2;
 /// Pinned for every context, and reachable from kernels.
@@ -63,6 +65,7 @@ bind! {
         fn cuEventElapsedTime(milliseconds: *mut f32, start: Handle, end: Handle);
         fn cuModuleLoadData(module: *mut Handle, image: *const c_void);
         fn cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
+        fn cuFuncSetAttribute(function: Handle, attribute: i32, value: i32);
         fn cuModuleGetGlobal as "cuModuleGetGlobal_v2"(
             address: *mut Address, bytes: *mut usize, module: Handle, name: *const c_char,
         );

@@ -5,9 +5,9 @@ use std::marker::PhantomData;
 
 use rustc_hash::FxHashMap;
 
-use super::launcher::Held;
+use super::launcher::{Function, Held};
 use super::{Address, Queue, dry_run, images};
-use crate::cuda::driver::{Handle, query};
+use crate::cuda::driver::{FUNCTION_MOST_SHARED_BYTES, Handle, query};
 use crate::error::{Error, Result};
 use crate::invalid;
 
@@ -15,6 +15,7 @@ use crate::invalid;
 pub struct Kernel<Args> {
     module: &'static str,
     name: &'static str,
+    shared_bytes: u32,
     arguments: PhantomData<fn(&Args)>,
 }
 
@@ -41,7 +42,12 @@ impl Grid {
 impl<Args> Kernel<Args> {
     /// `module` is the source's path under `kernels/`, without its extension.
     pub const fn new(module: &'static str, name: &'static str) -> Self {
-        Self { module, name, arguments: PhantomData }
+        Self { module, name, shared_bytes: 0, arguments: PhantomData }
+    }
+
+    /// For a kernel that declares `SHARED_BY_LAUNCH` memory.
+    pub const fn with_shared(self, bytes: usize) -> Self {
+        Self { shared_bytes: bytes as u32, ..self }
     }
 
     /// Queues the kernel. An empty grid launches nothing.
@@ -53,7 +59,7 @@ impl<Args> Kernel<Args> {
         if x > i32::MAX as usize || y.max(z) > u16::MAX.into() {
             return Err(invalid!("the arrays are too large: {} would need {:?} blocks", self.name, grid.blocks));
         }
-        let function = queue.function(self.module, self.name)?;
+        let function = queue.function(self)?;
         tracing::trace!(kernel = self.name, blocks = ?grid.blocks, "launch");
         // SAFETY: the kernel's one parameter is generated from `Args`.
         unsafe { queue.device.stream.launcher.launch(function, grid, arguments)? };
@@ -64,7 +70,7 @@ impl<Args> Kernel<Args> {
 impl<Args: Send + 'static> Kernel<Args> {
     /// Queues the kernel, on a small grid that is not empty, but keeps it from the driver until something follows it.
     pub fn hold(&self, queue: &Queue, grid: Grid, arguments: Box<Args>) -> Result<()> {
-        let function = queue.function(self.module, self.name)?;
+        let function = queue.function(self)?;
         tracing::trace!(kernel = self.name, "launch");
         // SAFETY: the kernel's one parameter is generated from `Args`.
         unsafe { queue.device.stream.launcher.hold(Held { function, grid, arguments })? };
@@ -81,7 +87,7 @@ impl<Args: Send + 'static> Kernel<Args> {
 #[derive(Default)]
 pub(super) struct Loaded {
     modules: FxHashMap<&'static str, Handle>,
-    functions: FxHashMap<&'static str, Handle>,
+    functions: FxHashMap<&'static str, Function>,
 }
 
 fn c_name(name: &str) -> Result<CString> {
@@ -89,14 +95,19 @@ fn c_name(name: &str) -> Result<CString> {
 }
 
 impl Queue {
-    fn function(&self, module: &'static str, name: &'static str) -> Result<Handle> {
+    fn function<Args>(&self, &Kernel { module, name, shared_bytes, .. }: &Kernel<Args>) -> Result<Function> {
         if let Some(function) = self.state().kernels.functions.get(name) {
             return Ok(*function);
         }
         let (module, symbol, driver) = (self.module(module)?, c_name(name)?, self.device.stream.driver);
         // SAFETY: the module is loaded, and the name is a C string.
-        let function = query(|function| unsafe { driver.cuModuleGetFunction(function, module, symbol.as_ptr()) })
+        let handle = query(|function| unsafe { driver.cuModuleGetFunction(function, module, symbol.as_ptr()) })
             .map_err(|error| error.within(format!("kernel {name}")))?;
+        if shared_bytes > 0 {
+            // SAFETY: the function is loaded.
+            unsafe { driver.cuFuncSetAttribute(handle, FUNCTION_MOST_SHARED_BYTES, shared_bytes as i32)? };
+        }
+        let function = Function { handle, shared_bytes };
         self.state().kernels.functions.insert(name, function);
         Ok(function)
     }

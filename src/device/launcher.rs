@@ -32,9 +32,15 @@ const LONGEST_BACKLOG: usize = 256;
 /// Set when the process exits, after which the driver may be gone. Threads read-lock it while they call the driver.
 static IS_EXITING: RwLock<bool> = RwLock::new(false);
 
+#[derive(Clone, Copy)]
+pub(super) struct Function {
+    pub handle: Handle,
+    pub shared_bytes: u32,
+}
+
 /// The last launch, while it may still grow.
 pub(super) struct Held {
-    pub function: Handle,
+    pub function: Function,
     pub grid: Grid,
     pub arguments: Box<dyn Any + Send>,
 }
@@ -42,12 +48,12 @@ pub(super) struct Held {
 #[derive(Default)]
 struct Backlog {
     /// Each with the start of its arguments.
-    launches: Vec<(Handle, Grid, usize)>,
+    launches: Vec<(Function, Grid, usize)>,
     arguments: Vec<MaybeUninit<u64>>,
 }
 
 impl Backlog {
-    fn push<Args: ?Sized>(&mut self, function: Handle, grid: Grid, arguments: &Args) {
+    fn push<Args: ?Sized>(&mut self, function: Function, grid: Grid, arguments: &Args) {
         let (start, bytes) = (self.arguments.len(), size_of_val(arguments));
         self.launches.push((function, grid, start));
         self.arguments.resize(start + bytes.div_ceil(size_of::<u64>()), MaybeUninit::uninit());
@@ -88,7 +94,7 @@ impl Launcher {
 
     /// # Safety
     /// The function's one parameter must have the layout of `arguments`.
-    pub unsafe fn launch<Args>(&'static self, function: Handle, grid: Grid, arguments: &Args) -> Result<()> {
+    pub unsafe fn launch<Args>(&'static self, function: Function, grid: Grid, arguments: &Args) -> Result<()> {
         let mut inbox = self.open_inbox();
         inbox.backlog.push(function, grid, arguments);
         self.pass_on(inbox)
@@ -156,12 +162,13 @@ impl Launcher {
         let mut outbox = self.outbox.lock();
         mem::swap(&mut *outbox, &mut self.inbox.lock().backlog);
         let (Backlog { launches, arguments }, Self { driver, stream, .. }) = (&mut *outbox, self);
-        for (function, Grid { blocks, threads }, start) in launches.drain(..) {
+        for (Function { handle, shared_bytes }, Grid { blocks, threads }, start) in launches.drain(..) {
             let ([x, y, z], parameter) =
                 (blocks.map(|count| count as u32), &mut arguments[start..].as_mut_ptr().cast());
             // SAFETY: the arguments fit, by the promise of whoever queued them, and the driver copies them at once.
-            let sent =
-                unsafe { driver.cuLaunchKernel(function, x, y, z, threads, 1, 1, 0, *stream, parameter, null_mut()) };
+            let sent = unsafe {
+                driver.cuLaunchKernel(handle, x, y, z, threads, 1, 1, shared_bytes, *stream, parameter, null_mut())
+            };
             if let Err(error) = sent {
                 self.inbox.lock().failure.get_or_insert(error);
             }

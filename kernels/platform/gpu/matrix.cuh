@@ -1,6 +1,10 @@
 // See platform/matrix.cuh.
 #pragma once
 
+#define SHARED_BY_LAUNCH(Type, name)      \
+    extern __shared__ Words name##_words[]; \
+    Type& name = *reinterpret_cast<Type*>(name##_words)
+
 #if __CUDA_ARCH__ >= 800
 
 constexpr bool HAS_TENSOR_CORES = true;

@@ -1,6 +1,8 @@
 // See platform/matrix.cuh. Copies finish at once here, so a missing wait for one shows only on a GPU.
 #pragma once
 
+#define SHARED_BY_LAUNCH(Type, name) SHARED Type name
+
 constexpr bool HAS_TENSOR_CORES = true;
 
 DEVICE void start_copy(Words* target, const void* source, uint32_t bytes) {

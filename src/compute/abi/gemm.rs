@@ -1,8 +1,14 @@
 use super::common::*;
 
-pub const GEMM_TENSOR_THREADS: usize = 128;
 pub const GEMM_SMALL_TILE: usize = 64;
 pub const GEMM_LARGE_TILE: usize = 128;
+/// On tensor cores, a tile may also have this many columns.
+pub const GEMM_WIDE_TILE: usize = 256;
+/// The bytes of each row and column that one step on tensor cores takes.
+pub const GEMM_STEP_BYTES: usize = 64;
+/// The steps that are in shared memory at once, for a large tile and for a wide one.
+pub const GEMM_LARGE_STAGES: usize = 3;
+pub const GEMM_WIDE_STAGES: usize = 4;
 /// A split of the inner axis is a multiple of this, which is a multiple of each kernel's step.
 pub const GEMM_DEPTH: usize = 32;
 

@@ -21,7 +21,8 @@ const MOST_BATCHES_PER_LAUNCH: usize = u16::MAX as usize;
 /// A kernel, and how it divides a product among blocks.
 pub(super) struct Tiling {
     pub kernel: Kernel<GemmArgs>,
-    pub tile: usize,
+    /// Its rows and columns.
+    pub tile: [usize; 2],
     pub threads: u32,
     /// A shorter split would save less than the pass that adds the splits up.
     pub shortest_split: usize,
@@ -51,11 +52,11 @@ pub(super) fn multiply(product: &Product) -> Result<()> {
 
 impl Tiling {
     const fn strided(name: &'static str, tile: usize) -> Self {
-        Self { kernel: Kernel::new("gemm/strided", name), tile, threads: Grid::THREADS, shortest_split: 64 }
+        Self { kernel: Kernel::new("gemm/strided", name), tile: [tile; 2], threads: Grid::THREADS, shortest_split: 64 }
     }
 
-    fn tiles(&self, product: &Product) -> usize {
-        product.c.shape[1].div_ceil(self.tile) * product.c.shape[2].div_ceil(self.tile)
+    pub fn tiles(&self, product: &Product) -> usize {
+        product.c.shape[1].div_ceil(self.tile[0]) * product.c.shape[2].div_ceil(self.tile[1])
     }
 
     /// With too few tiles to fill the GPU, blocks share the inner axis, and their results are added in a fixed order.

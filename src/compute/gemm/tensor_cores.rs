@@ -3,29 +3,42 @@
 use super::Product;
 use super::builtin::Tiling;
 use crate::array::{DType, Tensor};
-use crate::compute::abi::gemm::{GEMM_LARGE_TILE, GEMM_TENSOR_THREADS};
+use crate::compute::abi::gemm::{
+    GEMM_LARGE_STAGES, GEMM_LARGE_TILE, GEMM_STEP_BYTES, GEMM_WIDE_STAGES, GEMM_WIDE_TILE,
+};
 use crate::device::{self, Kernel};
 use crate::error::Result;
 use crate::settings;
 
 /// With a shorter side than this, most of the tile would be padding.
 const SHORTEST_SIDE: usize = 32;
+/// A wide tile reads a quarter less, but has its multiprocessor to itself, so nothing covers its start and its end.
+const WIDE_FROM_SIDE: usize = 1024;
+const WIDE_FROM_WAVES: usize = 2;
 const ROW_ALIGNMENT: usize = 16;
 
 pub(super) fn tiling(product: &Product) -> Result<Option<Tiling>> {
-    let name = match product.c.dtype {
-        DType::F16 => "gemm_half",
-        DType::BF16 => "gemm_bfloat16",
-        DType::F32 if settings::get()?.tf32 => "gemm_tf32",
+    let (large_name, wide_name) = match product.c.dtype {
+        DType::F16 => ("gemm_half", Some("gemm_wide_half")),
+        DType::BF16 => ("gemm_bfloat16", Some("gemm_wide_bfloat16")),
+        DType::F32 if settings::get()?.tf32 => ("gemm_tf32", None),
         _ => return Ok(None),
     };
-    let has_them = device::current()?.has_tensor_cores();
-    Ok((has_them && product.sizes()[1..].iter().all(|&size| size >= SHORTEST_SIDE)).then_some(Tiling {
-        kernel: Kernel::new("gemm/tensor_cores", name),
-        tile: GEMM_LARGE_TILE,
-        threads: GEMM_TENSOR_THREADS as u32,
-        shortest_split: 256,
-    }))
+    let (device, [batches, m, n, k]) = (device::current()?, product.sizes());
+    if !device.has_tensor_cores() || m.min(n).min(k) < SHORTEST_SIDE {
+        return Ok(None);
+    }
+    let wide = wide_name.map(|name| tiled(name, GEMM_WIDE_TILE, GEMM_WIDE_STAGES));
+    let is_vast = |wide: &Tiling| {
+        n.min(k) >= WIDE_FROM_SIDE && batches * wide.tiles(product) >= WIDE_FROM_WAVES * device.multiprocessors
+    };
+    Ok(wide.filter(is_vast).or_else(|| Some(tiled(large_name, GEMM_LARGE_TILE, GEMM_LARGE_STAGES))))
+}
+
+fn tiled(name: &'static str, columns: usize, stages: usize) -> Tiling {
+    let shared_bytes = stages * (GEMM_LARGE_TILE + columns) * GEMM_STEP_BYTES;
+    let kernel = Kernel::new("gemm/tensor_cores", name).with_shared(shared_bytes);
+    Tiling { kernel, tile: [GEMM_LARGE_TILE, columns], threads: columns as u32, shortest_split: 256 }
 }
 
 pub(super) fn arranged(product: &Product) -> Result<Product> {

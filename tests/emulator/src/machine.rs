@@ -45,6 +45,8 @@ pub struct Machine {
     pub events: HashMap<usize, Event>,
     pub modules: HashMap<usize, Loaded<String>>,
     pub functions: HashMap<usize, Loaded<&'static Kernel>>,
+    /// The shared memory that a function has been allowed, where that was set.
+    pub shared_limits: HashMap<usize, u32>,
     last_handle: usize,
     fibers: Fibers,
 }
@@ -63,6 +65,7 @@ impl Machine {
             events: HashMap::new(),
             modules: HashMap::new(),
             functions: HashMap::new(),
+            shared_limits: HashMap::new(),
             last_handle: 0x1000,
             fibers: Fibers::default(),
             settings,

@@ -14,6 +14,9 @@ const MAX_GRID: Index = [i32::MAX as u32, 65535, 65535];
 const MAX_BLOCK: Index = [1024, 1024, 64];
 const MAX_BLOCK_THREADS: u32 = 1024;
 const MAX_SHARED_BYTES: u32 = 48 << 10;
+/// What a kernel may ask for on every GPU from sm_80 on.
+const MAX_SHARED_BYTES_ON_REQUEST: u32 = 99 << 10;
+const MAX_DYNAMIC_SHARED_SIZE_BYTES: i32 = 8;
 
 /// # Safety
 /// `image` must point to a fatbin, or to at least 16 bytes that do not begin one.
@@ -39,6 +42,19 @@ pub unsafe extern "C" fn cuModuleGetFunction(function: Out<usize>, module: usize
         let handle = machine.new_handle();
         machine.functions.insert(handle, kernel);
         put(function, handle)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuFuncSetAttribute(function: usize, attribute: i32, value: u32) -> i32 {
+    call("cuFuncSetAttribute", |machine| {
+        require(machine.functions.contains_key(&function), Status::INVALID_HANDLE)?;
+        require(
+            attribute == MAX_DYNAMIC_SHARED_SIZE_BYTES && value <= MAX_SHARED_BYTES_ON_REQUEST,
+            Status::INVALID_VALUE,
+        )?;
+        machine.shared_limits.insert(function, value);
+        Ok(())
     })
 }
 
@@ -100,7 +116,8 @@ pub unsafe extern "C" fn cuLaunchKernel(
         require(owner == device && machine.streams[stream].device == device, Status::INVALID_HANDLE)?;
         let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
         check_limits(kernel, grid, block)?;
-        require(shared_bytes <= MAX_SHARED_BYTES && extra.is_null(), Status::INVALID_VALUE)?;
+        let most_shared = machine.shared_limits.get(&function).copied().unwrap_or(MAX_SHARED_BYTES);
+        require(shared_bytes <= most_shared && extra.is_null(), Status::INVALID_VALUE)?;
         let &source = parameters.filter(|source| !source.is_null()).ok_or(Status::INVALID_VALUE)?;
         // SAFETY: passed on to the caller.
         let args = unsafe { Args::copy(source, kernel.args_size as usize) };

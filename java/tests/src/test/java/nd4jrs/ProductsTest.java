@@ -34,6 +34,10 @@ final class ProductsTest {
                 for (String orders : Device.isEmulator() ? List.of("cf") : List.of("cc", "cf", "fc", "ff")) {
                     check(DataType.valueOf(type), orders, 130 * scale, 97 * scale + 8, 40 * scale + 3);
                 }
+                // Enough for the wide tiles of tensor cores.
+                if (DataType.valueOf(type).width() == 2) {
+                    check(DataType.valueOf(type), "cc", Device.isEmulator() ? 1030 : 4200, 130 * scale, 1027);
+                }
             }
         }
 
