@@ -49,7 +49,9 @@ KERNEL(chain_f32, ChainArgs, THREADS) {
         UNROLL
         for (uint32_t i = 0; i < MAP_PARAMETERS; ++i) in.parameters[i] = step.parameters[i];
         evaluate<float, 0, CHAIN_LINES>(step.formula, in, result);
-        if (number + 1 < args.count && is_output_of(step, args.steps[number + 1], args.steps[number + 1].output)) continue;
+        if (number + 1 < args.count && is_output_of(step, args.steps[number + 1], args.steps[number + 1].output)) {
+            continue;
+        }
         write_pack(pointer<float>(step.output, first), 1, valid, result);
     }
 }

@@ -9,6 +9,7 @@ use crate::jni::handle::Handle;
 use crate::jni::lent;
 use crate::jni::marshal::FloatArray;
 use crate::jni::pointer::Pointer;
+use crate::settings;
 
 type Data = Handle<Buffer>;
 
@@ -70,7 +71,8 @@ fn upload(buffer: &Buffer, values: &FloatArray, length: usize) -> Result<()> {
     let target = Tensor::from_buffer(Some(buffer), Layout::new(DType::F32, &[length]))?;
     let queue = buffer.storage.device().queue()?;
     queue.upload_with(target.writing(&queue)?, length * size_of::<f32>(), |start, part| values.read(start, part))?;
-    queue.finish()
+    queue.finish()?;
+    if settings::get()?.sync { buffer.storage.device().settle() } else { Ok(()) }
 }
 
 fn allocate(elements: i64, dtype: i32, with_host: bool) -> Result<Data> {
