@@ -177,6 +177,7 @@ impl Tensor {
             && (0..self.rank()).all(|other| other == axis || self.shape[other] == 1 || is_aligned(other))
     }
 
+    /// Whether the first element's device address is a multiple of `bytes`.
     pub fn starts_aligned(&self, bytes: usize) -> bool {
         (self.storage.device_address() as usize + self.offset).is_multiple_of(bytes)
     }
@@ -189,11 +190,6 @@ impl Tensor {
             (!tensor.is_empty() && !tensor.storage.is_phantom()).then_some(start..start + bytes as u64)
         };
         range(self).zip(range(other)).is_some_and(|(one, two)| one.start < two.end && two.start < one.end)
-    }
-
-    /// Whether the first element's device address is a multiple of `bytes`.
-    pub fn is_aligned(&self, bytes: u64) -> bool {
-        (self.storage.device_address() + self.offset as u64).is_multiple_of(bytes)
     }
 
     /// Whether each index names the same memory in both.

@@ -21,7 +21,7 @@ const MAPPED_FROM: usize = 256 << 10;
 /// Zeroed host memory whose address never changes.
 pub struct HostBlock {
     start: Address,
-    bytes: usize,
+    layout: Layout,
     /// `None` for a block from the allocator.
     mapping: Option<MmapMut>,
 }
@@ -29,7 +29,7 @@ pub struct HostBlock {
 impl HostBlock {
     pub fn new(bytes: usize) -> Result<Self> {
         let refused = || Error::OutOfMemory(format!("the host has no room for {bytes} more bytes"));
-        let layout = Self::layout(bytes).ok_or_else(refused)?;
+        let layout = Layout::from_size_align(bytes.max(16), 16).map_err(|_| refused())?;
         HOST.check(layout.size())?;
         // A process may have only so many mappings, so the allocator gets its turn if that fails.
         let mut mapping = (bytes >= MAPPED_FROM).then(|| MmapMut::map_anon(bytes).ok()).flatten();
@@ -39,11 +39,7 @@ impl HostBlock {
             return Err(refused());
         }
         HOST.add(layout.size());
-        Ok(Self { start: start as Address, bytes: layout.size(), mapping })
-    }
-
-    fn layout(bytes: usize) -> Option<Layout> {
-        Layout::from_size_align(bytes.max(16), 16).ok()
+        Ok(Self { start: start as Address, layout, mapping })
     }
 
     pub fn address(&self) -> Address {
@@ -53,10 +49,10 @@ impl HostBlock {
 
 impl Drop for HostBlock {
     fn drop(&mut self) {
-        HOST.subtract(self.bytes);
-        if let (None, Some(layout)) = (&self.mapping, Self::layout(self.bytes)) {
+        HOST.subtract(self.layout.size());
+        if self.mapping.is_none() {
             // SAFETY: allocated in `new` with this layout.
-            unsafe { dealloc(self.start as *mut u8, layout) }
+            unsafe { dealloc(self.start as *mut u8, self.layout) }
         }
     }
 }
@@ -86,7 +82,7 @@ pub fn free(address: Address) -> Result<()> {
 pub fn map(address: Address, device: &'static Device) -> Result<()> {
     let blocks = BLOCKS.lock();
     let Some((&start, block)) = blocks.range(..=address).next_back() else { return Ok(()) };
-    let bytes = block.bytes;
+    let bytes = block.layout.size();
     if address - start < bytes as u64 && regions::find(start).is_none() {
         device.stream.enter()?;
         // SAFETY: the block is live, and `free` unregisters it first.

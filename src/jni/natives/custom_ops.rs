@@ -37,7 +37,7 @@ natives! { NATIVES:
         ) -> ShapeList = {
             let (flags, dtypes, generator) = (booleans(flags), data_types(dtypes)?, Cell::new(Generator::new(1, 1)));
             let (inputs, flags, dtypes) = (&bare_inputs(&addresses, shapes)?, &flags, &dtypes);
-            output_shapes(hash, &Call { inputs, outputs: &[], ints, floats, flags, dtypes, generator })
+            output_shapes(hash, &Call { inputs, outputs: &[], ints, floats, flags, dtypes, generator }).map(ShapeList::new)
         };
     }
     Exception {
@@ -187,7 +187,6 @@ fn bare_inputs(addresses: &Pointer<Pointers>, shapes: &[u64]) -> Result<Vec<Tens
     }
 }
 
-fn output_shapes(hash: i64, call: &Call) -> Result<ShapeList> {
-    let layouts = catalogue::find(hash)?.output_shapes(call)?;
-    layouts.iter().map(ShapeInfo::of).collect::<Result<_>>().map(ShapeList::new)
+pub(super) fn output_shapes(hash: i64, call: &Call) -> Result<Vec<ShapeInfo>> {
+    catalogue::find(hash)?.output_shapes(call)?.iter().map(ShapeInfo::of).collect()
 }

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use smallvec::SmallVec;
 
-use super::custom_ops::{run, written};
+use super::custom_ops::{output_shapes, run, written};
 use super::generators::Random;
 use crate::array::shape_info::{self, ShapeInfo};
 use crate::array::{DType, Tensor};
@@ -111,10 +111,6 @@ fn run_custom(hash: i64, in_place: bool, random: Random, words: Words) -> Result
 }
 
 fn find_shapes(hash: i64, words: Words) -> Result<Vec<i64>> {
-    let layouts = with_call(words, false, Generator::new(1, 1), |call| catalogue::find(hash)?.output_shapes(call))?;
-    layouts
-        .iter()
-        .map(|layout| Ok(ShapeInfo::of(layout)?.words()))
-        .collect::<Result<Vec<_>>>()
-        .map(|infos| infos.concat())
+    let shapes = with_call(words, false, Generator::new(1, 1), |call| output_shapes(hash, call))?;
+    Ok(shapes.into_iter().flat_map(ShapeInfo::words).copied().collect())
 }

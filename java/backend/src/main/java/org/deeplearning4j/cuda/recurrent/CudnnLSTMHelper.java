@@ -3,6 +3,7 @@ package org.deeplearning4j.cuda.recurrent;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import nd4jrs.HelperOp;
 import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.api.layers.RecurrentLayer;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
@@ -24,8 +25,6 @@ import org.nd4j.linalg.activations.impl.ActivationSoftSign;
 import org.nd4j.linalg.activations.impl.ActivationTanH;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
-import org.nd4j.linalg.api.ops.DynamicCustomOp;
-import org.nd4j.linalg.factory.Nd4j;
 
 /**
  * Runs DL4J's {@code LSTM} layer as one op each way. DL4J finds the class by this name; it does not use cuDNN.
@@ -83,7 +82,7 @@ public final class CudnnLSTMHelper implements LSTMHelper {
         pass.lastAct = workspaces.createUninitialized(ArrayType.FF_WORKING_MEM, type, state, 'f');
         pass.lastMemCell = workspaces.createUninitialized(ArrayType.FF_WORKING_MEM, type, state, 'f');
 
-        DynamicCustomOp op = op("rs_lstm", conf, gate, input, inputWeights, recurrentWeights, biases, hidden, cell);
+        HelperOp op = op("rs_lstm", conf, gate, input, inputWeights, recurrentWeights, biases, hidden, cell);
         if (mask != null) {
             op.addInputArgument(mask);
         }
@@ -92,7 +91,7 @@ public final class CudnnLSTMHelper implements LSTMHelper {
             op.addBArgument(true);
             op.addOutputArgument(trace.sized(type, shape[2], shape[0], shape[1]));
         }
-        Nd4j.exec(op);
+        op.run();
         if (!forBackprop) {
             trace.offer(sources);
         }
@@ -111,7 +110,7 @@ public final class CudnnLSTMHelper implements LSTMHelper {
         DataType type = input.dataType();
         INDArray inputGradient = workspaces.createUninitialized(ArrayType.ACTIVATION_GRAD, type, input.shape(), 'f');
         INDArray biases = ((Pass) forward).biases;
-        DynamicCustomOp op = op("rs_lstm_bp", conf, gate, input, inputWeights, recurrentWeights, biases);
+        HelperOp op = op("rs_lstm_bp", conf, gate, input, inputWeights, recurrentWeights, biases);
         op.addInputArgument(trace.arrays());
         op.addInputArgument(epsilon.rank() == 2 ? epsilon.reshape(epsilon.size(0), epsilon.size(1), 1) : epsilon);
         op.addIArgument(isTruncated ? Math.max(0, backwardLength) : input.size(2));
@@ -122,14 +121,12 @@ public final class CudnnLSTMHelper implements LSTMHelper {
             op.addOutputArgument(gradientViews.get(key));
             gradient.gradientForVariable().put(key, gradientViews.get(key));
         }
-        Nd4j.exec(op);
+        op.run();
         return new Pair<>(gradient, inputGradient);
     }
 
-    private static DynamicCustomOp op(String name, NeuralNetConfiguration conf, IActivation gate, INDArray... inputs) {
-        DynamicCustomOp op = new DynamicCustomOp(name, inputs, null);
-        op.addIArgument(code(gate), code(activationOf(conf)));
-        return op;
+    private static HelperOp op(String name, NeuralNetConfiguration conf, IActivation gate, INDArray... inputs) {
+        return new HelperOp(name, inputs, null, code(gate), code(activationOf(conf)));
     }
 
     private static IActivation activationOf(NeuralNetConfiguration conf) {
