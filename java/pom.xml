@@ -16,6 +16,7 @@
   <modules>
     <module>backend</module>
     <module>examples</module>
+    <module>bench</module>
     <module>tests</module>
   </modules>
 

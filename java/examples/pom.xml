@@ -8,7 +8,7 @@
   </parent>
 
   <artifactId>nd4j-cuda-rs-examples</artifactId>
-  <description>The demo and the benchmarks</description>
+  <description>The demo and its models</description>
 
   <dependencies>
     <dependency>

@@ -18,7 +18,7 @@
   <dependencies>
     <dependency>
       <groupId>nd4jrs</groupId>
-      <artifactId>nd4j-cuda-rs-examples</artifactId>
+      <artifactId>nd4j-cuda-rs-bench</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>

@@ -12,7 +12,7 @@ jars() { find "$@" -name '*.jar' | sort | paste -sd:; }
 prepare() {
     natives=$root/natives
     product=$root/classes/backend:$natives
-    libraries=$root/classes/examples:$(jars "$root/jars/runtime" "$root/jars/added")
+    libraries=$root/classes/examples:$root/classes/bench:$(jars "$root/jars/runtime" "$root/jars/added")
 }
 
 prepare_tests() { tests=$root/classes/tests:$(jars "$root/jars/junit"); }

@@ -63,7 +63,7 @@ compile() (
     flock 9
     state=$(
         echo "$classpath"
-        find "$root"/java/{backend,examples}/src "$source" -type f ! -name '*Cases.java' ! -name '*Test.java' \
+        find "$root"/java/{backend,examples,bench}/src "$source" -type f ! -name '*Cases.java' ! -name '*Test.java' \
             -printf '%p %s %T@\n' | sort -u
     )
     if [[ -e $out.state && $state == "$(< "$out.state")" ]] && xargs -d '\n' ls < "$out.files" &> /dev/null; then

@@ -34,8 +34,9 @@ prepare() {
     resolve_dependencies
     compile backend "$root/java/backend/src/main" "$(jars runtime)"
     compile examples "$root/java/examples/src/main" "$classes/backend:$(jars runtime)"
+    compile bench "$root/java/bench/src/main" "$classes/backend:$classes/examples:$(jars runtime)"
     product=$classes/backend:$natives
-    libraries=$classes/examples:$(jars runtime)
+    libraries=$classes/examples:$classes/bench:$(jars runtime)
 }
 
 # After prepare: sets the classpaths $tests and $cpu_backend.
