@@ -10,6 +10,10 @@
   <artifactId>nd4j-cuda-rs</artifactId>
   <description>Runs ND4J and Deeplearning4j on NVIDIA GPUs with only a driver installed</description>
 
+  <properties>
+    <maven.compiler.release>8</maven.compiler.release>
+  </properties>
+
   <dependencies>
     <!--
       These two are wanted for their classes alone. Their own dependencies are the stock natives, under classifiers that

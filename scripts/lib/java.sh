@@ -79,7 +79,7 @@ compile() (
     echo "$state" > "$out.next"
     find "$source" -name '*.java' > "$out.files"
     # The two lints left out report on ND4J's jars: annotation classes and manifest entries that they lack.
-    javac "${quick_jvm[@]/#/-J}" --release 11 -encoding UTF-8 -proc:none -Xlint:all,-classfile,-path -Werror \
+    javac "${quick_jvm[@]/#/-J}" --release "$([[ $1 == backend ]] && echo 8 || echo 11)" -encoding UTF-8 -proc:none -Xlint:all,-classfile,-path -Werror \
         -cp "$out:$classpath" -d "$out" "${files[@]}" >&2
     mv "$out.next" "$out.state"
 )

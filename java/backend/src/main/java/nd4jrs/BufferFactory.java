@@ -1,6 +1,6 @@
 package nd4jrs;
 
-import java.lang.ref.Reference;
+import nd4jrs.compat.Reachability;
 import org.bytedeco.javacpp.BytePointer;
 import org.nd4j.jita.allocator.impl.AtomicAllocator;
 import org.nd4j.linalg.api.buffer.DataBuffer;
@@ -72,7 +72,7 @@ public class BufferFactory extends CudaDataBufferFactory {
                 return;
             }
             upload(getOpaqueDataBuffer().address(), data, data.length);
-            Reference.reachabilityFence(this);
+            Reachability.fence(this);
         }
     }
 

@@ -1,9 +1,9 @@
 package nd4jrs;
 
-import java.lang.ref.Reference;
 import java.util.Arrays;
 import java.util.List;
 import nd4jrs.PackedCall.Entry;
+import nd4jrs.compat.Reachability;
 import org.nd4j.jita.conf.CudaEnvironment;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.BaseReduceOp;
@@ -55,7 +55,7 @@ abstract class DirectExecutioner extends CudaExecutioner {
         } catch (RuntimeException e) {
             throw new RuntimeException("Op [" + op.opName() + "] execution failed: " + e.getMessage(), e);
         }
-        Reference.reachabilityFence(op);
+        Reachability.fence(op);
         return op.outputArguments().toArray(new INDArray[0]);
     }
 
@@ -139,7 +139,7 @@ abstract class DirectExecutioner extends CudaExecutioner {
             lastOp.set(op.opName());
         }
         PackedCall.legacy(entry, op.opNum(), arrays);
-        Reference.reachabilityFence(arrays);
+        Reachability.fence(arrays);
         profilingConfigurableHookOut(op, context, start);
     }
 

@@ -9,6 +9,8 @@ import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -107,10 +109,10 @@ public final class Doctor {
     private static URL[] jarsNearby() throws IOException, URISyntaxException {
         URL self = Doctor.class.getProtectionDomain().getCodeSource().getLocation();
         File folder = new File(self.toURI()).getParentFile();
-        List<File> folders = new ArrayList<>(List.of(folder));
+        List<File> folders = new ArrayList<>(Arrays.asList(folder));
         File parent = folder.getParentFile();
         File[] neighbours = parent != null && parent.getName().equals(Release.VERSION) ? parent.listFiles() : null;
-        folders.addAll(neighbours == null ? List.of() : List.of(neighbours));
+        folders.addAll(neighbours == null ? Collections.emptyList() : Arrays.asList(neighbours));
         List<URL> jars = new ArrayList<>();
         for (File candidate : folders) {
             jars.add(new File(candidate, Release.classifierJar()).toURI().toURL());
@@ -125,6 +127,6 @@ public final class Doctor {
 
     private static String escaped(int unit) {
         boolean isPlain = unit >= ' ' && unit <= '~' && unit != '"' && unit != '\\';
-        return isPlain ? Character.toString(unit) : String.format("\\u%04x", unit);
+        return isPlain ? String.valueOf((char) unit) : String.format("\\u%04x", unit);
     }
 }

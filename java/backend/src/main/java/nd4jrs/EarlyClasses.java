@@ -1,12 +1,13 @@
 package nd4jrs;
 
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /** Loads and verifies the classes that ND4J needs for its first op, while the starting thread waits for the driver. */
 final class EarlyClasses {
     /** In the order of their use. Each brings its superclasses and much else with it. */
-    private static final List<String> NAMES = List.of(
+    private static final List<String> NAMES = Arrays.asList(
             "org.nd4j.jita.concurrency.CudaAffinityManager", "nd4jrs.RustCudaArrayFactory",
             "org.nd4j.linalg.api.ops.DynamicCustomOp", "org.nd4j.linalg.convolution.DefaultConvolutionInstance",
             "org.nd4j.linalg.jcublas.CachedShapeInfoProvider", "org.nd4j.jita.constant.ProtectedCudaConstantHandler",

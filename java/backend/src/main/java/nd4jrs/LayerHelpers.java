@@ -1,6 +1,7 @@
 package nd4jrs;
 
 import java.net.URL;
+import java.util.Arrays;
 import java.util.Locale;
 import java.util.Set;
 
@@ -37,10 +38,10 @@ final class LayerHelpers {
     private static boolean isWanted() {
         String setting = System.getProperty("nd4j.rs.helpers", System.getenv().getOrDefault("ND4J_RS_HELPERS", ""));
         String value = setting.trim().toLowerCase(Locale.ROOT);
-        if (Set.of("0", "false", "off", "no").contains(value)) {
+        if (Arrays.asList("0", "false", "off", "no").contains(value)) {
             return false;
         }
-        if (Set.of("", "1", "true", "on", "yes").contains(value)) {
+        if (Arrays.asList("", "1", "true", "on", "yes").contains(value)) {
             return true;
         }
         throw new IllegalStateException("ND4J_RS_HELPERS is \"" + value + "\". Set it to 1 or 0.");

@@ -2,6 +2,7 @@ package nd4jrs;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.Properties;
@@ -9,7 +10,7 @@ import java.util.stream.Stream;
 
 /** The version of ND4J on the classpath, from the records that Maven leaves in jars. */
 final class Nd4jVersion {
-    private static final List<String> TESTED = List.of("1.0.0-M2.1", "1.0.0-M1.1");
+    private static final List<String> TESTED = Arrays.asList("1.0.0-M2.1", "1.0.0-M1.1");
     private static final String UNTESTED = "1.0.0-M2";
 
     private final ClassLoader loader;

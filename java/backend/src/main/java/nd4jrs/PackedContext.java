@@ -1,5 +1,6 @@
 package nd4jrs;
 
+import java.util.Arrays;
 import java.util.List;
 import org.bytedeco.javacpp.Pointer;
 import org.nd4j.linalg.api.buffer.DataType;
@@ -46,7 +47,7 @@ final class PackedContext extends CudaOpContext {
 
     @Override
     public void setDArguments(DataType... arguments) {
-        replace(fastpath_d, List.of(arguments));
+        replace(fastpath_d, Arrays.asList(arguments));
     }
 
     @Override

@@ -3,6 +3,7 @@ package nd4jrs;
 import java.lang.reflect.Field;
 import java.net.URL;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -32,7 +33,7 @@ final class Preloads {
     static Preloads skipped(Class<?> bindings) {
         Preloads preloads = new Preloads(foundLibraries());
         ClassProperties properties = Loader.loadProperties(bindings, Loader.loadProperties(), true);
-        for (String key : List.of("platform.preload", "platform.link")) {
+        for (String key : Arrays.asList("platform.preload", "platform.link")) {
             for (String name : properties.get(key)) {
                 if (preloads.found.putIfAbsent(name, new URL[0]) == null) {
                     preloads.skipped.add(name);

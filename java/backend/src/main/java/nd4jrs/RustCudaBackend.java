@@ -1,6 +1,9 @@
 package nd4jrs;
 
 import java.util.ServiceLoader;
+import java.util.stream.StreamSupport;
+import nd4jrs.compat.Feature;
+import nd4jrs.compat.Needs;
 import org.nd4j.common.config.ND4JClassLoading;
 import org.nd4j.common.config.ND4JSystemProperties;
 import org.nd4j.common.io.Resource;
@@ -75,12 +78,19 @@ public class RustCudaBackend extends JCublasBackend {
 
     /** Whatever is required needs the GPU. The library, which reads all other settings, may not have loaded. */
     private static boolean hasRequirements() {
-        return !System.getProperty("nd4j.rs.require", System.getenv().getOrDefault("ND4J_RS_REQUIRE", "")).isBlank();
+        String required = System.getProperty("nd4j.rs.require", System.getenv().getOrDefault("ND4J_RS_REQUIRE", ""));
+        return !required.trim().isEmpty();
     }
 
     private static boolean hasFallback() {
-        return ND4JClassLoading.loadService(Nd4jBackend.class).stream()
-                .map(ServiceLoader.Provider::type)
-                .anyMatch(type -> !JCublasBackend.class.isAssignableFrom(type));
+        ServiceLoader<Nd4jBackend> backends =
+                Feature.CLASS_LOADING.isPresent() ? chosenServices() : ServiceLoader.load(Nd4jBackend.class);
+        return StreamSupport.stream(backends.spliterator(), false)
+                .anyMatch(other -> !(other instanceof JCublasBackend));
+    }
+
+    @Needs(Feature.CLASS_LOADING)
+    private static ServiceLoader<Nd4jBackend> chosenServices() {
+        return ND4JClassLoading.loadService(Nd4jBackend.class);
     }
 }

@@ -1,7 +1,8 @@
 package nd4jrs;
 
-import java.lang.ref.Reference;
+import java.util.Collections;
 import java.util.List;
+import nd4jrs.compat.Reachability;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.CustomOp;
 import org.nd4j.linalg.api.ops.OpContext;
@@ -21,14 +22,15 @@ public class RustCudaExecutioner extends DirectExecutioner {
         long hash = op.opHash();
         List<INDArray> inputs = context == null ? op.inputArguments() : context.getInputArrays();
         if (inputs.isEmpty() && op.getDescriptor().getNumInputs() >= 1) {
-            return List.of();
+            return Collections.emptyList();
         }
         if (inputs.stream().anyMatch(input -> !input.isEmpty() && input.data().wasClosed())) {
             throw new IllegalStateException("an input of the op has been closed");
         }
-        PackedCall call = context == null ? PackedCall.of(op, List.of()) : PackedCall.of(context, List.of());
+        List<INDArray> none = Collections.emptyList();
+        PackedCall call = context == null ? PackedCall.of(op, none) : PackedCall.of(context, none);
         List<LongShapeDescriptor> shapes = call.outputShapes(hash);
-        Reference.reachabilityFence(inputs);
+        Reachability.fence(inputs);
         return shapes;
     }
 
@@ -48,7 +50,7 @@ public class RustCudaExecutioner extends DirectExecutioner {
         List<INDArray> outputs = context.getOutputArrays();
         PackedCall.of(context, outputs).run(hash, packed.isInPlace(), packed.generator(), outputs);
         profilingConfigurableHookOut(op, context, start);
-        Reference.reachabilityFence(context);
+        Reachability.fence(context);
         return outputs.toArray(new INDArray[0]);
     }
 }

@@ -1,5 +1,6 @@
 package org.deeplearning4j.cuda.convolution;
 
+import java.util.Collections;
 import java.util.Map;
 import nd4jrs.HelperOp;
 import org.deeplearning4j.nn.conf.CNN2DFormat;
@@ -27,8 +28,8 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 public final class CudnnConvolutionHelper implements ConvolutionHelper {
     /** The op's code for weights that are outputs by inputs by taps. */
     private static final int OUTPUTS_FIRST = 1;
-    /** Two of this class, and two of the layer. */
-    private static final int NEAREST_FRAMES = 4;
+    /** Where {@code preOutput4d} is on the stack: under two methods of this class and the layer's {@code preOutput}. */
+    private static final int PRE_OUTPUT_4D_FRAME = 3;
 
     private boolean isLinear;
     /** Only the backward pass tells. The forward pass of a layer without a bias passes zeros. */
@@ -44,7 +45,7 @@ public final class CudnnConvolutionHelper implements ConvolutionHelper {
 
     @Override
     public Map<String, Long> helperMemoryUse() {
-        return Map.of();
+        return Collections.emptyMap();
     }
 
     @Override
@@ -74,8 +75,18 @@ public final class CudnnConvolutionHelper implements ConvolutionHelper {
      * no workspace for gradients, and otherwise the stack tells. If in doubt, the answer is no, which costs only time.
      */
     private static boolean isForBackprop(LayerWorkspaceMgr workspaces) {
-        return workspaces.hasConfiguration(ArrayType.ACTIVATION_GRAD) && StackWalker.getInstance().walk(frames ->
-                frames.limit(NEAREST_FRAMES).anyMatch(frame -> "preOutput4d".equals(frame.getMethodName())));
+        if (!workspaces.hasConfiguration(ArrayType.ACTIVATION_GRAD)) {
+            return false;
+        }
+        StackTraceElement[] stack = new Throwable().getStackTrace();
+        return isStock(stack, PRE_OUTPUT_4D_FRAME, "preOutput4d")
+                && isStock(stack, PRE_OUTPUT_4D_FRAME + 1, "backpropGradient");
+    }
+
+    /** A user's subclass of the layer may read the values. */
+    private static boolean isStock(StackTraceElement[] stack, int frame, String method) {
+        return frame < stack.length && stack[frame].getMethodName().equals(method)
+                && stack[frame].getClassName().startsWith("org.deeplearning4j.nn.layers.convolution.");
     }
 
     /** Leaves the activation to DL4J. */

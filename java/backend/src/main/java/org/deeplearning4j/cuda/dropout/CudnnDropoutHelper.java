@@ -1,5 +1,6 @@
 package org.deeplearning4j.cuda.dropout;
 
+import java.util.Collections;
 import java.util.Map;
 import nd4jrs.HelperOp;
 import org.deeplearning4j.nn.conf.dropout.DropoutHelper;
@@ -26,7 +27,7 @@ public final class CudnnDropoutHelper implements DropoutHelper {
 
     @Override
     public Map<String, Long> helperMemoryUse() {
-        return Map.of();
+        return Collections.emptyMap();
     }
 
     @Override

@@ -1,5 +1,6 @@
 package org.deeplearning4j.cuda.normalization;
 
+import java.util.Collections;
 import java.util.Map;
 import nd4jrs.HelperOp;
 import org.deeplearning4j.nn.conf.CNN2DFormat;
@@ -41,7 +42,8 @@ public final class CudnnBatchNormalizationHelper implements BatchNormalizationHe
 
     @Override
     public Map<String, Long> helperMemoryUse() {
-        return Map.of("statistics", mean == null ? 0 : 2 * mean.length() * mean.dataType().width());
+        long bytes = mean == null ? 0 : 2 * mean.length() * mean.dataType().width();
+        return Collections.singletonMap("statistics", bytes);
     }
 
     @Override

@@ -1,5 +1,6 @@
 package org.deeplearning4j.cuda.normalization;
 
+import java.util.Collections;
 import java.util.Map;
 import org.deeplearning4j.nn.gradient.Gradient;
 import org.deeplearning4j.nn.layers.normalization.LocalResponseNormalizationHelper;
@@ -27,7 +28,7 @@ public final class CudnnLocalResponseNormalizationHelper implements LocalRespons
 
     @Override
     public Map<String, Long> helperMemoryUse() {
-        return Map.of();
+        return Collections.emptyMap();
     }
 
     @Override

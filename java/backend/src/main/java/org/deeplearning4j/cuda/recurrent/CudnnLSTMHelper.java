@@ -1,7 +1,8 @@
 package org.deeplearning4j.cuda.recurrent;
 
 import java.util.Arrays;
-import java.util.List;
+import java.util.Collections;
+import java.util.HashMap;
 import java.util.Map;
 import nd4jrs.HelperOp;
 import org.deeplearning4j.nn.api.Layer;
@@ -33,10 +34,17 @@ import org.nd4j.linalg.api.ndarray.INDArray;
  */
 public final class CudnnLSTMHelper implements LSTMHelper {
     /** The op's codes. A subclass may compute anything, so these are matched exactly. */
-    private static final Map<Class<?>, Integer> ACTIVATIONS = Map.of(ActivationTanH.class, 0, ActivationReLU.class, 1,
-            ActivationSigmoid.class, 2, ActivationHardSigmoid.class, 7, ActivationSoftSign.class, 9,
-            ActivationSoftPlus.class, 10);
+    private static final Map<Class<?>, Integer> ACTIVATIONS = new HashMap<>();
     private static final IActivation PLAIN_RELU = new ActivationReLU();
+
+    static {
+        ACTIVATIONS.put(ActivationTanH.class, 0);
+        ACTIVATIONS.put(ActivationReLU.class, 1);
+        ACTIVATIONS.put(ActivationSigmoid.class, 2);
+        ACTIVATIONS.put(ActivationHardSigmoid.class, 7);
+        ACTIVATIONS.put(ActivationSoftSign.class, 9);
+        ACTIVATIONS.put(ActivationSoftPlus.class, 10);
+    }
 
     private final Trace trace = new Trace();
 
@@ -55,7 +63,7 @@ public final class CudnnLSTMHelper implements LSTMHelper {
 
     @Override
     public Map<String, Long> helperMemoryUse() {
-        return Map.of("trace", trace.bytes());
+        return Collections.singletonMap("trace", trace.bytes());
     }
 
     @Override
@@ -117,7 +125,7 @@ public final class CudnnLSTMHelper implements LSTMHelper {
         op.addOutputArgument(inputGradient);
 
         Gradient gradient = new DefaultGradient();
-        for (String key : List.of(inputWeightKey, recurrentWeightKey, biasKey)) {
+        for (String key : Arrays.asList(inputWeightKey, recurrentWeightKey, biasKey)) {
             op.addOutputArgument(gradientViews.get(key));
             gradient.gradientForVariable().put(key, gradientViews.get(key));
         }
@@ -146,8 +154,9 @@ public final class CudnnLSTMHelper implements LSTMHelper {
     private static Object[] sources(Layer layer, INDArray hidden, INDArray input, INDArray inputWeights,
             INDArray recurrentWeights, INDArray biases) {
         RecurrentLayer recurrent = (RecurrentLayer) layer;
-        Map<String, INDArray> carried = Map.of();
-        for (Map<String, INDArray> states : List.of(recurrent.rnnGetPreviousState(), recurrent.rnnGetTBPTTState())) {
+        Map<String, INDArray> carried = Collections.emptyMap();
+        for (Map<String, INDArray> states
+                : Arrays.asList(recurrent.rnnGetPreviousState(), recurrent.rnnGetTBPTTState())) {
             if (states.get(LSTM.STATE_KEY_PREV_ACTIVATION) == hidden) {
                 carried = states;
             }

@@ -1,5 +1,6 @@
 package org.deeplearning4j.cuda.convolution.subsampling;
 
+import java.util.Collections;
 import java.util.Map;
 import org.deeplearning4j.nn.conf.CNN2DFormat;
 import org.deeplearning4j.nn.conf.ConvolutionMode;
@@ -25,7 +26,7 @@ public final class CudnnSubsamplingHelper implements SubsamplingHelper {
 
     @Override
     public Map<String, Long> helperMemoryUse() {
-        return Map.of();
+        return Collections.emptyMap();
     }
 
     @Override

@@ -1,0 +1,35 @@
+package nd4jrs.compat;
+
+/**
+ * What some versions of ND4J have and others lack. All that differs between them is listed here.
+ *
+ * <p>The jar is compiled against the newest version. Code that names a class or member which an older one lacks is
+ * marked {@link Needs}, and is reached only if the feature {@link #isPresent}. Otherwise the stock code runs.
+ */
+public enum Feature {
+    /** {@code ND4JClassLoading}, through which a program can choose the class loader that finds backends. */
+    CLASS_LOADING(Nd4jVersion.M1);
+
+    private final Nd4jVersion since;
+    private final boolean isPresent;
+
+    Feature(Nd4jVersion since) {
+        this.since = since;
+        isPresent = Running.VERSION != null && isIn(Running.VERSION);
+    }
+
+    /** Whether the running version has it. This is one read of a field. */
+    public boolean isPresent() {
+        return isPresent;
+    }
+
+    /** Whether a version has it. */
+    public boolean isIn(Nd4jVersion version) {
+        return version.compareTo(since) >= 0;
+    }
+
+    /** An enum's constructor cannot read the enum's own static fields. */
+    private static final class Running {
+        static final Nd4jVersion VERSION = Nd4jVersion.current().orElse(null);
+    }
+}
