@@ -34,17 +34,17 @@ struct Share {
 
     DEVICE int64_t number() const { return channel.at[3]; }
 
-    // Calls `visit(place, x, gradient)` for each pack. Without `WITH_GRADIENT`, the gradient is zero.
+    // Calls `visit(place, x, gradient)` for each vector. Without `WITH_GRADIENT`, the gradient is zero.
     template <class T, bool WITH_GRADIENT, class Visit> DEVICE void for_each(const BatchNormArgs& args, Visit visit) {
         const int64_t* const strides = args.elements.strides[0];
         const uint32_t count = exists ? args.elements.count : 0;
-        for (uint32_t pack = blockIdx.y * args.lanes + lane; pack < count; pack += gridDim.y * args.lanes) {
-            const auto place = locate(args.elements, pack, PACK);
-            const Pack<T> x = load_pack<T>(args.input, channel.at[0] + place.at[0], strides[0], place.valid);
+        for (uint32_t vec = blockIdx.y * args.lanes + lane; vec < count; vec += gridDim.y * args.lanes) {
+            const auto place = locate(args.elements, vec, VEC_SIZE);
+            const Vec<T> x = load_vec<T>(args.input, channel.at[0] + place.at[0], strides[0], place.valid);
             if constexpr (WITH_GRADIENT) {
-                visit(place, x, load_pack<T>(args.gradient, channel.at[1] + place.at[1], strides[1], place.valid));
+                visit(place, x, load_vec<T>(args.gradient, channel.at[1] + place.at[1], strides[1], place.valid));
             } else {
-                visit(place, x, Pack<T>{});
+                visit(place, x, Vec<T>{});
             }
         }
     }
@@ -57,7 +57,7 @@ template <class T> struct Moments {
     // Distances from the thread's own first element are small enough to be squared without losing the variance.
     static DEVICE Moments of(const BatchNormArgs& args, Share& share) {
         T count = 0, origin = 0, sum = 0, squares = 0;
-        share.for_each<T, false>(args, [&](const Place<3>& place, const Pack<T>& x, const Pack<T>&) {
+        share.for_each<T, false>(args, [&](const Place<3>& place, const Vec<T>& x, const Vec<T>&) {
             if (count == T(0)) origin = x.lane[0];
             count += T(place.valid);
             FOR_EACH_LANE(j) {
@@ -89,7 +89,7 @@ template <class T> struct Sums {
     static DEVICE Sums of(const BatchNormArgs& args, Share& share) {
         const T mean = read<T>(args.mean, share.number());
         Sums sums = {0, 0, 0};
-        share.for_each<T, true>(args, [&](const Place<3>& place, const Pack<T>& x, const Pack<T>& gradient) {
+        share.for_each<T, true>(args, [&](const Place<3>& place, const Vec<T>& x, const Vec<T>& gradient) {
             FOR_EACH_LANE(j) {
                 const T centred = j < place.valid ? x.lane[j] - mean : T(0);
                 sums = merge(sums, {gradient.lane[j], centred, gradient.lane[j] * centred});
@@ -144,12 +144,12 @@ template <class T, bool IS_BACKWARD> DEVICE void apply(const BatchNormArgs& args
     } else {
         level = read<T>(args.offset, share.number());
     }
-    share.for_each<T, IS_BACKWARD>(args, [&](const Place<3>& place, Pack<T> x, const Pack<T>& gradient) {
+    share.for_each<T, IS_BACKWARD>(args, [&](const Place<3>& place, Vec<T> x, const Vec<T>& gradient) {
         FOR_EACH_LANE(j) x.lane[j] = (x.lane[j] - mean) * slope + level;
         if constexpr (IS_BACKWARD) {
             FOR_EACH_LANE(j) x.lane[j] += gradient.lane[j] * scale;
         }
-        store_pack(args.output, share.channel.at[2] + place.at[2], args.elements.strides[0][2], place.valid, x);
+        store_vec(args.output, share.channel.at[2] + place.at[2], args.elements.strides[0][2], place.valid, x);
     });
 }
 

@@ -24,7 +24,7 @@ template <class T> struct Example {
     DEVICE int64_t class_of(int64_t state) const {
         if (state % 2 == 0) return args.blank;
         const int64_t label = load<int64_t>(args.labels, number * args.most_labels + state / 2);
-        return check_index(label, args.classes, args.fault) ? label : args.blank;
+        return check_index(label, args.classes, args.assert_slot) ? label : args.blank;
     }
 
     DEVICE T log_probability(int64_t frame, int64_t which) const {

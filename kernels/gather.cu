@@ -3,41 +3,41 @@
 
 #include "abi/index.h"
 
-template <class Word> static DEVICE void gather_pack(const GatherArgs& args) {
-    if (thread_number() >= args.walk.count) return;
-    const auto place = locate(args.walk, thread_number(), PACK);
-    const int64_t* const strides = args.walk.strides[0];
+template <class Word> static DEVICE void gather_vec(const GatherArgs& args) {
+    if (thread_number() >= args.offsets.count) return;
+    const auto place = locate(args.offsets, thread_number(), VEC_SIZE);
+    const int64_t* const strides = args.offsets.strides[0];
     const Word* const source = pointer<Word>(args.source, place.at[1]);
 
-    Pack<Word> pack = {};
+    Vec<Word> vec = {};
     if (strides[2] == 0) {
         const int64_t index = load<int64_t>(args.indices, place.at[2]);
-        if (check_index(index, args.axis_size, args.fault)) {
-            pack = read_pack(source + index * args.axis_stride, strides[1], place.valid);
+        if (check_index(index, args.axis_size, args.assert_slot)) {
+            vec = read_vec(source + index * args.axis_stride, strides[1], place.valid);
         }
     } else {
-        const Pack<int64_t> indices = load_pack<int64_t>(args.indices, place.at[2], strides[2], place.valid);
+        const Vec<int64_t> indices = load_vec<int64_t>(args.indices, place.at[2], strides[2], place.valid);
         FOR_EACH_LANE(j) {
-            if (j < place.valid && check_index(indices.lane[j], args.axis_size, args.fault)) {
-                pack.lane[j] = source[indices.lane[j] * args.axis_stride + j * strides[1]];
+            if (j < place.valid && check_index(indices.lane[j], args.axis_size, args.assert_slot)) {
+                vec.lane[j] = source[indices.lane[j] * args.axis_stride + j * strides[1]];
             }
         }
     }
-    write_pack(pointer<Word>(args.target, place.at[0]), strides[0], place.valid, pack);
+    write_vec(pointer<Word>(args.target, place.at[0]), strides[0], place.valid, vec);
 }
 
-KERNEL(gather_1, GatherArgs, THREADS) { gather_pack<uint8_t>(args); }
-KERNEL(gather_2, GatherArgs, THREADS) { gather_pack<uint16_t>(args); }
-KERNEL(gather_4, GatherArgs, THREADS) { gather_pack<uint32_t>(args); }
-KERNEL(gather_8, GatherArgs, THREADS) { gather_pack<uint64_t>(args); }
+KERNEL(gather_1, GatherArgs, THREADS) { gather_vec<uint8_t>(args); }
+KERNEL(gather_2, GatherArgs, THREADS) { gather_vec<uint16_t>(args); }
+KERNEL(gather_4, GatherArgs, THREADS) { gather_vec<uint32_t>(args); }
+KERNEL(gather_8, GatherArgs, THREADS) { gather_vec<uint64_t>(args); }
 
 KERNEL(flatten_indices, FlattenArgs, THREADS) {
-    if (thread_number() >= args.walk.count) return;
-    const auto place = locate(args.walk, thread_number());
+    if (thread_number() >= args.offsets.count) return;
+    const auto place = locate(args.offsets, thread_number());
     int64_t flat = 0;
     for (uint32_t axis = 0; axis < args.depth; ++axis) {
         const int64_t coordinate = load<int64_t>(args.coordinates, place.at[1] + axis * args.coordinate_stride);
-        if (!check_index(coordinate, args.sizes[axis], args.fault)) {
+        if (!check_index(coordinate, args.sizes[axis], args.assert_slot)) {
             flat = args.outside;
             break;
         }

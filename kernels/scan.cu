@@ -4,8 +4,8 @@
 
 #include "abi/scan.h"
 
-// Packs that a lane loads before it needs the first, to keep the memory busy.
-constexpr uint32_t PACKS_IN_FLIGHT = 4;
+// Vectors that a lane loads before it needs the first, to keep the memory busy.
+constexpr uint32_t VECS_IN_FLIGHT = 4;
 
 namespace {
 
@@ -22,26 +22,26 @@ template <class T> struct Chunk {
 
     DEVICE T identity() const { return T(args.multiplies); }
     DEVICE T combine(T one, T other) const { return args.multiplies ? one * other : one + other; }
-    DEVICE uint32_t valid(int64_t at) const { return uint32_t(clamp<int64_t>(end - at, 0, PACK)); }
+    DEVICE uint32_t valid(int64_t at) const { return uint32_t(clamp<int64_t>(end - at, 0, VEC_SIZE)); }
 
     DEVICE T carry_in() const {
         return args.carries != 0 && !args.totals_only ? *pointer<T>(args.carries, worker) : identity();
     }
 
     // Only a line's last chunk has lanes beyond its end. They reach nothing but its total, which no chunk needs.
-    DEVICE Pack<T> read(int64_t at) const {
-        return load_pack<T>(args.input, line.at[0] + at * args.input_stride, args.input_stride, valid(at));
+    DEVICE Vec<T> read(int64_t at) const {
+        return load_vec<T>(args.input, line.at[0] + at * args.input_stride, args.input_stride, valid(at));
     }
 
-    // Continues from `running` through the pack, and returns where that ends.
-    DEVICE T advance(T running, int64_t at, Pack<T> pack) const {
+    // Continues from `running` through the vector, and returns where that ends.
+    DEVICE T advance(T running, int64_t at, Vec<T> vec) const {
         FOR_EACH_LANE(j) {
             const T before = running;
-            running = combine(running, pack.lane[j]);
-            pack.lane[j] = args.exclusive ? before : running;
+            running = combine(running, vec.lane[j]);
+            vec.lane[j] = args.exclusive ? before : running;
         }
         if (!args.totals_only) {
-            store_pack(args.output, line.at[1] + at * args.output_stride, args.output_stride, valid(at), pack);
+            store_vec(args.output, line.at[1] + at * args.output_stride, args.output_stride, valid(at), vec);
         }
         return running;
     }
@@ -51,12 +51,12 @@ template <class T> DEVICE void scan_by_thread(const ScanArgs& args) {
     if (thread_number() >= args.workers) return;
     const Chunk<T> chunk(args, thread_number());
     T running = chunk.carry_in();
-    for (int64_t at = chunk.start; at < chunk.end; at += PACK) running = chunk.advance(running, at, chunk.read(at));
+    for (int64_t at = chunk.start; at < chunk.end; at += VEC_SIZE) running = chunk.advance(running, at, chunk.read(at));
     if (args.totals_only) *pointer<T>(args.carries, chunk.worker) = running;
 }
 
 template <class T> DEVICE void scan_by_warp(const ScanArgs& args) {
-    constexpr int64_t STEP = WARP_SIZE * PACK;
+    constexpr int64_t STEP = WARP_SIZE * VEC_SIZE;
     const uint32_t worker = blockIdx.x * (THREADS / WARP_SIZE) + threadIdx.x / WARP_SIZE;
     const uint32_t lane = threadIdx.x % WARP_SIZE;
     if (worker >= args.workers) return;
@@ -64,15 +64,15 @@ template <class T> DEVICE void scan_by_warp(const ScanArgs& args) {
 
     // When only the total is wanted, each lane keeps its own share of it.
     T running = chunk.carry_in();
-    for (int64_t first = chunk.start; first < chunk.end; first += PACKS_IN_FLIGHT * STEP) {
-        Pack<T> packs[PACKS_IN_FLIGHT];
+    for (int64_t first = chunk.start; first < chunk.end; first += VECS_IN_FLIGHT * STEP) {
+        Vec<T> vecs[VECS_IN_FLIGHT];
         UNROLL
-        for (uint32_t i = 0; i < PACKS_IN_FLIGHT; ++i) packs[i] = chunk.read(first + i * STEP + lane * PACK);
+        for (uint32_t i = 0; i < VECS_IN_FLIGHT; ++i) vecs[i] = chunk.read(first + i * STEP + lane * VEC_SIZE);
         UNROLL
-        for (uint32_t i = 0; i < PACKS_IN_FLIGHT; ++i) {
+        for (uint32_t i = 0; i < VECS_IN_FLIGHT; ++i) {
             if (first + i * STEP >= chunk.end) break;
             T through = chunk.identity();
-            FOR_EACH_LANE(j) through = chunk.combine(through, packs[i].lane[j]);
+            FOR_EACH_LANE(j) through = chunk.combine(through, vecs[i].lane[j]);
             if (args.totals_only) {
                 running = chunk.combine(running, through);
                 continue;
@@ -83,7 +83,7 @@ template <class T> DEVICE void scan_by_warp(const ScanArgs& args) {
                 if (lane >= delta) through = chunk.combine(earlier, through);
             }
             const T before = chunk.combine(running, shuffle_up(through, 1));
-            chunk.advance(lane == 0 ? running : before, first + i * STEP + lane * PACK, packs[i]);
+            chunk.advance(lane == 0 ? running : before, first + i * STEP + lane * VEC_SIZE, vecs[i]);
             running = chunk.combine(running, shuffle_from(through, WARP_SIZE - 1));
         }
     }

@@ -1,10 +1,10 @@
-// Applies updates that are sorted by the row they go to. One thread takes all the updates of a pack of the target, in
+// Applies updates that are sorted by the row they go to. One thread takes all the updates of a vector of the target, in
 // order, so there are no atomics. It crosses a long run in a few steps, by way of summaries of aligned blocks.
 #include "common/access.cuh"
 
 #include "abi/scatter.h"
 
-template <class T> static DEVICE void apply(Scatter operation, Pack<T>& values, const Pack<T>& updates) {
+template <class T> static DEVICE void apply(Scatter operation, Vec<T>& values, const Vec<T>& updates) {
     const auto each = [&](auto combine) { FOR_EACH_LANE(j) values.lane[j] = combine(values.lane[j], updates.lane[j]); };
     switch (operation) {
         case Scatter::Add: return each([](T x, T u) { return x + u; });
@@ -34,34 +34,34 @@ static DEVICE T* summary_at(const ScatterArgs& args, const Place<4>& place, uint
     return pointer<T>(args.summaries[level - 1], (entry >> SUMMARY_BITS * level) * args.row_length + place.at[2]);
 }
 
-// The thread's pack of the block that starts at `entry`. A block of level 0 is one update.
+// The thread's vector of the block that starts at `entry`. A block of level 0 is one update.
 template <class T>
-static DEVICE Pack<T> read_block(const ScatterArgs& args, const Place<4>& place, uint64_t entry, uint32_t level) {
-    const int64_t* const strides = args.walk.strides[0];
-    if (level > 0) return read_pack(summary_at<T>(args, place, entry, level), strides[2], place.valid);
+static DEVICE Vec<T> read_block(const ScatterArgs& args, const Place<4>& place, uint64_t entry, uint32_t level) {
+    const int64_t* const strides = args.offsets.strides[0];
+    if (level > 0) return read_vec(summary_at<T>(args, place, entry, level), strides[2], place.valid);
     const int64_t row = pointer<uint32_t>(args.positions)[entry];
-    return load_pack<T>(args.updates, place.at[1] + row * args.update_stride, strides[1], place.valid);
+    return load_vec<T>(args.updates, place.at[1] + row * args.update_stride, strides[1], place.valid);
 }
 
 template <class T> static DEVICE void summarise(const ScatterArgs& args) {
-    if (thread_number() >= args.walk.count) return;
-    const auto place = locate(args.walk, thread_number(), PACK);
+    if (thread_number() >= args.offsets.count) return;
+    const auto place = locate(args.offsets, thread_number(), VEC_SIZE);
     const uint32_t level = args.levels + 1;
     const uint64_t first = place.at[3] * block_length(level), step = block_length(args.levels);
     if (!reaches(args, first, level, key_of(args, first))) return;
 
     const Scatter operation = args.operation == Scatter::Subtract ? Scatter::Add : args.operation;
-    Pack<T> summary = read_block<T>(args, place, first, args.levels);
+    Vec<T> summary = read_block<T>(args, place, first, args.levels);
     NO_UNROLL
     for (uint32_t part = 1; part < block_length(1); ++part) {
         apply(operation, summary, read_block<T>(args, place, first + part * step, args.levels));
     }
-    write_pack(summary_at<T>(args, place, first, level), args.walk.strides[0][2], place.valid, summary);
+    write_vec(summary_at<T>(args, place, first, level), args.offsets.strides[0][2], place.valid, summary);
 }
 
 template <class T> static DEVICE void scatter(const ScatterArgs& args) {
-    if (thread_number() >= args.walk.count) return;
-    const auto place = locate(args.walk, thread_number(), PACK);
+    if (thread_number() >= args.offsets.count) return;
+    const auto place = locate(args.offsets, thread_number(), VEC_SIZE);
     uint64_t entry = place.at[3];
     const uint32_t key = key_of(args, entry);
     const bool assigns = args.operation == Scatter::Assign;
@@ -69,8 +69,8 @@ template <class T> static DEVICE void scatter(const ScatterArgs& args) {
     const bool is_idle = assigns ? reaches(args, entry + 1, 0, key) : entry > 0 && key_of(args, entry - 1) == key;
     if (is_idle || key >= args.target_rows) return;
 
-    const int64_t offset = place.at[0] + key * args.target_stride, stride = args.walk.strides[0][0];
-    Pack<T> values = assigns ? Pack<T>{} : load_pack<T>(args.target, offset, stride, place.valid);
+    const int64_t offset = place.at[0] + key * args.target_stride, stride = args.offsets.strides[0][0];
+    Vec<T> values = assigns ? Vec<T>{} : load_vec<T>(args.target, offset, stride, place.valid);
     do {
         uint32_t level = 0;
         while (level < args.levels && entry % block_length(level + 1) == 0 && reaches(args, entry, level + 1, key)) {
@@ -79,7 +79,7 @@ template <class T> static DEVICE void scatter(const ScatterArgs& args) {
         apply(args.operation, values, read_block<T>(args, place, entry, level));
         entry += block_length(level);
     } while (reaches(args, entry, 0, key));
-    store_pack(args.target, offset, stride, place.valid, values);
+    store_vec(args.target, offset, stride, place.valid, values);
 }
 
 #define SCATTER_KERNELS(suffix, T)                                                  \

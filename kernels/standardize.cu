@@ -14,7 +14,7 @@ template <class T> DEVICE T or_zero(T x) { return is_nan(x) ? T(0) : x; }
 template <class T> struct Group {
     const StandardizeArgs& args;
     Place<5> origin;
-    uint32_t lane, packs;
+    uint32_t lane, vecs;
     T mean, scale;
 
     DEVICE explicit Group(const StandardizeArgs& arguments) : args(arguments) {
@@ -24,7 +24,7 @@ template <class T> struct Group {
         const bool is_live = number < args.groups.count;
         origin = locate(args.groups, is_live ? number : 0);
         lane = threadIdx.x % span / args.lane_step;
-        packs = is_live ? args.members.count : 0;
+        vecs = is_live ? args.members.count : 0;
 
         // Measured from one of its elements, a constant group has exactly its mean and no deviation.
         const T pivot = is_live ? load<T>(args.operands[STANDARDIZE_X], origin.at[STANDARDIZE_X]) : T(0);
@@ -32,22 +32,22 @@ template <class T> struct Group {
         scale = T(1) / sqrt(average_of_x([&](T x) { return square(x - mean); }));
     }
 
-    template <class Visit> DEVICE void for_each_pack(Visit visit) const {
-        for (uint32_t pack = lane; pack < packs; pack += args.lanes) visit(locate(args.members, pack, PACK));
+    template <class Visit> DEVICE void for_each_vec(Visit visit) const {
+        for (uint32_t vec = lane; vec < vecs; vec += args.lanes) visit(locate(args.members, vec, VEC_SIZE));
     }
 
-    DEVICE Pack<T> read(size_t operand, const Place<5>& place) const {
+    DEVICE Vec<T> read(size_t operand, const Place<5>& place) const {
         const int64_t offset = origin.at[operand] + place.at[operand];
-        return load_pack<T>(args.operands[operand], offset, args.members.strides[0][operand], place.valid);
+        return load_vec<T>(args.operands[operand], offset, args.members.strides[0][operand], place.valid);
     }
 
-    DEVICE void write(size_t operand, const Place<5>& place, const Pack<T>& pack) const {
+    DEVICE void write(size_t operand, const Place<5>& place, const Vec<T>& vec) const {
         const int64_t offset = origin.at[operand] + place.at[operand];
-        store_pack(args.operands[operand], offset, args.members.strides[0][operand], place.valid, pack);
+        store_vec(args.operands[operand], offset, args.members.strides[0][operand], place.valid, vec);
     }
 
-    DEVICE Pack<T> standardized(const Place<5>& place) const {
-        return convert_pack<T>(read(STANDARDIZE_X, place), [&](T x) { return (x - mean) * scale; });
+    DEVICE Vec<T> standardized(const Place<5>& place) const {
+        return convert_vec<T>(read(STANDARDIZE_X, place), [&](T x) { return (x - mean) * scale; });
     }
 
     DEVICE T average(T partial_sum) const {
@@ -57,8 +57,8 @@ template <class T> struct Group {
 
     template <class Term> DEVICE T average_of_x(Term term) const {
         T sum = 0;
-        for_each_pack([&](const Place<5>& place) {
-            const Pack<T> x = read(STANDARDIZE_X, place);
+        for_each_vec([&](const Place<5>& place) {
+            const Vec<T> x = read(STANDARDIZE_X, place);
             FOR_EACH_LANE(j) if (j < place.valid) sum += term(x.lane[j]);
         });
         return average(sum);
@@ -67,9 +67,9 @@ template <class T> struct Group {
 
 template <class T> DEVICE void forward(const StandardizeArgs& args) {
     const Group<T> group(args);
-    group.for_each_pack([&](const Place<5>& place) {
-        const Pack<T> gain = group.read(STANDARDIZE_GAIN, place), bias = group.read(STANDARDIZE_OTHER, place);
-        Pack<T> y = group.standardized(place);
+    group.for_each_vec([&](const Place<5>& place) {
+        const Vec<T> gain = group.read(STANDARDIZE_GAIN, place), bias = group.read(STANDARDIZE_OTHER, place);
+        Vec<T> y = group.standardized(place);
         FOR_EACH_LANE(j) y.lane[j] = or_zero(y.lane[j]) * gain.lane[j] + bias.lane[j];
         group.write(STANDARDIZE_RESULT, place, y);
     });
@@ -79,9 +79,9 @@ template <class T> DEVICE void forward(const StandardizeArgs& args) {
 template <class T> DEVICE void backward(const StandardizeArgs& args) {
     const Group<T> group(args);
     T sum = 0, weighted_sum = 0;
-    group.for_each_pack([&](const Place<5>& place) {
-        const Pack<T> gain = group.read(STANDARDIZE_GAIN, place), gradient = group.read(STANDARDIZE_OTHER, place);
-        const Pack<T> y = group.standardized(place);
+    group.for_each_vec([&](const Place<5>& place) {
+        const Vec<T> gain = group.read(STANDARDIZE_GAIN, place), gradient = group.read(STANDARDIZE_OTHER, place);
+        const Vec<T> y = group.standardized(place);
         FOR_EACH_LANE(j) {
             if (j >= place.valid) continue;
             sum += gradient.lane[j] * gain.lane[j];
@@ -90,10 +90,10 @@ template <class T> DEVICE void backward(const StandardizeArgs& args) {
     });
     const T mean = group.average(sum), weighted_mean = group.average(weighted_sum);
 
-    group.for_each_pack([&](const Place<5>& place) {
-        const Pack<T> gain = group.read(STANDARDIZE_GAIN, place), gradient = group.read(STANDARDIZE_OTHER, place);
-        const Pack<T> y = group.standardized(place);
-        Pack<T> result, gain_terms;
+    group.for_each_vec([&](const Place<5>& place) {
+        const Vec<T> gain = group.read(STANDARDIZE_GAIN, place), gradient = group.read(STANDARDIZE_OTHER, place);
+        const Vec<T> y = group.standardized(place);
+        Vec<T> result, gain_terms;
         FOR_EACH_LANE(j) {
             const T centred = gradient.lane[j] * gain.lane[j] - mean;
             result.lane[j] = or_zero((centred - y.lane[j] * weighted_mean) * group.scale);

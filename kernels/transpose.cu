@@ -7,7 +7,7 @@ template <class Word> static DEVICE void transpose_tile(const TransposeArgs& arg
     constexpr uint32_t TILE = TRANSPOSE_TILE, LINES_AT_ONCE = THREADS / TILE;
     // The extra column spreads a row's elements over the banks.
     SHARED Word tile[TILE][TILE + 1];
-    const auto place = locate(args.walk, blockIdx.x);
+    const auto place = locate(args.offsets, blockIdx.x);
     const int64_t rows = args.rows - place.at[2], columns = args.columns - place.at[3];
     const uint32_t along = threadIdx.x % TILE, first_line = threadIdx.x / TILE;
 

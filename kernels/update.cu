@@ -3,7 +3,7 @@
 
 #include "abi/update.h"
 
-constexpr float SMALLEST_HALF = 0x1p-24f, LARGEST_HALF = 65504.0f;
+constexpr float MIN_HALF = 0x1p-24f, MAX_HALF = 65504.0f;
 
 // Moves a running mean towards `value`.
 template <class T> static DEVICE T blend(T mean, T value, T decay) { return decay * mean + (T(1) - decay) * value; }
@@ -14,7 +14,7 @@ template <class T> static DEVICE T apply(const UpdateArgs& args, const T* p, T g
     // mean divided by epsilon alone would wreck the weights.
     const auto divisor = [&](T value) {
         const bool is_narrow = args.outputs[1].dtype == Type::F16 && value > T(0);
-        return is_narrow ? clamp(value, T(SMALLEST_HALF), T(LARGEST_HALF)) : value;
+        return is_narrow ? clamp(value, T(MIN_HALF), T(MAX_HALF)) : value;
     };
     T scale, update;
     switch (args.rule) {
@@ -55,28 +55,28 @@ template <class T> static DEVICE T apply(const UpdateArgs& args, const T* p, T g
     return update;
 }
 
-template <class T> static DEVICE void update_pack(const UpdateArgs& args) {
-    if (thread_number() >= args.walk.count) return;
-    const auto place = locate(args.walk, thread_number(), PACK);
-    const int64_t* const strides = args.walk.strides[0];
+template <class T> static DEVICE void update_vec(const UpdateArgs& args) {
+    if (thread_number() >= args.offsets.count) return;
+    const auto place = locate(args.offsets, thread_number(), VEC_SIZE);
+    const int64_t* const strides = args.offsets.strides[0];
 
     T parameters[UPDATE_PARAMETERS];
     UNROLL
     for (uint32_t i = 0; i < UPDATE_PARAMETERS; ++i) parameters[i] = from_bits<T>(args.parameters[i]);
-    Pack<T> packs[UPDATE_ARRAYS];
+    Vec<T> vecs[UPDATE_ARRAYS];
     UNROLL
     for (uint32_t i = 0; i < UPDATE_ARRAYS; ++i) {
-        packs[i] = load_pack<T>(args.inputs[i], place.at[UPDATE_ARRAYS + i], strides[UPDATE_ARRAYS + i], place.valid);
+        vecs[i] = load_vec<T>(args.inputs[i], place.at[UPDATE_ARRAYS + i], strides[UPDATE_ARRAYS + i], place.valid);
     }
     FOR_EACH_LANE(j) {
-        T& gradient = packs[0].lane[j];
-        gradient = apply(args, parameters, gradient, packs[1].lane[j], packs[2].lane[j], packs[3].lane[j]);
+        T& gradient = vecs[0].lane[j];
+        gradient = apply(args, parameters, gradient, vecs[1].lane[j], vecs[2].lane[j], vecs[3].lane[j]);
     }
     UNROLL
     for (uint32_t i = 0; i < UPDATE_ARRAYS; ++i) {
-        if (args.outputs[i].address != 0) store_pack(args.outputs[i], place.at[i], strides[i], place.valid, packs[i]);
+        if (args.outputs[i].address != 0) store_vec(args.outputs[i], place.at[i], strides[i], place.valid, vecs[i]);
     }
 }
 
-KERNEL(update_f32, UpdateArgs, THREADS) { update_pack<float>(args); }
-KERNEL(update_f64, UpdateArgs, THREADS) { update_pack<double>(args); }
+KERNEL(update_f32, UpdateArgs, THREADS) { update_vec<float>(args); }
+KERNEL(update_f64, UpdateArgs, THREADS) { update_vec<double>(args); }

@@ -26,7 +26,7 @@ template <class Visit> static DEVICE void for_each_pixel(const WindowAxis* axes,
         const WindowAxis& window = axes[axis];
         int32_t pixel = position.along[axis] * window.stride - window.padding;
         NO_UNROLL
-        for (int32_t tap = 0; tap < window.taps; ++tap, pixel += window.dilation) {
+        for (int32_t tap = 0; tap < window.kernel_size; ++tap, pixel += window.dilation) {
             if (uint32_t(pixel) >= uint32_t(window.image_size)) continue;
             next(Pixel{base.offset + pixel * window.image_stride, base.number * window.image_size + pixel});
         }
@@ -41,9 +41,9 @@ template <class Visit> static DEVICE void for_each_window(const WindowAxis* axes
         const WindowAxis& window = axes[axis];
         const int32_t padded = pixel.along[axis] + window.padding;
         if (padded < 0) return;
-        const int32_t reach = (window.taps - 1) * window.dilation;
+        const int32_t reach = (window.kernel_size - 1) * window.dilation;
         const int32_t latest = window.stride == 1 ? padded : int32_t(uint32_t(padded) / uint32_t(window.stride));
-        int32_t at = minimum(latest, window.positions - 1);
+        int32_t at = minimum(latest, window.output_size - 1);
         NO_UNROLL
         for (int32_t into = padded - at * window.stride; at >= 0 && into <= reach; --at, into += window.stride) {
             const int32_t tap = window.dilation == 1 ? into : into / window.dilation;
@@ -58,7 +58,7 @@ template <class Visit> static DEVICE void for_each_window(const WindowAxis* axes
 template <class T> struct Pooled {
     T value;
     // The number of the greatest pixel: the first, if several are equal.
-    int32_t winner;
+    int32_t argmax;
     int32_t count;
 };
 
@@ -66,7 +66,7 @@ template <class T> static DEVICE Pooled<T> greatest(const WindowArgs& args, int6
     Pooled<T> pooled = {lowest<T>(), -1, 0};
     for_each_pixel(args.axes, position, [&](Pixel pixel) {
         const T x = load<T>(args.image, plane + pixel.offset);
-        const bool wins = pooled.winner < 0 || x > pooled.value || (isnan(x) && !isnan(pooled.value));
+        const bool wins = pooled.argmax < 0 || x > pooled.value || (isnan(x) && !isnan(pooled.value));
         if (wins) pooled = {x, pixel.number, 0};
     });
     return pooled;
@@ -82,23 +82,23 @@ static DEVICE Pooled<T> pool(const WindowArgs& args, int64_t plane, Point positi
         pooled.value += is_norm ? pow(fabs(x), T(args.exponent)) : x;
         ++pooled.count;
     });
-    const int32_t taps = args.axes[0].taps * args.axes[1].taps * args.axes[2].taps;
-    if (args.pooling == Pooling::AverageWithPadding) pooled.count = taps;
+    const int32_t kernel_size = args.axes[0].kernel_size * args.axes[1].kernel_size * args.axes[2].kernel_size;
+    if (args.pooling == Pooling::AverageWithPadding) pooled.count = kernel_size;
     pooled.value = is_norm ? pow(pooled.value, T(1 / args.exponent)) : pooled.value / T(maximum(pooled.count, 1));
     return pooled;
 }
 
 template <class T> static DEVICE void pool_forward(const WindowArgs& args) {
-    if (thread_number() >= args.walk.count) return;
-    const auto place = locate(args.walk, thread_number());
+    if (thread_number() >= args.offsets.count) return;
+    const auto place = locate(args.offsets, thread_number());
     const Pooled<T> pooled = pool<T>(args, place.at[1], coordinates(place), true);
     if (args.pooling != Pooling::ArgMax) store(args.output, place.at[0], pooled.value);
-    else *pointer<int32_t>(args.output.address, place.at[0]) = pooled.winner;
+    else *pointer<int32_t>(args.output.address, place.at[0]) = pooled.argmax;
 }
 
 template <class T> static DEVICE void pool_backward(const WindowArgs& args) {
-    if (thread_number() >= args.walk.count) return;
-    const auto place = locate(args.walk, thread_number());
+    if (thread_number() >= args.offsets.count) return;
+    const auto place = locate(args.offsets, thread_number());
     Pixel own = {0, 0};
     UNROLL
     for (uint32_t axis = 0; axis < SPATIAL_AXES; ++axis) {
@@ -108,10 +108,10 @@ template <class T> static DEVICE void pool_backward(const WindowArgs& args) {
 
     T total = 0;
     for_each_window(args.axes, coordinates(place), [&](Point position, int64_t offset) {
-        const T gradient = load<T>(args.windows, place.at[2] + offset);
+        const T gradient = load<T>(args.per_window, place.at[2] + offset);
         const Pooled<T> pooled = pool<T>(args, place.at[1], position, args.pooling == Pooling::Norm);
         if (args.pooling == Pooling::Max) {
-            total += pooled.winner == own.number ? gradient : T(0);
+            total += pooled.argmax == own.number ? gradient : T(0);
         } else if (args.pooling != Pooling::Norm) {
             total += gradient / T(pooled.count);
         } else if (pooled.value != T(0)) {
@@ -122,21 +122,21 @@ template <class T> static DEVICE void pool_backward(const WindowArgs& args) {
     store(args.output, place.at[0], total);
 }
 
-// The gradient of a maximum whose winners are known. A thread takes a pack of pixels if they are neighbours in a row,
-// since those share most of their windows.
-template <class T> static DEVICE void pay_winners(const WindowArgs& args) {
-    if (thread_number() >= args.walk.count) return;
-    const auto place = locate(args.walk, thread_number(), args.pack);
+// The gradient of max pooling, given the argmax of each window. A thread takes a vector of pixels if they are
+// neighbours in a row, since those share most of their windows.
+template <class T> static DEVICE void max_pool_backward(const WindowArgs& args) {
+    if (thread_number() >= args.offsets.count) return;
+    const auto place = locate(args.offsets, thread_number(), args.vec_size);
     int32_t first[SPATIAL_AXES], last[SPATIAL_AXES], number = 0;
     UNROLL
     for (uint32_t axis = 0; axis < SPATIAL_AXES; ++axis) {
         const WindowAxis& window = args.axes[axis];
         const int32_t pixel = int32_t(place.at[3 + axis]), padded = pixel + window.padding;
-        const int32_t lowest = padded - (window.taps - 1) * window.dilation;
+        const int32_t lowest = padded - (window.kernel_size - 1) * window.dilation;
         const int32_t highest = padded + (axis == SPATIAL_AXES - 1 ? int32_t(place.valid) - 1 : 0);
         const auto strides = [&](uint32_t pixels) { return window.stride == 1 ? pixels : pixels / window.stride; };
         first[axis] = lowest <= 0 ? 0 : strides(lowest - 1) + 1;
-        last[axis] = highest < 0 ? -1 : minimum<int32_t>(strides(highest), window.positions - 1);
+        last[axis] = highest < 0 ? -1 : minimum<int32_t>(strides(highest), window.output_size - 1);
         number = number * window.image_size + pixel;
     }
 
@@ -144,21 +144,21 @@ template <class T> static DEVICE void pay_winners(const WindowArgs& args) {
         NO_UNROLL
         for (int32_t at = last[axis]; at >= first[axis]; --at) next(base + at * args.axes[axis].position_stride);
     };
-    Pack<T> totals = {};
-    const auto pay = [&](int64_t window) {
-        const uint32_t lane = uint32_t(*pointer<int32_t>(args.winners.address, window)) - uint32_t(number);
-        const T gradient = load<T>(args.windows, window);
+    Vec<T> totals = {};
+    const auto accumulate = [&](int64_t window) {
+        const uint32_t lane = uint32_t(*pointer<int32_t>(args.argmax.address, window)) - uint32_t(number);
+        const T gradient = load<T>(args.per_window, window);
         FOR_EACH_LANE(j) totals.lane[j] += lane == j ? gradient : T(0);
     };
-    along(0, place.at[2], [&](int64_t plane) { along(1, plane, [&](int64_t row) { along(2, row, pay); }); });
-    store_pack(args.output, place.at[0], args.walk.strides[0][0], place.valid, totals);
+    along(0, place.at[2], [&](int64_t plane) { along(1, plane, [&](int64_t row) { along(2, row, accumulate); }); });
+    store_vec(args.output, place.at[0], args.offsets.strides[0][0], place.valid, totals);
 }
 
 template <class T> static DEVICE void sum_columns(const WindowArgs& args) {
-    if (thread_number() >= args.walk.count) return;
-    const auto place = locate(args.walk, thread_number());
+    if (thread_number() >= args.offsets.count) return;
+    const auto place = locate(args.offsets, thread_number());
     T total = 0;
-    const auto add = [&](Point, int64_t offset) { total += load<T>(args.windows, place.at[2] + offset); };
+    const auto add = [&](Point, int64_t offset) { total += load<T>(args.per_window, place.at[2] + offset); };
     for_each_window(args.axes, coordinates(place), add);
     store(args.output, place.at[0], total);
 }
@@ -167,7 +167,7 @@ KERNEL(pool_f32, WindowArgs, THREADS) { pool_forward<float>(args); }
 KERNEL(pool_f64, WindowArgs, THREADS) { pool_forward<double>(args); }
 KERNEL(pool_gradient_f32, WindowArgs, THREADS) { pool_backward<float>(args); }
 KERNEL(pool_gradient_f64, WindowArgs, THREADS) { pool_backward<double>(args); }
-KERNEL(pay_winners_f32, WindowArgs, THREADS) { pay_winners<float>(args); }
-KERNEL(pay_winners_f64, WindowArgs, THREADS) { pay_winners<double>(args); }
+KERNEL(max_pool_backward_f32, WindowArgs, THREADS) { max_pool_backward<float>(args); }
+KERNEL(max_pool_backward_f64, WindowArgs, THREADS) { max_pool_backward<double>(args); }
 KERNEL(col2im_f32, WindowArgs, THREADS) { sum_columns<float>(args); }
 KERNEL(col2im_f64, WindowArgs, THREADS) { sum_columns<double>(args); }

@@ -11,12 +11,12 @@ constexpr int32_t NO_ROW = -1;
 constexpr int SATURATION = 6;
 
 template <class T> struct Example {
-    int32_t context[MOST_ROWS];
-    bool is_locked[MOST_ROWS];
+    int32_t context[MAX_ROWS];
+    bool is_locked[MAX_ROWS];
     // The tree nodes, then the samples.
-    int32_t rows[MOST_ROWS];
+    int32_t rows[MAX_ROWS];
     // First each row's label, then the step for its error.
-    T steps[MOST_ROWS];
+    T steps[MAX_ROWS];
 };
 
 static DEVICE int64_t offset(const Table& table, int64_t row, int64_t column) {
@@ -43,7 +43,7 @@ template <class T, bool IS_NATIVE> struct Weights {
 
 // A negative index is padding.
 static DEVICE int32_t checked_row(const WordArgs& args, int64_t index, const Table& table) {
-    return index >= 0 && check_index(index, table.rows, args.fault) ? int32_t(index) : NO_ROW;
+    return index >= 0 && check_index(index, table.rows, args.assert_slot) ? int32_t(index) : NO_ROW;
 }
 
 // Sample 0 is the word itself. The others come from word2vec's linear congruential generator.

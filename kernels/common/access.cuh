@@ -4,15 +4,15 @@
 #pragma once
 
 #include "common/numbers.cuh"
-#include "common/walk.cuh"
+#include "common/offsets.cuh"
 
-template <class T> struct alignas(sizeof(T) * PACK < 16 ? sizeof(T) * PACK : 16) Pack {
-    T lane[PACK];
+template <class T> struct alignas(sizeof(T) * VEC_SIZE < 16 ? sizeof(T) * VEC_SIZE : 16) Vec {
+    T lane[VEC_SIZE];
 };
 
 #define FOR_EACH_LANE(j) \
     UNROLL               \
-    for (uint32_t j = 0; j < PACK; ++j)
+    for (uint32_t j = 0; j < VEC_SIZE; ++j)
 
 template <class T>
 constexpr Type TYPE_OF = IS_SAME<T, float>     ? Type::F32
@@ -25,27 +25,27 @@ template <class S> DEVICE S* pointer(uint64_t address, int64_t offset = 0) {
 }
 
 template <class S> DEVICE bool is_vector(const S* first, int64_t stride, uint32_t valid) {
-    return stride == 1 && valid == PACK && reinterpret_cast<uint64_t>(first) % alignof(Pack<S>) == 0;
+    return stride == 1 && valid == VEC_SIZE && reinterpret_cast<uint64_t>(first) % alignof(Vec<S>) == 0;
 }
 
 // Lanes that do not exist are zero.
-template <class S> DEVICE Pack<S> read_pack(const S* first, int64_t stride, uint32_t valid) {
-    if (is_vector(first, stride, valid)) return *reinterpret_cast<const Pack<S>*>(first);
-    Pack<S> pack;
-    FOR_EACH_LANE(j) pack.lane[j] = j < valid ? first[j * stride] : S(0);
-    return pack;
+template <class S> DEVICE Vec<S> read_vec(const S* first, int64_t stride, uint32_t valid) {
+    if (is_vector(first, stride, valid)) return *reinterpret_cast<const Vec<S>*>(first);
+    Vec<S> vec;
+    FOR_EACH_LANE(j) vec.lane[j] = j < valid ? first[j * stride] : S(0);
+    return vec;
 }
 
-template <class S> DEVICE void write_pack(S* first, int64_t stride, uint32_t valid, const Pack<S>& pack) {
+template <class S> DEVICE void write_vec(S* first, int64_t stride, uint32_t valid, const Vec<S>& vec) {
     if (is_vector(first, stride, valid)) {
-        *reinterpret_cast<Pack<S>*>(first) = pack;
+        *reinterpret_cast<Vec<S>*>(first) = vec;
     } else {
-        FOR_EACH_LANE(j) if (j < valid) first[j * stride] = pack.lane[j];
+        FOR_EACH_LANE(j) if (j < valid) first[j * stride] = vec.lane[j];
     }
 }
 
-template <class To, class From, class Convert> DEVICE Pack<To> convert_pack(const Pack<From>& from, Convert convert) {
-    Pack<To> to;
+template <class To, class From, class Convert> DEVICE Vec<To> convert_vec(const Vec<From>& from, Convert convert) {
+    Vec<To> to;
     FOR_EACH_LANE(j) to.lane[j] = To(convert(from.lane[j]));
     return to;
 }
@@ -112,48 +112,48 @@ template <class T> DEVICE void store(const Array& array, int64_t offset, T x) {
     else store_any(array.address, array.dtype, offset, x);
 }
 
-template <class T> DEVICE Pack<T> load_pack(const Array& array, int64_t offset, int64_t stride, uint32_t valid) {
-    Pack<T> pack;
+template <class T> DEVICE Vec<T> load_vec(const Array& array, int64_t offset, int64_t stride, uint32_t valid) {
+    Vec<T> vec;
     if (array.address == 0) {
-        FOR_EACH_LANE(j) pack.lane[j] = from_bits<T>(array.value);
+        FOR_EACH_LANE(j) vec.lane[j] = from_bits<T>(array.value);
     } else if (array.dtype == TYPE_OF<T>) {
-        pack = read_pack(pointer<T>(array.address, offset), stride, valid);
+        vec = read_vec(pointer<T>(array.address, offset), stride, valid);
     } else if (IS_SAME<T, float> && (array.dtype == Type::F16 || array.dtype == Type::BF16)) {
         const auto widen = [&](uint16_t x) {
             return array.dtype == Type::F16 ? half_to_float(x) : bfloat16_to_float(x);
         };
-        pack = convert_pack<T>(read_pack(pointer<uint16_t>(array.address, offset), stride, valid), widen);
+        vec = convert_vec<T>(read_vec(pointer<uint16_t>(array.address, offset), stride, valid), widen);
     } else if (IS_SAME<T, int64_t> && array.dtype == Type::I32) {
-        pack = convert_pack<T>(read_pack(pointer<int32_t>(array.address, offset), stride, valid),
+        vec = convert_vec<T>(read_vec(pointer<int32_t>(array.address, offset), stride, valid),
                                [](int32_t x) { return x; });
     } else if (IS_SAME<T, double> && array.dtype == Type::F32) {
-        pack =
-            convert_pack<T>(read_pack(pointer<float>(array.address, offset), stride, valid), [](float x) { return x; });
+        vec =
+            convert_vec<T>(read_vec(pointer<float>(array.address, offset), stride, valid), [](float x) { return x; });
     } else {
-        FOR_EACH_LANE(j) pack.lane[j] = j < valid ? load_any<T>(array.address, array.dtype, offset + j * stride) : T(0);
+        FOR_EACH_LANE(j) vec.lane[j] = j < valid ? load_any<T>(array.address, array.dtype, offset + j * stride) : T(0);
     }
-    return pack;
+    return vec;
 }
 
 template <class T>
-DEVICE void store_pack(const Array& array, int64_t offset, int64_t stride, uint32_t valid, const Pack<T>& pack) {
+DEVICE void store_vec(const Array& array, int64_t offset, int64_t stride, uint32_t valid, const Vec<T>& vec) {
     if (array.dtype == TYPE_OF<T>) {
-        write_pack(pointer<T>(array.address, offset), stride, valid, pack);
+        write_vec(pointer<T>(array.address, offset), stride, valid, vec);
     } else if (IS_SAME<T, float> && (array.dtype == Type::F16 || array.dtype == Type::BF16)) {
         const auto narrow = [&](T x) {
             return array.dtype == Type::F16 ? float_to_half(float(x)) : float_to_bfloat16(float(x));
         };
-        write_pack(pointer<uint16_t>(array.address, offset), stride, valid, convert_pack<uint16_t>(pack, narrow));
+        write_vec(pointer<uint16_t>(array.address, offset), stride, valid, convert_vec<uint16_t>(vec, narrow));
     } else if (IS_SAME<T, int64_t> && array.dtype == Type::I32) {
-        write_pack(pointer<int32_t>(array.address, offset), stride, valid,
-                   convert_pack<int32_t>(pack, [](T x) { return x; }));
+        write_vec(pointer<int32_t>(array.address, offset), stride, valid,
+                   convert_vec<int32_t>(vec, [](T x) { return x; }));
     } else if (IS_SAME<T, double> && array.dtype == Type::F32) {
-        write_pack(pointer<float>(array.address, offset), stride, valid,
-                   convert_pack<float>(pack, [](T x) { return x; }));
+        write_vec(pointer<float>(array.address, offset), stride, valid,
+                   convert_vec<float>(vec, [](T x) { return x; }));
     } else if (array.dtype == Type::Bool) {
         const auto truth = [](T x) { return x != T(0); };
-        write_pack(pointer<uint8_t>(array.address, offset), stride, valid, convert_pack<uint8_t>(pack, truth));
+        write_vec(pointer<uint8_t>(array.address, offset), stride, valid, convert_vec<uint8_t>(vec, truth));
     } else {
-        FOR_EACH_LANE(j) if (j < valid) store_any(array.address, array.dtype, offset + j * stride, pack.lane[j]);
+        FOR_EACH_LANE(j) if (j < valid) store_any(array.address, array.dtype, offset + j * stride, vec.lane[j]);
     }
 }

@@ -1,7 +1,7 @@
 // Reductions among some of a block's threads.
 #pragma once
 
-#include "common/walk.cuh"
+#include "common/offsets.cuh"
 
 // Combines the values of each `lanes` threads that are `step` apart, in a fixed order, and gives all of them the
 // result. Both are powers of two, `combine` must be commutative, and the whole block must take part.

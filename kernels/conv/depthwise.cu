@@ -4,8 +4,8 @@
 #include "abi/conv.h"
 
 template <class T> static DEVICE void convolve(const DepthwiseArgs& args) {
-    if (thread_number() >= args.walk.count) return;
-    const auto place = locate(args.walk, thread_number());
+    if (thread_number() >= args.offsets.count) return;
+    const auto place = locate(args.offsets, thread_number());
     const T *const image = pointer<T>(args.image, place.at[1]), *const filter = pointer<T>(args.weights, place.at[2]);
 
     // Calls `next` with the offsets of each pixel and tap along one axis. Padding is skipped.
@@ -13,7 +13,7 @@ template <class T> static DEVICE void convolve(const DepthwiseArgs& args) {
         const WindowAxis& window = args.axes[axis];
         int32_t pixel = int32_t(place.at[4 + axis]) * window.stride - window.padding;
         NO_UNROLL
-        for (int32_t tap = 0; tap < window.taps; ++tap, pixel += window.dilation) {
+        for (int32_t tap = 0; tap < window.kernel_size; ++tap, pixel += window.dilation) {
             if (uint32_t(pixel) >= uint32_t(window.image_size)) continue;
             next(pixels + pixel * int32_t(window.image_stride), taps + tap * int32_t(window.tap_stride));
         }

@@ -1,13 +1,13 @@
 // The two ways in which a block multiplies its panels. In both, a thread keeps SQUARES x SQUARES squares of 4 x 4
-// results, and `row` and `column` say where a square is in the tile, in packs.
+// results, and `row` and `column` say where a square is in the tile, in vectors.
 #pragma once
 
 #include "conv/panels.cuh"
 #include "platform/matrix.cuh"
 
 template <class T, uint32_t ROWS, uint32_t COLUMNS, uint32_t SQUARES_> struct PlainMultiplier {
-    static constexpr uint32_t SQUARES = SQUARES_, DEPTH = CONTRACTION_STEP / SQUARES;
-    static constexpr uint32_t DOWN = ROWS / PACK / SQUARES, ACROSS = COLUMNS / PACK / SQUARES;
+    static constexpr uint32_t SQUARES = SQUARES_, DEPTH = IMPLICIT_GEMM_STEP / SQUARES;
+    static constexpr uint32_t DOWN = ROWS / VEC_SIZE / SQUARES, ACROSS = COLUMNS / VEC_SIZE / SQUARES;
     static_assert(DOWN * ACROSS == THREADS);
     // A warp is close to a square, so that it reads little of both panels.
     static constexpr uint32_t WARP_WIDTH = ACROSS < 8 ? ACROSS : 8, WARPS_ACROSS = ACROSS / WARP_WIDTH;
@@ -15,7 +15,7 @@ template <class T, uint32_t ROWS, uint32_t COLUMNS, uint32_t SQUARES_> struct Pl
     using Number = T;
     using Rows = TileSide<T, ROWS, DEPTH>;
     using Columns = TileSide<T, COLUMNS, DEPTH>;
-    using Totals = Pack<T>[SQUARES * PACK][SQUARES];
+    using Totals = Vec<T>[SQUARES * VEC_SIZE][SQUARES];
 
     static DEVICE uint32_t row(uint32_t square) {
         const uint32_t warp = threadIdx.x / WARP_SIZE, lane = threadIdx.x % WARP_SIZE;
@@ -31,15 +31,15 @@ template <class T, uint32_t ROWS, uint32_t COLUMNS, uint32_t SQUARES_> struct Pl
     static DEVICE void multiply(const Rows& rows, const Columns& columns, uint32_t panel, Totals& totals) {
         UNROLL
         for (uint32_t depth = 0; depth < DEPTH; ++depth) {
-            Pack<T> down[SQUARES], across[SQUARES];
+            Vec<T> down[SQUARES], across[SQUARES];
             UNROLL
             for (uint32_t square = 0; square < SQUARES; ++square) {
-                down[square] = rows.pack(panel, depth, row(square));
-                across[square] = columns.pack(panel, depth, column(square));
+                down[square] = rows.vec(panel, depth, row(square));
+                across[square] = columns.vec(panel, depth, column(square));
             }
             UNROLL
-            for (uint32_t i = 0; i < SQUARES * PACK; ++i) {
-                const T factor = down[i / PACK].lane[i % PACK];
+            for (uint32_t i = 0; i < SQUARES * VEC_SIZE; ++i) {
+                const T factor = down[i / VEC_SIZE].lane[i % VEC_SIZE];
                 UNROLL
                 for (uint32_t square = 0; square < SQUARES; ++square) {
                     FOR_EACH_LANE(j) totals[i][square].lane[j] += factor * across[square].lane[j];
@@ -51,7 +51,7 @@ template <class T, uint32_t ROWS, uint32_t COLUMNS, uint32_t SQUARES_> struct Pl
 
 // On tensor cores, in TF32. A warp makes 64 x 32 results.
 //
-// Which row or column of the tile a lane supplies is our choice. So a lane reads a whole pack, and gives each of its
+// Which row or column of the tile a lane supplies is our choice. So a lane reads a whole vector, and gives each of its
 // four values to another matrix product, or half of one. The results then come out as squares too.
 template <uint32_t ROWS, uint32_t COLUMNS, uint32_t DEPTH_> struct TensorMultiplier {
     static constexpr uint32_t SQUARES = 2, DEPTH = DEPTH_, WARPS_ACROSS = COLUMNS / 32;
@@ -60,14 +60,14 @@ template <uint32_t ROWS, uint32_t COLUMNS, uint32_t DEPTH_> struct TensorMultipl
     using Number = float;
     using Rows = TileSide<float, ROWS, DEPTH>;
     using Columns = TileSide<float, COLUMNS, DEPTH>;
-    using Totals = Pack<float>[SQUARES * PACK][SQUARES];
+    using Totals = Vec<float>[SQUARES * VEC_SIZE][SQUARES];
 
-    // Which of eight packs a lane reads. Neighbouring groups of lanes are four apart, and so on other banks.
-    static DEVICE uint32_t own_pack() { return threadIdx.x / 4 % 2 * 4 + threadIdx.x % WARP_SIZE / 8; }
+    // Which of eight vectors a lane reads. Neighbouring groups of lanes are four apart, and so on other banks.
+    static DEVICE uint32_t own_vec() { return threadIdx.x / 4 % 2 * 4 + threadIdx.x % WARP_SIZE / 8; }
     static DEVICE uint32_t warp_left() { return threadIdx.x / WARP_SIZE % WARPS_ACROSS * 8; }
 
     static DEVICE uint32_t row(uint32_t square) {
-        return threadIdx.x / WARP_SIZE / WARPS_ACROSS * 16 + square * 8 + own_pack();
+        return threadIdx.x / WARP_SIZE / WARPS_ACROSS * 16 + square * 8 + own_vec();
     }
 
     static DEVICE uint32_t column(uint32_t square) { return warp_left() + square * 4 + threadIdx.x % 4; }
@@ -77,19 +77,19 @@ template <uint32_t ROWS, uint32_t COLUMNS, uint32_t DEPTH_> struct TensorMultipl
     static DEVICE void multiply(const Rows& rows, const Columns& columns, uint32_t panel, Totals& totals) {
         UNROLL
         for (uint32_t depth = threadIdx.x % 4, step = 0; step < DEPTH / 8; ++step, depth += 8) {
-            const Words b_low = bit_cast<Words>(columns.pack(panel, depth, warp_left() + own_pack()));
-            const Words b_high = bit_cast<Words>(columns.pack(panel, depth + 4, warp_left() + own_pack()));
+            const Words b_low = bit_cast<Words>(columns.vec(panel, depth, warp_left() + own_vec()));
+            const Words b_high = bit_cast<Words>(columns.vec(panel, depth + 4, warp_left() + own_vec()));
             UNROLL
             for (uint32_t square = 0; square < SQUARES; ++square) {
-                const Words low = bit_cast<Words>(rows.pack(panel, depth, row(square)));
-                const Words high = bit_cast<Words>(rows.pack(panel, depth + 4, row(square)));
+                const Words low = bit_cast<Words>(rows.vec(panel, depth, row(square)));
+                const Words high = bit_cast<Words>(rows.vec(panel, depth + 4, row(square)));
                 UNROLL
-                for (uint32_t i = 0; i < PACK; i += 2) {
+                for (uint32_t i = 0; i < VEC_SIZE; i += 2) {
                     const Words a = {{low.word[i], low.word[i + 1], high.word[i], high.word[i + 1]}};
-                    auto &upper = totals[square * PACK + i], &lower = totals[square * PACK + i + 1];
+                    auto &upper = totals[square * VEC_SIZE + i], &lower = totals[square * VEC_SIZE + i + 1];
                     FOR_EACH_LANE(j) {
                         float sums[4] = {upper[0].lane[j], upper[1].lane[j], lower[0].lane[j], lower[1].lane[j]};
-                        multiply_matrices<Format::TF32>(sums, a, b_low.word[j], b_high.word[j]);
+                        mma_sync<Format::TF32>(sums, a, b_low.word[j], b_high.word[j]);
                         upper[0].lane[j] = sums[0], upper[1].lane[j] = sums[1];
                         lower[0].lane[j] = sums[2], lower[1].lane[j] = sums[3];
                     }

@@ -1,4 +1,4 @@
-// Gathers the factors of a contraction into shared memory.
+// Gathers the factors of an implicit GEMM into shared memory.
 //
 // An element's offset is the sum of the offsets of its two indices, and it is padding if their masks share a bit. The
 // block works out offsets and masks once, into tables, so that a load costs a few instructions in any layout.
@@ -29,7 +29,7 @@ DEVICE Located locate_index(const ProductIndex& index, uint32_t number) {
         if (axis.masking != Masking::Position) continue;
         uint32_t pixel = coordinate * axis.stride - axis.padding;
         NO_UNROLL
-        for (int32_t tap = 0; tap < axis.taps; ++tap, pixel += axis.dilation) {
+        for (int32_t tap = 0; tap < axis.kernel_size; ++tap, pixel += axis.dilation) {
             found.mask |= uint32_t(pixel >= axis.image_size) << (axis.first_bit + tap);
         }
     }
@@ -59,12 +59,12 @@ template <class T, uint32_t TILE, uint32_t DEPTH> struct TileSide {
     static constexpr uint32_t SHARE = TILE * DEPTH / THREADS;
 
     // Table entries that are read as vectors.
-    struct alignas(SHARE < PACK ? SHARE * 4 : 16) Run {
+    struct alignas(SHARE < VEC_SIZE ? SHARE * 4 : 16) Run {
         uint32_t entries[SHARE];
     };
 
     // The padding keeps the writes of threads along the depth off each other's banks.
-    alignas(16) T panels[2][DEPTH][TILE + PACK];
+    alignas(16) T panels[2][DEPTH][TILE + VEC_SIZE];
     alignas(16) uint32_t sources[TILE];
     alignas(16) uint32_t masks[TILE];
     alignas(16) uint32_t targets[TILE];
@@ -104,12 +104,12 @@ template <class T, uint32_t TILE, uint32_t DEPTH> struct TileSide {
     template <bool ALONG_DEPTH> DEVICE void put(uint32_t panel, const T (&share)[SHARE]) {
         const uint32_t outer = ALONG_DEPTH ? threadIdx.x / DEPTH * SHARE : threadIdx.x % TILE;
         const uint32_t depth = ALONG_DEPTH ? threadIdx.x % DEPTH : threadIdx.x / TILE * SHARE;
-        if constexpr (ALONG_DEPTH && SHARE >= PACK) {
+        if constexpr (ALONG_DEPTH && SHARE >= VEC_SIZE) {
             UNROLL
-            for (uint32_t i = 0; i < SHARE; i += PACK) {
-                Pack<T> pack;
-                FOR_EACH_LANE(j) pack.lane[j] = share[i + j];
-                *reinterpret_cast<Pack<T>*>(&panels[panel][depth][outer + i]) = pack;
+            for (uint32_t i = 0; i < SHARE; i += VEC_SIZE) {
+                Vec<T> vec;
+                FOR_EACH_LANE(j) vec.lane[j] = share[i + j];
+                *reinterpret_cast<Vec<T>*>(&panels[panel][depth][outer + i]) = vec;
             }
         } else {
             UNROLL
@@ -119,7 +119,7 @@ template <class T, uint32_t TILE, uint32_t DEPTH> struct TileSide {
         }
     }
 
-    DEVICE Pack<T> pack(uint32_t panel, uint32_t depth, uint32_t number) const {
-        return *reinterpret_cast<const Pack<T>*>(&panels[panel][depth][number * PACK]);
+    DEVICE Vec<T> vec(uint32_t panel, uint32_t depth, uint32_t number) const {
+        return *reinterpret_cast<const Vec<T>*>(&panels[panel][depth][number * VEC_SIZE]);
     }
 };

@@ -14,12 +14,12 @@ constexpr uint32_t ROWS = GEMM_LARGE_TILE, CHUNKS = GEMM_STEP_BYTES / sizeof(Wor
 DEVICE uint32_t chunk_at(uint32_t row, uint32_t chunk) { return row * CHUNKS + (chunk ^ (row / 2 % CHUNKS)); }
 
 // Copies this thread's chunk of a few of a panel's TILE rows, step after step.
-template <uint32_t TILE, uint32_t BLOCK> struct Feeder {
+template <uint32_t TILE, uint32_t BLOCK> struct TileLoader {
     static constexpr uint32_t ROWS_AT_ONCE = BLOCK / CHUNKS;
     const uint8_t* rows[TILE / ROWS_AT_ONCE];
 
     // Rows past the edge repeat the last one: their results are dropped.
-    DEVICE Feeder(const uint8_t* corner, int64_t row_bytes, int64_t row_count, uint32_t first_row) {
+    DEVICE TileLoader(const uint8_t* corner, int64_t row_bytes, int64_t row_count, uint32_t first_row) {
         UNROLL
         for (uint32_t i = 0; i < TILE / ROWS_AT_ONCE; ++i) {
             rows[i] = corner + minimum<int64_t>(first_row + i * ROWS_AT_ONCE, row_count - 1) * row_bytes;
@@ -30,7 +30,7 @@ template <uint32_t TILE, uint32_t BLOCK> struct Feeder {
         UNROLL
         for (uint32_t i = 0; i < TILE / ROWS_AT_ONCE; ++i) {
             const uint32_t slot = chunk_at(threadIdx.x / CHUNKS, threadIdx.x % CHUNKS) + i * ROWS_AT_ONCE * CHUNKS;
-            start_copy(&panel[slot], rows[i] + offset, bytes);
+            cp_async(&panel[slot], rows[i] + offset, bytes);
         }
     }
 };
@@ -45,8 +45,8 @@ template <Format FORMAT, uint32_t WARPS_ACROSS> struct Fragments {
         const uint32_t first_b = chunk_at(warp % WARPS_ACROSS * 64 + lane / 16 * 8 + lane % 8, 2 * half + lane / 8 % 2);
         UNROLL
         for (uint32_t i = 0; i < 4; ++i) {
-            a[i] = load_matrices(&panel_a[first_a + i * 16 * CHUNKS]);
-            b[i] = load_matrices(&panel_b[first_b + i * 16 * CHUNKS]);
+            a[i] = ldmatrix(&panel_a[first_a + i * 16 * CHUNKS]);
+            b[i] = ldmatrix(&panel_b[first_b + i * 16 * CHUNKS]);
         }
     }
 
@@ -62,18 +62,18 @@ template <Format FORMAT, uint32_t WARPS_ACROSS> struct Fragments {
         for (uint32_t i = 0; i < 4; ++i) {
             UNROLL
             for (uint32_t j = 0; j < 8; ++j) {
-                multiply_matrices<FORMAT>(totals[i][j], a[i], b[j / 2].word[j % 2 * 2], b[j / 2].word[j % 2 * 2 + 1]);
+                mma_sync<FORMAT>(totals[i][j], a[i], b[j / 2].word[j % 2 * 2], b[j / 2].word[j % 2 * 2 + 1]);
             }
         }
     }
 };
 
-DEVICE_NOINLINE void emit(Array c, int64_t offset, int64_t stride, uint32_t valid, float beta, Pack<float> pack) {
+DEVICE_NOINLINE void emit(Array c, int64_t offset, int64_t stride, uint32_t valid, float beta, Vec<float> vec) {
     if (beta != 0) {
-        const Pack<float> old = load_pack<float>(c, offset, stride, valid);
-        FOR_EACH_LANE(j) pack.lane[j] += beta * old.lane[j];
+        const Vec<float> old = load_vec<float>(c, offset, stride, valid);
+        FOR_EACH_LANE(j) vec.lane[j] += beta * old.lane[j];
     }
-    store_pack(c, offset, stride, valid, pack);
+    store_vec(c, offset, stride, valid, vec);
 }
 
 template <Format FORMAT, class Element, uint32_t COLUMNS, uint32_t STAGES> DEVICE void multiply(const GemmArgs& args) {
@@ -88,8 +88,8 @@ template <Format FORMAT, class Element, uint32_t COLUMNS, uint32_t STAGES> DEVIC
     const uint32_t row = threadIdx.x / CHUNKS, column = row / 16 * 16 + row % 8 / 2 * 4 + row / 8 % 2 * 2 + row % 2;
     const auto corner_a = reinterpret_cast<const uint8_t*>(element<Element>(args.a, tile.top, tile.start));
     const auto corner_b = reinterpret_cast<const uint8_t*>(element<Element>(args.b, tile.start, tile.left));
-    const Feeder<ROWS, COLUMNS> a(corner_a, args.a.row_stride * int64_t(sizeof(Element)), args.m - tile.top, row);
-    const Feeder<COLUMNS, COLUMNS> b(corner_b, args.b.column_stride * int64_t(sizeof(Element)), args.n - tile.left,
+    const TileLoader<ROWS, COLUMNS> a(corner_a, args.a.row_stride * int64_t(sizeof(Element)), args.m - tile.top, row);
+    const TileLoader<COLUMNS, COLUMNS> b(corner_b, args.b.column_stride * int64_t(sizeof(Element)), args.n - tile.left,
                                      column);
 
     const uint32_t depth_bytes = tile.depth * sizeof(Element);
@@ -98,7 +98,7 @@ template <Format FORMAT, class Element, uint32_t COLUMNS, uint32_t STAGES> DEVIC
         const uint32_t bytes = offset < depth_bytes ? minimum<uint32_t>(depth_bytes - offset, sizeof(Words)) : 0;
         a.fetch(ring.a[stage], bytes > 0 ? offset : 0, bytes);
         b.fetch(ring.b[stage], bytes > 0 ? offset : 0, bytes);
-        close_copy_group();
+        cp_async_commit_group();
         offset += GEMM_STEP_BYTES;
     };
 
@@ -106,7 +106,7 @@ template <Format FORMAT, class Element, uint32_t COLUMNS, uint32_t STAGES> DEVIC
     Fragments<FORMAT, WARPS_ACROSS> first, second;
     UNROLL
     for (uint32_t stage = 0; stage < STAGES - 1; ++stage) fetch(stage);
-    await_copy_groups<STAGES - 2>();
+    cp_async_wait_group<STAGES - 2>();
     sync_block();
     first.load(ring.a[0], ring.b[0], 0);
     NO_UNROLL
@@ -114,13 +114,13 @@ template <Format FORMAT, class Element, uint32_t COLUMNS, uint32_t STAGES> DEVIC
         second.load(ring.a[stage], ring.b[stage], 1);
         fetch(stage == 0 ? STAGES - 1 : stage - 1);
         first.multiply(totals);
-        await_copy_groups<STAGES - 2>();
+        cp_async_wait_group<STAGES - 2>();
         sync_block();
         stage = stage == STAGES - 1 ? 0 : stage + 1;
         first.load(ring.a[stage], ring.b[stage], 0);
         second.multiply(totals);
     }
-    await_copy_groups<0>();
+    cp_async_wait_group<0>();
 
     const uint32_t warp = threadIdx.x / WARP_SIZE, lane = threadIdx.x % WARP_SIZE;
     const int64_t top = tile.top + warp / WARPS_ACROSS * 64 + lane / 4;
@@ -133,10 +133,10 @@ template <Format FORMAT, class Element, uint32_t COLUMNS, uint32_t STAGES> DEVIC
         for (uint32_t j = 0; j < 4; ++j) {
             const int64_t c_row = top + 8 * i, c_column = left + 16 * j;
             if (c_row >= args.m || c_column >= args.n) continue;
-            Pack<float> pack;
-            FOR_EACH_LANE(k) pack.lane[k] = alpha * totals[i / 2][2 * j + k / 2][i % 2 * 2 + k % 2];
+            Vec<float> vec;
+            FOR_EACH_LANE(k) vec.lane[k] = alpha * totals[i / 2][2 * j + k / 2][i % 2 * 2 + k % 2];
             emit({args.c.address, 0, args.c_type}, origin + c_row * args.c.row_stride + c_column * args.c.column_stride,
-                 args.c.column_stride, uint32_t(minimum<int64_t>(args.n - c_column, PACK)), beta, pack);
+                 args.c.column_stride, uint32_t(minimum<int64_t>(args.n - c_column, VEC_SIZE)), beta, vec);
         }
     }
 }

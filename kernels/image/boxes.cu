@@ -25,14 +25,14 @@ template <class T> static DEVICE T sample(const CropArgs& args, int64_t plane, T
 }
 
 template <class T> static DEVICE void crop_element(const CropArgs& args) {
-    if (thread_number() >= args.walk.count) return;
-    const auto place = locate(args.walk, thread_number());
+    if (thread_number() >= args.offsets.count) return;
+    const auto place = locate(args.offsets, thread_number());
     const T* const edges = pointer<T>(args.boxes, 4 * place.at[2]);
     const int64_t image = load<int64_t>(args.sources, place.at[2]);
     const T y = position(edges[0], edges[2], place.at[3], args.crop_sizes[0], args.sizes[1]);
     const T x = position(edges[1], edges[3], place.at[4], args.crop_sizes[1], args.sizes[2]);
-    const bool is_inside = check_index(image, args.sizes[0], args.fault) && y >= T(0) && y <= T(args.sizes[1] - 1) &&
-                           x >= T(0) && x <= T(args.sizes[2] - 1);
+    const bool is_inside = check_index(image, args.sizes[0], args.assert_slot) && y >= T(0) &&
+                           y <= T(args.sizes[1] - 1) && x >= T(0) && x <= T(args.sizes[2] - 1);
     const T value = is_inside ? sample(args, place.at[1] + image * args.strides[0], y, x) : T(args.outside);
     store(args.output, place.at[0], value);
 }
@@ -42,8 +42,8 @@ KERNEL(crop_f64, CropArgs, THREADS) { crop_element<double>(args); }
 
 // Each pixel looks for the last box whose outline it is on, so boxes that cross need no order of writes.
 KERNEL(outline, OutlineArgs, THREADS) {
-    if (thread_number() >= args.walk.count) return;
-    const auto place = locate(args.walk, thread_number());
+    if (thread_number() >= args.offsets.count) return;
+    const auto place = locate(args.offsets, thread_number());
     const int64_t row = place.at[2], column = place.at[3];
     for (int64_t box = args.box_count - 1; box >= 0; --box) {
         const float* const edges = pointer<float>(args.boxes, 4 * (place.at[1] * args.box_count + box));

@@ -44,8 +44,8 @@ template <class T> static DEVICE Pixel<T> recoloured(const ColourArgs& args, con
 }
 
 template <class T> static DEVICE void recolour_pixel(const ColourArgs& args) {
-    if (thread_number() >= args.walk.count) return;
-    const auto place = locate(args.walk, thread_number());
+    if (thread_number() >= args.offsets.count) return;
+    const auto place = locate(args.offsets, thread_number());
     Pixel<T> pixel;
     UNROLL
     for (uint32_t i = 0; i < 3; ++i) pixel.channel[i] = load<T>(args.input, place.at[1] + i * args.input_stride);

@@ -20,8 +20,9 @@ template <template <class> class Cell, class T> DEVICE void fused_step(const typ
 
     SHARED T products[THREADS];
     const uint32_t warp_top = top + place / WARP_SIZE * WARP_EXAMPLES;
-    products[threadIdx.x] = args.products.is_packed ? warp_products<T, PACK>(args.products, step, gate, warp_top, left)
-                                                    : warp_products<T, 1>(args.products, step, gate, warp_top, left);
+    products[threadIdx.x] = args.products.is_packed
+                                ? warp_products<T, VEC_SIZE>(args.products, step, gate, warp_top, left)
+                                : warp_products<T, 1>(args.products, step, gate, warp_top, left);
     sync_block();
     if (has_cell) cell.finish(args, read_gates(products + place, step.rule.order, TILE_CELLS));
 }

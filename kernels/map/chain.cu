@@ -1,4 +1,4 @@
-// Several maps in one launch. A thread takes the same pack of every operand, so it needs no other's results.
+// Several maps in one launch. A thread takes the same vector of every operand, so it needs no other's results.
 #include "map/formula.cuh"
 
 #include "abi/chain.h"
@@ -32,18 +32,18 @@ static DEVICE bool is_output_of(const ChainStep& writer, const ChainStep& step, 
 
 // A result stays in registers for the next step, and is not stored at all if that step overwrites it.
 KERNEL(chain_f32, ChainArgs, THREADS) {
-    const uint32_t first = thread_number() * PACK;
-    Pack<float> result = {};
+    const uint32_t first = thread_number() * VEC_SIZE;
+    Vec<float> result = {};
     NO_UNROLL
     for (uint32_t number = 0; number < args.count; ++number) {
         const ChainStep& step = args.steps[number];
         if (first >= step.length) continue;
-        const uint32_t valid = minimum<uint32_t>(step.length - first, PACK);
+        const uint32_t valid = minimum<uint32_t>(step.length - first, VEC_SIZE);
         const auto input = [&](uint32_t i) {
             const uint64_t address = step.inputs[i];
-            if (address == 0) return Pack<float>{{step.values[i], step.values[i], step.values[i], step.values[i]}};
+            if (address == 0) return Vec<float>{{step.values[i], step.values[i], step.values[i], step.values[i]}};
             if (number > 0 && is_output_of(args.steps[number - 1], step, address)) return result;
-            return read_pack(pointer<float>(address, first), 1, valid);
+            return read_vec(pointer<float>(address, first), 1, valid);
         };
         Operands<float> in = {input(0), input(1), input(2), {}, {}, 0};
         UNROLL
@@ -52,6 +52,6 @@ KERNEL(chain_f32, ChainArgs, THREADS) {
         if (number + 1 < args.count && is_output_of(step, args.steps[number + 1], args.steps[number + 1].output)) {
             continue;
         }
-        write_pack(pointer<float>(step.output, first), 1, valid, result);
+        write_vec(pointer<float>(step.output, first), 1, valid, result);
     }
 }

@@ -54,7 +54,7 @@ template <class T, uint32_t FROM, uint32_t TO> DEVICE constexpr bool has_formula
 }
 
 template <class T> struct Operands {
-    Pack<T> x, y, z;
+    Vec<T> x, y, z;
     T parameters[MAP_PARAMETERS];
     Site site;
     int64_t index_stride;
@@ -62,7 +62,7 @@ template <class T> struct Operands {
 
 // A binary search among the lines [FROM, TO). Every thread takes the same branches.
 template <class T, uint32_t FROM, uint32_t TO>
-DEVICE void evaluate(uint32_t formula, const Operands<T>& in, Pack<T>& out) {
+DEVICE void evaluate(uint32_t formula, const Operands<T>& in, Vec<T>& out) {
     if constexpr (TO - FROM > 1) {
         constexpr uint32_t MIDDLE = (FROM + TO) / 2;
         if constexpr (!has_formula<T, FROM, MIDDLE>()) evaluate<T, MIDDLE, TO>(formula, in, out);
@@ -78,33 +78,33 @@ DEVICE void evaluate(uint32_t formula, const Operands<T>& in, Pack<T>& out) {
     }
 }
 
-template <class T, uint32_t LINES> DEVICE void map_pack(const MapArgs& args) {
-    if (thread_number() >= args.walk.count) return;
-    const auto place = locate(args.walk, thread_number(), PACK);
-    const int64_t* const strides = args.walk.strides[0];
+template <class T, uint32_t LINES> DEVICE void map_vec(const MapArgs& args) {
+    if (thread_number() >= args.offsets.count) return;
+    const auto place = locate(args.offsets, thread_number(), VEC_SIZE);
+    const int64_t* const strides = args.offsets.strides[0];
 
     Operands<T> in;
-    in.x = load_pack<T>(args.inputs[0], place.at[1], strides[1], place.valid);
-    in.y = load_pack<T>(args.inputs[1], place.at[2], strides[2], place.valid);
-    in.z = load_pack<T>(args.inputs[2], place.at[3], strides[3], place.valid);
+    in.x = load_vec<T>(args.inputs[0], place.at[1], strides[1], place.valid);
+    in.y = load_vec<T>(args.inputs[1], place.at[2], strides[2], place.valid);
+    in.z = load_vec<T>(args.inputs[2], place.at[3], strides[3], place.valid);
     UNROLL
     for (uint32_t i = 0; i < MAP_PARAMETERS; ++i) in.parameters[i] = from_bits<T>(args.parameters[i]);
     in.site = {uint64_t(place.at[4]), args.length, {args.random_root, args.random_node}};
     in.index_stride = strides[4];
 
-    Pack<T> out = {};
+    Vec<T> out = {};
     evaluate<T, 0, LINES>(args.formula, in, out);
-    store_pack(args.output, place.at[0], strides[0], place.valid, out);
+    store_vec(args.output, place.at[0], strides[0], place.valid, out);
 }
 
 }  // namespace
 
 // For a family whose formulas are all REAL.
 #define REAL_MAP_KERNELS(family)                                                    \
-    KERNEL(family##_f32, MapArgs, THREADS) { map_pack<float, __LINE__>(args); }     \
-    KERNEL(family##_f64, MapArgs, THREADS) { map_pack<double, __LINE__>(args); }
+    KERNEL(family##_f32, MapArgs, THREADS) { map_vec<float, __LINE__>(args); }     \
+    KERNEL(family##_f64, MapArgs, THREADS) { map_vec<double, __LINE__>(args); }
 
 #define MAP_KERNELS(family)                                                         \
     REAL_MAP_KERNELS(family)                                                        \
-    KERNEL(family##_i64, MapArgs, THREADS) { map_pack<int64_t, __LINE__>(args); }   \
-    KERNEL(family##_u64, MapArgs, THREADS) { map_pack<uint64_t, __LINE__>(args); }
+    KERNEL(family##_i64, MapArgs, THREADS) { map_vec<int64_t, __LINE__>(args); }   \
+    KERNEL(family##_u64, MapArgs, THREADS) { map_vec<uint64_t, __LINE__>(args); }

@@ -3,13 +3,13 @@
 
 constexpr double PRECISION = 1e-16, TINY = 1e-300;
 // Both expansions need a few times sqrt(shape) terms. Beyond this shape a normal approximation is good to 1e-8.
-constexpr double LARGEST_EXPANDED_SHAPE = 1e6;
-constexpr int MOST_TERMS = 20000;
+constexpr double MAX_EXPANDED_SHAPE = 1e6;
+constexpr int MAX_TERMS = 20000;
 
 // DLMF 8.7.1, which converges quickly below the mean.
 static DEVICE double lower_series(double shape, double at) {
     double term = 1 / shape, total = term;
-    for (int n = 1; n < MOST_TERMS && term > total * PRECISION; ++n) {
+    for (int n = 1; n < MAX_TERMS && term > total * PRECISION; ++n) {
         term *= at / (shape + n);
         total += term;
     }
@@ -19,7 +19,7 @@ static DEVICE double lower_series(double shape, double at) {
 // Legendre's continued fraction, which converges quickly above the mean, by Lentz's method.
 static DEVICE double upper_fraction(double shape, double at) {
     double below = at + 1 - shape, forward = 1 / TINY, backward = 1 / below, value = backward;
-    for (int n = 1; n < MOST_TERMS; ++n) {
+    for (int n = 1; n < MAX_TERMS; ++n) {
         const double above = n * (shape - n);
         below += 2;
         forward = below + above / forward;
@@ -35,7 +35,7 @@ static DEVICE_NOINLINE double gamma_mass(double shape, double at, bool upper) {
     if (is_nan(shape) || !(at >= 0)) return not_a_number<double>();
     if (shape <= 0 || at == 0) return upper;
     if (is_infinite(at)) return !upper;
-    if (shape > LARGEST_EXPANDED_SHAPE) {
+    if (shape > MAX_EXPANDED_SHAPE) {
         // Wilson and Hilferty: the cube root is nearly normal.
         const double score = (cbrt(at / shape) - 1 + 1 / (9 * shape)) * sqrt(4.5 * shape);
         return erfc(upper ? score : -score) / 2;

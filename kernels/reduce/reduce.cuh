@@ -12,14 +12,14 @@
 // Vector loads in flight per thread.
 constexpr uint32_t READ_AHEAD = 4;
 
-template <class T> DEVICE Pack<T> single_terms(Term term, Pack<T> x) {
+template <class T> DEVICE Vec<T> single_terms(Term term, Vec<T> x) {
     if (term == Term::Value) return x;
-    if (term == Term::Abs) return convert_pack<T>(x, [](T value) { return magnitude(value); });
-    if (term == Term::Square) return convert_pack<T>(x, [](T value) { return value * value; });
-    return convert_pack<T>(x, [=](T value) { return (value == T(0)) == (term == Term::Zero); });
+    if (term == Term::Abs) return convert_vec<T>(x, [](T value) { return magnitude(value); });
+    if (term == Term::Square) return convert_vec<T>(x, [](T value) { return value * value; });
+    return convert_vec<T>(x, [=](T value) { return (value == T(0)) == (term == Term::Zero); });
 }
 
-template <class T> DEVICE Pack<T> pair_terms(Term term, Pack<T> x, Pack<T> y) {
+template <class T> DEVICE Vec<T> pair_terms(Term term, Vec<T> x, Vec<T> y) {
     FOR_EACH_LANE(j) {
         const T gap = distance(x.lane[j], y.lane[j]);
         x.lane[j] = term == Term::Product ? x.lane[j] * y.lane[j] : term == Term::AbsDifference ? gap : gap * gap;
@@ -32,8 +32,8 @@ template <class T> DEVICE T scaled(const ReduceArgs& args, T total) {
     else return total;
 }
 
-// With OUTPUTS of 1, packs and neighbouring threads lie along the reduced axes. With PACK, they lie along the kept
-// ones. The host picks whichever is contiguous in the input.
+// With OUTPUTS of 1, vectors and neighbouring threads lie along the reduced axes. With VEC_SIZE, they lie along the
+// kept ones. The host picks whichever is contiguous in the input.
 template <class T, class Accumulator, uint32_t OUTPUTS> DEVICE void reduce_block(const ReduceArgs& args) {
     constexpr bool ALONG_KEPT = OUTPUTS > 1;
     const uint32_t slots = THREADS / args.lanes;
@@ -46,7 +46,7 @@ template <class T, class Accumulator, uint32_t OUTPUTS> DEVICE void reduce_block
     Accumulator totals[OUTPUTS];
     UNROLL
     for (uint32_t j = 0; j < OUTPUTS; ++j) totals[j] = Accumulator::empty(args.fold);
-    const auto add = [&](const Pack<T>& terms, int64_t index, uint32_t valid) {
+    const auto add = [&](const Vec<T>& terms, int64_t index, uint32_t valid) {
         FOR_EACH_LANE(j) {
             if (j < valid) totals[j % OUTPUTS].add(terms.lane[j], index + (ALONG_KEPT ? 0 : j * strides[2]), args.fold);
         }
@@ -57,29 +57,29 @@ template <class T, class Accumulator, uint32_t OUTPUTS> DEVICE void reduce_block
     // No branch on a type or an edge may come between these loads, or each would wait for the one before it.
     NO_UNROLL
     for (; args.is_vectors && next + (READ_AHEAD - 1) * step < count; next += READ_AHEAD * step) {
-        Pack<T> packs[READ_AHEAD];
+        Vec<T> vecs[READ_AHEAD];
         int64_t offsets[READ_AHEAD], indices[READ_AHEAD];
         UNROLL
         for (uint32_t i = 0; i < READ_AHEAD; ++i) {
-            const auto place = locate(args.reduced, next + i * step, PACK / OUTPUTS);
+            const auto place = locate(args.reduced, next + i * step, VEC_SIZE / OUTPUTS);
             offsets[i] = kept.at[0] + place.at[0];
             indices[i] = place.at[2];
         }
         UNROLL
         for (uint32_t i = 0; i < READ_AHEAD; ++i) {
-            packs[i] = *reinterpret_cast<const Pack<T>*>(pointer<T>(args.inputs[0].address, offsets[i]));
+            vecs[i] = *reinterpret_cast<const Vec<T>*>(pointer<T>(args.inputs[0].address, offsets[i]));
         }
         UNROLL
-        for (uint32_t i = 0; i < READ_AHEAD; ++i) add(single_terms(args.term, packs[i]), indices[i], PACK);
+        for (uint32_t i = 0; i < READ_AHEAD; ++i) add(single_terms(args.term, vecs[i]), indices[i], VEC_SIZE);
     }
     NO_UNROLL
     for (; next < count; next += step) {
-        const auto place = locate(args.reduced, next, PACK / OUTPUTS);
+        const auto place = locate(args.reduced, next, VEC_SIZE / OUTPUTS);
         const uint32_t valid = ALONG_KEPT ? kept.valid : place.valid;
         const auto read = [&](int i) {
-            return load_pack<T>(args.inputs[i], kept.at[i] + place.at[i], strides[i], valid);
+            return load_vec<T>(args.inputs[i], kept.at[i] + place.at[i], strides[i], valid);
         };
-        const Pack<T> x = read(0);
+        const Vec<T> x = read(0);
         add(args.term < Term::Product ? single_terms(args.term, x) : pair_terms(args.term, x, read(1)), place.at[2],
             valid);
     }
@@ -98,7 +98,7 @@ template <class T, class Accumulator, uint32_t OUTPUTS> DEVICE void reduce_block
 // A warp combines the splits of one output.
 template <class Accumulator> DEVICE void finish_splits(const ReduceArgs& args) {
     const uint32_t output = thread_number() / WARP_SIZE, lane = threadIdx.x % WARP_SIZE;
-    const uint32_t slot = output / args.kept_pack, j = output % args.kept_pack;
+    const uint32_t slot = output / args.kept_vec_size, j = output % args.kept_vec_size;
     const bool is_live = slot < args.kept.count;
     const auto merge = [&](Accumulator one, Accumulator other) { return one.merge(other, args.fold); };
 
@@ -108,7 +108,7 @@ template <class Accumulator> DEVICE void finish_splits(const ReduceArgs& args) {
     }
     total = group_reduce(total, WARP_SIZE, 1, merge);
     if (!is_live || lane != 0) return;
-    const auto kept = locate(args.kept, slot, args.kept_pack);
+    const auto kept = locate(args.kept, slot, args.kept_vec_size);
     if (j < kept.valid) total.finish(args, kept.at[2] + j * args.kept.strides[0][2]);
 }
 
@@ -118,5 +118,5 @@ template <class Accumulator> DEVICE void finish_splits(const ReduceArgs& args) {
 #define REDUCE_KERNELS(name, T, Accumulator)                                                             \
     static_assert(sizeof(Accumulator<T>) <= 24, "the host sets aside 24 bytes for each partial result"); \
     REDUCE_KERNEL(name##_rows, T) { reduce_block<T, Accumulator<T>, 1>(args); }                          \
-    REDUCE_KERNEL(name##_columns, T) { reduce_block<T, Accumulator<T>, PACK>(args); }                    \
+    REDUCE_KERNEL(name##_columns, T) { reduce_block<T, Accumulator<T>, VEC_SIZE>(args); }                    \
     REDUCE_KERNEL(name##_finish, T) { finish_splits<Accumulator<T>>(args); }

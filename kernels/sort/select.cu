@@ -9,13 +9,13 @@ template <class Word> static DEVICE void select_first(const SortArgs& args) {
     const uint32_t first = threadIdx.x * KEYS_PER_THREAD;
     const uint32_t held = first < tile.count ? minimum(tile.count - first, KEYS_PER_THREAD) : 0;
 
-    Pack<Word> packs[KEYS_PER_THREAD / PACK];
+    Vec<Word> vecs[KEYS_PER_THREAD / VEC_SIZE];
     UNROLL
-    for (uint32_t i = 0; i < KEYS_PER_THREAD; i += PACK) {
-        packs[i / PACK] = read_pack(tile.keys() + first + i, 1, i < held ? minimum<uint32_t>(held - i, PACK) : 0);
+    for (uint32_t i = 0; i < KEYS_PER_THREAD; i += VEC_SIZE) {
+        vecs[i / VEC_SIZE] = read_vec(tile.keys() + first + i, 1, i < held ? minimum<uint32_t>(held - i, VEC_SIZE) : 0);
     }
     R ranks[KEYS_PER_THREAD];
-    FOR_EACH_KEY(i) ranks[i] = rank_of(packs[i / PACK].lane[i % PACK], args.ranking);
+    FOR_EACH_KEY(i) ranks[i] = rank_of(vecs[i / VEC_SIZE].lane[i % VEC_SIZE], args.ranking);
 
     // Finds the rank of the last key to keep, from its top digit down, and how many keys of just that rank to keep.
     R limit = 0, known_bits = 0;

@@ -12,7 +12,7 @@ use crate::{bail, ensure};
 pub const MAX_RANK: usize = 32;
 /// Memory bounds the sizes of an array with elements. This bounds the steps that are taken, and the tables that are
 /// made on the host, for an empty one.
-pub const MOST_EMPTY_POSITIONS: usize = 1 << 24;
+pub const MAX_EMPTY_POSITIONS: usize = 1 << 24;
 
 /// With more, a tensor would pass 128 bytes, and every move of one would be a call to `memcpy`.
 const INLINE_RANK: usize = 5;

@@ -5,6 +5,7 @@ pub mod constants;
 mod dtype;
 mod layout;
 pub mod npy;
+pub mod peer_copies;
 mod scalar;
 pub mod shape_info;
 mod storage;
@@ -12,12 +13,11 @@ mod strings;
 pub mod tad;
 mod tensor;
 mod views;
-pub mod visits;
 
 pub use buffer::Buffer;
 pub use dtype::DType;
 pub use layout::{
-    Axes, Layout, MAX_RANK, MOST_EMPTY_POSITIONS, Order, Shape, Strides, axis_index, broadcast_shapes, normalize_axes,
+    Axes, Layout, MAX_EMPTY_POSITIONS, MAX_RANK, Order, Shape, Strides, axis_index, broadcast_shapes, normalize_axes,
 };
 pub use scalar::{Element, Scalar};
 pub use storage::Storage;

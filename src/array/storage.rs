@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use parking_lot::Mutex;
 
 use super::constants;
-use crate::device::faults::Watch;
+use crate::device::asserts::DeviceAssert;
 use crate::device::host_blocks::{self, HostBlock};
 use crate::device::{self, Address, Device, Queue, dry_run, regions};
 use crate::ensure;
@@ -20,17 +20,17 @@ const DEVICE_FRESH: u64 = 2;
 const WRITE: u64 = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
+enum StorageKind {
     Array,
     /// A shape info, a TAD table or a constant. It exists on the host alone, and its device address is a token.
     HostConstant,
     /// Made in a dry run. It has no memory.
-    Phantom,
+    Meta,
 }
 
 /// Java asks for addresses and freshness dozens of times per op, so those are atomics.
 pub struct Storage {
-    kind: Kind,
+    kind: StorageKind,
     device: &'static Device,
     /// Whether the device side is really host memory, as in a `HOST_ONLY` workspace.
     pub(super) is_mapped: bool,
@@ -42,11 +42,11 @@ pub struct Storage {
     /// The host side if we own it. The lock also keeps the host side alive through a download.
     host_block: Mutex<Option<HostBlock>>,
     /// The last launch that wrote here and could have met a bad index.
-    watch: Mutex<Option<Arc<Watch>>>,
+    assert: Mutex<Option<Arc<DeviceAssert>>>,
 }
 
 impl Storage {
-    fn new(kind: Kind, device: &'static Device, bytes: usize, host: Address, device_side: Address) -> Self {
+    fn new(kind: StorageKind, device: &'static Device, bytes: usize, host: Address, device_side: Address) -> Self {
         Self {
             kind,
             device,
@@ -54,10 +54,10 @@ impl Storage {
             bytes: bytes.into(),
             device_side: device_side.into(),
             host_side: host.into(),
-            freshness: if kind == Kind::HostConstant { HOST_FRESH | DEVICE_FRESH } else { DEVICE_FRESH }.into(),
+            freshness: if kind == StorageKind::HostConstant { HOST_FRESH | DEVICE_FRESH } else { DEVICE_FRESH }.into(),
             owns_device_side: false.into(),
             host_block: Mutex::default(),
-            watch: Mutex::default(),
+            assert: Mutex::default(),
         }
     }
 
@@ -65,9 +65,9 @@ impl Storage {
     pub fn allocate(bytes: usize) -> Result<Arc<Self>> {
         let device = device::current()?;
         if dry_run::is_active() {
-            return Ok(Arc::new(Self::new(Kind::Phantom, device, bytes, 0, 0)));
+            return Ok(Arc::new(Self::new(StorageKind::Meta, device, bytes, 0, 0)));
         }
-        let storage = Self::new(Kind::Array, device, bytes, 0, device.queue()?.allocate(bytes)?);
+        let storage = Self::new(StorageKind::Array, device, bytes, 0, device.queue()?.allocate(bytes)?);
         storage.owns_device_side.store(true, Relaxed);
         Ok(Arc::new(storage))
     }
@@ -80,8 +80,10 @@ impl Storage {
         let current = device::current()?;
         let region = regions::find(device_side);
         let mut storage = match region {
-            Some(region) => Self::new(Kind::Array, device::get(region.device)?, bytes, host, device_side),
-            None if host != 0 && host == device_side => Self::new(Kind::HostConstant, current, bytes, host, host),
+            Some(region) => Self::new(StorageKind::Array, device::get(region.device)?, bytes, host, device_side),
+            None if host != 0 && host == device_side => {
+                Self::new(StorageKind::HostConstant, current, bytes, host, host)
+            }
             None if device_side == 0 && bytes > 0 => {
                 let storage = Self::allocate(bytes)?;
                 storage.host_side.store(host, Release);
@@ -90,10 +92,10 @@ impl Storage {
             }
             None => {
                 host_blocks::map(device_side, current)?;
-                Self::new(Kind::Array, current, bytes, host, device_side)
+                Self::new(StorageKind::Array, current, bytes, host, device_side)
             }
         };
-        storage.is_mapped = storage.kind == Kind::Array && region.is_none_or(|region| region.is_mapped);
+        storage.is_mapped = storage.kind == StorageKind::Array && region.is_none_or(|region| region.is_mapped);
         Ok(Arc::new(storage))
     }
 
@@ -116,11 +118,11 @@ impl Storage {
     }
 
     pub fn is_host_constant(&self) -> bool {
-        self.kind == Kind::HostConstant
+        self.kind == StorageKind::HostConstant
     }
 
-    pub(super) fn is_phantom(&self) -> bool {
-        self.kind == Kind::Phantom
+    pub(super) fn is_meta(&self) -> bool {
+        self.kind == StorageKind::Meta
     }
 
     pub fn is_host_fresh(&self) -> bool {
@@ -148,7 +150,7 @@ impl Storage {
     }
 
     fn mark_written(&self, side: u64) {
-        if self.kind == Kind::Array {
+        if self.kind == StorageKind::Array {
             let _ = self.freshness.fetch_update(AcqRel, Acquire, |old| Some((old & !(WRITE - 1)) + WRITE + side));
         }
     }
@@ -165,12 +167,12 @@ impl Storage {
     }
 
     /// Ties a launch's fault to this memory, so that whichever thread reads it gets the error.
-    pub fn attach(&self, watch: Arc<Watch>) {
-        *self.watch.lock() = Some(watch);
+    pub fn attach(&self, assert: Arc<DeviceAssert>) {
+        *self.assert.lock() = Some(assert);
     }
 
     pub(super) fn check_watch(&self) -> Result<()> {
-        self.watch.lock().take().map_or(Ok(()), |watch| watch.check())
+        self.assert.lock().take().map_or(Ok(()), |assert| assert.check())
     }
 
     pub fn ensure_host_side(&self) -> Result<()> {
@@ -243,7 +245,7 @@ impl Storage {
         if bytes <= old_bytes {
             return Ok(());
         }
-        ensure!(self.kind == Kind::Array, "a constant buffer cannot grow");
+        ensure!(self.kind == StorageKind::Array, "a constant buffer cannot grow");
         let mut block = self.host_block.lock();
         let queue = self.device.queue()?;
         let host = (self.host_address() != 0).then(|| HostBlock::new(bytes)).transpose()?;
@@ -263,11 +265,12 @@ impl Storage {
 
     /// Frees what the storage owns now, for all its views.
     pub fn close(&self) -> Result<()> {
-        if self.kind != Kind::Array {
+        if self.kind != StorageKind::Array {
             return Ok(());
         }
         let mut block = self.host_block.lock();
-        let _no_op_is_using_it = self.device.queue()?;
+        // No op may be using the memory.
+        let _queue = self.device.queue()?;
         self.mark_device_written();
         self.host_side.store(0, Release);
         *block = None;

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::shape_info::{self, ShapeInfo, intern};
-use super::{Axes, Layout, MOST_EMPTY_POSITIONS, Order, Tensor};
+use super::{Axes, Layout, MAX_EMPTY_POSITIONS, Order, Tensor};
 use crate::device::Address;
 use crate::error::{Error, Result};
 use crate::{ensure, invalid};
@@ -34,7 +34,7 @@ impl TadPack {
     /// `axes` must be sorted.
     pub fn of(array: &Layout, axes: &[usize]) -> Result<&'static Self> {
         let count = array.pick(&array.other_axes(axes)).len();
-        ensure!(!array.is_empty() || count <= MOST_EMPTY_POSITIONS, "the empty array {array} has {count} sub-arrays");
+        ensure!(!array.is_empty() || count <= MAX_EMPTY_POSITIONS, "the empty array {array} has {count} sub-arrays");
         let key = (array.clone(), Axes::from(axes));
         let mut packs = PACKS.lock();
         if let Some(pack) = packs.by_array.get(&key) {

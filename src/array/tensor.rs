@@ -45,7 +45,7 @@ impl Tensor {
 
     pub fn zeros(dtype: DType, shape: &[usize]) -> Result<Self> {
         let zeros = Self::empty(dtype, shape)?;
-        if !zeros.storage.is_phantom() {
+        if !zeros.storage.is_meta() {
             device::queue()?.fill(zeros.storage.device_address(), 0, zeros.storage.bytes());
         }
         Ok(zeros)
@@ -67,7 +67,7 @@ impl Tensor {
     /// Uploads the memory of a dense layout.
     pub fn from_bytes(layout: Layout, bytes: &[u8]) -> Result<Self> {
         let tensor = Self::checked(Storage::allocate(bytes.len())?, 0, layout)?;
-        if !tensor.storage.is_phantom() {
+        if !tensor.storage.is_meta() {
             device::queue()?.upload(tensor.storage.device_address(), bytes)?;
         }
         Ok(tensor)
@@ -106,7 +106,7 @@ impl Tensor {
             // SAFETY: the elements are in host memory, by the caller's promise.
             None => unsafe { Storage::borrow(((high - low + 1) * size) as usize, start, 0)? },
         };
-        Self::checked(storage, (address - start) as isize, layout)?.here()
+        Self::checked(storage, (address - start) as isize, layout)?.to_current_device()
     }
 
     fn checked(storage: Arc<Storage>, offset: isize, layout: Layout) -> Result<Self> {
@@ -159,7 +159,7 @@ impl Tensor {
     }
 
     /// A copy on this thread's device, gaps and all, from whichever device the tensor is on.
-    pub fn copy_span_here(&self) -> Result<Self> {
+    pub fn copy_span_to_current_device(&self) -> Result<Self> {
         let (start, bytes) = self.span();
         let copy = Storage::allocate(bytes)?;
         self.storage.sync_to_device()?;
@@ -187,7 +187,7 @@ impl Tensor {
         let range = |tensor: &Self| {
             let (start, bytes) = tensor.span();
             let start = tensor.storage.device_address() + start as u64;
-            (!tensor.is_empty() && !tensor.storage.is_phantom()).then_some(start..start + bytes as u64)
+            (!tensor.is_empty() && !tensor.storage.is_meta()).then_some(start..start + bytes as u64)
         };
         range(self).zip(range(other)).is_some_and(|(one, two)| one.start < two.end && two.start < one.end)
     }
@@ -243,7 +243,7 @@ impl Tensor {
 
     /// The memory that the elements span. Waits for the GPU, unless the host has the values.
     fn download_span(&self) -> Result<Vec<u8>> {
-        if self.storage.is_phantom() {
+        if self.storage.is_meta() {
             return Err(Error::NeedsValues);
         }
         let (start, bytes) = self.span();
@@ -290,9 +290,9 @@ impl Tensor {
 
     /// The elements in c order, if they are few and the host has them. Indices can then be checked at once.
     pub fn known_values(&self) -> Option<Vec<Scalar>> {
-        const MOST_BYTES: usize = 1 << 16;
+        const MAX_BYTES: usize = 1 << 16;
         let (start, bytes) = self.span();
-        if self.is_empty() || bytes.max(self.len()) > MOST_BYTES || self.storage.is_phantom() {
+        if self.is_empty() || bytes.max(self.len()) > MAX_BYTES || self.storage.is_meta() {
             return None;
         }
         let mut memory = vec![0; bytes];
@@ -308,7 +308,7 @@ impl Tensor {
     /// The value, if there is just one and the host has it. Kernels can then take it as an argument.
     pub fn known_value(&self) -> Option<Scalar> {
         let bytes = &mut [0; 8][..self.dtype.size()];
-        let known = self.len() == 1 && !self.storage.is_phantom() && self.peek(self.offset, bytes).unwrap_or(false);
+        let known = self.len() == 1 && !self.storage.is_meta() && self.peek(self.offset, bytes).unwrap_or(false);
         known.then(|| Scalar::decode(self.dtype, bytes))
     }
 }

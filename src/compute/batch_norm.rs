@@ -1,9 +1,9 @@
 //! Batch normalisation: `gain (x - mean) / sqrt(variance + epsilon) + offset`, with those four given for each channel.
 
 use super::abi::batch_norm::{BatchNormArgs, PerChannel, SUMMARY_SIZE};
-use super::abi::common::{Array, PACK};
-use super::launch::{PerReal, real_type, same_as_or_apart_from};
-use super::space::Space;
+use super::abi::common::{Array, VEC_SIZE};
+use super::iter_space::IterSpace;
+use super::launch::{PerReal, copy_if_partially_overlapping, real_type};
 use crate::array::{DType, Layout, Tensor};
 use crate::device::{self, Grid, Kernel, Queue};
 use crate::error::Result;
@@ -21,10 +21,10 @@ const APPLY_GRADIENT: Kernels = kernels!("batch_norm", "batch_norm_gradient", Pe
 
 const THREADS: usize = Grid::THREADS as usize;
 const WARP: usize = 32;
-/// With fewer packs, a thread spends more on its channel than on the elements.
-const PACKS_PER_THREAD: usize = 4;
-/// A summary is split over blocks, at the price of a launch, only if each thread keeps this many packs.
-const PACKS_PER_SPLIT_THREAD: usize = 16;
+/// With fewer vectors, a thread spends more on its channel than on the elements.
+const VECS_PER_THREAD: usize = 4;
+/// A summary is split over blocks, at the price of a launch, only if each thread keeps this many vectors.
+const VECS_PER_SPLIT_THREAD: usize = 16;
 const BLOCKS_PER_MULTIPROCESSOR: usize = 8;
 
 /// All that is given for each channel is a vector, in the c order of the channels' axes. A vector must not
@@ -57,7 +57,7 @@ impl BatchNorm<'_> {
         if output.is_empty() {
             return Ok(());
         }
-        let (queue, input) = (device::queue()?, same_as_or_apart_from(self.input, output)?);
+        let (queue, input) = (device::queue()?, copy_if_partially_overlapping(self.input, output)?);
         let read = |vector, absent| self.per_channel(vector, absent, |vector| Array::reading(vector, &queue));
         let mut args = self.arguments(&queue, &input, None, output)?;
         (args.mean, args.variance) = (read(Some(self.mean), 0.0)?, read(Some(self.variance), 1.0)?);
@@ -80,7 +80,8 @@ impl BatchNorm<'_> {
             return [of_gain, of_offset].into_iter().flatten().try_for_each(|sums| sums.fill(0));
         }
         let queue = device::queue()?;
-        let (input, gradient) = (same_as_or_apart_from(self.input, result)?, same_as_or_apart_from(gradient, result)?);
+        let (input, gradient) =
+            (copy_if_partially_overlapping(self.input, result)?, copy_if_partially_overlapping(gradient, result)?);
         let read = |vector, absent| self.per_channel(vector, absent, |vector| Array::reading(vector, &queue));
         let write = |vector| self.per_channel(vector, 0.0, |vector| Array::writing(vector, &queue));
         let sums = Tensor::empty(self.dtype(), &[self.channels(), SUMMARY_SIZE])?;
@@ -124,18 +125,18 @@ impl BatchNorm<'_> {
         let operands = [input.layout(), gradient.unwrap_or(input).layout(), output];
         let [x, g, z] = operands.map(|operand| operand.pick(self.axes));
         let numbers = Layout::new(DType::I64, &x.shape).strides;
-        let channels = Space::new(&x.shape, [&x.strides, &g.strides, &z.strides, &numbers]);
+        let channels = IterSpace::new(&x.shape, [&x.strides, &g.strides, &z.strides, &numbers]);
         let [x, g, z] = operands.map(|operand| operand.pick(&input.other_axes(self.axes)));
-        let elements = Space::new(&x.shape, [&x.strides, &g.strides, &z.strides]);
+        let elements = IterSpace::new(&x.shape, [&x.strides, &g.strides, &z.strides]);
 
-        // Neighbouring threads take neighbouring channels or packs, whichever are closer in memory.
+        // Neighbouring threads take neighbouring channels or vectors, whichever are closer in memory.
         let distance = |stride: i64| stride.unsigned_abs().wrapping_sub(1);
         let side_by_side = distance(channels.axes[0].strides[0]) < distance(elements.axes[0].strides[0]);
         let most_lanes = THREADS / if side_by_side { self.channels().next_power_of_two().min(WARP) } else { 1 };
-        let lanes = elements.threads(PACK).div_ceil(PACKS_PER_THREAD).next_power_of_two().min(most_lanes);
+        let lanes = elements.threads(VEC_SIZE).div_ceil(VECS_PER_THREAD).next_power_of_two().min(most_lanes);
         Ok(BatchNormArgs {
-            channels: channels.walk(1)?,
-            elements: elements.walk(PACK)?,
+            channels: channels.offset_calculator(1)?,
+            elements: elements.offset_calculator(VEC_SIZE)?,
             input: Array::reading(input, queue)?,
             gradient: gradient.map_or(Ok(Array::default()), |gradient| Array::reading(gradient, queue))?,
             output: Array::default(),
@@ -156,8 +157,8 @@ impl BatchNorm<'_> {
 
     fn summarise(&self, queue: &Queue, [summarise, finish]: &[Kernels; 2], mut args: BatchNormArgs) -> Result<()> {
         let enough_blocks = BLOCKS_PER_MULTIPROCESSOR * queue.device.multiprocessors;
-        let (blocks, packs) = blocks_and_packs(&args);
-        let splits = (enough_blocks / blocks).min(packs / PACKS_PER_SPLIT_THREAD).max(1);
+        let (blocks, vecs) = blocks_and_vecs(&args);
+        let splits = (enough_blocks / blocks).min(vecs / VECS_PER_SPLIT_THREAD).max(1);
         let grid = Grid { blocks: [blocks, splits, 1], threads: Grid::THREADS };
         if splits == 1 {
             return summarise.get(self.dtype()).launch(queue, grid, &args);
@@ -169,13 +170,13 @@ impl BatchNorm<'_> {
     }
 }
 
-/// The blocks that cover the channels once, and the packs that each thread would then have.
-fn blocks_and_packs(args: &BatchNormArgs) -> (usize, usize) {
+/// The blocks that cover the channels once, and the vectors that each thread would then have.
+fn blocks_and_vecs(args: &BatchNormArgs) -> (usize, usize) {
     let blocks = args.channels.count.div_ceil(Grid::THREADS / args.lanes);
     (blocks as usize, args.elements.count.div_ceil(args.lanes) as usize)
 }
 
 fn elementwise_grid(args: &BatchNormArgs) -> Grid {
-    let (blocks, packs) = blocks_and_packs(args);
-    Grid { blocks: [blocks, packs.div_ceil(PACKS_PER_THREAD).min(u16::MAX.into()), 1], threads: Grid::THREADS }
+    let (blocks, vecs) = blocks_and_vecs(args);
+    Grid { blocks: [blocks, vecs.div_ceil(VECS_PER_THREAD).min(u16::MAX.into()), 1], threads: Grid::THREADS }
 }

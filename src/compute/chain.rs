@@ -9,7 +9,7 @@ use std::ptr;
 use super::abi::chain::{
     ACTIVATIONS_START, ARITHMETIC_START, CHAIN_STEPS, ChainArgs, ChainStep, ROUNDING_START, TRANSCENDENTAL_START,
 };
-use super::abi::common::PACK;
+use super::abi::common::VEC_SIZE;
 use super::formula::{ACTIVATIONS, ARITHMETIC, Family, Formula, Identity, ROUNDING, TRANSCENDENTAL};
 use super::{Operand, launch};
 use crate::array::{DType, Scalar, Tensor};
@@ -109,7 +109,7 @@ impl ChainArgs {
         }
         self.steps[self.count as usize] = step;
         self.count += 1;
-        grid.blocks = grid.blocks.max(Grid::covering((step.length as usize).div_ceil(PACK)).blocks);
+        grid.blocks = grid.blocks.max(Grid::covering((step.length as usize).div_ceil(VEC_SIZE)).blocks);
         true
     }
 }

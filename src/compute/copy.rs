@@ -2,9 +2,9 @@
 
 use super::abi::transpose::{TRANSPOSE_TILE, TransposeArgs};
 use super::formula::Identity;
-use super::launch::{PerSize, apart_from};
+use super::iter_space::{Axis, IterSpace};
+use super::launch::{PerSize, copy_if_overlapping};
 use super::map::Map;
-use super::space::{Axis, Space};
 use crate::array::{DType, Layout, MAX_RANK, Order, Scalar, Tensor};
 use crate::device::{self, Grid, Kernel, dry_run};
 use crate::error::Result;
@@ -13,14 +13,14 @@ use crate::{ensure, kernels};
 const TRANSPOSE: PerSize<Kernel<TransposeArgs>> = kernels!("transpose", "transpose", PerSize);
 
 /// A tile with a shorter side than this is mostly empty, and the plain copy does as well.
-const SHORTEST_TILE_SIDE: usize = 12;
+const MIN_TILE_SIDE: usize = 12;
 
 /// The axis along which the source is closest in memory, if the target's is another and both are worth a tile.
-fn crossing_axis(space: &Space<2>) -> Option<usize> {
+fn crossing_axis(space: &IterSpace<2>) -> Option<usize> {
     let moving = (0..space.axes.len()).filter(|&axis| space.axes[axis].strides[1] != 0);
     let closest = moving.min_by_key(|&axis| space.axes[axis].strides[1].unsigned_abs())?;
     let (rows, columns) = (space.axes[closest], space.axes[0]);
-    (closest != 0 && columns.strides[1] != 0 && rows.size.min(columns.size) >= SHORTEST_TILE_SIDE).then_some(closest)
+    (closest != 0 && columns.strides[1] != 0 && rows.size.min(columns.size) >= MIN_TILE_SIDE).then_some(closest)
 }
 
 impl Tensor {
@@ -36,7 +36,7 @@ impl Tensor {
             return queue.upload(self.writing(&queue)?, &Scalar::encode_all(values, self.dtype));
         }
         if self.dtype == source.dtype && source.runs_across(self) {
-            return self.transpose_from(&*apart_from(source, self)?);
+            return self.transpose_from(&*copy_if_overlapping(source, self)?);
         }
         Map::new(Identity).of(source).write(self)
     }
@@ -97,11 +97,11 @@ impl Tensor {
     pub(super) fn runs_across(&self, target: &Tensor) -> bool {
         self.shape == target.shape
             && self.strides != target.strides
-            && crossing_axis(&Space::new(&target.shape, [&target.strides, &self.strides])).is_some()
+            && crossing_axis(&IterSpace::new(&target.shape, [&target.strides, &self.strides])).is_some()
     }
 
     fn transpose_from(&self, source: &Tensor) -> Result<()> {
-        let elements = Space::new(&self.shape, [&self.strides, &source.strides]);
+        let elements = IterSpace::new(&self.shape, [&self.strides, &source.strides]);
         let Some(crossing) = crossing_axis(&elements) else { return Map::new(Identity).of(source).write(self) };
         let (rows, columns) = (elements.axes[crossing], elements.axes[0]);
 
@@ -111,13 +111,13 @@ impl Tensor {
             let strides = [axis.strides[0], axis.strides[1], is_rows.into(), is_columns.into()];
             Axis { size: axis.size.div_ceil(side), strides: strides.map(|stride| stride * side as i64) }
         };
-        let tiles = Space { axes: elements.axes.iter().enumerate().map(tile_axis).collect(), starts: [0; 4] };
+        let tiles = IterSpace { axes: elements.axes.iter().enumerate().map(tile_axis).collect(), starts: [0; 4] };
 
         let queue = device::queue()?;
         let (source, target) = (source.reading(&queue)?, self.writing(&queue)?);
-        tiles.for_each_walk(1, |walk| {
+        tiles.for_each_launch(1, |offsets| {
             let args = TransposeArgs {
-                walk,
+                offsets,
                 target,
                 source,
                 rows: rows.size as i64,
@@ -125,7 +125,7 @@ impl Tensor {
                 target_strides: [rows.strides[0], columns.strides[0]],
                 source_strides: [rows.strides[1], columns.strides[1]],
             };
-            TRANSPOSE.get(self.dtype).launch(&queue, Grid::of_blocks(walk.count as usize), &args)
+            TRANSPOSE.get(self.dtype).launch(&queue, Grid::of_blocks(offsets.count as usize), &args)
         })
     }
 }

@@ -1,6 +1,6 @@
 //! The CTC loss and its gradient.
 
-use super::abi::common::{Array, Fault};
+use super::abi::common::{Array, AssertSlot};
 use super::abi::ctc::CtcArgs;
 use super::launch::{PerReal, real_type};
 use crate::array::Tensor;
@@ -67,7 +67,7 @@ impl Ctc<'_> {
             classes: classes as i64,
             most_labels: most_labels as i64,
             blank: blank as i64,
-            fault: Fault::watching(&queue, output, describe)?,
+            assert_slot: AssertSlot::attached_to(&queue, output, describe)?,
         };
         PATHS.get(dtype).launch(&queue, Grid { blocks: [batch, directions, 1], threads: Grid::THREADS }, &args)?;
         GRADIENT.get(dtype).launch(&queue, Grid::covering(gradient.len()), &args)?;

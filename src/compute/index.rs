@@ -1,9 +1,9 @@
 //! Copies by index.
 
-use super::abi::common::{Array, Fault, PACK};
+use super::abi::common::{Array, AssertSlot, VEC_SIZE};
 use super::abi::index::{FlattenArgs, GatherArgs, MAX_COORDINATES};
-use super::launch::{PerSize, apart_from};
-use super::space::Space;
+use super::iter_space::IterSpace;
+use super::launch::{PerSize, copy_if_overlapping};
 use crate::array::{DType, Shape, Strides, Tensor};
 use crate::device::{self, Grid, Kernel};
 use crate::error::{Error, Result};
@@ -21,7 +21,7 @@ pub fn gathered_shape(source: &Tensor, axis: usize, indices: &Tensor) -> Result<
 /// NumPy's `take`: `output[a, i.., b] = source[a, indices[i..], b]`.
 pub fn gather(source: &Tensor, axis: usize, indices: &Tensor, output: &Tensor) -> Result<()> {
     output.expect_shape("the output", &gathered_shape(source, axis, indices)?)?;
-    let (source, indices) = (apart_from(source, output)?, apart_from(indices, output)?);
+    let (source, indices) = (copy_if_overlapping(source, output)?, copy_if_overlapping(indices, output)?);
     let zeros = |count| std::iter::repeat_n(0, count);
     let (before, after) = (&source.strides[..axis], &source.strides[axis + 1..]);
     let source_strides = before.iter().copied().chain(zeros(indices.rank())).chain(after.iter().copied()).collect();
@@ -35,7 +35,7 @@ pub fn gather_along(source: &Tensor, axis: usize, indices: &Tensor, output: &Ten
         axis < source.rank() && source.rank() == output.rank(),
         "cannot index axis {axis} of {source} to make {output}"
     );
-    let (source, indices) = (apart_from(source, output)?, apart_from(indices, output)?);
+    let (source, indices) = (copy_if_overlapping(source, output)?, copy_if_overlapping(indices, output)?);
     let mut first = source.layout().clone();
     first.shape[axis] = 1;
     let (source_strides, index_strides) =
@@ -59,12 +59,16 @@ fn launch(
 
     let queue = device::queue()?;
     let (from, lookup) = (source.reading(&queue)?, Array::reading(indices, &queue)?);
-    let (target, fault) = (output.writing(&queue)?, Fault::watching(&queue, output, describe)?);
-    Space::new(&output.shape, [&output.strides, &source_strides, &index_strides]).for_each_walk(PACK, |walk| {
-        let (axis_size, axis_stride) = (size as i64, source.strides[axis] as i64);
-        let args = GatherArgs { walk, target, source: from, indices: lookup, axis_size, axis_stride, fault };
-        GATHER.get(output.dtype).launch(&queue, Grid::covering(walk.count as usize), &args)
-    })
+    let (target, assert_slot) = (output.writing(&queue)?, AssertSlot::attached_to(&queue, output, describe)?);
+    IterSpace::new(&output.shape, [&output.strides, &source_strides, &index_strides]).for_each_launch(
+        VEC_SIZE,
+        |offsets| {
+            let (axis_size, axis_stride) = (size as i64, source.strides[axis] as i64);
+            let args =
+                GatherArgs { offsets, target, source: from, indices: lookup, axis_size, axis_stride, assert_slot };
+            GATHER.get(output.dtype).launch(&queue, Grid::covering(offsets.count as usize), &args)
+        },
+    )
 }
 
 /// The shapes involved when the last axis of `coordinates` indexes the first axes of `array`: that of the list of
@@ -85,8 +89,8 @@ fn check_known(indices: &Tensor, sizes: &[usize], describe: impl Fn(i64) -> Stri
 }
 
 /// NumPy's `ravel_multi_index`. The last axis of `coordinates` holds a position in a grid of `sizes`, and becomes that
-/// position's number in c order. One outside the grid becomes the grid's length, and an error when `watched` is read.
-pub fn flatten_indices(coordinates: &Tensor, sizes: &[usize], dtype: DType, watched: &Tensor) -> Result<Tensor> {
+/// position's number in c order. One outside the grid becomes the grid's length, and an error when `checked` is read.
+pub fn flatten_indices(coordinates: &Tensor, sizes: &[usize], dtype: DType, checked: &Tensor) -> Result<Tensor> {
     ensure!(coordinates.dtype.is_integer(), "indices must be integers, but are {coordinates}");
     let depth = sizes.len();
     ensure!(
@@ -104,19 +108,19 @@ pub fn flatten_indices(coordinates: &Tensor, sizes: &[usize], dtype: DType, watc
 
     let queue = device::queue()?;
     let (source, target) = (Array::reading(coordinates, &queue)?, Array::writing(&flat, &queue)?);
-    let fault = Fault::watching(&queue, watched, describe)?;
-    Space::new(&flat.shape, [&flat.strides, &coordinates.strides[..last]]).for_each_walk(1, |walk| {
+    let assert_slot = AssertSlot::attached_to(&queue, checked, describe)?;
+    IterSpace::new(&flat.shape, [&flat.strides, &coordinates.strides[..last]]).for_each_launch(1, |offsets| {
         let args = FlattenArgs {
-            walk,
+            offsets,
             target,
             coordinates: source,
             coordinate_stride: coordinates.strides[last] as i64,
             sizes: std::array::from_fn(|axis| sizes.get(axis).map_or(0, |&size| size as i64)),
             outside: sizes.iter().product::<usize>() as i64,
             depth: depth as u32,
-            fault,
+            assert_slot,
         };
-        FLATTEN.launch(&queue, Grid::covering(walk.count as usize), &args)
+        FLATTEN.launch(&queue, Grid::covering(offsets.count as usize), &args)
     })?;
     Ok(flat)
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::abi::common::{Array, Fault, Type};
+use super::abi::common::{Array, AssertSlot, Type};
 use crate::array::{DType, Scalar, Tensor};
 use crate::device::{Address, Queue};
 use crate::error::Result;
@@ -104,17 +104,17 @@ impl Array {
     }
 }
 
-impl Fault {
-    /// Watches the next launch for a bad index, which `describe` words. Reading `output` then gives the error.
-    pub fn watching(
+impl AssertSlot {
+    /// Checks the next launch for a bad index, which `describe` words. Reading `output` then gives the error.
+    pub fn attached_to(
         queue: &Queue,
         output: &Tensor,
         describe: impl Fn(i64) -> String + Send + Sync + 'static,
     ) -> Result<Self> {
-        let watch = queue.watch(describe)?;
-        let fault = Self { slot: watch.slot, ticket: watch.ticket };
-        output.storage().attach(watch);
-        Ok(fault)
+        let assert = queue.device_assert(describe)?;
+        let assert_slot = Self { slot: assert.slot, id: assert.id };
+        output.storage().attach(assert);
+        Ok(assert_slot)
     }
 }
 
@@ -125,11 +125,11 @@ pub fn parameters<const N: usize>(values: &[Scalar], compute_type: DType) -> Res
 }
 
 /// `input`, or a copy of it if writing `output` could change it.
-pub fn apart_from<'a>(input: &'a Tensor, output: &Tensor) -> Result<Cow<'a, Tensor>> {
+pub fn copy_if_overlapping<'a>(input: &'a Tensor, output: &Tensor) -> Result<Cow<'a, Tensor>> {
     Ok(if input.overlaps(output) { Cow::Owned(input.duplicate()?) } else { Cow::Borrowed(input) })
 }
 
-/// Like [`apart_from`], for a kernel in which a thread reads an element before it writes the same one.
-pub fn same_as_or_apart_from<'a>(input: &'a Tensor, output: &Tensor) -> Result<Cow<'a, Tensor>> {
-    if input.is_same_view(output) { Ok(Cow::Borrowed(input)) } else { apart_from(input, output) }
+/// Like [`copy_if_overlapping`], for a kernel in which a thread reads an element before it writes the same one.
+pub fn copy_if_partially_overlapping<'a>(input: &'a Tensor, output: &Tensor) -> Result<Cow<'a, Tensor>> {
+    if input.is_same_view(output) { Ok(Cow::Borrowed(input)) } else { copy_if_overlapping(input, output) }
 }

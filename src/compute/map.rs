@@ -4,13 +4,13 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
-use super::abi::common::{Array, PACK};
+use super::abi::common::{Array, VEC_SIZE};
 use super::abi::map::{MAP_INPUTS, MAP_PARAMETERS, MapArgs};
 use super::chain;
 use super::formula::{Domain, Formula};
-use super::launch::{common_type, parameters, same_as_or_apart_from};
+use super::iter_space::IterSpace;
+use super::launch::{common_type, copy_if_partially_overlapping, parameters};
 use super::random::Generator;
-use super::space::Space;
 use crate::array::{DType, Layout, Order, Scalar, Shape, Strides, Tensor, broadcast_shapes};
 use crate::device::{self, Grid};
 use crate::ensure;
@@ -126,13 +126,13 @@ impl<'a> Map<'a> {
 
         let indices = self.index_order.map(|order| Layout::ordered(DType::I64, &output.shape, order).strides);
         let [x, y, z] = &strides;
-        let space = Space::new(&output.shape, [&output.strides, x, y, z, indices.as_deref().unwrap_or_default()]);
+        let space = IterSpace::new(&output.shape, [&output.strides, x, y, z, indices.as_deref().unwrap_or_default()]);
         let parameters = parameters(&self.parameters, compute_type)?;
         let (length, output) = (output.len() as u64, Array::writing(output, &queue)?);
         let (random_root, random_node) = (self.generator.root, self.generator.node);
-        space.for_each_walk(PACK, |walk| {
+        space.for_each_launch(VEC_SIZE, |offsets| {
             let args = MapArgs {
-                walk,
+                offsets,
                 output,
                 inputs,
                 parameters,
@@ -141,7 +141,7 @@ impl<'a> Map<'a> {
                 random_node,
                 formula: self.formula.code,
             };
-            self.formula.family.0.get(compute_type).launch(&queue, Grid::covering(walk.count as usize), &args)
+            self.formula.family.0.get(compute_type).launch(&queue, Grid::covering(offsets.count as usize), &args)
         })
     }
 
@@ -174,6 +174,6 @@ impl<'a> Map<'a> {
             transposed.assign(input)?;
             return Ok(Cow::Owned(transposed));
         }
-        same_as_or_apart_from(input, output)
+        copy_if_partially_overlapping(input, output)
     }
 }

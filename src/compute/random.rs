@@ -2,7 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::abi::common::{Array, PACK};
+use super::abi::common::{Array, VEC_SIZE};
 use super::abi::gaussian::GaussianArgs;
 use super::{Map, formula};
 use crate::array::{DType, Order, Tensor};
@@ -70,7 +70,7 @@ impl Generator {
         let (queue, length, Self { root, node }) = (device::queue()?, output.len(), self);
         let (output, mean, deviation) = (Array::writing(output, &queue)?, mean as f32, deviation as f32);
         let args = GaussianArgs { output, length: length as u64, root, node, mean, deviation };
-        GAUSSIAN.launch(&queue, Grid::covering(length.div_ceil(2 * PACK)), &args)
+        GAUSSIAN.launch(&queue, Grid::covering(length.div_ceil(2 * VEC_SIZE)), &args)
     }
 
     /// Moves past an op that made `draws` values.

@@ -1,6 +1,6 @@
 //! Joining and regrouping, made of views and copies.
 
-use super::launch::apart_from;
+use super::launch::copy_if_overlapping;
 use crate::array::{Axes, Layout, Shape, Tensor};
 use crate::error::Result;
 use crate::{ensure, invalid};
@@ -23,7 +23,7 @@ pub fn joined_layout(parts: &[Tensor], axis: usize) -> Result<Layout> {
 pub fn join(parts: &[Tensor], axis: usize, output: &Tensor) -> Result<()> {
     output.expect_shape("the output", &joined_layout(parts, axis)?.shape)?;
     let mut start = 0;
-    for part in parts.iter().map(|part| apart_from(part, output)).collect::<Result<Vec<_>>>()? {
+    for part in parts.iter().map(|part| copy_if_overlapping(part, output)).collect::<Result<Vec<_>>>()? {
         output.narrow(axis, start, part.shape[axis])?.assign(&part)?;
         start += part.shape[axis];
     }

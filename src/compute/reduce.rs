@@ -1,16 +1,16 @@
 //! Reductions over any set of axes.
 
-use super::abi::common::{Array, PACK};
+use super::abi::common::{Array, VEC_SIZE};
 use super::abi::reduce::{Fold, ReduceArgs, Term};
-use super::launch::{PerReal, PerType, apart_from, common_type, real_type};
-use super::space::Space;
+use super::iter_space::IterSpace;
+use super::launch::{PerReal, PerType, common_type, copy_if_overlapping, real_type};
 use crate::array::{Axes, DType, Layout, Tensor};
 use crate::device::{self, Grid, Kernel};
 use crate::ensure;
 use crate::error::Result;
 
 const THREADS: usize = Grid::THREADS as usize;
-const LARGEST_ACCUMULATOR_BYTES: usize = 24;
+const MAX_ACCUMULATOR_BYTES: usize = 24;
 /// An output is split over blocks, at the price of a second launch, only if each thread keeps this many loads.
 const LOADS_PER_SPLIT_THREAD: usize = 16;
 const BLOCKS_PER_MULTIPROCESSOR: usize = 8;
@@ -118,9 +118,12 @@ impl Reduce {
             self.write_pairs(x, y, axes, &result)?;
             return output.assign(&result);
         };
-        let (x, y) = (apart_from(x, output)?, y.map(|y| apart_from(y, output)?.broadcast_to(&x.shape)).transpose()?);
-        let plan = Plan::new(&x, y.as_ref(), axes, &target);
-        if plan.kept.fits_one_walk(PACK) && plan.reduced.fits_one_walk(PACK) {
+        let (x, y) = (
+            copy_if_overlapping(x, output)?,
+            y.map(|y| copy_if_overlapping(y, output)?.broadcast_to(&x.shape)).transpose()?,
+        );
+        let plan = ReduceConfig::new(&x, y.as_ref(), axes, &target);
+        if plan.kept.fits_one_launch(VEC_SIZE) && plan.reduced.fits_one_launch(VEC_SIZE) {
             return self.launch(&plan, &x, y.as_ref(), &target);
         }
         // Too many scattered axes: gather the kept ones and the reduced ones into one each.
@@ -128,7 +131,7 @@ impl Reduce {
         let matrix = |tensor: &Tensor| tensor.permute(&order)?.reshape(&[target.len(), x.len() / target.len().max(1)]);
         let (x, y, result) =
             (matrix(&x)?, y.as_ref().map(matrix).transpose()?, Tensor::empty(output.dtype, &[target.len()])?);
-        self.launch(&Plan::new(&x, y.as_ref(), &[1], &result), &x, y.as_ref(), &result)?;
+        self.launch(&ReduceConfig::new(&x, y.as_ref(), &[1], &result), &x, y.as_ref(), &result)?;
         target.assign(&result.reshape(&shape)?)
     }
 
@@ -146,13 +149,14 @@ impl Reduce {
         }
     }
 
-    fn launch(self, plan: &Plan, x: &Tensor, y: Option<&Tensor>, output: &Tensor) -> Result<()> {
+    fn launch(self, plan: &ReduceConfig, x: &Tensor, y: Option<&Tensor>, output: &Tensor) -> Result<()> {
         if output.is_empty() {
             return Ok(());
         }
         let queue = device::queue()?;
-        let (kept_pack, reduced_pack) = if plan.along_kept { (PACK, 1) } else { (1, PACK) };
-        let (kept, reduced) = (plan.kept.walk(kept_pack)?, plan.reduced.walk(reduced_pack)?);
+        let (kept_vec_size, reduced_vec_size) = if plan.along_kept { (VEC_SIZE, 1) } else { (1, VEC_SIZE) };
+        let (kept, reduced) =
+            (plan.kept.offset_calculator(kept_vec_size)?, plan.reduced.offset_calculator(reduced_vec_size)?);
         let (slots, loads) = (kept.count as usize, reduced.count as usize);
 
         let enough_blocks = BLOCKS_PER_MULTIPROCESSOR * queue.device.multiprocessors;
@@ -160,11 +164,11 @@ impl Reduce {
         let blocks = slots.div_ceil(THREADS / lanes);
         let splits = (enough_blocks / blocks).min(loads / (lanes * LOADS_PER_SPLIT_THREAD)).max(1);
         let partials = (splits > 1)
-            .then(|| Tensor::empty(DType::U8, &[slots * kept_pack, splits, LARGEST_ACCUMULATOR_BYTES]))
+            .then(|| Tensor::empty(DType::U8, &[slots * kept_vec_size, splits, MAX_ACCUMULATOR_BYTES]))
             .transpose()?;
 
         let (terms, compute_type) = (x.len() / output.len(), self.compute_type(x, y, output));
-        let is_vectors = y.is_none() && x.dtype == compute_type && x.starts_aligned(16) && plan.has_whole_packs();
+        let is_vectors = y.is_none() && x.dtype == compute_type && x.starts_aligned(16) && plan.has_whole_vecs();
         let args = ReduceArgs {
             kept,
             reduced,
@@ -177,7 +181,7 @@ impl Reduce {
             take_root: self.take_root.into(),
             lanes: lanes as u32,
             splits: splits as u32,
-            kept_pack: kept_pack as u32,
+            kept_vec_size: kept_vec_size as u32,
             is_vectors: is_vectors.into(),
             term: self.term,
             fold: self.fold,
@@ -186,48 +190,48 @@ impl Reduce {
         let first_pass = if plan.along_kept { &kernels.columns } else { &kernels.rows };
         first_pass.launch(&queue, Grid { blocks: [blocks, splits, 1], threads: Grid::THREADS }, &args)?;
         if splits > 1 {
-            kernels.finish.launch(&queue, Grid::covering(slots * kept_pack * 32), &args)?;
+            kernels.finish.launch(&queue, Grid::covering(slots * kept_vec_size * 32), &args)?;
         }
         Ok(())
     }
 }
 
-struct Plan {
-    kept: Space<3>,
-    reduced: Space<3>,
+struct ReduceConfig {
+    kept: IterSpace<3>,
+    reduced: IterSpace<3>,
     /// Whether the input is contiguous along a kept axis rather than a reduced one.
     along_kept: bool,
 }
 
-impl Plan {
+impl ReduceConfig {
     fn new(x: &Tensor, y: Option<&Tensor>, axes: &[usize], output: &Tensor) -> Self {
         let space = |axes: &[usize], third: &[isize]| {
             let (x, y) = (x.pick(axes), y.map(|y| y.pick(axes).strides).unwrap_or_default());
-            Space::new(&x.shape, [&x.strides, &y, third])
+            IterSpace::new(&x.shape, [&x.strides, &y, third])
         };
         let indices = Layout::new(DType::I64, &x.pick(axes).shape).strides;
         let (kept, reduced) = (space(&x.other_axes(axes), &output.strides), space(axes, &indices));
-        let closeness = |space: &Space<3>| space.axes[0].strides[0].unsigned_abs().wrapping_sub(1);
+        let closeness = |space: &IterSpace<3>| space.axes[0].strides[0].unsigned_abs().wrapping_sub(1);
         Self { along_kept: closeness(&kept) < closeness(&reduced), kept, reduced }
     }
 
-    /// Whether the input divides into whole packs, each contiguous and a whole number of packs from its start.
-    fn has_whole_packs(&self) -> bool {
+    /// Whether the input divides into whole vectors, each contiguous and a whole number of vectors from its start.
+    fn has_whole_vecs(&self) -> bool {
         let (packed, other) = if self.along_kept { (&self.kept, &self.reduced) } else { (&self.reduced, &self.kept) };
         let mut outer_axes = packed.axes[1..].iter().chain(&other.axes);
         packed.axes[0].strides[0] == 1
-            && packed.axes[0].size.is_multiple_of(PACK)
-            && outer_axes.all(|axis| axis.strides[0] % PACK as i64 == 0)
+            && packed.axes[0].size.is_multiple_of(VEC_SIZE)
+            && outer_axes.all(|axis| axis.strides[0] % VEC_SIZE as i64 == 0)
     }
 
     /// How many threads of a block share an output: few if there are outputs enough to fill the GPU.
     fn lanes(&self, slots: usize, loads: usize, enough_blocks: usize) -> usize {
         let wanted = (enough_blocks * THREADS / slots).max(1).min(loads.div_ceil(2).max(1)).next_power_of_two();
         if self.along_kept {
-            // Eight packs side by side are one 128-byte line.
+            // Eight vectors side by side are one 128-byte line.
             wanted.min(THREADS / slots.next_power_of_two().min(8))
         } else {
-            // Neighbouring threads must read neighbouring packs, however many outputs there are.
+            // Neighbouring threads must read neighbouring vectors, however many outputs there are.
             wanted.max((loads / 16).max(loads.min(2)).next_power_of_two()).min(THREADS)
         }
     }

@@ -1,9 +1,9 @@
 //! Running sums and products along an axis. The order of the operations depends on the shape and strides alone.
 
-use super::abi::common::{Array, Walk};
+use super::abi::common::{Array, OffsetCalculator};
 use super::abi::scan::ScanArgs;
-use super::launch::{PerType, common_type, same_as_or_apart_from};
-use super::space::Space;
+use super::iter_space::IterSpace;
+use super::launch::{PerType, common_type, copy_if_partially_overlapping};
 use crate::array::Tensor;
 use crate::device::{self, Grid, Kernel};
 use crate::error::Result;
@@ -25,7 +25,7 @@ static WARP: Worker =
     Worker { kernels: kernels!("scan", "scan_by_warp", PerType), threads: 32, enough: 1 << 12, shortest_chunk: 4096 };
 
 /// A line shorter than this would leave most of a warp idle.
-const SHORTEST_WARP_LINE: usize = 48;
+const MIN_WARP_LINE: usize = 48;
 
 impl Worker {
     /// Cutting lines costs a second read of the input, so it is done only if they are too few.
@@ -73,16 +73,16 @@ impl Scan {
         if self.reverse {
             return self.reverse(false).write(&input.flip(axis)?, axis, &output.flip(axis)?);
         }
-        let input = same_as_or_apart_from(input, output)?;
+        let input = copy_if_partially_overlapping(input, output)?;
         let others = input.other_axes(&[axis]);
         let (from, to) = (input.pick(&others), output.pick(&others));
-        Space::new(&from.shape, [&from.strides, &to.strides])
-            .for_each_walk(1, |lines| self.launch(lines, &input, axis, output))
+        IterSpace::new(&from.shape, [&from.strides, &to.strides])
+            .for_each_launch(1, |lines| self.launch(lines, &input, axis, output))
     }
 
-    fn launch(self, lines: Walk<2>, input: &Tensor, axis: usize, output: &Tensor) -> Result<()> {
+    fn launch(self, lines: OffsetCalculator<2>, input: &Tensor, axis: usize, output: &Tensor) -> Result<()> {
         let (count, length) = (lines.count as usize, input.shape[axis]);
-        let worker = if input.fastest_first()[0] == axis && length >= SHORTEST_WARP_LINE { &WARP } else { &THREAD };
+        let worker = if input.fastest_first()[0] == axis && length >= MIN_WARP_LINE { &WARP } else { &THREAD };
         let chunk_length = worker.chunk_length(count, length);
         let chunks = length.div_ceil(chunk_length);
         let compute_type = common_type(input.dtype, output.dtype);

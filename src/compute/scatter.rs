@@ -1,12 +1,12 @@
 //! Updates by index. The updates of one element take effect in the order of their indices, so runs repeat exactly.
 
-use super::abi::common::{Array, PACK};
+use super::abi::common::{Array, VEC_SIZE};
 pub use super::abi::scatter::Scatter;
 use super::abi::scatter::{MAX_SUMMARIES, SUMMARY_BITS, ScatterArgs};
 use super::index::{flatten_indices, gathered_shape, split_by_coordinates};
-use super::launch::{PerType, apart_from, common_type};
+use super::iter_space::{Axis, IterSpace};
+use super::launch::{PerType, common_type, copy_if_overlapping};
 use super::sort;
-use super::space::{Axis, Space};
 use crate::array::{DType, Layout, Shape, Tensor};
 use crate::device::{self, Grid, Kernel};
 use crate::error::Result;
@@ -16,7 +16,7 @@ const SCATTER: PerType<Kernel<ScatterArgs>> = kernels!("scatter", "scatter", Per
 const SUMMARISE: PerType<Kernel<ScatterArgs>> = kernels!("scatter", "scatter_summary", PerType);
 
 /// A level of summaries with fewer blocks than this cannot save as much time as its launch takes.
-const FEWEST_BLOCKS: usize = 4;
+const MIN_BLOCKS: usize = 4;
 
 impl Scatter {
     /// The opposite of a gather: `target[a, indices[i..], b]` is updated with `updates[a, i.., b]`, which is broadcast.
@@ -31,7 +31,7 @@ impl Scatter {
     /// with `updates[i.., b]`, which is broadcast.
     pub fn at(self, target: &Tensor, coordinates: &Tensor, updates: &Tensor) -> Result<()> {
         let [list, grid, row] = split_by_coordinates(target, coordinates)?;
-        let updates = apart_from(updates, target)?.broadcast_to(&[list, row].concat())?;
+        let updates = copy_if_overlapping(updates, target)?.broadcast_to(&[list, row].concat())?;
         let rows: usize = grid.iter().product();
         ensure!(u32::try_from(rows).is_ok(), "cannot scatter into {target}: there must be fewer than 2^32 places");
         let keys = flatten_indices(coordinates, grid, DType::U32, target)?.flatten()?;
@@ -53,11 +53,11 @@ impl Scatter {
     fn launch(self, target: &Tensor, keys: &Tensor, positions: &Tensor, updates: &Tensor) -> Result<()> {
         let compute_type = common_type(target.dtype, updates.dtype);
         let row = Layout::new(compute_type, &target.shape[1..]);
-        let columns = Space::new(&row.shape, [&target.strides[1..], &updates.strides[1..], &row.strides, &[]]);
+        let columns = IterSpace::new(&row.shape, [&target.strides[1..], &updates.strides[1..], &row.strides, &[]]);
 
         let queue = device::queue()?;
         let mut args = ScatterArgs {
-            walk: Space::new(&[], [&[]; 4]).walk(PACK)?,
+            offsets: IterSpace::new(&[], [&[]; 4]).offset_calculator(VEC_SIZE)?,
             updates: Array::reading(updates, &queue)?,
             keys: keys.reading(&queue)?,
             positions: positions.reading(&queue)?,
@@ -74,15 +74,15 @@ impl Scatter {
         let launch = |kernels: &PerType<Kernel<ScatterArgs>>, rows: usize, mut args: ScatterArgs| {
             let mut space = columns.clone();
             space.axes.extend((rows > 1).then_some(Axis { size: rows, strides: [0, 0, 0, 1] }));
-            space.for_each_walk(PACK, |walk| {
-                args.walk = walk;
-                kernels.get(compute_type).launch(&queue, Grid::covering(walk.count as usize), &args)
+            space.for_each_launch(VEC_SIZE, |offsets| {
+                args.offsets = offsets;
+                kernels.get(compute_type).launch(&queue, Grid::covering(offsets.count as usize), &args)
             })
         };
 
         let block_counts = (1..=MAX_SUMMARIES).map(|level| keys.len() >> (SUMMARY_BITS * level));
         let summaries = block_counts
-            .take_while(|&blocks| self.merges() && blocks >= FEWEST_BLOCKS)
+            .take_while(|&blocks| self.merges() && blocks >= MIN_BLOCKS)
             .map(|blocks| Tensor::empty(compute_type, &[blocks, row.len()]))
             .collect::<Result<Vec<_>>>()?;
         for summary in &summaries {

@@ -1,9 +1,9 @@
 //! Softmax along one axis.
 
-use super::abi::common::{Array, PACK};
+use super::abi::common::{Array, VEC_SIZE};
 use super::abi::softmax::SoftmaxArgs;
-use super::launch::{PerReal, common_type, real_type, same_as_or_apart_from};
-use super::space::Space;
+use super::iter_space::IterSpace;
+use super::launch::{PerReal, common_type, copy_if_partially_overlapping, real_type};
 use crate::array::Tensor;
 use crate::device::{self, Grid, Kernel};
 use crate::error::Result;
@@ -21,19 +21,20 @@ pub fn write(input: &Tensor, axis: usize, logarithm: bool, output: &Tensor) -> R
     if input.is_empty() {
         return Ok(());
     }
-    let input = same_as_or_apart_from(input, output)?;
+    let input = copy_if_partially_overlapping(input, output)?;
     let others = input.other_axes(&[axis]);
     let (from, to) = (input.pick(&others), output.pick(&others));
     let length = input.shape[axis];
 
     let is_across = input.fastest_first()[0] != axis && from.len() >= MANY_ROWS;
-    let lanes = if is_across { 1 } else { length.div_ceil(4 * PACK).next_power_of_two().min(Grid::THREADS as usize) };
+    let lanes =
+        if is_across { 1 } else { length.div_ceil(4 * VEC_SIZE).next_power_of_two().min(Grid::THREADS as usize) };
     let kernel = SOFTMAX.get(common_type(real_type(input.dtype), output.dtype));
     let (input_stride, output_stride) = (input.strides[axis] as i64, output.strides[axis] as i64);
 
     let queue = device::queue()?;
     let (input, output) = (Array::reading(&input, &queue)?, Array::writing(output, &queue)?);
-    Space::new(&to.shape, [&to.strides, &from.strides]).for_each_walk(1, |rows| {
+    IterSpace::new(&to.shape, [&to.strides, &from.strides]).for_each_launch(1, |rows| {
         let args = SoftmaxArgs {
             rows,
             output,

@@ -14,9 +14,9 @@ const MOVE: PerSize<Kernel<SortArgs>> = kernels!("sort/radix", "radix_move", Per
 const SELECT: PerSize<Kernel<SortArgs>> = kernels!("sort/select", "select_first", PerSize);
 
 /// A round of selection that keeps more of each tile than this gains too little over sorting everything.
-const MOST_SELECTED: usize = SORT_TILE / 2;
+const MAX_SELECTED: usize = SORT_TILE / 2;
 /// Selection gives each row a block, so shorter rows than this are quicker to sort whole.
-const LONGEST_UNSELECTED: usize = 256;
+const MAX_UNSELECTED: usize = 256;
 
 /// An order to sort in. The results are new tensors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +45,7 @@ impl Sort {
     pub fn first(self, input: &Tensor, axis: usize, count: usize) -> Result<Sorted> {
         let mut rows = Rows::along(input, axis, self, true)?;
         ensure!(count <= rows.length(), "cannot take {count} elements along axis {axis} of {input}");
-        while (1..=MOST_SELECTED).contains(&count) && rows.length() > count.max(LONGEST_UNSELECTED) {
+        while (1..=MAX_SELECTED).contains(&count) && rows.length() > count.max(MAX_UNSELECTED) {
             rows = rows.selected(count)?;
         }
         let (values, positions) = rows.sorted(8 * input.dtype.size())?.into_parts()?;

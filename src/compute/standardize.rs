@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::abi::common::{Array, PACK};
+use super::abi::common::{Array, VEC_SIZE};
 use super::abi::standardize::*;
-use super::launch::{PerReal, apart_from, common_type, real_type, same_as_or_apart_from};
-use super::space::Space;
+use super::iter_space::IterSpace;
+use super::launch::{PerReal, common_type, copy_if_overlapping, copy_if_partially_overlapping, real_type};
 use crate::array::{Strides, Tensor};
 use crate::device::{self, Grid, Kernel};
 use crate::error::Result;
@@ -15,7 +15,7 @@ const FORWARD: PerReal<Kernel<StandardizeArgs>> = kernels!("standardize", "stand
 const BACKWARD: PerReal<Kernel<StandardizeArgs>> = kernels!("standardize", "standardize_gradient", PerReal);
 
 const THREADS: usize = Grid::THREADS as usize;
-const PACKS_PER_THREAD: usize = 4;
+const VECS_PER_THREAD: usize = 4;
 /// Where groups lie side by side in memory, this many neighbouring threads take one each: a 32-byte sector of FLOAT.
 const GROUPS_ABREAST: usize = 8;
 
@@ -51,9 +51,9 @@ impl Standardize<'_> {
         if output.is_empty() {
             return Ok(());
         }
-        let x = same_as_or_apart_from(self.x, output)?;
-        let gain = self.gain.map(|gain| apart_from(gain, output)).transpose()?;
-        let other = other.map(|other| same_as_or_apart_from(other, output)).transpose()?;
+        let x = copy_if_partially_overlapping(self.x, output)?;
+        let gain = self.gain.map(|gain| copy_if_overlapping(gain, output)).transpose()?;
+        let other = other.map(|other| copy_if_partially_overlapping(other, output)).transpose()?;
         let dtype = common_type(real_type(x.dtype), output.dtype);
 
         let queue = device::queue()?;
@@ -72,14 +72,14 @@ impl Standardize<'_> {
         let space = |axes: &[usize]| {
             let pick = |strides: &Strides| axes.iter().filter_map(|&axis| strides.get(axis).copied()).collect();
             let picked: [Strides; 5] = strides.each_ref().map(pick);
-            Space::new(&x.pick(axes).shape, picked.each_ref().map(|strides| &strides[..]))
+            IterSpace::new(&x.pick(axes).shape, picked.each_ref().map(|strides| &strides[..]))
         };
-        let (members, count) = (space(self.axes).walk(PACK)?, x.pick(self.axes).len() as f64);
+        let (members, count) = (space(self.axes).offset_calculator(VEC_SIZE)?, x.pick(self.axes).len() as f64);
 
         let is_across = x.fastest_first().first().is_some_and(|axis| !self.axes.contains(axis));
         let lane_step = if is_across { GROUPS_ABREAST } else { 1 };
-        let lanes = (members.count as usize).div_ceil(PACKS_PER_THREAD).next_power_of_two().min(THREADS / lane_step);
-        space(&x.other_axes(self.axes)).for_each_walk(1, |groups| {
+        let lanes = (members.count as usize).div_ceil(VECS_PER_THREAD).next_power_of_two().min(THREADS / lane_step);
+        space(&x.other_axes(self.axes)).for_each_launch(1, |groups| {
             let (grid, lane_step) = (Grid::covering(groups.count as usize * lanes), lane_step as u32);
             let args = StandardizeArgs { groups, members, operands, count, lanes: lanes as u32, lane_step };
             kernel.get(dtype).launch(&queue, grid, &args)

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use super::abi::common::{Array, PACK};
+use super::abi::common::{Array, VEC_SIZE};
 pub use super::abi::update::Rule;
 use super::abi::update::{UPDATE_ARRAYS, UpdateArgs};
+use super::iter_space::IterSpace;
 use super::launch::{PerReal, parameters, real_type};
-use super::space::Space;
 use crate::array::{Scalar, Tensor};
 use crate::device::{self, Grid, Kernel};
 use crate::error::Result;
@@ -39,8 +39,8 @@ pub fn apply(rule: Rule, settings: &[f64], inputs: &[Tensor], outputs: &[Tensor]
     }
     let settings: Vec<Scalar> = settings.iter().map(|&value| value.into()).collect();
     let parameters = parameters(&settings, real_type(gradient.dtype))?;
-    Space::new(&gradient.shape, strides).for_each_walk(PACK, |walk| {
-        let args = UpdateArgs { walk, outputs: written, inputs: read, parameters, rule };
-        UPDATE.get(gradient.dtype).launch(&queue, Grid::covering(walk.count as usize), &args)
+    IterSpace::new(&gradient.shape, strides).for_each_launch(VEC_SIZE, |offsets| {
+        let args = UpdateArgs { offsets, outputs: written, inputs: read, parameters, rule };
+        UPDATE.get(gradient.dtype).launch(&queue, Grid::covering(offsets.count as usize), &args)
     })
 }

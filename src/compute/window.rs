@@ -4,11 +4,11 @@
 
 use smallvec::SmallVec;
 
-use super::abi::common::{Array, PACK};
+use super::abi::common::{Array, VEC_SIZE};
 pub use super::abi::window::Pooling;
 use super::abi::window::{SPATIAL_AXES, WindowArgs, WindowAxis};
-use super::launch::{PerReal, apart_from};
-use super::space::Space;
+use super::iter_space::IterSpace;
+use super::launch::{PerReal, copy_if_overlapping};
 use crate::array::{DType, Layout, Shape, Strides, Tensor};
 use crate::device::{self, Grid, Kernel};
 use crate::error::Result;
@@ -16,13 +16,13 @@ use crate::{ensure, kernels};
 
 const POOL: PerReal<Kernel<WindowArgs>> = kernels!("window", "pool", PerReal);
 const POOL_GRADIENT: PerReal<Kernel<WindowArgs>> = kernels!("window", "pool_gradient", PerReal);
-const PAY_WINNERS: PerReal<Kernel<WindowArgs>> = kernels!("window", "pay_winners", PerReal);
+const MAX_POOL_BACKWARD: PerReal<Kernel<WindowArgs>> = kernels!("window", "max_pool_backward", PerReal);
 const COL2IM: PerReal<Kernel<WindowArgs>> = kernels!("window", "col2im", PerReal);
 
 /// Kernels hold coordinates in 32 bits.
-const LARGEST_EXTENT: i64 = 1 << 30;
+const MAX_EXTENT: i64 = 1 << 30;
 /// Kernels step through the taps that fall in the padding too, and cannot be interrupted.
-const MOST_SPARE_TAPS: i64 = 1 << 12;
+const MAX_KERNEL_OVERHANG: i64 = 1 << 12;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Padding {
@@ -36,36 +36,39 @@ pub enum Padding {
 
 /// A window's path along one axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Slide {
+pub struct Window {
     pub image_size: usize,
-    pub taps: usize,
+    pub kernel_size: usize,
     pub stride: usize,
     pub dilation: usize,
     /// Before the image. Negative if the first window starts inside it.
     pub padding: isize,
-    pub positions: usize,
+    pub output_size: usize,
 }
 
-pub type Slides = SmallVec<[Slide; SPATIAL_AXES]>;
+pub type Windows = SmallVec<[Window; SPATIAL_AXES]>;
 
-impl Slide {
-    pub const UNIT: Self = Self { image_size: 1, taps: 1, stride: 1, dilation: 1, padding: 0, positions: 1 };
+impl Window {
+    pub const UNIT: Self = Self { image_size: 1, kernel_size: 1, stride: 1, dilation: 1, padding: 0, output_size: 1 };
 
-    pub fn new(image_size: usize, taps: i64, stride: i64, dilation: i64, padding: Padding) -> Result<Self> {
-        let in_range = |value| (1..LARGEST_EXTENT).contains(&value);
+    pub fn new(image_size: usize, kernel_size: i64, stride: i64, dilation: i64, padding: Padding) -> Result<Self> {
+        let in_range = |value| (1..MAX_EXTENT).contains(&value);
         ensure!(
-            [taps, stride, dilation].into_iter().all(in_range)
-                && in_range(taps * dilation)
+            [kernel_size, stride, dilation].into_iter().all(in_range)
+                && in_range(kernel_size * dilation)
                 && in_range(image_size as i64 + 1),
-            "kernel size {taps}, stride {stride} and dilation {dilation} must be positive, and with the image's size \
-             {image_size} below 2^30"
+            "kernel size {kernel_size}, stride {stride} and dilation {dilation} must be positive, and with the \
+             image's size {image_size} below 2^30"
         );
-        let (size, span) = (image_size as i64, (taps - 1) * dilation + 1);
-        ensure!(taps <= 2 * size + MOST_SPARE_TAPS, "a kernel of size {taps} is far larger than an image of {size}");
+        let (size, span) = (image_size as i64, (kernel_size - 1) * dilation + 1);
+        ensure!(
+            kernel_size <= 2 * size + MAX_KERNEL_OVERHANG,
+            "a kernel of size {kernel_size} is far larger than an image of {size}"
+        );
         let same = (size + stride - 1) / stride;
-        let (padding, positions) = match padding {
+        let (padding, output_size) = match padding {
             Padding::Explicit(padding) => {
-                ensure!((0..LARGEST_EXTENT / 4).contains(&padding), "the padding {padding} is negative or too large");
+                ensure!((0..MAX_EXTENT / 4).contains(&padding), "the padding {padding} is negative or too large");
                 ensure!(
                     size + 2 * padding >= span,
                     "a window of {span} does not fit an image of {size} with padding {padding}"
@@ -75,25 +78,26 @@ impl Slide {
             Padding::Same => (((same - 1) * stride + span - size) / 2, same),
             Padding::Causal => (span - 1, same),
         };
-        let [taps, stride, dilation, positions] = [taps, stride, dilation, positions].map(|value| value as usize);
-        Ok(Self { image_size, taps, stride, dilation, padding: padding as isize, positions })
+        let [kernel_size, stride, dilation, output_size] =
+            [kernel_size, stride, dilation, output_size].map(|value| value as usize);
+        Ok(Self { image_size, kernel_size, stride, dilation, padding: padding as isize, output_size })
     }
 
     /// The same windows, with the first one `padding` before the image.
     pub fn starting_at(self, padding: i64) -> Result<Self> {
-        ensure!(padding.unsigned_abs() < LARGEST_EXTENT as u64 / 4, "the padding {padding} is too large");
+        ensure!(padding.unsigned_abs() < MAX_EXTENT as u64 / 4, "the padding {padding} is too large");
         Ok(Self { padding: padding as isize, ..self })
     }
 
     /// The pixels from a window's first tap to its last.
     pub fn span(&self) -> usize {
-        (self.taps - 1) * self.dilation + 1
+        (self.kernel_size - 1) * self.dilation + 1
     }
 
     /// The same windows, over the image with as much padding as keeps all of them inside it.
     pub fn padded(&self) -> Self {
         let (before, skipped) = (self.padding.max(0) as usize, (-self.padding).max(0) as usize);
-        let end = skipped + self.positions.saturating_sub(1) * self.stride + self.span();
+        let end = skipped + self.output_size.saturating_sub(1) * self.stride + self.span();
         Self { image_size: end.max(before + self.image_size), padding: self.padding.min(0), ..*self }
     }
 }
@@ -102,190 +106,204 @@ fn shape_with(planes: &Layout, sizes: impl Iterator<Item = usize>) -> Shape {
     planes.shape.iter().copied().take(2).chain(sizes).collect()
 }
 
-/// `[batch, channels, positions..]`
-pub fn pooled_shape(image: &Layout, slides: &[Slide]) -> Shape {
-    shape_with(image, slides.iter().map(|slide| slide.positions))
+/// `[batch, channels, output_size..]`
+pub fn pooled_shape(image: &Layout, windows: &[Window]) -> Shape {
+    shape_with(image, windows.iter().map(|window| window.output_size))
 }
 
-/// `[batch, channels, taps.., positions..]`
-pub fn columns_shape(image: &Layout, slides: &[Slide]) -> Shape {
-    shape_with(image, slides.iter().map(|slide| slide.taps).chain(slides.iter().map(|slide| slide.positions)))
+/// `[batch, channels, kernel.., output_size..]`
+pub fn columns_shape(image: &Layout, windows: &[Window]) -> Shape {
+    shape_with(
+        image,
+        windows.iter().map(|window| window.kernel_size).chain(windows.iter().map(|window| window.output_size)),
+    )
 }
 
-pub(super) fn check_image(image: &Tensor, slides: &[Slide]) -> Result<()> {
+pub(super) fn check_image(image: &Tensor, windows: &[Window]) -> Result<()> {
     ensure!(
-        slides.len() <= SPATIAL_AXES && image.rank() == slides.len() + 2,
+        windows.len() <= SPATIAL_AXES && image.rank() == windows.len() + 2,
         "{image} is not an image of {} dimensions",
-        slides.len()
+        windows.len()
     );
-    image.expect_shape("the image", &shape_with(image, slides.iter().map(|slide| slide.image_size)))
+    image.expect_shape("the image", &shape_with(image, windows.iter().map(|window| window.image_size)))
 }
 
-/// The layout of the image that [`Slide::padded`] speaks of. It is arranged in memory like this one.
-pub(super) fn padded_layout(image: &Layout, slides: &[Slide]) -> Layout {
-    let shape = shape_with(image, slides.iter().map(|slide| slide.padded().image_size));
+/// The layout of the image that [`Window::padded`] speaks of. It is arranged in memory like this one.
+pub(super) fn padded_layout(image: &Layout, windows: &[Window]) -> Layout {
+    let shape = shape_with(image, windows.iter().map(|window| window.padded().image_size));
     Layout::packed(image.dtype, &shape, &image.fastest_first())
 }
 
 /// The part of a padded image that is not padding.
-pub(super) fn interior(padded: &Tensor, slides: &[Slide]) -> Result<Tensor> {
-    slides.iter().enumerate().try_fold(padded.clone(), |view, (axis, slide)| {
-        view.narrow(axis + 2, slide.padding.max(0) as usize, slide.image_size)
+pub(super) fn interior(padded: &Tensor, windows: &[Window]) -> Result<Tensor> {
+    windows.iter().enumerate().try_fold(padded.clone(), |view, (axis, window)| {
+        view.narrow(axis + 2, window.padding.max(0) as usize, window.image_size)
     })
 }
 
 /// The image with its padding: a copy, unless there is none.
-pub(super) fn pad(image: &Tensor, slides: &[Slide], value: f64) -> Result<Tensor> {
-    let layout = padded_layout(image, slides);
+pub(super) fn pad(image: &Tensor, windows: &[Window], value: f64) -> Result<Tensor> {
+    let layout = padded_layout(image, windows);
     if layout.shape == image.shape {
         return Ok(image.clone());
     }
     let padded = Tensor::allocate(layout)?;
     padded.fill(value)?;
-    interior(&padded, slides)?.assign(image)?;
+    interior(&padded, windows)?.assign(image)?;
     Ok(padded)
 }
 
 /// Every window of the image, in the shape of [`columns_shape`]. It is a view, of a padded copy if there is padding.
-pub fn unfold(image: &Tensor, slides: &[Slide], pad_value: f64) -> Result<Tensor> {
-    check_image(image, slides)?;
-    let padded = pad(image, slides, pad_value)?;
-    let pixels = || slides.iter().zip(&padded.strides[2..]);
-    let taps = pixels().map(|(slide, stride)| stride * slide.dilation as isize);
-    let positions = pixels().map(|(slide, stride)| stride * slide.stride as isize);
-    let strides = padded.strides[..2].iter().copied().chain(taps).chain(positions).collect();
-    let start = pixels().map(|(slide, stride)| stride * -slide.padded().padding).sum();
-    padded.view(start, Layout { strides, ..Layout::new(image.dtype, &columns_shape(image, slides)) })
+pub fn unfold(image: &Tensor, windows: &[Window], pad_value: f64) -> Result<Tensor> {
+    check_image(image, windows)?;
+    let padded = pad(image, windows, pad_value)?;
+    let pixels = || windows.iter().zip(&padded.strides[2..]);
+    let kernel_strides = pixels().map(|(window, stride)| stride * window.dilation as isize);
+    let output_strides = pixels().map(|(window, stride)| stride * window.stride as isize);
+    let strides = padded.strides[..2].iter().copied().chain(kernel_strides).chain(output_strides).collect();
+    let start = pixels().map(|(window, stride)| stride * -window.padded().padding).sum();
+    padded.view(start, Layout { strides, ..Layout::new(image.dtype, &columns_shape(image, windows)) })
 }
 
 /// The adjoint of [`unfold`]: each pixel becomes the sum of the entries that were taken from it.
-pub fn fold(columns: &Tensor, slides: &[Slide], image: &Tensor) -> Result<()> {
-    check_image(image, slides)?;
-    columns.expect_shape("the columns", &columns_shape(image, slides))?;
-    let columns = apart_from(columns, image)?;
-    Launch { windows: Some(&columns), ..Launch::new(slides, Pooling::Max, 0.0) }.run(COL2IM.get(image.dtype), image)
+pub fn fold(columns: &Tensor, windows: &[Window], image: &Tensor) -> Result<()> {
+    check_image(image, windows)?;
+    columns.expect_shape("the columns", &columns_shape(image, windows))?;
+    let columns = copy_if_overlapping(columns, image)?;
+    Launch { per_window: Some(&columns), ..Launch::new(windows, Pooling::Max, 0.0) }.run(COL2IM.get(image.dtype), image)
 }
 
 /// `exponent` is that of [`Pooling::Norm`].
-pub fn pool(image: &Tensor, slides: &[Slide], pooling: Pooling, exponent: f64, output: &Tensor) -> Result<()> {
-    check_image(image, slides)?;
-    output.expect_shape("the output", &pooled_shape(image, slides))?;
+pub fn pool(image: &Tensor, windows: &[Window], pooling: Pooling, exponent: f64, output: &Tensor) -> Result<()> {
+    check_image(image, windows)?;
+    output.expect_shape("the output", &pooled_shape(image, windows))?;
     ensure!(pooling != Pooling::ArgMax || output.dtype == DType::I32, "pixels are numbered in INT32, not in {output}");
-    let image = apart_from(image, output)?;
+    let image = copy_if_overlapping(image, output)?;
     let kernel = POOL.get(if pooling == Pooling::ArgMax { image.dtype } else { output.dtype });
-    Launch { image: Some(&image), ..Launch::new(slides, pooling, exponent) }.run(kernel, output)
+    Launch { image: Some(&image), ..Launch::new(windows, pooling, exponent) }.run(kernel, output)
 }
 
 /// Writes the gradient of [`pool`] with respect to the image.
 pub fn pool_gradient(
     image: &Tensor,
-    slides: &[Slide],
+    windows: &[Window],
     pooling: Pooling,
     exponent: f64,
     gradient: &Tensor,
     output: &Tensor,
 ) -> Result<()> {
-    check_image(image, slides)?;
-    gradient.expect_shape("the gradient", &pooled_shape(image, slides))?;
+    check_image(image, windows)?;
+    gradient.expect_shape("the gradient", &pooled_shape(image, windows))?;
     output.expect_shape("the output", &image.shape)?;
-    let (image, mut gradient) = (apart_from(image, output)?, apart_from(gradient, output)?.into_owned());
+    let (image, mut gradient) =
+        (copy_if_overlapping(image, output)?, copy_if_overlapping(gradient, output)?.into_owned());
     // Where windows overlap, every pixel would search several of them, so each is searched once beforehand.
-    let mut winners = None;
-    if pooling == Pooling::Max && slides.iter().any(|slide| slide.span() > slide.stride) {
+    let mut argmax = None;
+    if pooling == Pooling::Max && windows.iter().any(|window| window.span() > window.stride) {
         let numbers = Tensor::allocate(gradient.arranged_alike(DType::I32))?;
-        pool(&image, slides, Pooling::ArgMax, 0.0, &numbers)?;
+        pool(&image, windows, Pooling::ArgMax, 0.0, &numbers)?;
         if !gradient.long_axes().eq(numbers.long_axes()) {
             gradient = gradient.duplicate()?;
         }
-        winners = Some(numbers);
+        argmax = Some(numbers);
     }
-    let kernels = if winners.is_some() { &PAY_WINNERS } else { &POOL_GRADIENT };
-    let launch = Launch { slides, image: Some(&image), windows: Some(&gradient), winners, pooling, exponent };
+    let kernels = if argmax.is_some() { &MAX_POOL_BACKWARD } else { &POOL_GRADIENT };
+    let launch = Launch { windows, image: Some(&image), per_window: Some(&gradient), argmax, pooling, exponent };
     launch.run(kernels.get(output.dtype), output)
 }
 
 /// The strides that give each of a kernel's three coordinates, for an array whose last axes are the spatial ones.
-pub(super) fn coordinates(rank: usize, slides: &[Slide]) -> [Strides; SPATIAL_AXES] {
-    let strides = |from_end: usize| (0..rank).map(move |axis| from_end <= slides.len() && axis + from_end == rank);
+pub(super) fn coordinates(rank: usize, windows: &[Window]) -> [Strides; SPATIAL_AXES] {
+    let strides = |from_end: usize| (0..rank).map(move |axis| from_end <= windows.len() && axis + from_end == rank);
     [3, 2, 1].map(|from_end| strides(from_end).map(isize::from).collect())
 }
 
-/// The slides as a kernel sees them. `with_strides` completes that of each spatial axis.
+/// The windows as a kernel sees them. `with_strides` completes that of each spatial axis.
 pub(super) fn kernel_axes(
-    slides: &[Slide],
+    windows: &[Window],
     with_strides: impl Fn(usize, WindowAxis) -> WindowAxis,
 ) -> [WindowAxis; SPATIAL_AXES] {
-    let bare = |slide: Slide| WindowAxis {
-        image_size: slide.image_size as i32,
-        positions: slide.positions as i32,
-        taps: slide.taps as i32,
-        stride: slide.stride as i32,
-        dilation: slide.dilation as i32,
-        padding: slide.padding as i32,
+    let bare = |window: Window| WindowAxis {
+        image_size: window.image_size as i32,
+        output_size: window.output_size as i32,
+        kernel_size: window.kernel_size as i32,
+        stride: window.stride as i32,
+        dilation: window.dilation as i32,
+        padding: window.padding as i32,
         image_stride: 0,
         position_stride: 0,
         tap_stride: 0,
     };
-    std::array::from_fn(|index| match (index + slides.len()).checked_sub(SPATIAL_AXES) {
-        Some(axis) => with_strides(axis, bare(slides[axis])),
-        None => bare(Slide::UNIT),
+    std::array::from_fn(|index| match (index + windows.len()).checked_sub(SPATIAL_AXES) {
+        Some(axis) => with_strides(axis, bare(windows[axis])),
+        None => bare(Window::UNIT),
     })
 }
 
 struct Launch<'a> {
-    slides: &'a [Slide],
+    windows: &'a [Window],
     image: Option<&'a Tensor>,
-    windows: Option<&'a Tensor>,
-    winners: Option<Tensor>,
+    per_window: Option<&'a Tensor>,
+    argmax: Option<Tensor>,
     pooling: Pooling,
     exponent: f64,
 }
 
 impl<'a> Launch<'a> {
-    fn new(slides: &'a [Slide], pooling: Pooling, exponent: f64) -> Self {
-        Self { slides, image: None, windows: None, winners: None, pooling, exponent }
+    fn new(windows: &'a [Window], pooling: Pooling, exponent: f64) -> Self {
+        Self { windows, image: None, per_window: None, argmax: None, pooling, exponent }
     }
 
     fn axes(&self) -> [WindowAxis; SPATIAL_AXES] {
-        kernel_axes(self.slides, |axis, window| {
+        kernel_axes(self.windows, |axis, window| {
             // Counted from the end, where pixels and positions are. Taps, if there are any, come just before.
             let stride = |tensor: Option<&Tensor>, groups_back: usize| {
-                let first = tensor?.rank().checked_sub(groups_back * self.slides.len()).filter(|&first| first >= 2)?;
+                let first = tensor?.rank().checked_sub(groups_back * self.windows.len()).filter(|&first| first >= 2)?;
                 Some(tensor?.strides[first + axis] as i64)
             };
             WindowAxis {
                 image_stride: stride(self.image, 1).unwrap_or(0),
-                position_stride: stride(self.windows, 1).unwrap_or(0),
-                tap_stride: stride(self.windows, 2).unwrap_or(0),
+                position_stride: stride(self.per_window, 1).unwrap_or(0),
+                tap_stride: stride(self.per_window, 2).unwrap_or(0),
                 ..window
             }
         })
     }
 
     fn run(&self, kernel: &Kernel<WindowArgs>, target: &Tensor) -> Result<()> {
-        let pixels = self.slides.iter().fold(1usize, |count, slide| count.saturating_mul(slide.image_size));
+        let pixels = self.windows.iter().fold(1usize, |count, window| count.saturating_mul(window.image_size));
         ensure!(pixels <= i32::MAX as usize, "a plane of {pixels} pixels is too large: the limit is 2^31");
-        let taps = self.slides.iter().fold(1usize, |count, slide| count.saturating_mul(slide.taps));
-        ensure!(taps <= i32::MAX as usize, "a window of {taps} taps is too large: the limit is 2^31");
+        let elements = self.windows.iter().fold(1usize, |count, window| count.saturating_mul(window.kernel_size));
+        ensure!(elements <= i32::MAX as usize, "a window of {elements} elements is too large: the limit is 2^31");
         let planes =
             |tensor: Option<&Tensor>| tensor.map(|tensor| Strides::from(&tensor.strides[..2])).unwrap_or_default();
-        let [depth, height, width] = coordinates(target.rank(), self.slides);
-        let space = Space::new(
+        let [depth, height, width] = coordinates(target.rank(), self.windows);
+        let space = IterSpace::new(
             &target.shape,
-            [&target.strides, &planes(self.image), &planes(self.windows), &depth, &height, &width],
+            [&target.strides, &planes(self.image), &planes(self.per_window), &depth, &height, &width],
         );
 
         let queue = device::queue()?;
         let read =
             |tensor: Option<&Tensor>| tensor.map_or(Ok(Array::default()), |tensor| Array::reading(tensor, &queue));
-        let (image, windows, winners) = (read(self.image)?, read(self.windows)?, read(self.winners.as_ref())?);
+        let (image, per_window, argmax) = (read(self.image)?, read(self.per_window)?, read(self.argmax.as_ref())?);
         let (output, axes) = (Array::writing(target, &queue)?, self.axes());
         let Self { pooling, exponent, .. } = *self;
         let runs_along_rows = matches!(space.axes[0].strides, [.., 1]);
-        let pack = if self.winners.is_some() && runs_along_rows { PACK } else { 1 };
-        space.for_each_walk(pack, |walk| {
-            let args = WindowArgs { walk, output, image, windows, winners, axes, pooling, pack: pack as u32, exponent };
-            kernel.launch(&queue, Grid::covering(walk.count as usize), &args)
+        let vec_size = if self.argmax.is_some() && runs_along_rows { VEC_SIZE } else { 1 };
+        space.for_each_launch(vec_size, |offsets| {
+            let args = WindowArgs {
+                offsets,
+                output,
+                image,
+                per_window,
+                argmax,
+                axes,
+                pooling,
+                vec_size: vec_size as u32,
+                exponent,
+            };
+            kernel.launch(&queue, Grid::covering(offsets.count as usize), &args)
         })
     }
 }

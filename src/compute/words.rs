@@ -2,8 +2,8 @@
 //!
 //! Examples that run side by side share rows, so results vary a little from run to run, as they do on a CPU.
 
-use super::abi::common::{Array, Fault};
-use super::abi::words::{MOST_ROWS, Table, WordArgs};
+use super::abi::common::{Array, AssertSlot};
+use super::abi::words::{MAX_ROWS, Table, WordArgs};
 use super::launch::{PerReal, real_type};
 use crate::array::{DType, Tensor};
 use crate::device::{self, Grid, Kernel, Queue};
@@ -13,9 +13,9 @@ use crate::{ensure, kernels};
 const LEARN: PerReal<Kernel<WordArgs>> = kernels!("words", "words", PerReal);
 
 /// Every example moves the root of the tree. Many more at once would all correct the same error, and overshoot.
-const MOST_BLOCKS: usize = 32;
+const MAX_BLOCKS: usize = 32;
 /// A batch of no more than this runs strictly in order.
-const FEWEST_EXAMPLES_PER_BLOCK: usize = 8;
+const MIN_EXAMPLES_PER_BLOCK: usize = 8;
 
 /// What training changes, in place, and its constant tables. Whatever is not used may be empty.
 pub struct Model<'a> {
@@ -114,14 +114,14 @@ impl Model<'_> {
         let words = batch.words.filter(|_| batch.negative_samples > 0);
         let samples = words.map_or(0, |_| batch.negative_samples.saturating_add(1));
         let most = samples.saturating_add(nodes.columns as usize).max(context.columns as usize);
-        ensure!(most <= MOST_ROWS, "an example has {most} context words or predictions, but the limit is {MOST_ROWS}");
+        ensure!(most <= MAX_ROWS, "an example has {most} context words or predictions, but the limit is {MAX_ROWS}");
 
         let used = |is_used: bool, weights: &Tensor, role: &str| {
             if is_used { self.weights(weights, &queue, role) } else { Ok(Table::default()) }
         };
         let inferred = self.inferred.reshaped_view(&[1, self.inferred.len()])?;
         let inferred = inferred.as_ref().unwrap_or(self.inferred);
-        let examples_per_block = examples.div_ceil(MOST_BLOCKS).max(FEWEST_EXAMPLES_PER_BLOCK);
+        let examples_per_block = examples.div_ceil(MAX_BLOCKS).max(MIN_EXAMPLES_PER_BLOCK);
         let blocks = examples.div_ceil(examples_per_block);
         let scratch = Tensor::empty(dtype, &[blocks, self.vectors.dims::<2>("syn0")?[1]])?;
         let vocabulary = self.vectors.shape[0];
@@ -147,7 +147,11 @@ impl Model<'_> {
             sample_weights: used(samples > 0, self.sample_weights, "syn1Neg")?,
             inferred: used(!inferred.is_empty(), inferred, "the inference vector")?,
             scratch: scratch.writing(&queue)?,
-            fault: Fault::watching(&queue, if inferred.is_empty() { self.vectors } else { inferred }, describe)?,
+            assert_slot: AssertSlot::attached_to(
+                &queue,
+                if inferred.is_empty() { self.vectors } else { inferred },
+                describe,
+            )?,
             examples_per_block: examples_per_block as i64,
             samples: samples as u32,
             trains_words: batch.trains_words.into(),

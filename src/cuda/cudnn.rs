@@ -127,8 +127,8 @@ pub struct Descriptor {
 
 impl Drop for Descriptor {
     fn drop(&mut self) {
-        // SAFETY: the handle is live.
-        let _cannot_fail = unsafe { self.cudnn.cudnnBackendDestroyDescriptor(self.handle) };
+        // SAFETY: the handle is live, so this cannot fail.
+        _ = unsafe { self.cudnn.cudnnBackendDestroyDescriptor(self.handle) };
     }
 }
 

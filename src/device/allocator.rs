@@ -12,7 +12,7 @@ use crate::error::Result;
 
 /// The driver's own granularity. Blocks up to half of it are carved from slabs of this size.
 const SLAB_BYTES: usize = 2 << 20;
-const SMALLEST_BLOCK: usize = 256;
+const MIN_BLOCK: usize = 256;
 const FINE_FROM: usize = 64 << 20;
 const HUGE_BLOCK: usize = 256 << 20;
 
@@ -61,7 +61,7 @@ pub(super) struct Allocator {
 
 /// Rounds up to one of eight sizes per doubling, so that arrays of drifting size share blocks and waste at most 1/8.
 fn size_class(bytes: usize) -> usize {
-    let step = (bytes.next_power_of_two() / 16).max(SMALLEST_BLOCK);
+    let step = (bytes.next_power_of_two() / 16).max(MIN_BLOCK);
     bytes.next_multiple_of(step)
 }
 

@@ -19,14 +19,14 @@ const TRIM_PERIOD: Duration = Duration::from_secs(1);
 const TRIM_DOWNLOADS: u32 = 16;
 
 #[derive(Default)]
-pub(super) struct Memory {
+pub(super) struct DeviceMemory {
     allocator: Allocator,
     pressure: Pressure,
     last_trim: Option<Instant>,
     downloads_since_trim: u32,
 }
 
-impl Memory {
+impl DeviceMemory {
     pub fn new(is_cached: bool, capacity: usize) -> Self {
         Self { allocator: Allocator::new(is_cached, capacity), pressure: Pressure::new(capacity), ..Self::default() }
     }
@@ -119,7 +119,7 @@ impl Queue {
 
     fn free_block(&self, address: Address, was_collected: bool) -> Result<()> {
         let state = &mut *self.state();
-        let Memory { allocator, pressure, .. } = &mut state.memory;
+        let DeviceMemory { allocator, pressure, .. } = &mut state.memory;
         let Some(bytes) = allocator.requested_size(address) else { return Ok(()) };
         state.deferred.forget(address, bytes);
         [&self.device.budget, &ALL_DEVICES].iter().for_each(|budget| budget.subtract(bytes));

@@ -3,11 +3,11 @@
 //! Work reaches a GPU through a [`Queue`], which holds the device's lock. Nothing waits for the GPU but a download.
 
 mod allocator;
+pub mod asserts;
 pub mod budget;
 pub mod counters;
 mod deferred;
 pub mod dry_run;
-pub mod faults;
 pub mod host_blocks;
 pub mod images;
 mod kernel;
@@ -51,10 +51,10 @@ pub struct Device {
     stream: stream::Stream,
     /// Reentrant, so that an op can hold it across the primitives that it is composed of.
     state: ReentrantMutex<RefCell<queue::State>>,
-    receipts: Mutex<Vec<staging::Receipt>>,
+    download_buffers: Mutex<Vec<staging::PinnedBuffer>>,
     /// Blocks that were freed without the lock.
     released: Mutex<Vec<Address>>,
-    faults: faults::Board,
+    asserts: asserts::AssertBuffer,
     /// The message of the error that broke the context, which only a new process can replace.
     first_fault: OnceLock<String>,
 }

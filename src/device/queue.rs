@@ -7,7 +7,7 @@ use smallvec::smallvec;
 
 use super::deferred::{Content, Deferred, SMALL_BYTES};
 use super::kernel::Loaded;
-use super::memory::Memory;
+use super::memory::DeviceMemory;
 use super::staging::{UploadRing, from_slice};
 use super::vendor_handles::VendorHandles;
 use super::{Address, Device};
@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 
 #[derive(Default)]
 pub(super) struct State {
-    pub memory: Memory,
+    pub memory: DeviceMemory,
     pub deferred: Deferred,
     uploads: UploadRing,
     /// The ranges of mapped host memory that the running op has touched.
@@ -28,7 +28,7 @@ pub(super) struct State {
 }
 
 impl State {
-    pub fn new(memory: Memory) -> Self {
+    pub fn new(memory: DeviceMemory) -> Self {
         Self { memory, ..Self::default() }
     }
 
@@ -56,7 +56,7 @@ impl Device {
     pub fn queue(&'static self) -> Result<Queue> {
         if let Some(cause) = self.first_fault.get() {
             return Err(Error::Unavailable(format!(
-                "GPU {} cannot be used again by this process, because of an earlier fault: {cause}. GPU faults are \
+                "GPU {} cannot be used again by this process, because of an earlier fault: {cause}. GPU asserts are \
                  reported late: ND4J_RS_SYNC=1 shows which op causes one.",
                 self.id
             )));

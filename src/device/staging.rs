@@ -13,15 +13,15 @@ use crate::error::Result;
 const SEGMENTS: usize = 4;
 /// Pinning costs about 0.5 ms per MB, so segments are small and made on first use.
 const SEGMENT_BYTES: usize = 4 << 20;
-pub(super) const RECEIPT_BYTES: usize = 64 << 10;
+pub(super) const DOWNLOAD_BUFFER_BYTES: usize = 64 << 10;
 
 /// Pinned memory, and an event that says when the GPU has finished with it.
-pub(super) struct Receipt {
+pub(super) struct PinnedBuffer {
     pub memory: Address,
     pub event: Handle,
 }
 
-impl Receipt {
+impl PinnedBuffer {
     pub fn new(stream: &Stream, bytes: usize) -> Result<Self> {
         Ok(Self { event: stream.new_event()?, memory: stream.allocate_pinned(bytes)? })
     }
@@ -29,17 +29,18 @@ impl Receipt {
 
 /// Copies host memory. One core is several times slower than the bus to the GPU, so a large copy takes a few.
 pub fn copy_on_host(target: &mut [u8], source: &[u8]) {
-    const LEAST_PER_THREAD: usize = 1 << 20;
-    let helpers = (source.len() / LEAST_PER_THREAD).saturating_sub(1).min(spare_cores());
+    const MIN_BYTES_PER_THREAD: usize = 1 << 20;
+    let helpers = (source.len() / MIN_BYTES_PER_THREAD).saturating_sub(1).min(spare_cores());
     if helpers == 0 {
         return target.copy_from_slice(source);
     }
-    let parts = Mutex::new(target.chunks_mut(LEAST_PER_THREAD).zip(source.chunks(LEAST_PER_THREAD)));
+    let parts = Mutex::new(target.chunks_mut(MIN_BYTES_PER_THREAD).zip(source.chunks(MIN_BYTES_PER_THREAD)));
     let next = || parts.lock().next();
     let work = || iter::from_fn(next).for_each(|(to, from)| to.copy_from_slice(from));
     thread::scope(|scope| {
         for _ in 0..helpers {
-            let _the_others_do_its_part_if_it_fails = thread::Builder::new().spawn_scoped(scope, work);
+            // If a thread cannot be started, the others do its part.
+            _ = thread::Builder::new().spawn_scoped(scope, work);
         }
         work();
     });
@@ -56,7 +57,7 @@ pub(super) fn from_slice(source: &[u8]) -> impl Fn(usize, &mut [u8]) -> Result<(
 /// A ring that consumes the source of an upload at once: Java may reuse that memory as soon as the call returns.
 #[derive(Default)]
 pub(super) struct UploadRing {
-    segments: Vec<Receipt>,
+    segments: Vec<PinnedBuffer>,
     current: usize,
     used: usize,
 }
@@ -94,7 +95,7 @@ impl UploadRing {
             (self.current, self.used) = (next, 0);
         }
         if self.current == self.segments.len() {
-            self.segments.push(Receipt::new(stream, SEGMENT_BYTES)?);
+            self.segments.push(PinnedBuffer::new(stream, SEGMENT_BYTES)?);
         }
         let address = self.segments[self.current].memory + self.used as u64;
         self.used += bytes.next_multiple_of(64);

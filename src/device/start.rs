@@ -8,10 +8,10 @@ use parking_lot::{Mutex, ReentrantMutex};
 
 use super::budget::Budget;
 use super::images::{self, Fit};
-use super::memory::Memory;
+use super::memory::DeviceMemory;
 use super::queue::State;
 use super::stream::Stream;
-use super::{Address, Device, Grid, Kernel, faults, is_emulator, spare_cores};
+use super::{Address, Device, Grid, Kernel, asserts, is_emulator, spare_cores};
 use crate::cuda::driver::{
     ATTRIBUTE_CAPABILITY_MAJOR, ATTRIBUTE_CAPABILITY_MINOR, ATTRIBUTE_MULTIPROCESSORS, no_device, query, with_cure,
 };
@@ -140,7 +140,7 @@ fn open(driver: &'static Driver, model: Model, id: usize) -> Result<&'static Dev
     // The emulator's launches cost nothing, and its tests count on a failure being reported at once.
     let may_use_thread = settings.launch_thread.unwrap_or_else(|| spare_cores() > 0 && !is_emulator(&name));
     let stream = Stream::open(driver, handle, may_use_thread)?;
-    let faults = faults::Board::new(&stream)?;
+    let asserts = asserts::AssertBuffer::new(&stream)?;
     let device = Box::leak(Box::new(Device {
         id,
         name,
@@ -148,12 +148,12 @@ fn open(driver: &'static Driver, model: Model, id: usize) -> Result<&'static Dev
         multiprocessors,
         total_memory,
         stream,
-        state: ReentrantMutex::new(RefCell::new(State::new(Memory::new(settings.cache, capacity)))),
-        receipts: Mutex::default(),
+        state: ReentrantMutex::new(RefCell::new(State::new(DeviceMemory::new(settings.cache, capacity)))),
+        download_buffers: Mutex::default(),
         released: Mutex::default(),
         budget: Budget::new("this device's memory"),
         first_fault: Default::default(),
-        faults,
+        asserts,
     }));
     self_test(device).map_err(|error| error.within("the self-test failed"))?;
     Ok(device)

@@ -4,8 +4,8 @@ use std::slice;
 use std::time::Instant;
 
 use super::counters::Counter;
-use super::staging::{RECEIPT_BYTES, Receipt};
-use super::{Address, Device, faults, profile, regions};
+use super::staging::{DOWNLOAD_BUFFER_BYTES, PinnedBuffer};
+use super::{Address, Device, asserts, profile, regions};
 use crate::ensure;
 use crate::error::Result;
 
@@ -18,57 +18,57 @@ impl Device {
         }
         Counter::Downloads.add();
         queue.will_read(source, target.len())?;
-        self.with_receipt(|receipt| {
-            if target.len() <= RECEIPT_BYTES {
-                // SAFETY: the receipt's memory is this long, is never freed, and is ours until we give it back.
-                unsafe { self.stream.copy(receipt.memory, source, target.len())? };
+        self.with_download_buffer(|pinned| {
+            if target.len() <= DOWNLOAD_BUFFER_BYTES {
+                // SAFETY: the pinned buffer is this long, is never freed, and is ours until we give it back.
+                unsafe { self.stream.copy(pinned.memory, source, target.len())? };
                 drop(queue);
-                self.wait(receipt)?;
+                self.wait(pinned)?;
                 // SAFETY: as above, and the copy has finished.
-                target.copy_from_slice(unsafe { slice::from_raw_parts(receipt.memory as *const u8, target.len()) });
+                target.copy_from_slice(unsafe { slice::from_raw_parts(pinned.memory as *const u8, target.len()) });
                 return Ok(());
             }
             drop(queue);
             // A copy to unpinned memory blocks inside the driver, where it would hold up other threads: wait first.
-            self.wait(receipt)?;
+            self.wait(pinned)?;
             // SAFETY: `target` outlives the copy, which the event waits for.
             unsafe { self.stream.copy(target.as_mut_ptr() as Address, source, target.len())? };
-            self.stream.record(receipt.event)?;
-            self.stream.wait_for(receipt.event)
+            self.stream.record(pinned.event)?;
+            self.stream.wait_for(pinned.event)
         })?;
         // Whoever holds the lock may be waiting for something that this thread holds.
         self.queue_if_free().map_or(Ok(()), |queue| queue.note_download())?;
-        faults::report_own()
+        asserts::report_own()
     }
 
     /// Waits for all queued work.
     pub fn synchronize(&'static self) -> Result<()> {
         drop(self.queue()?);
-        self.with_receipt(|receipt| self.wait(receipt))?;
-        faults::report_own()
+        self.with_download_buffer(|pinned| self.wait(pinned))?;
+        asserts::report_own()
     }
 
     /// Makes device memory what another CUDA library would expect to find: nothing held back, nothing in flight.
-    pub fn settle(&'static self) -> Result<()> {
+    pub fn flush_and_sync(&'static self) -> Result<()> {
         self.queue()?.will_read_everything()?;
         self.synchronize()
     }
 
-    fn wait(&self, receipt: &Receipt) -> Result<()> {
+    fn wait(&self, pinned: &PinnedBuffer) -> Result<()> {
         Counter::Waits.add();
         let start = Instant::now();
-        self.stream.record(receipt.event)?;
-        self.stream.wait_for(receipt.event)?;
+        self.stream.record(pinned.event)?;
+        self.stream.wait_for(pinned.event)?;
         profile::note_wait(start);
-        faults::mark_finished(self.id);
+        asserts::mark_finished(self.id);
         Ok(())
     }
 
-    fn with_receipt(&self, body: impl FnOnce(&Receipt) -> Result<()>) -> Result<()> {
-        let spare = self.receipts.lock().pop();
-        let receipt = spare.map_or_else(|| Receipt::new(&self.stream, RECEIPT_BYTES), Ok)?;
-        let result = body(&receipt);
-        self.receipts.lock().push(receipt);
+    fn with_download_buffer(&self, body: impl FnOnce(&PinnedBuffer) -> Result<()>) -> Result<()> {
+        let spare = self.download_buffers.lock().pop();
+        let pinned = spare.map_or_else(|| PinnedBuffer::new(&self.stream, DOWNLOAD_BUFFER_BYTES), Ok)?;
+        let result = body(&pinned);
+        self.download_buffers.lock().push(pinned);
         result
     }
 }

@@ -45,7 +45,7 @@ pub fn run(java: JavaFindings, as_json: bool) -> bool {
     report.will_run()
 }
 
-/// The doctor without a JVM, for `tools/doctor`.
+/// The doctor without a JVM, for `crates/doctor`.
 #[unsafe(no_mangle)]
 extern "C" fn nd4j_rs_doctor(as_json: bool) -> bool {
     run(JavaFindings::default(), as_json)

@@ -1,23 +1,23 @@
 //! Arguments that describe arrays.
 
 use super::env::{Env, Object};
-use super::handle::{Handle, held};
+use super::handle::{Handle, java_owned};
 use super::marshal::{Described, FromJava};
-use super::pointer::{Kind, Longs, Pointer, Pointers, Void, kinds};
+use super::pointer::{Longs, Pointer, PointerClass, Pointers, Void, pointer_classes};
 use crate::array::{Buffer, DType, Layout, Scalar, Tensor, constants, shape_info};
 use crate::device::Address;
 use crate::error::Result;
 use crate::invalid;
 
-kinds! {
+pointer_classes! {
     OpaqueDataBuffer = "org/nd4j/nativeblas/OpaqueDataBuffer", ();
 }
-held!(Buffer as OpaqueDataBuffer, "data buffer");
+java_owned!(Buffer as OpaqueDataBuffer, "data buffer");
 
 /// The address of a shape info. Its host and device addresses are the same.
-pub struct Shape<K: Kind = Longs>(Pointer<K>);
+pub struct ShapePointer<K: PointerClass = Longs>(Pointer<K>);
 
-impl<K: Kind> Shape<K> {
+impl<K: PointerClass> ShapePointer<K> {
     pub fn layout(&self) -> Result<Layout> {
         // SAFETY: ND4J passes a shape info here, and those are never freed.
         unsafe { shape_info::read(self.0.address as *const i64) }
@@ -38,13 +38,13 @@ pub fn operand(buffer: Handle<Buffer>, layout: Layout) -> Result<Tensor> {
     }
 }
 
-impl<K: Kind> Described for Shape<K> {
+impl<K: PointerClass> Described for ShapePointer<K> {
     fn descriptor() -> String {
         Pointer::<K>::descriptor()
     }
 }
 
-impl<K: Kind> FromJava for Shape<K> {
+impl<K: PointerClass> FromJava for ShapePointer<K> {
     type Raw = Object;
 
     unsafe fn from_java(env: Env, raw: Object) -> Result<Self> {

@@ -4,7 +4,7 @@ use smallvec::smallvec;
 
 use super::env::{Env, Object};
 use super::marshal::{Described, FromJava};
-use super::pointer::{Kind, Pointer};
+use super::pointer::{Pointer, PointerClass};
 use crate::array::{Element, Layout, Order, Scalar, Tensor};
 use crate::compute::linalg::{Diagonal, Triangle};
 use crate::device::{self, regions};
@@ -12,14 +12,14 @@ use crate::error::Result;
 use crate::{ensure, invalid};
 
 /// Elements that the routine reads or, with `WRITTEN`, may also write. Other arguments say how many there are.
-pub struct Memory<K: Kind, const WRITTEN: bool = false>(Pointer<K>);
-pub type Target<K> = Memory<K, true>;
+pub struct BlasPointer<K: PointerClass, const WRITTEN: bool = false>(Pointer<K>);
+pub type Target<K> = BlasPointer<K, true>;
 
 fn size(value: i32) -> Result<usize> {
     usize::try_from(value).map_err(|_| invalid!("a size cannot be negative, but is {value}"))
 }
 
-impl<K: Kind<Element: Element>, const WRITTEN: bool> Memory<K, WRITTEN> {
+impl<K: PointerClass<Element: Element>, const WRITTEN: bool> BlasPointer<K, WRITTEN> {
     pub fn vector(&self, length: i32, step: i32) -> Result<Tensor> {
         ensure!(step > 0 || length <= 1, "a vector's stride must be positive, but is {step}: dup() the view first");
         self.view(Layout { strides: smallvec![step as isize], ..Layout::new(K::Element::DTYPE, &[size(length)?]) })
@@ -46,7 +46,7 @@ impl<K: Kind<Element: Element>, const WRITTEN: bool> Memory<K, WRITTEN> {
     }
 }
 
-impl<K: Kind<Element: Element>> Target<K> {
+impl<K: PointerClass<Element: Element>> Target<K> {
     /// Writes a single result, to the host or the device.
     pub fn set(&self, value: impl Into<Scalar>) -> Result<()> {
         let bytes = Scalar::encode_all([value], K::Element::DTYPE);
@@ -55,13 +55,13 @@ impl<K: Kind<Element: Element>> Target<K> {
     }
 }
 
-impl<K: Kind, const WRITTEN: bool> Described for Memory<K, WRITTEN> {
+impl<K: PointerClass, const WRITTEN: bool> Described for BlasPointer<K, WRITTEN> {
     fn descriptor() -> String {
         Pointer::<K>::descriptor()
     }
 }
 
-impl<K: Kind, const WRITTEN: bool> FromJava for Memory<K, WRITTEN> {
+impl<K: PointerClass, const WRITTEN: bool> FromJava for BlasPointer<K, WRITTEN> {
     type Raw = Object;
 
     unsafe fn from_java(env: Env, raw: Object) -> Result<Self> {

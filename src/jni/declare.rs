@@ -36,9 +36,9 @@ macro_rules! native {
         $crate::jni::declare::native!($head [
             $($raw)*
             (raw_buffer buffer: $crate::jni::handle::Handle<$crate::array::Buffer>)
-            (raw_shape shape: $crate::jni::arrays::Shape)
+            (raw_shape shape: $crate::jni::arrays::ShapePointer)
             (raw_token _: $crate::jni::pointer::Unused<$crate::jni::pointer::Longs>)
-        ] [$($step)* let $name = shape.over(buffer)?.here()?;] $($($rest)*)?)
+        ] [$($step)* let $name = shape.over(buffer)?.to_current_device()?;] $($($rest)*)?)
     };
     ($head:tt [$($raw:tt)*] [$($step:tt)*] $name:ident: List<$kind:ty> $(, $($rest:tt)*)?) => {
         $crate::jni::declare::native!($head [

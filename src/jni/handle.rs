@@ -11,29 +11,29 @@ use parking_lot::{Mutex, RwLock};
 
 use super::env::{Env, Object};
 use super::marshal::{Described, FromJava, ToJava};
-use super::pointer::{Kind, Pointer};
+use super::pointer::{Pointer, PointerClass};
 use crate::error::{Error, Result};
 use crate::{ensure, invalid};
 
 /// A type that Java can hold.
-pub trait Held: Sized + Send + Sync + 'static {
-    type Kind: Kind;
+pub trait JavaOwned: Sized + Send + Sync + 'static {
+    type PointerClass: PointerClass;
     const NAME: &'static str;
 
     fn free_slots() -> &'static Mutex<VecDeque<&'static Slot<Self>>>;
 }
 
-/// Lets Java hold a type: `held!(Type as PointerKind, "its name in errors")`.
-macro_rules! held {
-    ($type:ty as $kind:ty, $name:literal) => {
+/// Lets Java hold a type: `java_owned!(Type as PointerKind, "its name in errors")`.
+macro_rules! java_owned {
+    ($type:ty as $class:ty, $name:literal) => {
         const _: () = {
             use std::collections::VecDeque;
 
             use parking_lot::Mutex;
-            use $crate::jni::handle::{Held, Slot};
+            use $crate::jni::handle::{JavaOwned, Slot};
 
-            impl Held for $type {
-                type Kind = $kind;
+            impl JavaOwned for $type {
+                type PointerClass = $class;
                 const NAME: &'static str = $name;
 
                 fn free_slots() -> &'static Mutex<VecDeque<&'static Slot<Self>>> {
@@ -44,7 +44,7 @@ macro_rules! held {
         };
     };
 }
-pub(super) use held;
+pub(super) use java_owned;
 
 #[repr(C)]
 pub struct Slot<T> {
@@ -53,17 +53,20 @@ pub struct Slot<T> {
 }
 
 /// `K` is the Java class in the native's signature, where that is not the type's own.
-pub struct Handle<T: Held, K: Kind = <T as Held>::Kind>(Option<&'static Slot<T>>, PhantomData<K>);
+pub struct Handle<T: JavaOwned, K: PointerClass = <T as JavaOwned>::PointerClass>(
+    Option<&'static Slot<T>>,
+    PhantomData<K>,
+);
 
-impl<T: Held, K: Kind> Clone for Handle<T, K> {
+impl<T: JavaOwned, K: PointerClass> Clone for Handle<T, K> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<T: Held, K: Kind> Copy for Handle<T, K> {}
+impl<T: JavaOwned, K: PointerClass> Copy for Handle<T, K> {}
 
-impl<T: Held, K: Kind> Handle<T, K> {
+impl<T: JavaOwned, K: PointerClass> Handle<T, K> {
     pub fn new(value: T) -> Self {
         // The oldest first, so that a stale handle stays recognisable for longer.
         let mut free = T::free_slots().lock();
@@ -139,13 +142,13 @@ fn prefetch<T>(_slot: &Slot<T>) {
     }
 }
 
-impl<T: Held, K: Kind> Described for Handle<T, K> {
+impl<T: JavaOwned, K: PointerClass> Described for Handle<T, K> {
     fn descriptor() -> String {
         Pointer::<K>::descriptor()
     }
 }
 
-impl<T: Held, K: Kind> FromJava for Handle<T, K> {
+impl<T: JavaOwned, K: PointerClass> FromJava for Handle<T, K> {
     type Raw = Object;
 
     #[inline]
@@ -155,7 +158,7 @@ impl<T: Held, K: Kind> FromJava for Handle<T, K> {
     }
 }
 
-impl<T: Held, K: Kind> ToJava for Handle<T, K> {
+impl<T: JavaOwned, K: PointerClass> ToJava for Handle<T, K> {
     type Raw = Object;
     const FAILED: Object = Object::NULL;
 

@@ -52,7 +52,8 @@ pub unsafe extern "system" fn JNI_OnLoad(vm: *mut JavaVM, _reserved: *mut c_void
 fn configure(env: Env) {
     if let Ok(settings) = settings::load(&|name| env.system_property(name)) {
         let logger = tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(settings.log);
-        let _already_set = logger.with_target(false).without_time().try_init();
+        // This fails only if a logger is set already.
+        _ = logger.with_target(false).without_time().try_init();
     }
     search::extend_class_path(&env.system_property("java.class.path").unwrap_or_default());
 }

@@ -3,13 +3,13 @@
 //! Each native is one line of a table in `natives`. Its Rust types give both its JNI descriptor and its marshalling,
 //! and it runs inside the one guard. `JNI_OnLoad` registers the tables.
 
+mod address_lookup;
 mod arrays;
 mod column_major;
 mod declare;
 mod env;
 mod guard;
 mod handle;
-mod lent;
 mod load;
 mod marshal;
 mod natives;

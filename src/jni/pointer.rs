@@ -15,7 +15,7 @@ use crate::{ensure, invalid};
 pub const BINDINGS: &str = "@";
 
 /// A subclass of JavaCPP's `Pointer`.
-pub trait Kind: 'static {
+pub trait PointerClass: 'static {
     const CLASS: &'static str;
     /// What `position` counts. It is `()` for an opaque class, whose position is ignored.
     type Element: Copy;
@@ -24,11 +24,11 @@ pub trait Kind: 'static {
 }
 
 /// Declares pointer classes: `Name = "its/java/Name", element type;`.
-macro_rules! kinds {
+macro_rules! pointer_classes {
     ($($name:ident = $class:literal, $element:ty;)*) => {$(
         pub enum $name {}
 
-        impl $crate::jni::pointer::Kind for $name {
+        impl $crate::jni::pointer::PointerClass for $name {
             const CLASS: &'static str = $class;
             type Element = $element;
 
@@ -39,9 +39,9 @@ macro_rules! kinds {
         }
     )*};
 }
-pub(super) use kinds;
+pub(super) use pointer_classes;
 
-kinds! {
+pointer_classes! {
     Void = "org/bytedeco/javacpp/Pointer", u8;
     Bools = "org/bytedeco/javacpp/BooleanPointer", u8;
     Ints = "org/bytedeco/javacpp/IntPointer", i32;
@@ -76,7 +76,7 @@ fn fields() -> Result<&'static Fields> {
     FIELDS.get().ok_or_else(|| Error::Internal("a native ran before JNI_OnLoad".into()))
 }
 
-fn class_of<K: Kind>(env: Env) -> Result<Class> {
+fn class_of<K: PointerClass>(env: Env) -> Result<Class> {
     if let Some(class) = K::class().get() {
         return Ok(*class);
     }
@@ -87,16 +87,16 @@ fn class_of<K: Kind>(env: Env) -> Result<Class> {
 }
 
 /// An address, with the position added. Java's null and address 0 are the same.
-pub struct Pointer<K: Kind = Void> {
+pub struct Pointer<K: PointerClass = Void> {
     pub address: Address,
-    kind: PhantomData<K>,
+    class: PhantomData<K>,
 }
 
-impl<K: Kind> Pointer<K> {
+impl<K: PointerClass> Pointer<K> {
     pub const NULL: Self = Self::at(0);
 
     pub const fn at(address: Address) -> Self {
-        Self { address, kind: PhantomData }
+        Self { address, class: PhantomData }
     }
 
     /// For memory that lives for ever.
@@ -118,13 +118,13 @@ impl<K: Kind> Pointer<K> {
     }
 }
 
-impl<K: Kind> Described for Pointer<K> {
+impl<K: PointerClass> Described for Pointer<K> {
     fn descriptor() -> String {
         format!("L{};", K::CLASS)
     }
 }
 
-impl<K: Kind> FromJava for Pointer<K> {
+impl<K: PointerClass> FromJava for Pointer<K> {
     type Raw = Object;
 
     #[inline]
@@ -142,7 +142,7 @@ impl<K: Kind> FromJava for Pointer<K> {
     }
 }
 
-impl<K: Kind> ToJava for Pointer<K> {
+impl<K: PointerClass> ToJava for Pointer<K> {
     type Raw = Object;
     const FAILED: Object = Object::NULL;
 
@@ -160,15 +160,15 @@ impl<K: Kind> ToJava for Pointer<K> {
 }
 
 /// A pointer argument that is not even read.
-pub struct Unused<K: Kind = Void>(PhantomData<K>);
+pub struct Unused<K: PointerClass = Void>(PhantomData<K>);
 
-impl<K: Kind> Described for Unused<K> {
+impl<K: PointerClass> Described for Unused<K> {
     fn descriptor() -> String {
         Pointer::<K>::descriptor()
     }
 }
 
-impl<K: Kind> FromJava for Unused<K> {
+impl<K: PointerClass> FromJava for Unused<K> {
     type Raw = Object;
 
     unsafe fn from_java(_: Env, _: Object) -> Result<Self> {

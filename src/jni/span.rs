@@ -6,19 +6,19 @@ use std::sync::OnceLock;
 
 use super::env::{Env, Field, Object};
 use super::marshal::{Described, FromJava};
-use super::pointer::{self, Kind, Pointer, Void};
+use super::pointer::{self, Pointer, PointerClass, Void};
 use crate::device::Address;
 use crate::error::Result;
 
 /// Reading takes bytes from its start.
-pub struct Span<K: Kind = Void> {
+pub struct Span<K: PointerClass = Void> {
     pub address: Address,
     /// `None` for a pointer with no limit. Its bytes must then say themselves where they end.
     pub length: Option<usize>,
-    kind: PhantomData<K>,
+    class: PhantomData<K>,
 }
 
-impl<K: Kind> Read for Span<K> {
+impl<K: PointerClass> Read for Span<K> {
     fn read(&mut self, target: &mut [u8]) -> io::Result<usize> {
         let count = self.length.map_or(target.len(), |length| length.min(target.len()));
         if count > 0 {
@@ -30,13 +30,13 @@ impl<K: Kind> Read for Span<K> {
     }
 }
 
-impl<K: Kind> Described for Span<K> {
+impl<K: PointerClass> Described for Span<K> {
     fn descriptor() -> String {
         Pointer::<K>::descriptor()
     }
 }
 
-impl<K: Kind> FromJava for Span<K> {
+impl<K: PointerClass> FromJava for Span<K> {
     type Raw = Object;
 
     unsafe fn from_java(env: Env, object: Object) -> Result<Self> {
@@ -52,11 +52,11 @@ impl<K: Kind> FromJava for Span<K> {
         // SAFETY: passed on to the caller.
         let address = unsafe { Pointer::<K>::from_java(env, object) }?.address;
         if address == 0 {
-            return Ok(Self { address, length: Some(0), kind: PhantomData });
+            return Ok(Self { address, length: Some(0), class: PhantomData });
         }
         // SAFETY: the descriptor makes it a `Pointer`, and it is not null.
         let [position, limit] = [position, limit].map(|field| unsafe { env.get_long(object, field) });
         let length = (limit > 0).then(|| limit.saturating_sub(position).max(0) as usize);
-        Ok(Self { address, length, kind: PhantomData })
+        Ok(Self { address, length, class: PhantomData })
     }
 }

@@ -13,7 +13,7 @@ mod manual;
 mod network;
 pub mod utilities;
 
-use crate::array::{Tensor, visits};
+use crate::array::{Tensor, peer_copies};
 use crate::device::{self, profile};
 use crate::error::{Error, Result};
 use crate::settings;
@@ -26,10 +26,10 @@ pub fn perform<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
         let (result, device) = (profile::op(name, &queue, body), queue.device);
         let result = queue.finish().and(result)?;
         if device::has_several() {
-            carry_results_home()?;
+            write_back_peer_copies()?;
         }
         if settings::get()?.sync {
-            device.settle()?;
+            device.flush_and_sync()?;
         }
         Ok(result)
     };
@@ -37,8 +37,9 @@ pub fn perform<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 /// Writes the outputs that live on other devices. Only their elements are written: the gaps may be another thread's.
-fn carry_results_home() -> Result<()> {
-    let carry =
-        |(home, copy): (Tensor, Tensor)| device::on(home.storage().device(), || home.assign(&copy.copy_span_here()?));
-    visits::end()?.into_iter().try_for_each(carry)
+fn write_back_peer_copies() -> Result<()> {
+    let write_back = |(original, copy): (Tensor, Tensor)| {
+        device::on(original.storage().device(), || original.assign(&copy.copy_span_to_current_device()?))
+    };
+    peer_copies::take_written()?.into_iter().try_for_each(write_back)
 }

@@ -12,20 +12,20 @@ constexpr bool HAS_TENSOR_CORES = true;
 DEVICE uint32_t shared_address(const void* pointer) { return uint32_t(__cvta_generic_to_shared(pointer)); }
 
 // Starts copying `bytes`, at most 16, from global to shared memory. The rest of the target becomes zero.
-DEVICE void start_copy(Words* target, const void* source, uint32_t bytes) {
+DEVICE void cp_async(Words* target, const void* source, uint32_t bytes) {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(target)), "l"(source),
                  "r"(bytes));
 }
 
-DEVICE void close_copy_group() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+DEVICE void cp_async_commit_group() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
 // Waits until at most PENDING of this thread's groups are unfinished.
-template <int PENDING> DEVICE void await_copy_groups() {
+template <int PENDING> DEVICE void cp_async_wait_group() {
     asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
 }
 
 // Each eight lanes name the rows of a matrix of 8 x 4 words in shared memory. A lane gets word (g, t) of all four.
-DEVICE Words load_matrices(const Words* row) {
+DEVICE Words ldmatrix(const Words* row) {
     Words out;
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(out.word[0]), "=r"(out.word[1]), "=r"(out.word[2]), "=r"(out.word[3])
@@ -45,7 +45,7 @@ DEVICE uint32_t round_to_tf32(uint32_t bits) {
         : "r"(a.word[0]), "r"(a.word[1]), "r"(a.word[2]), "r"(a.word[3]), "r"(b_low), "r"(b_high))
 
 template <Format FORMAT>
-DEVICE void multiply_matrices(float (&totals)[4], const Words& a, uint32_t b_low, uint32_t b_high) {
+DEVICE void mma_sync(float (&totals)[4], const Words& a, uint32_t b_low, uint32_t b_high) {
     if constexpr (FORMAT == Format::HALF) PLATFORM_MMA("m16n8k16", "f16");
     else if constexpr (FORMAT == Format::BFLOAT16) PLATFORM_MMA("m16n8k16", "bf16");
     else PLATFORM_MMA("m16n8k8", "tf32");
@@ -55,11 +55,11 @@ DEVICE void multiply_matrices(float (&totals)[4], const Words& a, uint32_t b_low
 
 constexpr bool HAS_TENSOR_CORES = false;
 
-DEVICE void start_copy(Words*, const void*, uint32_t) {}
-DEVICE void close_copy_group() {}
-template <int PENDING> DEVICE void await_copy_groups() {}
-DEVICE Words load_matrices(const Words*) { return {}; }
+DEVICE void cp_async(Words*, const void*, uint32_t) {}
+DEVICE void cp_async_commit_group() {}
+template <int PENDING> DEVICE void cp_async_wait_group() {}
+DEVICE Words ldmatrix(const Words*) { return {}; }
 DEVICE uint32_t round_to_tf32(uint32_t bits) { return bits; }
-template <Format FORMAT> DEVICE void multiply_matrices(float (&)[4], const Words&, uint32_t, uint32_t) {}
+template <Format FORMAT> DEVICE void mma_sync(float (&)[4], const Words&, uint32_t, uint32_t) {}
 
 #endif

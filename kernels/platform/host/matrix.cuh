@@ -5,16 +5,16 @@
 
 constexpr bool HAS_TENSOR_CORES = true;
 
-DEVICE void start_copy(Words* target, const void* source, uint32_t bytes) {
+DEVICE void cp_async(Words* target, const void* source, uint32_t bytes) {
     if (reinterpret_cast<uint64_t>(source) % sizeof(Words) != 0) emulator::emulator_fault("a copy is misaligned");
     *target = {};
     __builtin_memcpy(target, source, bytes);
 }
 
-DEVICE void close_copy_group() {}
-template <int PENDING> DEVICE void await_copy_groups() {}
+DEVICE void cp_async_commit_group() {}
+template <int PENDING> DEVICE void cp_async_wait_group() {}
 
-DEVICE_NOINLINE inline Words load_matrices(const Words* row) {
+DEVICE_NOINLINE inline Words ldmatrix(const Words* row) {
     const auto rows = platform::offer(row);
     Words out;
     for (uint32_t i = 0; i < 4; ++i) out.word[i] = rows.of(8 * i + platform::lane() / 4)->word[platform::lane() % 4];
@@ -36,7 +36,7 @@ template <Format FORMAT> DEVICE float word_product(uint32_t a, uint32_t b) {
 }  // namespace platform
 
 template <Format FORMAT>
-DEVICE_NOINLINE void multiply_matrices(float (&totals)[4], const Words& a, uint32_t b_low, uint32_t b_high) {
+DEVICE_NOINLINE void mma_sync(float (&totals)[4], const Words& a, uint32_t b_low, uint32_t b_high) {
     struct Share {
         uint32_t a[4], b[2];
     };

@@ -1,4 +1,4 @@
-// What host-compiled kernels and the emulator know of each other. tests/emulator/src/kernels.rs is the other half.
+// What host-compiled kernels and the emulator know of each other. crates/emulator/src/kernels.rs is the other half.
 #pragma once
 
 namespace emulator {

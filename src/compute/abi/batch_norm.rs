@@ -16,9 +16,9 @@ pub const SUMMARY_SIZE: usize = 3;
 #[derive(Clone, Copy)]
 pub struct BatchNormArgs {
     /// The input, the gradient, the output, and the channel's number.
-    pub channels: Walk<4>,
-    /// The elements of a channel, in packs: the input, the gradient and the output.
-    pub elements: Walk<3>,
+    pub channels: OffsetCalculator<4>,
+    /// The elements of a channel, in vectors: the input, the gradient and the output.
+    pub elements: OffsetCalculator<3>,
     pub input: Array,
     /// Of the forward pass's output. Absent in that pass.
     pub gradient: Array,

@@ -1,9 +1,9 @@
 //! The parts that all kernels' arguments are made of.
 
-/// The most axes that one launch walks, after merging.
+/// The most axes that one launch iterates over, after merging.
 pub const MAX_AXES: usize = 8;
 /// Elements that a thread moves at once: a 16-byte access for FLOAT.
-pub const PACK: usize = 4;
+pub const VEC_SIZE: usize = 4;
 
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, Default)]
@@ -43,11 +43,11 @@ pub struct Divisor {
 }
 
 /// Turns a thread's number into `N` linear functions of its position in a grid of axes: the offsets of operands, or
-/// coordinates. Axis 0 is the fastest, and is counted in packs.
+/// coordinates. Axis 0 is the fastest, and is counted in vectors.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct Walk<const N: usize> {
-    /// The number of packs.
+pub struct OffsetCalculator<const N: usize> {
+    /// The number of vectors.
     pub count: u32,
     pub rank: u32,
     /// The elements along axis 0.
@@ -57,10 +57,10 @@ pub struct Walk<const N: usize> {
     pub strides: [[i64; N]; MAX_AXES],
 }
 
-/// Where a kernel posts a bad index, and the ticket that it posts with it.
+/// Where a kernel posts a bad index, and the assert's id that it posts with it.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Fault {
+pub struct AssertSlot {
     pub slot: u64,
-    pub ticket: u64,
+    pub id: u64,
 }

@@ -6,7 +6,7 @@ pub const INDEX_AXES: usize = 4;
 /// The taps, summed over the axes, of which a mask can say whether they fall on padding.
 pub const TAP_BITS: usize = 31;
 /// A split of the depth is a multiple of this, which is a multiple of each kernel's step.
-pub const CONTRACTION_STEP: usize = 16;
+pub const IMPLICIT_GEMM_STEP: usize = 16;
 
 /// What a coordinate along an axis adds to the mask of its index.
 #[repr(u32)]
@@ -28,7 +28,7 @@ pub struct IndexAxis {
     pub masking: Masking,
     pub first_bit: u32,
     pub image_size: u32,
-    pub taps: i32,
+    pub kernel_size: i32,
     pub stride: i32,
     pub dilation: i32,
     pub padding: i32,
@@ -62,7 +62,7 @@ pub struct GroupedArray {
 /// zero where the masks of its two indices share a bit. The grid is tiles by splits by groups.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ContractionArgs {
+pub struct ImplicitGemmArgs {
     /// The rows and the columns. Each leads into its factor and into the result.
     pub sides: [ProductIndex; 2],
     /// It leads into both factors.
@@ -79,7 +79,7 @@ pub struct ContractionArgs {
 #[repr(C)]
 pub struct DepthwiseArgs {
     /// The output; the group's start in the image; the filter's in the weights; the bias; the three coordinates.
-    pub walk: Walk<7>,
+    pub offsets: OffsetCalculator<7>,
     pub output: Array,
     pub bias: Array,
     /// These two are in the kernel's own type.

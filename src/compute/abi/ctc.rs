@@ -21,5 +21,5 @@ pub struct CtcArgs {
     pub classes: i64,
     pub most_labels: i64,
     pub blank: i64,
-    pub fault: Fault,
+    pub assert_slot: AssertSlot,
 }

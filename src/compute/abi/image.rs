@@ -14,12 +14,12 @@ pub struct Taps {
 #[repr(C)]
 pub struct ResampleArgs {
     /// The output; the input's image and channel; the row; the column.
-    pub walk: Walk<4>,
+    pub offsets: OffsetCalculator<4>,
     pub output: Array,
     pub input: Array,
     pub rows: Taps,
     pub columns: Taps,
-    pub pack: u32,
+    pub vec_size: u32,
 }
 
 #[repr(u32)]
@@ -38,7 +38,7 @@ pub enum Recolouring {
 #[repr(C)]
 pub struct ColourArgs {
     /// Over pixels: the output and the input.
-    pub walk: Walk<2>,
+    pub offsets: OffsetCalculator<2>,
     pub output: Array,
     pub input: Array,
     pub output_stride: i64,
@@ -53,7 +53,7 @@ pub struct ColourArgs {
 #[repr(C)]
 pub struct CropArgs {
     /// The output; the input's channel; the box; the row; the column.
-    pub walk: Walk<5>,
+    pub offsets: OffsetCalculator<5>,
     pub output: Array,
     pub input: Array,
     /// In the kernel's own type.
@@ -65,14 +65,14 @@ pub struct CropArgs {
     pub strides: [i64; 3],
     pub crop_sizes: [i64; 2],
     pub outside: f64,
-    pub fault: Fault,
+    pub assert_slot: AssertSlot,
     pub takes_nearest: u32,
 }
 
 #[repr(C)]
 pub struct OutlineArgs {
     /// The canvas; the image; the row; the column.
-    pub walk: Walk<4>,
+    pub offsets: OffsetCalculator<4>,
     pub canvas: Array,
     /// FLOAT: `box_count` for each image.
     pub boxes: u64,

@@ -7,20 +7,20 @@ pub const MAX_COORDINATES: usize = 32;
 #[repr(C)]
 pub struct GatherArgs {
     /// The target, the source at position 0 of that axis, and the indices.
-    pub walk: Walk<3>,
+    pub offsets: OffsetCalculator<3>,
     pub target: u64,
     pub source: u64,
     pub indices: Array,
     pub axis_size: i64,
     pub axis_stride: i64,
-    pub fault: Fault,
+    pub assert_slot: AssertSlot,
 }
 
 /// Checks indices of several coordinates, and makes each one number, counting in c order.
 #[repr(C)]
 pub struct FlattenArgs {
     /// The target, and the first coordinate.
-    pub walk: Walk<2>,
+    pub offsets: OffsetCalculator<2>,
     pub target: Array,
     pub coordinates: Array,
     pub coordinate_stride: i64,
@@ -28,5 +28,5 @@ pub struct FlattenArgs {
     /// What a bad index becomes: the product of the sizes.
     pub outside: i64,
     pub depth: u32,
-    pub fault: Fault,
+    pub assert_slot: AssertSlot,
 }

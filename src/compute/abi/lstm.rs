@@ -69,7 +69,7 @@ pub struct GateProducts {
     pub row_gate_stride: i64,
     pub unit_stride: i64,
     pub weight_gate_stride: i64,
-    /// Whether both can be read in aligned packs.
+    /// Whether both can be read in aligned vectors.
     pub is_packed: u32,
 }
 

@@ -6,7 +6,7 @@ pub const MAP_PARAMETERS: usize = 4;
 #[repr(C)]
 pub struct MapArgs {
     /// The output, the three inputs, and the element's index.
-    pub walk: Walk<5>,
+    pub offsets: OffsetCalculator<5>,
     pub output: Array,
     pub inputs: [Array; MAP_INPUTS],
     /// In the kernel's own type.

@@ -35,9 +35,9 @@ pub enum Fold {
 #[repr(C)]
 pub struct ReduceArgs {
     /// The axes that remain: the two inputs and the output.
-    pub kept: Walk<3>,
+    pub kept: OffsetCalculator<3>,
     /// The axes that go: the two inputs and the index among those axes.
-    pub reduced: Walk<3>,
+    pub reduced: OffsetCalculator<3>,
     pub inputs: [Array; 2],
     pub output: Array,
     /// One accumulator per split and output, when there are several splits.
@@ -49,9 +49,9 @@ pub struct ReduceArgs {
     pub lanes: u32,
     /// The blocks that share an output.
     pub splits: u32,
-    /// The outputs in one of `kept`'s packs.
-    pub kept_pack: u32,
-    /// Whether there is one input, of the kernel's type, and each of its packs is whole, contiguous and aligned.
+    /// The outputs in one of `kept`'s vectors.
+    pub kept_vec_size: u32,
+    /// Whether there is one input, of the kernel's type, and each of its vectors is whole, contiguous and aligned.
     pub is_vectors: u32,
     pub term: Term,
     pub fold: Fold,

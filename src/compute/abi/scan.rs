@@ -4,7 +4,7 @@ use super::common::*;
 #[repr(C)]
 pub struct ScanArgs {
     /// Over lines: the input and the output.
-    pub lines: Walk<2>,
+    pub lines: OffsetCalculator<2>,
     pub input: Array,
     pub output: Array,
     /// One value per worker, in the compute type, or 0 if a line is one chunk.

@@ -26,7 +26,7 @@ pub enum Scatter {
 #[derive(Clone, Copy)]
 pub struct ScatterArgs {
     /// The offset within a row of the target, of the updates and of a summary; and the entry or the block.
-    pub walk: Walk<4>,
+    pub offsets: OffsetCalculator<4>,
     pub target: Array,
     pub updates: Array,
     /// For each entry, in 32 bits: the row of the target, which never falls, and the row of the updates.

@@ -3,7 +3,7 @@ use super::common::*;
 #[repr(C)]
 pub struct SoftmaxArgs {
     /// Over rows: the output and the input.
-    pub rows: Walk<2>,
+    pub rows: OffsetCalculator<2>,
     pub output: Array,
     pub input: Array,
     pub length: i64,

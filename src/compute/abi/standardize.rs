@@ -1,6 +1,6 @@
 use super::common::*;
 
-/// The operands, in the order of the walks' functions.
+/// The operands, in the order of the offset calculators' functions.
 pub const STANDARDIZE_X: usize = 0;
 pub const STANDARDIZE_RESULT: usize = 1;
 pub const STANDARDIZE_GAIN: usize = 2;
@@ -12,9 +12,9 @@ pub const STANDARDIZE_GAIN_TERMS: usize = 4;
 #[repr(C)]
 pub struct StandardizeArgs {
     /// Over the groups that each have a mean and a deviation.
-    pub groups: Walk<5>,
-    /// Over one group, in packs.
-    pub members: Walk<5>,
+    pub groups: OffsetCalculator<5>,
+    /// Over one group, in vectors.
+    pub members: OffsetCalculator<5>,
     pub operands: [Array; 5],
     /// The elements in a group.
     pub count: f64,

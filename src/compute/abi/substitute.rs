@@ -6,7 +6,7 @@ pub const SUBSTITUTE_ROWS: usize = 32;
 #[repr(C)]
 pub struct SubstituteArgs {
     /// Over the right-hand sides of every system: the side, and its matrix.
-    pub sides: Walk<2>,
+    pub sides: OffsetCalculator<2>,
     /// Lower triangular.
     pub matrices: u64,
     /// The right-hand sides, which become the solutions.

@@ -6,7 +6,7 @@ pub const TRANSPOSE_TILE: usize = 64;
 #[repr(C)]
 pub struct TransposeArgs {
     /// Over tiles: the target, the source, and the tile's first row and column.
-    pub walk: Walk<4>,
+    pub offsets: OffsetCalculator<4>,
     pub target: u64,
     pub source: u64,
     pub rows: i64,

@@ -31,7 +31,7 @@ pub enum Rule {
 #[repr(C)]
 pub struct UpdateArgs {
     /// The four outputs, then the four inputs.
-    pub walk: Walk<8>,
+    pub offsets: OffsetCalculator<8>,
     pub outputs: [Array; UPDATE_ARRAYS],
     pub inputs: [Array; UPDATE_ARRAYS],
     /// In the kernel's own type.

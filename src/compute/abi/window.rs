@@ -8,8 +8,8 @@ pub const SPATIAL_AXES: usize = 3;
 #[derive(Clone, Copy)]
 pub struct WindowAxis {
     pub image_size: i32,
-    pub positions: i32,
-    pub taps: i32,
+    pub output_size: i32,
+    pub kernel_size: i32,
     pub stride: i32,
     pub dilation: i32,
     pub padding: i32,
@@ -33,20 +33,20 @@ pub enum Pooling {
     Norm,
 }
 
-/// One thread makes `pack` elements of the output.
+/// One thread makes `vec_size` elements of the output.
 #[repr(C)]
 pub struct WindowArgs {
     /// The output; the plane's start in the image and in the windows; the element's three coordinates.
-    pub walk: Walk<6>,
+    pub offsets: OffsetCalculator<6>,
     pub output: Array,
     pub image: Array,
     /// An array with an entry per position of the window: columns to sum, or a pooling's gradient.
-    pub windows: Array,
-    /// If present, the `ArgMax` of each window, with the strides of `windows`.
-    pub winners: Array,
+    pub per_window: Array,
+    /// If present, the `ArgMax` of each window, with the strides of `per_window`.
+    pub argmax: Array,
     pub axes: [WindowAxis; SPATIAL_AXES],
     pub pooling: Pooling,
-    /// Above 1 only with `winners`.
-    pub pack: u32,
+    /// Above 1 only with `argmax`.
+    pub vec_size: u32,
     pub exponent: f64,
 }

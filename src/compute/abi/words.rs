@@ -1,7 +1,7 @@
 use super::common::*;
 
 /// The most context words, and the most tree nodes and samples, that one example can have.
-pub const MOST_ROWS: usize = 1024;
+pub const MAX_ROWS: usize = 1024;
 
 /// A matrix of any type. One that is absent has no columns.
 #[repr(C)]
@@ -33,7 +33,7 @@ pub struct WordArgs {
     pub seeds: Table,
     /// One vector for each block, in the kernel's own type.
     pub scratch: u64,
-    pub fault: Fault,
+    pub assert_slot: AssertSlot,
     pub examples_per_block: i64,
     /// The word itself and its negative samples, or 0.
     pub samples: u32,

@@ -5,8 +5,8 @@ use crate::array::{Axes, Strides, Tensor};
 use crate::compute::abi::common::Array;
 use crate::compute::abi::conv::DepthwiseArgs;
 use crate::compute::abi::window::WindowAxis;
+use crate::compute::iter_space::IterSpace;
 use crate::compute::launch::PerReal;
-use crate::compute::space::Space;
 use crate::compute::{Fold, Reduce, Term, window};
 use crate::device::{self, Grid, Kernel};
 use crate::error::Result;
@@ -15,24 +15,24 @@ use crate::kernels;
 const DEPTHWISE: PerReal<Kernel<DepthwiseArgs>> = kernels!("conv/depthwise", "depthwise", PerReal);
 
 /// From this many pairs of an input and an output channel in a group, a product is faster.
-const FEWEST_PAIRS_FOR_A_PRODUCT: usize = 16;
+const MIN_PAIRS_FOR_A_PRODUCT: usize = 16;
 
 pub(super) fn suits(convolution: &Convolution) -> bool {
     let pairs = convolution.weights.shape[1] * convolution.weights.shape[2];
-    pairs == 1 || (convolution.groups() > 1 && pairs < FEWEST_PAIRS_FOR_A_PRODUCT) || convolution.groups() > 0xffff
+    pairs == 1 || (convolution.groups() > 1 && pairs < MIN_PAIRS_FOR_A_PRODUCT) || convolution.groups() > 0xffff
 }
 
 pub(super) fn forward(convolution: &Convolution, bias: Option<&Tensor>) -> Result<()> {
-    let Convolution { weights, slides, .. } = convolution;
+    let Convolution { weights, windows, .. } = convolution;
     let image = by_group(&convolution.image, convolution.groups())?;
-    let output = by_group(&convolution.features, convolution.groups())?;
+    let output = by_group(&convolution.output, convolution.groups())?;
 
     let bias_stride = bias.map_or(0, |bias| bias.strides[0]);
     let biases = [0, bias_stride * weights.shape[1] as isize, bias_stride];
     let filters = [0, weights.strides[0], weights.strides[1]];
-    let [depth, height, width]: [Strides; 3] = window::coordinates(output.rank(), slides);
+    let [depth, height, width]: [Strides; 3] = window::coordinates(output.rank(), windows);
     let strides = [&output.strides[..], &image.strides[..2], &filters, &biases, &depth, &height, &width];
-    let axes = window::kernel_axes(slides, |axis, window| WindowAxis {
+    let axes = window::kernel_axes(windows, |axis, window| WindowAxis {
         image_stride: image.strides[3 + axis] as i64,
         tap_stride: weights.strides[3 + axis] as i64,
         ..window
@@ -40,24 +40,24 @@ pub(super) fn forward(convolution: &Convolution, bias: Option<&Tensor>) -> Resul
 
     let queue = device::queue()?;
     let (channels, channel_strides) = (image.shape[2] as u32, [image.strides[2] as i32, weights.strides[2] as i32]);
-    let (space, kernel) = (Space::new(&output.shape, strides), DEPTHWISE.get(image.dtype));
+    let (space, kernel) = (IterSpace::new(&output.shape, strides), DEPTHWISE.get(image.dtype));
     let bias = bias.map_or(Ok(Array::default()), |bias| Array::reading(bias, &queue))?;
     let (image, weights, output) = (image.reading(&queue)?, weights.reading(&queue)?, Array::writing(&output, &queue)?);
-    space.for_each_walk(1, |walk| {
-        let args = DepthwiseArgs { walk, output, bias, image, weights, axes, channels, channel_strides };
-        kernel.launch(&queue, Grid::covering(walk.count as usize), &args)
+    space.for_each_launch(1, |offsets| {
+        let args = DepthwiseArgs { offsets, output, bias, image, weights, axes, channels, channel_strides };
+        kernel.launch(&queue, Grid::covering(offsets.count as usize), &args)
     })
 }
 
-/// A dot product for each weight, over `[batch, groups, outputs, inputs, taps.., positions..]`.
-pub(super) fn weight_gradient(convolution: &Convolution) -> Result<()> {
-    let Convolution { image, weights, features, slides } = convolution;
-    let windows = by_group(&window::unfold(image, slides, 0.0)?, convolution.groups())?.unsqueeze(2)?;
-    let features = by_group(features, convolution.groups())?;
-    let features = (0..=slides.len()).try_fold(features, |features, _| features.unsqueeze(3))?;
-    let mut shape = windows.shape.clone();
+/// A dot product for each weight, over `[batch, groups, outputs, inputs, kernel.., output_size..]`.
+pub(super) fn wgrad(convolution: &Convolution) -> Result<()> {
+    let Convolution { image, weights, output, windows } = convolution;
+    let patches = by_group(&window::unfold(image, windows, 0.0)?, convolution.groups())?.unsqueeze(2)?;
+    let output = by_group(output, convolution.groups())?;
+    let output = (0..=windows.len()).try_fold(output, |output, _| output.unsqueeze(3))?;
+    let mut shape = patches.shape.clone();
     shape[2] = weights.shape[1];
-    let summed: Axes = [0].into_iter().chain(shape.len() - slides.len()..shape.len()).collect();
+    let summed: Axes = [0].into_iter().chain(shape.len() - windows.len()..shape.len()).collect();
     let dot = Reduce::new(Fold::Sum).of(Term::Product);
-    dot.write_pairs(&windows.broadcast_to(&shape)?, Some(&features), &summed, weights)
+    dot.write_pairs(&patches.broadcast_to(&shape)?, Some(&output), &summed, weights)
 }

@@ -2,16 +2,16 @@
 //!
 //! Shapes are fixed, and strides are free: every data format and weight layout is a view.
 
-mod contraction;
 mod depthwise;
+mod implicit_gemm;
 mod phases;
 mod pointwise;
 mod problem;
 mod tiling;
 mod vendor;
 
-use super::launch::{apart_from, common_type, real_type};
-use super::window::{self, Slide, Slides};
+use super::launch::{common_type, copy_if_overlapping, real_type};
+use super::window::{self, Window, Windows};
 use super::{Map, formula};
 use crate::array::{DType, Layout, Shape, Tensor};
 use crate::cuda::cublas::cublas;
@@ -21,17 +21,17 @@ use crate::{device, ensure, settings};
 /// Below this many multiplications, a call into one of NVIDIA's libraries takes longer than our whole kernel.
 const LARGE_FROM: usize = 1 << 27;
 /// The kernels index with 32 bits.
-const MOST_ELEMENTS: usize = 1 << 30;
+const MAX_ELEMENTS: usize = 1 << 30;
 
 /// Which array is computed from the other two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pass {
-    /// The features.
+    /// The output.
     Forward,
-    /// The image's gradient, where the features stand for theirs. This is also a transposed convolution.
-    ImageGradient,
-    /// The weights' gradient, where the features stand for theirs.
-    WeightGradient,
+    /// The image's gradient, where `output` holds the output's gradient. This is also a transposed convolution.
+    Dgrad,
+    /// The weights' gradient, where `output` holds the output's gradient.
+    Wgrad,
 }
 
 /// In what our own kernels multiply.
@@ -47,11 +47,11 @@ enum Arithmetic {
 pub struct Convolution {
     /// `[batch, groups * inputs, sizes..]`
     pub image: Tensor,
-    /// `[groups, outputs, inputs, taps..]`
+    /// `[groups, outputs, inputs, kernel..]`
     pub weights: Tensor,
-    /// `[batch, groups * outputs, positions..]`
-    pub features: Tensor,
-    pub slides: Slides,
+    /// `[batch, groups * outputs, output_size..]`
+    pub output: Tensor,
+    pub windows: Windows,
 }
 
 impl Convolution {
@@ -63,46 +63,46 @@ impl Convolution {
         if result.is_empty() || self.factors(pass).iter().any(|factor| factor.is_empty()) {
             return fill_with_bias(result, bias);
         }
-        let bias = bias.map(|bias| apart_from(bias, result)).transpose()?;
-        let apart = self.map_factors(pass, |factor| Ok(apart_from(factor, result)?.into_owned()))?;
-        apart.in_parts(pass, bias.as_deref())
+        let bias = bias.map(|bias| copy_if_overlapping(bias, result)).transpose()?;
+        let disjoint = self.map_factors(pass, |factor| Ok(copy_if_overlapping(factor, result)?.into_owned()))?;
+        disjoint.in_parts(pass, bias.as_deref())
     }
 
     fn check(&self, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
-        let Self { image, weights, features, slides } = self;
-        window::check_image(image, slides)?;
-        let taps = slides.iter().map(|slide| slide.taps);
-        let fits = weights.rank() == slides.len() + 3 && taps.eq(weights.shape[3..].iter().copied());
+        let Self { image, weights, output, windows } = self;
+        window::check_image(image, windows)?;
+        let kernel_size = windows.iter().map(|window| window.kernel_size);
+        let fits = weights.rank() == windows.len() + 3 && kernel_size.eq(weights.shape[3..].iter().copied());
         ensure!(
             fits && weights.shape[0] * weights.shape[2] == image.shape[1],
-            "weights {weights}, as groups, outputs, inputs and taps, do not fit the image {image}"
+            "weights {weights}, as groups, outputs, inputs and kernel sizes, do not fit the image {image}"
         );
-        let mut shape = window::pooled_shape(image, slides);
+        let mut shape = window::pooled_shape(image, windows);
         shape[1] = weights.shape[0] * weights.shape[1];
-        features.expect_shape("the features", &shape)?;
-        ensure!(bias.is_none() || pass != Pass::WeightGradient, "a gradient of weights cannot have a bias");
+        output.expect_shape("the output", &shape)?;
+        ensure!(bias.is_none() || pass != Pass::Wgrad, "a gradient of weights cannot have a bias");
         bias.map_or(Ok(()), |bias| bias.expect_shape("the bias", &self.result(pass).shape[1..2]))
     }
 
     /// Halves the batch until the kernels can index it.
     fn in_parts(&self, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
-        let is_small = |array: &Tensor| array.len().max(array.reach().1.abs_diff(array.reach().0)) < MOST_ELEMENTS;
+        let is_small = |array: &Tensor| array.len().max(array.reach().1.abs_diff(array.reach().0)) < MAX_ELEMENTS;
         if self.arrays().into_iter().all(is_small) {
             return self.route(pass, bias);
         }
-        let Self { image, weights, features, .. } = self;
+        let Self { image, weights, output, .. } = self;
         let batch = image.shape[0];
         ensure!(
             batch > 1 && is_small(weights),
-            "one example of {image} or {features}, or the weights {weights}, spans 2^30 elements or more"
+            "one example of {image} or {output}, or the weights {weights}, spans 2^30 elements or more"
         );
         let part = |start, count| -> Result<Self> {
-            let (image, features) = (image.narrow(0, start, count)?, features.narrow(0, start, count)?);
-            Ok(Self { image, features, ..self.clone() })
+            let (image, output) = (image.narrow(0, start, count)?, output.narrow(0, start, count)?);
+            Ok(Self { image, output, ..self.clone() })
         };
         part(0, batch / 2)?.in_parts(pass, bias)?;
         let rest = part(batch / 2, batch - batch / 2)?;
-        if pass != Pass::WeightGradient {
+        if pass != Pass::Wgrad {
             return rest.in_parts(pass, bias);
         }
         let share = Tensor::allocate(weights.arranged_alike(weights.dtype))?;
@@ -154,10 +154,10 @@ impl Convolution {
             return result.assign(&wide_result);
         }
         match pass {
-            Pass::ImageGradient => phases::image_gradient(&widened, arithmetic, bias),
+            Pass::Dgrad => phases::dgrad(&widened, arithmetic, bias),
             Pass::Forward if depthwise::suits(self) => depthwise::forward(&widened, bias),
-            Pass::WeightGradient if depthwise::suits(self) => depthwise::weight_gradient(&widened),
-            _ => contraction::convolve(&widened, pass, arithmetic, bias),
+            Pass::Wgrad if depthwise::suits(self) => depthwise::wgrad(&widened),
+            _ => implicit_gemm::convolve(&widened, pass, arithmetic, bias),
         }
     }
 
@@ -166,30 +166,30 @@ impl Convolution {
     }
 
     fn multiplications(&self) -> usize {
-        self.features.len() * self.weights.shape[2..].iter().product::<usize>()
+        self.output.len() * self.weights.shape[2..].iter().product::<usize>()
     }
 
     fn result(&self, pass: Pass) -> &Tensor {
         match pass {
-            Pass::Forward => &self.features,
-            Pass::ImageGradient => &self.image,
-            Pass::WeightGradient => &self.weights,
+            Pass::Forward => &self.output,
+            Pass::Dgrad => &self.image,
+            Pass::Wgrad => &self.weights,
         }
     }
 
     fn factors(&self, pass: Pass) -> [&Tensor; 2] {
         match pass {
             Pass::Forward => [&self.image, &self.weights],
-            Pass::ImageGradient => [&self.weights, &self.features],
-            Pass::WeightGradient => [&self.image, &self.features],
+            Pass::Dgrad => [&self.weights, &self.output],
+            Pass::Wgrad => [&self.image, &self.output],
         }
     }
 
     fn with_result(mut self, pass: Pass, result: Tensor) -> Self {
         match pass {
-            Pass::Forward => self.features = result,
-            Pass::ImageGradient => self.image = result,
-            Pass::WeightGradient => self.weights = result,
+            Pass::Forward => self.output = result,
+            Pass::Dgrad => self.image = result,
+            Pass::Wgrad => self.weights = result,
         }
         self
     }
@@ -197,10 +197,10 @@ impl Convolution {
     fn map_factors(&self, pass: Pass, change: impl Fn(&Tensor) -> Result<Tensor>) -> Result<Self> {
         let operand = |array: &Tensor, made_by: Pass| if made_by == pass { Ok(array.clone()) } else { change(array) };
         Ok(Self {
-            image: operand(&self.image, Pass::ImageGradient)?,
-            weights: operand(&self.weights, Pass::WeightGradient)?,
-            features: operand(&self.features, Pass::Forward)?,
-            slides: self.slides.clone(),
+            image: operand(&self.image, Pass::Dgrad)?,
+            weights: operand(&self.weights, Pass::Wgrad)?,
+            output: operand(&self.output, Pass::Forward)?,
+            windows: self.windows.clone(),
         })
     }
 }
@@ -229,6 +229,6 @@ fn is_channels_last(image: &Layout) -> bool {
 }
 
 /// Whether any window reaches outside the image.
-fn overhangs(slide: &Slide) -> bool {
-    slide.padded().image_size != slide.image_size
+fn overhangs(window: &Window) -> bool {
+    window.padded().image_size != window.image_size
 }

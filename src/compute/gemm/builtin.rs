@@ -15,8 +15,8 @@ const F64: Tiling = Tiling::strided("gemm_f64", GEMM_SMALL_TILE);
 const INTEGER: Tiling = Tiling::strided("gemm_integer", GEMM_SMALL_TILE);
 
 /// The kernels count the bytes along one split with 32 bits.
-const LONGEST_SPLIT: usize = 1 << 28;
-const MOST_BATCHES_PER_LAUNCH: usize = u16::MAX as usize;
+const MAX_SPLIT: usize = 1 << 28;
+const MAX_BATCHES_PER_LAUNCH: usize = u16::MAX as usize;
 
 /// A kernel, and how it divides a product among blocks.
 pub(super) struct Tiling {
@@ -66,7 +66,7 @@ impl Tiling {
         let wanted = 2 * queue.device.multiprocessors / (batches * self.tiles(product));
         // The second launch takes about as long as four of the shortest splits.
         let possible = if k > 4 * self.shortest_split { k / self.shortest_split } else { 1 };
-        let splits = wanted.min(possible).max(k.div_ceil(LONGEST_SPLIT));
+        let splits = wanted.min(possible).max(k.div_ceil(MAX_SPLIT));
         let split_depth = k.div_ceil(splits).next_multiple_of(GEMM_DEPTH);
         if split_depth >= k {
             return self.launch(&queue, product, split_depth, &c.unsqueeze(0)?, *beta);
@@ -85,7 +85,7 @@ impl Tiling {
         let [batches, m, n, k] = product.sizes();
         let (a, b) = (product.a.reading(queue)?, product.b.reading(queue)?);
         let c = if beta == 0.0 { Array::writing(results, queue)? } else { Array::updating(results, queue)? };
-        for first in (0..batches).step_by(MOST_BATCHES_PER_LAUNCH) {
+        for first in (0..batches).step_by(MAX_BATCHES_PER_LAUNCH) {
             let matrices = |address: Address, dtype: DType, strides: &[isize]| Matrices {
                 address: address.wrapping_add_signed((first * dtype.size()) as i64 * strides[0] as i64),
                 batch_stride: strides[0] as i64,
@@ -105,7 +105,7 @@ impl Tiling {
                 beta: Scalar::from(beta).bits(results.dtype.widened()),
                 c_type: c.dtype,
             };
-            let blocks = [self.tiles(product), results.shape[0], (batches - first).min(MOST_BATCHES_PER_LAUNCH)];
+            let blocks = [self.tiles(product), results.shape[0], (batches - first).min(MAX_BATCHES_PER_LAUNCH)];
             self.kernel.launch(queue, Grid { blocks, threads: self.threads }, &args)?;
         }
         Ok(())

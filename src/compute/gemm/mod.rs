@@ -4,7 +4,7 @@ mod builtin;
 mod tensor_cores;
 mod vendor;
 
-use super::launch::{apart_from, common_type};
+use super::launch::{common_type, copy_if_overlapping};
 use super::{Map, formula};
 use crate::array::{Layout, Shape, Tensor, broadcast_shapes};
 use crate::error::Result;
@@ -51,7 +51,7 @@ pub fn gemm(alpha: f64, a: &Tensor, b: &Tensor, beta: f64, c: &Tensor) -> Result
         common_type(common_type(a.dtype, b.dtype), c.dtype)
     };
     let operand = |tensor: &Tensor, matrix: [usize; 2]| {
-        let stretched = apart_from(tensor, c)?.cast(dtype)?.broadcast_to(&[batch_shape, &matrix].concat())?;
+        let stretched = copy_if_overlapping(tensor, c)?.cast(dtype)?.broadcast_to(&[batch_shape, &matrix].concat())?;
         stretched.reshape(&[batches, matrix[0], matrix[1]])
     };
     let (a, b) = (operand(a, [m, k])?, operand(b, [k, n])?);

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::settings;
 
 /// With a shorter side than this, most of the tile would be padding.
-const SHORTEST_SIDE: usize = 32;
+const MIN_SIDE: usize = 32;
 /// A wide tile reads a quarter less, but has its multiprocessor to itself, so nothing covers its start and its end.
 const WIDE_FROM_SIDE: usize = 1024;
 const WIDE_FROM_WAVES: usize = 2;
@@ -25,7 +25,7 @@ pub(super) fn tiling(product: &Product) -> Result<Option<Tiling>> {
         _ => return Ok(None),
     };
     let (device, [batches, m, n, k]) = (device::current()?, product.sizes());
-    if !device.has_tensor_cores() || m.min(n).min(k) < SHORTEST_SIDE {
+    if !device.has_tensor_cores() || m.min(n).min(k) < MIN_SIDE {
         return Ok(None);
     }
     let wide = wide_name.map(|name| tiled(name, GEMM_WIDE_TILE, GEMM_WIDE_STAGES));

@@ -1,10 +1,10 @@
 //! Boxes in images. A box is its top, left, bottom and right edge, with 0 and 1 as the first and last pixel.
 
 use crate::array::{DType, Layout, Tensor};
-use crate::compute::abi::common::{Array, Fault};
+use crate::compute::abi::common::{Array, AssertSlot};
 use crate::compute::abi::image::{CropArgs, OutlineArgs};
-use crate::compute::launch::{PerReal, apart_from, real_type};
-use crate::compute::space::Space;
+use crate::compute::iter_space::IterSpace;
+use crate::compute::launch::{PerReal, copy_if_overlapping, real_type};
 use crate::device::{self, Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
@@ -37,18 +37,19 @@ impl Crop<'_> {
         let (sources, dtype) = (self.sources, real_type(images.dtype));
         let fits = sources.dtype.is_integer() && sources.len() == crops;
         ensure!(fits, "each of {crops} boxes needs an integer for its image, but got {sources}");
-        let images = apart_from(images, output)?;
+        let images = copy_if_overlapping(images, output)?;
         let (boxes, sources) = (packed(self.boxes, dtype)?, packed(sources, DType::I64)?);
         let planes = [0, 0, 0, images.strides[3]];
-        let space = Space::new(&output.shape, [&output.strides, &planes, &[1], &[0, 1], &[0, 0, 1]]);
+        let space = IterSpace::new(&output.shape, [&output.strides, &planes, &[1], &[0, 1], &[0, 0, 1]]);
 
         let queue = device::queue()?;
         let (input, sources) = (Array::reading(&images, &queue)?, Array::reading(&sources, &queue)?);
         let describe = move |index| format!("a box is in image {index}, which is out of range for {count} images");
-        let (fault, output) = (Fault::watching(&queue, output, describe)?, Array::writing(output, &queue)?);
-        space.for_each_walk(1, |walk| {
+        let (assert_slot, output) =
+            (AssertSlot::attached_to(&queue, output, describe)?, Array::writing(output, &queue)?);
+        space.for_each_launch(1, |offsets| {
             let args = CropArgs {
-                walk,
+                offsets,
                 output,
                 input,
                 boxes: boxes.reading(&queue)?,
@@ -57,10 +58,10 @@ impl Crop<'_> {
                 strides: [0, 1, 2].map(|axis| images.strides[axis] as i64),
                 crop_sizes: [rows as i64, columns as i64],
                 outside: self.outside,
-                fault,
+                assert_slot,
                 takes_nearest: self.takes_nearest.into(),
             };
-            CROP.get(dtype).launch(&queue, Grid::covering(walk.count as usize), &args)
+            CROP.get(dtype).launch(&queue, Grid::covering(offsets.count as usize), &args)
         })
     }
 }
@@ -74,9 +75,9 @@ pub fn outline(canvas: &Tensor, boxes: &Tensor, colours: &Tensor) -> Result<()> 
     let (boxes, colours) = (packed(boxes, DType::F32)?, packed(&colours.narrow(1, 0, channels)?, DType::F32)?);
 
     let queue = device::queue()?;
-    Space::new(&canvas.shape[..3], [&canvas.strides, &[1], &[0, 1], &[0, 0, 1]]).for_each_walk(1, |walk| {
+    IterSpace::new(&canvas.shape[..3], [&canvas.strides, &[1], &[0, 1], &[0, 0, 1]]).for_each_launch(1, |offsets| {
         let args = OutlineArgs {
-            walk,
+            offsets,
             boxes: boxes.reading(&queue)?,
             colours: colours.reading(&queue)?,
             canvas: Array::updating(canvas, &queue)?,
@@ -86,6 +87,6 @@ pub fn outline(canvas: &Tensor, boxes: &Tensor, colours: &Tensor) -> Result<()> 
             channels: channels as i64,
             channel_stride: canvas.strides[3] as i64,
         };
-        OUTLINE.launch(&queue, Grid::covering(walk.count as usize), &args)
+        OUTLINE.launch(&queue, Grid::covering(offsets.count as usize), &args)
     })
 }

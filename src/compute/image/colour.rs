@@ -4,8 +4,8 @@ use super::Recolouring;
 use crate::array::{Scalar, Tensor};
 use crate::compute::abi::common::Array;
 use crate::compute::abi::image::ColourArgs;
-use crate::compute::launch::{PerReal, parameters, same_as_or_apart_from};
-use crate::compute::space::Space;
+use crate::compute::iter_space::IterSpace;
+use crate::compute::launch::{PerReal, copy_if_partially_overlapping, parameters};
 use crate::device::{self, Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
@@ -24,7 +24,7 @@ pub fn recolour(
     let others = input.other_axes(&[axis]);
     let fits = output.rank() == input.rank() && output.pick(&others).shape == input.pick(&others).shape;
     ensure!(fits && output.shape[axis] <= 3, "the output {output} does not have the pixels of {input}");
-    let input = same_as_or_apart_from(input, output)?;
+    let input = copy_if_partially_overlapping(input, output)?;
     let (from, to) = (input.pick(&others), output.pick(&others));
     let (input_stride, output_stride) = (input.strides[axis] as i64, output.strides[axis] as i64);
     let (dtype, output_channels) = (input.dtype.floating().widened(), output.shape[axis] as u32);
@@ -32,9 +32,17 @@ pub fn recolour(
 
     let queue = device::queue()?;
     let (input, output) = (Array::reading(&input, &queue)?, Array::writing(output, &queue)?);
-    Space::new(&to.shape, [&to.strides, &from.strides]).for_each_walk(1, |walk| {
-        let args =
-            ColourArgs { walk, output, input, output_stride, input_stride, parameters, output_channels, recolouring };
-        RECOLOUR.get(dtype).launch(&queue, Grid::covering(walk.count as usize), &args)
+    IterSpace::new(&to.shape, [&to.strides, &from.strides]).for_each_launch(1, |offsets| {
+        let args = ColourArgs {
+            offsets,
+            output,
+            input,
+            output_stride,
+            input_stride,
+            parameters,
+            output_channels,
+            recolouring,
+        };
+        RECOLOUR.get(dtype).launch(&queue, Grid::covering(offsets.count as usize), &args)
     })
 }

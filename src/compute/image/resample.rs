@@ -3,10 +3,10 @@
 use smallvec::SmallVec;
 
 use crate::array::{DType, Tensor};
-use crate::compute::abi::common::{Array, PACK};
+use crate::compute::abi::common::{Array, VEC_SIZE};
 use crate::compute::abi::image::{ResampleArgs, Taps};
-use crate::compute::launch::{PerReal, apart_from, common_type};
-use crate::compute::space::Space;
+use crate::compute::iter_space::IterSpace;
+use crate::compute::launch::{PerReal, common_type, copy_if_overlapping};
 use crate::device::{self, Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
@@ -15,7 +15,7 @@ const ANY_TAPS: PerReal<Kernel<ResampleArgs>> = kernels!("image/resample", "resa
 const TWO_TAPS: PerReal<Kernel<ResampleArgs>> = kernels!("image/resample", "resample_two_taps", PerReal);
 
 /// With more taps than this for each pixel, one pass along each axis costs less than one along both.
-const MOST_TAPS_IN_ONE_PASS: usize = 16;
+const MAX_TAPS_IN_ONE_PASS: usize = 16;
 
 /// How each output position along one axis is made from input positions.
 pub struct Filter {
@@ -59,8 +59,8 @@ pub fn resample(images: &Tensor, rows: &Filter, columns: &Filter, output: &Tenso
     images.expect_shape("the images", &[count, rows.input_size, columns.input_size, channels])?;
     output.expect_shape("the output", &[count, rows.starts.len(), columns.starts.len(), channels])?;
     let dtype = common_type(images.dtype.floating(), output.dtype.floating());
-    if rows.taps * columns.taps <= MOST_TAPS_IN_ONE_PASS {
-        return pass(&*apart_from(images, output)?, [rows, columns], dtype, output);
+    if rows.taps * columns.taps <= MAX_TAPS_IN_ONE_PASS {
+        return pass(&*copy_if_overlapping(images, output)?, [rows, columns], dtype, output);
     }
     let halfway = Tensor::empty(dtype, &[count, rows.starts.len(), columns.input_size, channels])?;
     pass(images, [rows, &Filter::unchanged(columns.input_size)?], dtype, &halfway)?;
@@ -74,9 +74,9 @@ fn pass(images: &Tensor, filters: [&Filter; 2], dtype: DType, output: &Tensor) -
     let tables = [upload(filters[0])?, upload(filters[1])?];
     let kernel = if filters.iter().all(|filter| filter.taps == 2) { &TWO_TAPS } else { &ANY_TAPS };
     let planes = [images.strides[0], 0, 0, images.strides[3]];
-    let space = Space::new(&output.shape, [&output.strides, &planes, &[0, 1, 0, 0], &[0, 0, 1, 0]]);
-    // The elements of a pack must share their weights.
-    let pack = if space.axes[0].strides[2..] == [0, 0] { PACK } else { 1 };
+    let space = IterSpace::new(&output.shape, [&output.strides, &planes, &[0, 1, 0, 0], &[0, 0, 1, 0]]);
+    // The elements of a vector must share their weights.
+    let vec_size = if space.axes[0].strides[2..] == [0, 0] { VEC_SIZE } else { 1 };
 
     let queue = device::queue()?;
     let taps = |axis: usize| -> Result<Taps> {
@@ -85,8 +85,9 @@ fn pass(images: &Tensor, filters: [&Filter; 2], dtype: DType, output: &Tensor) -
         Ok(Taps { starts: starts.reading(&queue)?, weights: weights.reading(&queue)?, input_stride, count })
     };
     let (input, output) = (Array::reading(images, &queue)?, Array::writing(output, &queue)?);
-    space.for_each_walk(pack, |walk| {
-        let args = ResampleArgs { walk, output, input, rows: taps(0)?, columns: taps(1)?, pack: pack as u32 };
-        kernel.get(dtype).launch(&queue, Grid::covering(walk.count as usize), &args)
+    space.for_each_launch(vec_size, |offsets| {
+        let args =
+            ResampleArgs { offsets, output, input, rows: taps(0)?, columns: taps(1)?, vec_size: vec_size as u32 };
+        kernel.get(dtype).launch(&queue, Grid::covering(offsets.count as usize), &args)
     })
 }

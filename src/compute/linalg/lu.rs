@@ -1,7 +1,7 @@
 //! The LU factorisation, and what follows from it.
 
 use super::{Diagonal, Triangle, batch_of, diagonal_values, matrices, run, solve_triangular, working_copy};
-use crate::array::{DType, MOST_EMPTY_POSITIONS, Tensor};
+use crate::array::{DType, MAX_EMPTY_POSITIONS, Tensor};
 use crate::device::dry_run;
 use crate::ensure;
 use crate::error::Result;
@@ -57,10 +57,7 @@ impl Lu {
         let ((batch, [m, n]), packed) = (matrices(a)?, working_copy(a)?);
         let (count, steps) = (batch.iter().product::<usize>(), m.min(n));
         let rows = count * m.max(1);
-        ensure!(
-            !a.is_empty() || rows <= MOST_EMPTY_POSITIONS,
-            "{a} is empty, but has over {MOST_EMPTY_POSITIONS} rows"
-        );
+        ensure!(!a.is_empty() || rows <= MAX_EMPTY_POSITIONS, "{a} is empty, but has over {MAX_EMPTY_POSITIONS} rows");
         let swaps = diagonal_values(DType::I32, a)?;
         run("getrf", &packed, |route| route.getrf(&packed, &swaps))?;
         let outlines = if a.is_empty() || dry_run::is_active() {

@@ -4,8 +4,8 @@ use super::{batch_of, matrices, square_matrices};
 use crate::array::{DType, Layout, Tensor, broadcast_shapes};
 use crate::compute::abi::substitute::{SUBSTITUTE_ROWS, SubstituteArgs};
 use crate::compute::gemm::gemm;
+use crate::compute::iter_space::IterSpace;
 use crate::compute::launch::{PerReal, common_type, real_type};
-use crate::compute::space::Space;
 use crate::device::{self, Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
@@ -97,7 +97,7 @@ fn substitute(lower: &Tensor, diagonal: Diagonal, x: &Tensor) -> Result<()> {
     let sides = x.pick(&x.other_axes(&[rows]));
     let queue = device::queue()?;
     let (matrices, solutions) = (lower.reading(&queue)?, x.updating(&queue)?);
-    Space::new(&sides.shape, [&sides.strides, &lower.strides[..rows]]).for_each_walk(1, |sides| {
+    IterSpace::new(&sides.shape, [&sides.strides, &lower.strides[..rows]]).for_each_launch(1, |sides| {
         let args = SubstituteArgs {
             sides,
             matrices,

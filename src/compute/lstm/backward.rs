@@ -100,8 +100,8 @@ impl Deltas<'_> {
     pub fn write_peepholes(&self, gradient: &Tensor) -> Result<()> {
         let (order, units) = (self.lstm.rule.order, self.trace.sizes()[2]);
         let ([_, before], [_, after]) = (self.trace.before()?, self.trace.after()?);
-        let watchers = [(order.input, &before), (order.forget, &before), (order.output, &after)];
-        watchers.into_iter().enumerate().try_for_each(|(index, (gate, cells))| {
+        let peepholes_of = [(order.input, &before), (order.forget, &before), (order.output, &after)];
+        peepholes_of.into_iter().enumerate().try_for_each(|(index, (gate, cells))| {
             let deltas = self.gates.narrow(2, gate as usize * units, units)?;
             let target = gradient.narrow(0, index * units, units)?;
             Reduce::new(Fold::Sum).of(Term::Product).write_pairs(&deltas, Some(cells), &[0, 1], &target)

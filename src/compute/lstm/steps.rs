@@ -2,7 +2,7 @@
 
 use super::{Lstm, Trace};
 use crate::array::{DType, Layout, Order, Tensor};
-use crate::compute::abi::common::PACK;
+use crate::compute::abi::common::VEC_SIZE;
 use crate::compute::abi::lstm::{GateProducts, LSTM_TILE, LstmStep};
 use crate::device::{Address, Grid, Queue};
 use crate::ensure;
@@ -10,7 +10,7 @@ use crate::error::Result;
 
 /// From this many multiplications in a step, a GEMM's better use of the caches is worth a second launch.
 const GEMM_FROM: usize = 1 << 26;
-const PACK_ALIGNMENT: u64 = 16;
+const VEC_ALIGNMENT: u64 = 16;
 
 /// `tensor`, or a copy of it, as the kernels read it.
 pub fn prepared(tensor: &Tensor, dtype: DType) -> Result<Tensor> {
@@ -114,7 +114,7 @@ impl Steps {
 
     /// Each pair of strides is from one example or unit to the next, and from one gate to the next.
     pub fn products(&self, rows: (Address, [usize; 2]), weights: (Address, [usize; 2])) -> GateProducts {
-        let is_packed = self.sizes()[1].is_multiple_of(PACK) && (rows.0 | weights.0).is_multiple_of(PACK_ALIGNMENT);
+        let is_packed = self.sizes()[1].is_multiple_of(VEC_SIZE) && (rows.0 | weights.0).is_multiple_of(VEC_ALIGNMENT);
         GateProducts {
             rows: rows.0,
             weights: weights.0,

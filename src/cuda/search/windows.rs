@@ -31,7 +31,7 @@ pub const LIBRARY_FOLDERS: &[&str] = &["bin", r"bin\x64", r"bin\x86_64", r"Libra
 /// Libraries that are not NVIDIA's, which most builds of cuDNN 8 open as they run and end the process without.
 pub const OPENED_BY_CUDNN_8: &[&str] = &["zlibwapi.dll"];
 
-const LONGEST_PATH: usize = 32_768;
+const MAX_PATH: usize = 32_768;
 
 /// Splits a name such as `cublas64_12.dll`, `cudart64_110.dll` or `nvJitLink_120_0.dll`. Any other DLL has version 0.
 pub fn parse_name(file_name: &str) -> Option<Name> {
@@ -113,8 +113,8 @@ pub fn loaded_libraries() -> Vec<PathBuf> {
 
 /// `fill` takes a buffer and its length, and returns the length of the path that it wrote.
 fn read_path(fill: impl FnOnce(*mut u16, u32) -> u32) -> Option<PathBuf> {
-    let mut buffer = vec![0; LONGEST_PATH];
-    let length = fill(buffer.as_mut_ptr(), LONGEST_PATH as u32) as usize;
+    let mut buffer = vec![0; MAX_PATH];
+    let length = fill(buffer.as_mut_ptr(), MAX_PATH as u32) as usize;
     buffer.get(..length).filter(|path| !path.is_empty()).map(|path| OsString::from_wide(path).into())
 }
 

@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::settings;
 
 /// Events are read this many ops late, by when the GPU has nearly always passed them.
-const MOST_PENDING: usize = 4096;
+const MAX_PENDING: usize = 4096;
 
 static PROFILER: OnceCell<Option<Mutex<Profiler>>> = OnceCell::new();
 
@@ -69,7 +69,7 @@ pub fn op<T>(name: &str, queue: &Queue, body: impl FnOnce() -> Result<T>) -> Res
     let timeline = profiler.timeline(queue.device)?;
     let last = timeline.stamp()?;
     timeline.pending.push_back((name.into(), [first, last]));
-    profiler.read_events(queue.device.id, MOST_PENDING)?;
+    profiler.read_events(queue.device.id, MAX_PENDING)?;
     result
 }
 
@@ -86,7 +86,8 @@ extern "C" fn finish() {
         return;
     };
     for id in 0..profiler.timelines.len() {
-        let _a_broken_device_has_no_times = profiler.read_events(id, 0);
+        // A broken device has no times to read.
+        _ = profiler.read_events(id, 0);
     }
     profiler.report.finish();
 }

@@ -99,7 +99,8 @@ impl Report {
             _ => ", incomplete",
         };
         let text = format!("{}The trace is in {}{outcome}.\n", self.table(), self.path.display());
-        let _nobody_is_listening = std::io::stderr().write_all(text.as_bytes());
+        // If standard error is closed, there is nobody to tell.
+        _ = std::io::stderr().write_all(text.as_bytes());
     }
 
     fn table(&self) -> String {

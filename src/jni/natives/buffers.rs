@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use crate::array::{Buffer, DType, Layout, Storage, Tensor};
 use crate::error::Result;
+use crate::jni::address_lookup;
 use crate::jni::declare::natives;
 use crate::jni::handle::Handle;
-use crate::jni::lent;
 use crate::jni::marshal::FloatArray;
 use crate::jni::pointer::Pointer;
 use crate::settings;
@@ -29,7 +29,7 @@ natives! { NATIVES:
             // SAFETY: ND4J keeps the memory alive for as long as it uses the buffer.
             unsafe { Buffer::borrow(elements, DType::from_code(dtype)?, host.address, device.address) }.map(Data::new);
         fn dbPrimaryBuffer(data: Data) -> Pointer = data.get(Buffer::host_address).map(Pointer::at);
-        fn dbSpecialBuffer(data: Data) -> Pointer = data.get(lent::device_address).map(Pointer::at);
+        fn dbSpecialBuffer(data: Data) -> Pointer = data.get(address_lookup::device_address).map(Pointer::at);
         fn dbAllocatePrimaryBuffer(data: Data) = data.with(|data| data.storage.ensure_host_side());
         fn dbAllocateSpecialBuffer(data: Data) = data.get(|_always_has_one| ());
         fn dbSetPrimaryBuffer(data: Data, host: Pointer, elements: i64) = data.with(|data| {
@@ -72,7 +72,7 @@ fn upload(buffer: &Buffer, values: &FloatArray, length: usize) -> Result<()> {
     let queue = buffer.storage.device().queue()?;
     queue.upload_with(target.writing(&queue)?, length * size_of::<f32>(), |start, part| values.read(start, part))?;
     queue.finish()?;
-    if settings::get()?.sync { buffer.storage.device().settle() } else { Ok(()) }
+    if settings::get()?.sync { buffer.storage.device().flush_and_sync() } else { Ok(()) }
 }
 
 fn allocate(elements: i64, dtype: i32, with_host: bool) -> Result<Data> {

@@ -3,9 +3,9 @@
 use crate::device;
 use crate::jni::declare::natives;
 use crate::jni::marshal::{IntCell, Status};
-use crate::jni::pointer::{Pointer, kinds};
+use crate::jni::pointer::{Pointer, pointer_classes};
 
-kinds! {
+pointer_classes! {
     Stream = "org/bytedeco/cuda/cudart/CUstream_st", ();
 }
 

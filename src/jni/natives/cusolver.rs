@@ -7,11 +7,11 @@ use crate::error::Result;
 use crate::jni::column_major::{Job, Target};
 use crate::jni::declare::natives;
 use crate::jni::marshal::Status;
-use crate::jni::pointer::{Doubles, Floats, Ints, Unused, kinds};
+use crate::jni::pointer::{Doubles, Floats, Ints, Unused, pointer_classes};
 use crate::ops::blas::lapack::{geqrf, gesvd, getrf, orgqr, potrf, syevd};
 use crate::ops::perform;
 
-kinds! {
+pointer_classes! {
     SolverContext = "org/bytedeco/cuda/cusolver/cusolverDnContext", ();
 }
 

@@ -9,22 +9,22 @@ use crate::array::shape_info::{self, ShapeInfo};
 use crate::array::{Buffer, DType, Tensor};
 use crate::compute::random::Generator;
 use crate::error::Result;
-use crate::jni::arrays::Shape;
+use crate::jni::arrays::ShapePointer;
 use crate::jni::declare::natives;
-use crate::jni::handle::{Handle, held};
+use crate::jni::handle::{Handle, java_owned};
 use crate::jni::marshal::Status;
-use crate::jni::pointer::{Bools, Doubles, Ints, Longs, Pointer, Pointers, Unused, Void, kinds};
+use crate::jni::pointer::{Bools, Doubles, Ints, Longs, Pointer, Pointers, Unused, Void, pointer_classes};
 use crate::ops::custom::{Call, Op, catalogue};
 use crate::{ensure, invalid};
 
-kinds! {
+pointer_classes! {
     OpaqueContext = "org/nd4j/nativeblas/OpaqueContext", ();
     OpaqueShapeList = "org/nd4j/nativeblas/OpaqueShapeList", ();
 }
-held!(Context as OpaqueContext, "op context");
-held!(Vec<ShapeInfo> as OpaqueShapeList, "shape list");
+java_owned!(Context as OpaqueContext, "op context");
+java_owned!(Vec<ShapeInfo> as OpaqueShapeList, "shape list");
 
-type Held = Handle<Context>;
+type ContextHandle = Handle<Context>;
 type ShapeList = Handle<Vec<ShapeInfo>>;
 
 natives! { NATIVES:
@@ -37,7 +37,8 @@ natives! { NATIVES:
         ) -> ShapeList = {
             let (flags, dtypes, generator) = (booleans(flags), data_types(dtypes)?, Cell::new(Generator::new(1, 1)));
             let (inputs, flags, dtypes) = (&bare_inputs(&addresses, shapes)?, &flags, &dtypes);
-            output_shapes(hash, &Call { inputs, outputs: &[], ints, floats, flags, dtypes, generator }).map(ShapeList::new)
+            output_shapes(hash, &Call { inputs, outputs: &[], ints, floats, flags, dtypes, generator })
+                .map(ShapeList::new)
         };
     }
     Exception {
@@ -48,22 +49,28 @@ natives! { NATIVES:
             shape.ok_or_else(|| invalid!("there is no shape {index} among {}", list.len()))
         });
 
-        fn createGraphContext(_node: i32) -> Held = Ok(Held::new(Context::new()));
-        fn getGraphContextRandomGenerator(context: Held) -> Random = context.get(|context| context.generator);
-        fn markGraphContextInplace(context: Held, in_place: bool) = context.set(|context| context.in_place = in_place);
-        fn setGraphContextInputBuffer(context: Held, index: i32, data: Handle<Buffer>, shape: Shape<Void>, _: Unused) =
+        fn createGraphContext(_node: i32) -> ContextHandle = Ok(ContextHandle::new(Context::new()));
+        fn getGraphContextRandomGenerator(context: ContextHandle) -> Random = context.get(|context| context.generator);
+        fn markGraphContextInplace(context: ContextHandle, in_place: bool) =
+            context.set(|context| context.in_place = in_place);
+        fn setGraphContextInputBuffer(
+            context: ContextHandle, index: i32, data: Handle<Buffer>, shape: ShapePointer<Void>, _: Unused
+        ) =
             context.update(|context| context.inputs.put(index, shape.over(data)?));
-        fn setGraphContextOutputBuffer(context: Held, index: i32, data: Handle<Buffer>, shape: Shape<Void>, _: Unused) =
+        fn setGraphContextOutputBuffer(
+            context: ContextHandle, index: i32, data: Handle<Buffer>, shape: ShapePointer<Void>, _: Unused
+        ) =
             context.update(|context| context.outputs.put(index, shape.over(data)?));
-        fn setGraphContextTArguments(context: Held, values: List<Doubles>) =
+        fn setGraphContextTArguments(context: ContextHandle, values: List<Doubles>) =
             context.set(|context| context.floats = values.into());
-        fn setGraphContextIArguments(context: Held, values: List<Longs>) =
+        fn setGraphContextIArguments(context: ContextHandle, values: List<Longs>) =
             context.set(|context| context.ints = values.into());
-        fn setGraphContextBArguments(context: Held, values: List<Bools>) =
+        fn setGraphContextBArguments(context: ContextHandle, values: List<Bools>) =
             context.set(|context| context.flags = booleans(values));
-        fn setGraphContextDArguments(context: Held, codes: List<Ints>) =
+        fn setGraphContextDArguments(context: ContextHandle, codes: List<Ints>) =
             data_types(codes).and_then(|dtypes| context.set(|context| context.dtypes = dtypes));
-        fn ctxPurge(context: Held) = context.set(|context| (context.inputs, context.outputs) = Default::default());
+        fn ctxPurge(context: ContextHandle) =
+            context.set(|context| (context.inputs, context.outputs) = Default::default());
         // Outputs are always checked against the shape function: it costs little, and kernels rely on it.
         fn ctxShapeFunctionOverride(_: Unused<OpaqueContext>, _: bool) = Ok(());
         fn ctxAllowHelpers(_: Unused<OpaqueContext>, _: bool) = Ok(());
@@ -72,7 +79,7 @@ natives! { NATIVES:
     }
     Log {
         fn deleteShapeList(list: Handle<Vec<ShapeInfo>, Void>) = list.delete();
-        fn deleteGraphContext(context: Held) = context.delete();
+        fn deleteGraphContext(context: ContextHandle) = context.delete();
     }
 }
 
@@ -107,7 +114,7 @@ impl Arrays {
     /// The arrays, on this thread's device.
     fn all(&self, role: &str) -> Result<SmallVec<[Tensor; 4]>> {
         ensure!(self.after_gap.is_empty(), "{role} {} was not set, but a later one was", self.leading.len());
-        self.leading.iter().cloned().map(Tensor::here).collect()
+        self.leading.iter().cloned().map(Tensor::to_current_device).collect()
     }
 }
 
@@ -162,7 +169,8 @@ pub(super) fn run(op: &Op, call: &Call, random: Random) -> Result<()> {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        let _deleted_by_java = self.generator.delete();
+        // This fails only if Java has deleted the generator already.
+        _ = self.generator.delete();
     }
 }
 

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicBool, AtomicI32};
 use crate::cuda::search::{self, Component};
 use crate::error::Result;
 use crate::jni::declare::natives;
-use crate::jni::pointer::{Pointer, kinds};
+use crate::jni::pointer::{Pointer, pointer_classes};
 
-kinds! {
+pointer_classes! {
     Environment = "@/Nd4jCuda$Environment", ();
 }
 

@@ -2,13 +2,13 @@
 
 use crate::compute::random::Generator;
 use crate::jni::declare::natives;
-use crate::jni::handle::{Handle, held};
-use crate::jni::pointer::kinds;
+use crate::jni::handle::{Handle, java_owned};
+use crate::jni::pointer::pointer_classes;
 
-kinds! {
+pointer_classes! {
     OpaqueGenerator = "org/nd4j/nativeblas/OpaqueRandomGenerator", ();
 }
-held!(Generator as OpaqueGenerator, "random generator");
+java_owned!(Generator as OpaqueGenerator, "random generator");
 
 pub type Random = Handle<Generator>;
 

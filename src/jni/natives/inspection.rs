@@ -5,7 +5,7 @@
 use std::cell::Cell;
 
 use crate::array::Tensor;
-use crate::jni::arrays::Shape;
+use crate::jni::arrays::ShapePointer;
 use crate::jni::declare::natives;
 use crate::jni::pointer::{Longs, Pointer, Pointers, Unused};
 use crate::ops::utilities::statistics::Statistics;
@@ -17,7 +17,9 @@ thread_local! {
 natives! { NATIVES:
     LastError {
         // Java has made the host side fresh, but not the device side.
-        fn inspectArray(_: Unused<Pointers>, host: Pointer, shape: Shape, _: Unused, _: Unused<Longs>, _: Unused) = {
+        fn inspectArray(
+            _: Unused<Pointers>, host: Pointer, shape: ShapePointer, _: Unused, _: Unused<Longs>, _: Unused
+        ) = {
             // SAFETY: ND4J passes the address of an array with its shape info.
             let array = unsafe { Tensor::from_address(host.address, shape.layout()?) }?;
             Statistics::of(&array).map(|statistics| LATEST.set(statistics))

@@ -9,10 +9,10 @@ use crate::device::{self, Address, host_blocks};
 use crate::error::Result;
 use crate::jni::declare::natives;
 use crate::jni::marshal::Done;
-use crate::jni::pointer::{Pointer, Unused, kinds};
+use crate::jni::pointer::{Pointer, Unused, pointer_classes};
 use crate::{invalid, settings};
 
-kinds! {
+pointer_classes! {
     LaunchContext = "org/nd4j/nativeblas/OpaqueLaunchContext", ();
 }
 
@@ -79,7 +79,7 @@ fn fill(target: Pointer, value: i32, bytes: i64) -> Result<Done> {
 
 fn synchronize() -> Result<Done> {
     if settings::get()?.sync {
-        device::current()?.settle()?;
+        device::current()?.flush_and_sync()?;
     }
     Ok(Done)
 }

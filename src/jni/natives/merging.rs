@@ -3,7 +3,7 @@
 use crate::array::{DType, Layout, Tensor, shape_info};
 use crate::device::{self, Address, regions};
 use crate::error::{Error, Result};
-use crate::jni::arrays::{Shape, addresses};
+use crate::jni::arrays::{ShapePointer, addresses};
 use crate::jni::declare::natives;
 use crate::jni::pointer::{Longs, Pointer, Pointers, Unused};
 use crate::ops::utilities::merging;
@@ -15,8 +15,9 @@ type Skipped = Unused<Pointers>;
 natives! { NATIVES:
     LastError {
         fn average(
-            _: Skipped, on_host: Table, shape: Shape, on_device: Table, _: Unused<Longs>, host_target: Pointer,
-            target_shape: Shape, device_target: Pointer, _: Unused<Longs>, count: i32, _length: i64, propagate: bool
+            _: Skipped, on_host: Table, shape: ShapePointer, on_device: Table, _: Unused<Longs>, host_target: Pointer,
+            target_shape: ShapePointer, device_target: Pointer, _: Unused<Longs>, count: i32, _length: i64,
+            propagate: bool
         ) = {
             let arrays = Place::all_alike([on_host, on_device], count, &shape.layout()?)?;
             let mean = merging::mean(arrays.iter().map(Place::load))?;
@@ -24,8 +25,8 @@ natives! { NATIVES:
             target.iter().chain(arrays.iter().filter(|_| propagate)).try_for_each(|place| place.store(&mean))
         };
         fn accumulate(
-            _: Skipped, on_host: Table, shape: Shape, on_device: Table, _: Unused<Longs>, host_target: Pointer,
-            target_shape: Shape, device_target: Pointer, _: Unused<Longs>, count: i32, _length: i64
+            _: Skipped, on_host: Table, shape: ShapePointer, on_device: Table, _: Unused<Longs>, host_target: Pointer,
+            target_shape: ShapePointer, device_target: Pointer, _: Unused<Longs>, count: i32, _length: i64
         ) = {
             let arrays = Place::all_alike([on_host, on_device], count, &shape.layout()?)?;
             let sum = merging::sum(arrays.iter().map(Place::load))?;
@@ -34,7 +35,7 @@ natives! { NATIVES:
             target.store(&sum.reshape(&target.layout.shape)?.add(&target.load()?)?)
         };
         fn specialConcat(
-            _: Skipped, axis: i32, count: i32, arrays: Table, shapes: Table, target: Pointer, shape: Shape,
+            _: Skipped, axis: i32, count: i32, arrays: Table, shapes: Table, target: Pointer, shape: ShapePointer,
             _: Skipped, _: Skipped
         ) = {
             let load = |(address, shape): (Address, Address)| {
@@ -67,7 +68,7 @@ impl Place {
     }
 
     /// Java passes at most one of the two addresses.
-    fn either([on_host, on_device]: [Pointer; 2], shape: &Shape) -> Result<Option<Self>> {
+    fn either([on_host, on_device]: [Pointer; 2], shape: &ShapePointer) -> Result<Option<Self>> {
         let address = if on_host.address == 0 { on_device.address } else { on_host.address };
         (address != 0).then(|| Ok(Self { address, layout: shape.layout()? })).transpose()
     }

@@ -11,25 +11,25 @@ use crate::array::npy::{self, Header};
 use crate::array::shape_info::ShapeInfo;
 use crate::device::Address;
 use crate::error::Result;
-use crate::jni::arrays::Shape;
+use crate::jni::arrays::ShapePointer;
 use crate::jni::column_major::Target;
 use crate::jni::declare::natives;
-use crate::jni::handle::{Handle, held};
+use crate::jni::handle::{Handle, java_owned};
 use crate::jni::marshal::Char;
-use crate::jni::pointer::{Longs, Pointer, Unused, Void, kinds};
+use crate::jni::pointer::{Longs, Pointer, Unused, Void, pointer_classes};
 use crate::jni::span::Span;
 use crate::{ensure, invalid};
 
-kinds! {
+pointer_classes! {
     Bytes = "org/bytedeco/javacpp/BytePointer", u8;
 }
 
 /// The arrays of an npz file, by name.
 pub struct Archive(Vec<(String, Vec<u8>)>);
-held!(Archive as Void, "npz archive");
+java_owned!(Archive as Void, "npz archive");
 
 /// The files that Java has been given and has not released.
-static LENT: Mutex<BTreeMap<Address, Vec<u8>>> = Mutex::new(BTreeMap::new());
+static OPEN_FILES: Mutex<BTreeMap<Address, Vec<u8>>> = Mutex::new(BTreeMap::new());
 
 thread_local! {
     /// The last result that Java copies at once and never releases.
@@ -43,13 +43,15 @@ natives! { NATIVES:
             let length = file.length;
             npy::read(file, length).map(lend)
         };
-        fn numpyFromNd4j(data: Pointer, shape: Shape<Void>, _element_size: i64) -> Pointer = {
+        fn numpyFromNd4j(data: Pointer, shape: ShapePointer<Void>, _element_size: i64) -> Pointer = {
             let layout = shape.layout()?;
             // SAFETY: ND4J passes the array's host side, and a layout that has a header has no gaps.
             let file = [&npy::header_for(&layout)?, unsafe { data.slice(layout.checked_bytes()? as i64) }?].concat();
             Ok(lend(file))
         };
-        fn numpyHeaderForNd4j(_: Unused, shape: Shape<Void>, _element_size: i64, length: Target<Longs>) -> Pointer = {
+        fn numpyHeaderForNd4j(
+            _: Unused, shape: ShapePointer<Void>, _element_size: i64, length: Target<Longs>
+        ) -> Pointer = {
             let terminated = [npy::header_for(&shape.layout()?)?, vec![0]].concat();
             length.set(terminated.len()).map(|()| fleeting(terminated))
         };
@@ -67,7 +69,7 @@ natives! { NATIVES:
         fn elementSizeForNpyArray(file: Span) -> i32 = element_size(file);
         fn elementSizeForNpyArrayHeader(file: Span) -> i32 = element_size(file);
         fn getNpyArrayElemSize(file: Span) -> i32 = element_size(file);
-        fn lengthForShapeBufferPointer(shape: Shape<Void>) -> i32 =
+        fn lengthForShapeBufferPointer(shape: ShapePointer<Void>) -> i32 =
             Ok(ShapeInfo::of(&shape.layout()?)?.words().len() as i32);
         fn pointerForAddress(address: i64) -> Pointer = Ok(Pointer::at(address as Address));
 
@@ -112,13 +114,13 @@ fn path_of(path: Span<Bytes>) -> Result<PathBuf> {
 
 fn lend(file: Vec<u8>) -> Pointer {
     let address = file.as_ptr() as Address;
-    LENT.lock().insert(address, file);
+    OPEN_FILES.lock().insert(address, file);
     Pointer::at(address)
 }
 
 /// Ignores a file that belongs to Java or to an archive.
 fn release(file: &Pointer) -> Result<()> {
-    LENT.lock().remove(&file.address);
+    OPEN_FILES.lock().remove(&file.address);
     Ok(())
 }
 

@@ -59,7 +59,7 @@ impl<'a> Words<'a> {
         for _ in 0..self.word()? {
             // SAFETY: Java passes the handle of the array's buffer, or 0.
             let buffer = unsafe { Handle::at(self.word()? as u64) }?;
-            arrays.push(operand(buffer, shape_info::parse(self.list()?)?)?.here()?);
+            arrays.push(operand(buffer, shape_info::parse(self.list()?)?)?.to_current_device()?);
         }
         Ok(())
     }

@@ -5,18 +5,18 @@ use crate::array::tad::TadPack;
 use crate::array::{DType, Order, Scalar, constants, normalize_axes};
 use crate::error::Result;
 use crate::invalid;
-use crate::jni::arrays::Shape;
+use crate::jni::arrays::ShapePointer;
 use crate::jni::declare::natives;
-use crate::jni::handle::{Handle, held};
+use crate::jni::handle::{Handle, java_owned};
 use crate::jni::marshal::Char;
-use crate::jni::pointer::{Doubles, Ints, Longs, Pointer, Unused, kinds};
+use crate::jni::pointer::{Doubles, Ints, Longs, Pointer, Unused, pointer_classes};
 
-kinds! {
+pointer_classes! {
     OpaqueShape = "org/nd4j/nativeblas/OpaqueConstantShapeBuffer", ();
     OpaqueConstant = "org/nd4j/nativeblas/OpaqueConstantDataBuffer", ();
     OpaqueTadPack = "org/nd4j/nativeblas/OpaqueTadPack", ();
 }
-held!(&'static TadPack as OpaqueTadPack, "TAD pack");
+java_owned!(&'static TadPack as OpaqueTadPack, "TAD pack");
 
 type Tads = Handle<&'static TadPack>;
 
@@ -34,7 +34,7 @@ natives! { NATIVES:
             intern_shape(rank, [shape, strides], dtype, order, step, extras);
         fn constantBufferDouble(dtype: i32, values: List<Doubles>) -> Pointer<OpaqueConstant> = constant(dtype, values);
         fn constantBufferLong(dtype: i32, values: List<Longs>) -> Pointer<OpaqueConstant> = constant(dtype, values);
-        fn tadOnlyShapeInfo(array: Shape, axes: List<Ints>) -> Tads = tads(&array, axes);
+        fn tadOnlyShapeInfo(array: ShapePointer, axes: List<Ints>) -> Tads = tads(&array, axes);
     }
     Exception {
         fn getConstantShapeBufferPrimary(shape: Pointer<OpaqueShape>) -> Pointer = Ok(Pointer::at(shape.address));
@@ -79,7 +79,7 @@ fn constant<T: Copy + Into<Scalar>>(dtype: i32, values: &[T]) -> Result<Pointer<
     Ok(Pointer::at(constants::claim(&values, DType::from_code(dtype)?)))
 }
 
-fn tads(array: &Shape, axes: &[i32]) -> Result<Tads> {
+fn tads(array: &ShapePointer, axes: &[i32]) -> Result<Tads> {
     let (array, axes): (_, Vec<i64>) = (array.layout()?, axes.iter().map(|&axis| axis.into()).collect());
     TadPack::of(&array, &normalize_axes(&axes, array.rank())?).map(Tads::new)
 }

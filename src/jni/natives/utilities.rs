@@ -5,7 +5,7 @@ use crate::array::{DType, Tensor, shape_info};
 use crate::device::{Address, regions};
 use crate::ensure;
 use crate::error::Result;
-use crate::jni::arrays::{Shape, addresses, vector_at};
+use crate::jni::arrays::{ShapePointer, addresses, vector_at};
 use crate::jni::declare::natives;
 use crate::jni::pointer::{Ints, Longs, Pointer, Pointers, Unused};
 use crate::ops::utilities::rows::{self, Rows};
@@ -29,7 +29,7 @@ natives! { NATIVES:
             _: Skipped, count: i32, partners: Pointer<Ints>, row_shapes: Table, row_offsets: Table
         ) = shuffle([arrays, shapes, row_shapes, row_offsets], count, &partners);
         fn tear(
-            _: Skipped, x: Operand, targets: Table, target_shape: Shape, x_shape: Pointer<Longs>,
+            _: Skipped, x: Operand, targets: Table, target_shape: ShapePointer, x_shape: Pointer<Longs>,
             x_offsets: Pointer<Longs>
         ) = {
             let source = Rows::new(&x, TadPack::with_tables(x_shape.address, x_offsets.address)?)?;

@@ -4,7 +4,7 @@ use smallvec::smallvec;
 
 use crate::array::{Layout, Order, Tensor};
 use crate::compute::gemm::{gemm, product_shape};
-use crate::compute::launch::apart_from;
+use crate::compute::launch::copy_if_overlapping;
 use crate::compute::{Map, formula};
 use crate::error::Result;
 use crate::ops::custom::{Call, Direct, Layouts, ops, shapes};
@@ -82,7 +82,7 @@ fn matmul_gradients(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let (Factors { a, b, .. }, alpha) = (Factors::of(call)?, call.float_or(0, 1.0));
     let targets = Factors::arranged(call, [&outputs[0], &outputs[1]])?;
     let gradient = spread(call.input(2)?, &product_shape(&a, &b)?)?;
-    let (a, gradient) = (apart_from(&a, &targets.a)?, apart_from(&gradient, &targets.a)?);
+    let (a, gradient) = (copy_if_overlapping(&a, &targets.a)?, copy_if_overlapping(&gradient, &targets.a)?);
     let write = |left: &Tensor, right: &Tensor, target: &Tensor| {
         let shape = product_shape(left, right)?;
         if shape == target.shape {

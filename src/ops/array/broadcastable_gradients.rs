@@ -3,7 +3,7 @@
 use self::Slope::*;
 use crate::array::{Axes, Tensor, broadcast_shapes};
 use crate::compute::formula::*;
-use crate::compute::launch::apart_from;
+use crate::compute::launch::copy_if_overlapping;
 use crate::compute::{Fold, Formula, Map, Reduce, Term};
 use crate::error::Result;
 use crate::ops::custom::{Body, Call, Layouts, ops, shapes};
@@ -74,7 +74,7 @@ impl Body for Slopes {
     }
 
     fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
-        let [x, y, gradient] = call.take()?.map(|input| apart_from(input, &outputs[0]));
+        let [x, y, gradient] = call.take()?.map(|input| copy_if_overlapping(input, &outputs[0]));
         let (x, y, gradient) = (x?, y?, gradient?);
         let shape = broadcast_shapes(&x.shape, &y.shape)?;
         let fits = gradient.len() == shape.iter().product();

@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 
 use crate::array::{Layout, Shape, Tensor};
-use crate::compute::launch::apart_from;
+use crate::compute::launch::copy_if_overlapping;
 use crate::error::Result;
 use crate::ops::custom::{Body, Call, Layouts, ops};
 use crate::{bail, ensure};
@@ -92,7 +92,7 @@ impl Body for Pad {
 
     fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
         let ((x, margins, mode), output) = (self.0(call)?, &outputs[0]);
-        let x = apart_from(&x, output)?;
+        let x = copy_if_overlapping(&x, output)?;
         let Mode::Mirror(skipped) = mode else {
             match call.optional(2) {
                 Some(value) => output.assign(&value.flatten()?.select(0, 0)?)?,

@@ -3,7 +3,7 @@
 use super::reductions::{NORM_2, is_unbiased};
 use crate::array::{Axes, DType, Tensor};
 use crate::compute::formula::{Multiply, SafeDivide, Select, TimesDeviation, TimesSign};
-use crate::compute::launch::apart_from;
+use crate::compute::launch::copy_if_overlapping;
 use crate::compute::{Fold, Map, Reduce, Term};
 use crate::ensure;
 use crate::error::Result;
@@ -139,7 +139,7 @@ fn standard_deviation(spread: &Reduced, output: &Tensor) -> Result<()> {
 fn dot(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let ([x, y], dot) = (call.take()?, Reduced::of(call, 2)?);
     y.expect_shape("y", &x.shape)?;
-    let (x, gradient) = (apart_from(x, &outputs[0])?, apart_from(&dot.gradient, &outputs[0])?);
+    let (x, gradient) = (copy_if_overlapping(x, &outputs[0])?, copy_if_overlapping(&dot.gradient, &outputs[0])?);
     Map::new(Multiply).of(y).of(&*gradient).write(&outputs[0])?;
     Map::new(Multiply).of(&*x).of(&*gradient).write(&outputs[1])
 }

@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 
 use crate::array::{Axes, Layout, Order, Shape, Tensor, axis_index, normalize_axes};
-use crate::compute::launch::apart_from;
+use crate::compute::launch::copy_if_overlapping;
 use crate::error::Result;
 use crate::ops::custom::{Call, Composed, Direct, Layouts, Tensors, ops, shapes};
 use crate::{ensure, invalid};
@@ -143,7 +143,7 @@ fn flatten_shape(call: &Call) -> Result<Layouts> {
 /// All inputs end to end, each in the order whose letter is the integer argument.
 fn flatten(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let (order, output) = (Order::from_code(call.int(0)?), &outputs[0]);
-    let parts = call.inputs.iter().map(|x| apart_from(x, output)).collect::<Result<Vec<_>>>()?;
+    let parts = call.inputs.iter().map(|x| copy_if_overlapping(x, output)).collect::<Result<Vec<_>>>()?;
     let mut start = 0;
     for part in parts.iter().filter(|part| !part.is_empty()) {
         let part = if order == Order::F { part.transpose() } else { Tensor::clone(part) };

@@ -4,7 +4,7 @@ use smallvec::smallvec;
 
 use crate::array::{Layout, Tensor, normalize_axes};
 use crate::compute::index::{gathered_shape, split_by_coordinates};
-use crate::compute::launch::apart_from;
+use crate::compute::launch::copy_if_overlapping;
 use crate::compute::scatter::Scatter;
 use crate::error::Result;
 use crate::invalid;
@@ -28,7 +28,7 @@ ops! {
 
 /// Copies `x` to the output, and gives the indices and updates as they were before that.
 fn start_from(x: &Tensor, output: &Tensor, operands: [&Tensor; 2]) -> Result<[Tensor; 2]> {
-    let [indices, updates] = operands.map(|operand| apart_from(operand, output));
+    let [indices, updates] = operands.map(|operand| copy_if_overlapping(operand, output));
     let operands = [indices?.into_owned(), updates?.into_owned()];
     output.assign(x)?;
     Ok(operands)

@@ -1,7 +1,7 @@
 //! Ops that cut arrays. Their results are views, so each output costs one copy.
 
 use crate::array::{Order, Tensor, axis_index, normalize_axes};
-use crate::compute::launch::apart_from;
+use crate::compute::launch::copy_if_overlapping;
 use crate::error::Result;
 use crate::ops::custom::{Call, Composed, Direct, Tensors, ops, shapes};
 use crate::{bail, ensure};
@@ -16,11 +16,11 @@ ops! {
 }
 
 /// Every output becomes a Java object, so a larger count is a mistake, and would exhaust the host's memory.
-const MOST_OUTPUTS: usize = 1 << 24;
+const MAX_OUTPUTS: usize = 1 << 24;
 
 /// The outputs numbered 0 to `count`.
 pub(super) fn outputs(count: usize, output: impl FnMut(usize) -> Result<Tensor>) -> Result<Tensors> {
-    ensure!(count <= MOST_OUTPUTS, "cannot make {count} outputs: the limit is {MOST_OUTPUTS}");
+    ensure!(count <= MAX_OUTPUTS, "cannot make {count} outputs: the limit is {MAX_OUTPUTS}");
     (0..count).map(output).collect()
 }
 
@@ -93,7 +93,7 @@ fn slice(call: &Call) -> Result<Tensors> {
 }
 
 fn slice_gradient(call: &Call, outputs: &[Tensor]) -> Result<()> {
-    let gradient = apart_from(call.input(if call.inputs.len() > 2 { 3 } else { 1 })?, &outputs[0])?;
+    let gradient = copy_if_overlapping(call.input(if call.inputs.len() > 2 { 3 } else { 1 })?, &outputs[0])?;
     let part = region(call, &outputs[0])?;
     let gradient = gradient.broadcast_to(&part.shape)?;
     outputs[0].fill(0)?;

@@ -1,7 +1,7 @@
 //! NumPy's basic indexing, as TensorFlow and SameDiff encode it.
 
 use crate::array::{Layout, Order, Tensor};
-use crate::compute::launch::apart_from;
+use crate::compute::launch::copy_if_overlapping;
 use crate::error::Result;
 use crate::ops::custom::{Call, Composed, Direct, Tensors, ops, shapes};
 use crate::{bail, ensure};
@@ -112,7 +112,7 @@ fn strided_slice(call: &Call) -> Result<Tensors> {
 
 fn strided_slice_gradient(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let output = &outputs[0];
-    let (slice, gradient) = (index(output, &masked_indices(call, 2)?)?, apart_from(call.input(1)?, output)?);
+    let (slice, gradient) = (index(output, &masked_indices(call, 2)?)?, copy_if_overlapping(call.input(1)?, output)?);
     let gradient = if gradient.len() == 1 { gradient.reshape(&[])? } else { gradient.reshape(&slice.shape)? };
     output.fill(0)?;
     slice.assign(&gradient)

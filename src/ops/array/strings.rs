@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 
 use crate::array::{DType, Layout, Tensor};
-use crate::compute::launch::apart_from;
+use crate::compute::launch::copy_if_overlapping;
 use crate::compute::scatter::Scatter;
 use crate::error::Result;
 use crate::ops::custom::{Call, Direct, Layouts, OnHost, ops, shapes};
@@ -76,9 +76,9 @@ fn dense_shape(call: &Call) -> Result<Layouts> {
 
 fn densify(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let ([coordinates, _, values, default], output) = (call.take()?, &outputs[0]);
-    let coordinates = apart_from(coordinates, output)?.reshape(&[values.len(), output.rank()])?;
+    let coordinates = copy_if_overlapping(coordinates, output)?.reshape(&[values.len(), output.rank()])?;
     if values.dtype != DType::Utf8 {
-        let values = apart_from(values, output)?.flatten()?;
+        let values = copy_if_overlapping(values, output)?.flatten()?;
         output.assign(default)?;
         return Scatter::Assign.at(output, &coordinates, &values);
     }

@@ -5,7 +5,7 @@ use crate::compute::{Fold, Map, Reduce, Term, formula};
 use crate::error::Result;
 
 /// A norm below this may have lost digits, as the squares of its terms underflow.
-const SMALLEST_SAFE_NORM: f64 = 1e-140;
+const MIN_SAFE_NORM: f64 = 1e-140;
 
 pub fn dot(x: &Tensor, y: &Tensor) -> Result<f64> {
     let sum = Tensor::empty(x.dtype, &[])?;
@@ -21,7 +21,7 @@ pub fn nrm2(x: &Tensor) -> Result<f64> {
         norm.item::<f64>()
     };
     let norm = norm_of(x)?;
-    if (SMALLEST_SAFE_NORM..f64::INFINITY).contains(&norm) {
+    if (MIN_SAFE_NORM..f64::INFINITY).contains(&norm) {
         return Ok(norm);
     }
     let largest: f64 = Reduce::new(Fold::Max).of(Term::Abs).run(x, &[0], false)?.item()?;

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use crate::array::{Axes, DType, Layout, MOST_EMPTY_POSITIONS, Tensor, axis_index, normalize_axes};
+use crate::array::{Axes, DType, Layout, MAX_EMPTY_POSITIONS, Tensor, axis_index, normalize_axes};
 use crate::compute::random::Generator;
 use crate::error::Result;
 use crate::{ensure, invalid};
@@ -28,7 +28,7 @@ impl<'a> Call<'a> {
     /// Refuses an empty array with a huge axis, unless an input has as many elements: it may be a slice of that one.
     pub(super) fn check_if_empty(&self, array: &Layout) -> Result<()> {
         if array.is_empty() {
-            let limit = self.inputs.iter().map(|input| input.len()).fold(MOST_EMPTY_POSITIONS, usize::max);
+            let limit = self.inputs.iter().map(|input| input.len()).fold(MAX_EMPTY_POSITIONS, usize::max);
             ensure!(array.shape.iter().all(|&size| size <= limit), "the empty array {array} has a size above {limit}");
         }
         Ok(())

@@ -42,8 +42,8 @@ table!(PAIRWISE "pairwise": Formula {
     29 LogicalNot => Nand;
     30 LogicalAnd => IntegerAnd;
     31 PowDerivative => PowerDerivative;
-    32 LogPoissonLoss => PoissonSurprise;
-    33 LogPoissonLossFull => FullPoissonSurprise;
+    32 LogPoissonLoss => PoissonNll;
+    33 LogPoissonLossFull => FullPoissonNll;
     34 AMaxPairwise => AbsMaximum;
     35 AMinPairwise => AbsMinimum;
     36 TruncateMod => TruncateMod;
@@ -84,7 +84,7 @@ table!(SCALAR "scalar": Formula {
     31 Pow => Power;
     32 PowDerivative => PowerDerivative;
     33 CompareAndSet(4) => TakeWhereMatches;
-    34 SXELogitsSmoother => TowardsHalf;
+    34 SXELogitsSmoother => SmoothLabel;
     35 LeakyRELU => LeakyRelu;
     36 LeakyRELUDerivative => LeakyReluDerivative;
     37 ReplaceNans => ReplaceNan;

@@ -59,7 +59,7 @@ fn required(operand: Option<&Tensor>) -> Result<&Tensor> {
 }
 
 /// Each trial is a draw of its own, as in ND4J, and a kernel cannot be interrupted.
-const MOST_TRIALS: f64 = (1 << 24) as f64;
+const MAX_TRIALS: f64 = (1 << 24) as f64;
 
 impl Draw<'_> {
     /// Draws are indexed by position in memory if all operands are contiguous in f order, and else in c order.
@@ -118,7 +118,7 @@ impl Draw<'_> {
     fn binomial(&self) -> Result<()> {
         let [trials, probability] = [self.extras[0], self.extras[1]];
         let count = trials.to::<f64>();
-        ensure!(count <= MOST_TRIALS, "cannot draw {count} trials for each element: the limit is {MOST_TRIALS}");
+        ensure!(count <= MAX_TRIALS, "cannot draw {count} trials for each element: the limit is {MAX_TRIALS}");
         Draw { extras: &[probability, 1.into(), trials], ..*self }.around(Successes, self.own_y())
     }
 

@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 
 use crate::array::{Layout, Shape, Tensor};
-use crate::compute::launch::apart_from;
+use crate::compute::launch::copy_if_overlapping;
 use crate::compute::{Formula, Map, formula};
 use crate::error::Result;
 use crate::ops::custom::{Body, Call, Composed, Direct, Layouts, ops, shapes};
@@ -170,7 +170,7 @@ fn crelu_shape(call: &Call) -> Result<Layouts> {
 
 /// `relu(x)` and `relu(-x)`, side by side.
 fn crelu(call: &Call, outputs: &[Tensor]) -> Result<()> {
-    let x = apart_from(call.input(0)?, &outputs[0])?;
+    let x = copy_if_overlapping(call.input(0)?, &outputs[0])?;
     let [positive, negative] = halves(&x, &outputs[0], "the output")?;
     Map::new(formula::Maximum).of(&*x).of(0).write(&positive)?;
     Map::new(formula::Maximum).of(&x.neg()?).of(0).write(&negative)

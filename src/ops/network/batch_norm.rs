@@ -124,13 +124,13 @@ fn fused_shapes(call: &Call) -> Result<Layouts> {
 /// The other outputs are the batch's mean and its unbiased variance, or zeros outside training.
 fn fused(call: &Call, outputs: &[Tensor]) -> Result<()> {
     const DEFAULT_EPSILON: f64 = 0.001;
-    const LEAST_EPSILON: f64 = 1.001e-5;
+    const MIN_EPSILON: f64 = 1.001e-5;
     let (input, axis, is_training) = (call.input(0)?, fused_axis(call)?, call.is_set(1));
     let (gain, channels) = (vector(call, 1)?, input.shape[axis]);
     let statistic =
         |index| if is_training { Tensor::empty(input.dtype.widened(), &[channels]) } else { vector(call, index) };
     let (mean, variance) = (&statistic(3)?, &statistic(4)?);
-    let epsilon = call.float_or(0, DEFAULT_EPSILON).max(LEAST_EPSILON);
+    let epsilon = call.float_or(0, DEFAULT_EPSILON).max(MIN_EPSILON);
     let norm = BatchNorm { input, axes: &[axis], mean, variance, gain: Some(&gain), epsilon };
     if !is_training {
         norm.apply(Some(&vector(call, 2)?), &outputs[0])?;

@@ -5,7 +5,7 @@ use smallvec::smallvec;
 use crate::array::{Layout, Order, Tensor};
 use crate::compute::gemm::{gemm, product_shape};
 use crate::compute::index::{gather, gathered_shape};
-use crate::compute::launch::apart_from;
+use crate::compute::launch::copy_if_overlapping;
 use crate::compute::{Fold, Map, Reduce, formula};
 use crate::ensure;
 use crate::error::Result;
@@ -43,7 +43,7 @@ fn add_bias(call: &Call, outputs: &[Tensor]) -> Result<()> {
 fn bias_gradients(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let [x, _, gradient] = call.take()?;
     let others = x.other_axes(&[channel_axis(call)?]);
-    let gradient = apart_from(gradient, &outputs[1])?.broadcast_to(&x.shape)?;
+    let gradient = copy_if_overlapping(gradient, &outputs[1])?.broadcast_to(&x.shape)?;
     Reduce::new(Fold::Sum).write(&gradient, &others, &outputs[1])?;
     outputs[0].assign(&gradient)
 }
@@ -64,7 +64,7 @@ fn dense_shape(call: &Call) -> Result<Layouts> {
 
 fn dense(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let ([x, weights, bias], output) = (call.take()?, &outputs[0]);
-    let (x, weights) = (apart_from(x, output)?, apart_from(weights, output)?);
+    let (x, weights) = (copy_if_overlapping(x, output)?, copy_if_overlapping(weights, output)?);
     output.assign(bias)?;
     gemm(1.0, &x, &oriented(call, &weights), 1.0, output)
 }

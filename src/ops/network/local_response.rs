@@ -1,7 +1,7 @@
 //! Local response normalisation across the last axis: `x / (bias + alpha sum(x^2))^beta`, summed over a window.
 
 use crate::array::Tensor;
-use crate::compute::window::{self, Padding, Pooling, Slide};
+use crate::compute::window::{self, Padding, Pooling, Window};
 use crate::compute::{Map, formula};
 use crate::ensure;
 use crate::error::Result;
@@ -15,7 +15,7 @@ ops! {
 struct Response {
     /// Widened, so that no intermediate is rounded to 16 bits.
     x: Tensor,
-    slides: [Slide; 2],
+    windows: [Window; 2],
     /// The bias, the weight of a window's mean, and beta.
     parameters: [f64; 3],
 }
@@ -27,14 +27,15 @@ impl Response {
         let [_, _, width, channels] = x.dims("the input")?;
         ensure!(x.dtype.is_float(), "the input must be floating-point, but is {x}");
         let radius = call.size(0, "the radius")?.min(channels) as i64;
-        let ([bias, alpha, beta], taps) = (call.floats_from(0)?, 2 * radius + 1);
-        let slides = [Slide::new(width, 1, 1, 1, Padding::Same)?, Slide::new(channels, taps, 1, 1, Padding::Same)?];
-        Ok(Self { x: x.cast(x.dtype.widened())?, slides, parameters: [bias, alpha * taps as f64, beta] })
+        let ([bias, alpha, beta], kernel_size) = (call.floats_from(0)?, 2 * radius + 1);
+        let windows =
+            [Window::new(width, 1, 1, 1, Padding::Same)?, Window::new(channels, kernel_size, 1, 1, Padding::Same)?];
+        Ok(Self { x: x.cast(x.dtype.widened())?, windows, parameters: [bias, alpha * kernel_size as f64, beta] })
     }
 
     fn window_means(&self, values: &Tensor) -> Result<Tensor> {
         let means = Tensor::allocate(values.arranged_alike(values.dtype))?;
-        window::pool(values, &self.slides, Pooling::AverageWithPadding, 0.0, &means)?;
+        window::pool(values, &self.windows, Pooling::AverageWithPadding, 0.0, &means)?;
         Ok(means)
     }
 }

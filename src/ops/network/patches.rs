@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 
 use crate::array::{Layout, Tensor};
-use crate::compute::window::{self, Padding, Slide};
+use crate::compute::window::{self, Padding, Window};
 use crate::error::Result;
 use crate::ops::custom::{Call, Direct, Layouts, ops, shapes};
 
@@ -15,28 +15,28 @@ ops! {
 
 /// The integer arguments are the kernel, stride, padding and dilation as pairs, then whether padding is "same". That
 /// decides only the number of positions: the windows start where the stated padding puts them.
-fn im2col_slides(call: &Call) -> Result<[Slide; 2]> {
+fn im2col_windows(call: &Call) -> Result<[Window; 2]> {
     let [_, _, sizes @ ..] = call.input(0)?.dims::<4>("the image")?;
     let ints = call.ints_from::<9>(0)?;
-    let slide = |axis: usize| {
-        let [taps, stride, padding, dilation] = [0, 2, 4, 6].map(|pair| ints[pair + axis]);
+    let window = |axis: usize| {
+        let [kernel_size, stride, padding, dilation] = [0, 2, 4, 6].map(|pair| ints[pair + axis]);
         let mode = if ints[8] != 0 { Padding::Same } else { Padding::Explicit(padding) };
-        Slide::new(sizes[axis], taps, stride, dilation, mode)?.starting_at(padding)
+        Window::new(sizes[axis], kernel_size, stride, dilation, mode)?.starting_at(padding)
     };
-    Ok([slide(0)?, slide(1)?])
+    Ok([window(0)?, window(1)?])
 }
 
 fn im2col_shape(call: &Call) -> Result<Layouts> {
     let image = call.input(0)?;
-    Ok(smallvec![Layout::new(image.dtype, &window::columns_shape(image, &im2col_slides(call)?))])
+    Ok(smallvec![Layout::new(image.dtype, &window::columns_shape(image, &im2col_windows(call)?))])
 }
 
 fn im2col(call: &Call, outputs: &[Tensor]) -> Result<()> {
-    outputs[0].assign(&window::unfold(call.input(0)?, &im2col_slides(call)?, call.float_or(0, 0.0))?)
+    outputs[0].assign(&window::unfold(call.input(0)?, &im2col_windows(call)?, call.float_or(0, 0.0))?)
 }
 
 fn im2col_gradient(call: &Call, outputs: &[Tensor]) -> Result<()> {
-    window::fold(call.input(1)?, &im2col_slides(call)?, &outputs[0])
+    window::fold(call.input(1)?, &im2col_windows(call)?, &outputs[0])
 }
 
 /// The integer arguments are the stride, padding, image size and dilation as pairs.
@@ -49,10 +49,10 @@ fn col2im_shape(call: &Call) -> Result<Layouts> {
 
 fn col2im(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let (columns, image, ints) = (call.input(0)?, &outputs[0], call.ints_from::<8>(0)?);
-    let slide = |axis: usize| {
-        let (taps, positions) = (columns.shape[2 + axis] as i64, columns.shape[4 + axis]);
-        let slide = Slide::new(image.shape[2 + axis], taps, ints[axis], ints[6 + axis], Padding::Same)?;
-        Slide { positions, ..slide }.starting_at(ints[2 + axis])
+    let window = |axis: usize| {
+        let (kernel_size, output_size) = (columns.shape[2 + axis] as i64, columns.shape[4 + axis]);
+        let window = Window::new(image.shape[2 + axis], kernel_size, ints[axis], ints[6 + axis], Padding::Same)?;
+        Window { output_size, ..window }.starting_at(ints[2 + axis])
     };
-    window::fold(columns, &[slide(0)?, slide(1)?], image)
+    window::fold(columns, &[window(0)?, window(1)?], image)
 }

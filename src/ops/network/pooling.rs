@@ -2,9 +2,9 @@
 
 use smallvec::smallvec;
 
-use super::windows::{Format, Window};
+use super::windows::{Format, WindowSpec};
 use crate::array::{DType, Layout, Shape, Tensor, normalize_axes};
-use crate::compute::window::{self, Padding, Pooling, Slides};
+use crate::compute::window::{self, Padding, Pooling, Windows};
 use crate::compute::{Map, formula};
 use crate::ensure;
 use crate::error::Result;
@@ -30,39 +30,39 @@ ops! {
 /// channels last. The extra one is the exponent of a norm, and says whether an average counts padding.
 struct Pool(Pooling, usize);
 
-struct Plan {
+struct PoolParams {
     format: Format,
     image: Tensor,
-    slides: Slides,
+    windows: Windows,
     pooling: Pooling,
     exponent: f64,
 }
 
 impl Pool {
-    fn plan(&self, call: &Call) -> Result<Plan> {
+    fn params(&self, call: &Call) -> Result<PoolParams> {
         let Self(pooling, spatial_axes) = *self;
         let format = Format { spatial_axes, channels_last: call.is_set(4 * spatial_axes + 2) };
         let image = format.channels_first(call.input(0)?, "the image")?;
-        let windows = Window::parse(call, spatial_axes, Padding::Same)?;
-        let slides = windows.iter().zip(&image.shape[2..]).map(|(window, &size)| window.over(size));
-        let slides = slides.collect::<Result<_>>()?;
+        let specs = WindowSpec::parse(call, spatial_axes, Padding::Same)?;
+        let windows = specs.iter().zip(&image.shape[2..]).map(|(spec, &size)| spec.over(size));
+        let windows = windows.collect::<Result<_>>()?;
         let extra = call.int_or(4 * spatial_axes + 1, 0);
         ensure!(pooling == Pooling::Max || image.dtype.is_float(), "the image must be floating-point, but is {image}");
         ensure!(pooling != Pooling::Norm || extra > 0, "the norm's exponent must be positive, but is {extra}");
         let pooling = if pooling == Pooling::Average && extra != 0 { Pooling::AverageWithPadding } else { pooling };
-        Ok(Plan { format, image, slides, pooling, exponent: extra as f64 })
+        Ok(PoolParams { format, image, windows, pooling, exponent: extra as f64 })
     }
 }
 
 impl Body for Pool {
     fn shapes(&self, call: &Call) -> Result<Layouts> {
-        let Plan { format, image, slides, .. } = self.plan(call)?;
-        Ok(smallvec![format.layout(image.dtype, window::pooled_shape(&image, &slides), image.order)])
+        let PoolParams { format, image, windows, .. } = self.params(call)?;
+        Ok(smallvec![format.layout(image.dtype, window::pooled_shape(&image, &windows), image.order)])
     }
 
     fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
-        let Plan { format, image, slides, pooling, exponent } = self.plan(call)?;
-        window::pool(&image, &slides, pooling, exponent, &format.channels_first(&outputs[0], "the output")?)
+        let PoolParams { format, image, windows, pooling, exponent } = self.params(call)?;
+        window::pool(&image, &windows, pooling, exponent, &format.channels_first(&outputs[0], "the output")?)
     }
 }
 
@@ -76,10 +76,10 @@ impl Body for Gradient {
     }
 
     fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
-        let Plan { format, image, slides, pooling, exponent } = self.0.plan(call)?;
+        let PoolParams { format, image, windows, pooling, exponent } = self.0.params(call)?;
         let gradient = format.channels_first(call.input(1)?, "the gradient")?;
         let output = format.channels_first(&outputs[0], "the output")?;
-        window::pool_gradient(&image, &slides, pooling, exponent, &gradient, &output)
+        window::pool_gradient(&image, &windows, pooling, exponent, &gradient, &output)
     }
 }
 
@@ -92,10 +92,10 @@ fn with_argmax_shapes(call: &Call) -> Result<Layouts> {
 
 /// An index counts the elements of one example, in c order.
 fn with_argmax(call: &Call, outputs: &[Tensor]) -> Result<()> {
-    let Plan { format, image, slides, .. } = Pool(Pooling::Max, 2).plan(call)?;
+    let PoolParams { format, image, windows, .. } = Pool(Pooling::Max, 2).params(call)?;
     let [_, channels, height, width] = image.dims("the image")?;
-    let pixels = Tensor::empty(DType::I32, &window::pooled_shape(&image, &slides))?;
-    window::pool(&image, &slides, Pooling::ArgMax, 0.0, &pixels)?;
+    let pixels = Tensor::empty(DType::I32, &window::pooled_shape(&image, &windows))?;
+    window::pool(&image, &windows, Pooling::ArgMax, 0.0, &pixels)?;
     Pool(Pooling::Max, 2).write(call, outputs)?;
     let (channel_step, pixel_step) = if format.channels_last { (1, channels) } else { (height * width, 1) };
     let starts = Tensor::sequence(DType::I64, channels, 0, channel_step as i64)?.reshape(&[channels, 1, 1])?;
@@ -119,14 +119,15 @@ fn dilate(call: &Call) -> Result<Tensors> {
     };
     let (rates, strides) = (list(2, 1)?, list(3, 5)?);
     let padding = if call.int(0)? == 1 { Padding::Same } else { Padding::Explicit(0) };
-    let slide = |axis: usize, taps: usize| {
-        let window = Window { taps: taps as i64, stride: strides[axis], padding, dilation: rates[axis] };
-        let slide = window.over(image.shape[1 + axis])?;
-        slide.starting_at(slide.padding.max(0) as i64)
+    let window = |axis: usize, kernel_size: usize| {
+        let spec =
+            WindowSpec { kernel_size: kernel_size as i64, stride: strides[axis], padding, dilation: rates[axis] };
+        let window = spec.over(image.shape[1 + axis])?;
+        window.starting_at(window.padding.max(0) as i64)
     };
-    let windows =
-        window::unfold(&image.cast(weights.dtype)?, &[slide(1, height)?, slide(2, width)?], f64::NEG_INFINITY)?;
-    let heights = windows.permute(&[0, 4, 5, 2, 3, 1])?.add(weights)?;
+    let specs =
+        window::unfold(&image.cast(weights.dtype)?, &[window(1, height)?, window(2, width)?], f64::NEG_INFINITY)?;
+    let heights = specs.permute(&[0, 4, 5, 2, 3, 1])?.add(weights)?;
     Ok(vec![heights.max(&[3, 4], false)?])
 }
 

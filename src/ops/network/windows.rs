@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::array::{DType, Layout, Order, Shape, Tensor};
-use crate::compute::window::{Padding, Slide};
+use crate::compute::window::{Padding, Window};
 use crate::ensure;
 use crate::error::Result;
 use crate::ops::custom::Call;
@@ -38,35 +38,35 @@ impl Format {
 
 /// The arguments for one spatial axis.
 #[derive(Clone, Copy)]
-pub struct Window {
-    pub taps: i64,
+pub struct WindowSpec {
+    pub kernel_size: i64,
     pub stride: i64,
     pub padding: Padding,
     pub dilation: i64,
 }
 
-pub type Windows = SmallVec<[Window; 3]>;
+pub type WindowSpecs = SmallVec<[WindowSpec; 3]>;
 
-impl Window {
-    pub const POINT: Self = Self { taps: 1, stride: 1, padding: Padding::Explicit(0), dilation: 1 };
+impl WindowSpec {
+    pub const POINT: Self = Self { kernel_size: 1, stride: 1, padding: Padding::Explicit(0), dilation: 1 };
 
     /// The integer arguments are the kernel, stride, padding and dilation, each for every axis, then the padding mode.
     /// `causal` is what mode 2 stands for, since most ops take any mode but 0 as "same".
-    pub fn parse(call: &Call, axes: usize, causal: Padding) -> Result<Windows> {
+    pub fn parse(call: &Call, axes: usize, causal: Padding) -> Result<WindowSpecs> {
         let mode = call.int(4 * axes)?;
-        let window = |axis: usize| {
-            let [taps, stride, padding, dilation] = [0, 1, 2, 3].map(|group| call.ints[group * axes + axis]);
+        let spec = |axis: usize| {
+            let [kernel_size, stride, padding, dilation] = [0, 1, 2, 3].map(|group| call.ints[group * axes + axis]);
             let padding = match mode {
                 0 => Padding::Explicit(padding),
                 2 => causal,
                 _ => Padding::Same,
             };
-            Self { taps, stride, padding, dilation }
+            Self { kernel_size, stride, padding, dilation }
         };
-        Ok((0..axes).map(window).collect())
+        Ok((0..axes).map(spec).collect())
     }
 
-    pub fn over(self, image_size: usize) -> Result<Slide> {
-        Slide::new(image_size, self.taps, self.stride, self.dilation, self.padding)
+    pub fn over(self, image_size: usize) -> Result<Window> {
+        Window::new(image_size, self.kernel_size, self.stride, self.dilation, self.padding)
     }
 }

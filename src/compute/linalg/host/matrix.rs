@@ -71,10 +71,10 @@ fn largest(values: &[f64]) -> f64 {
 /// Of slices of one length. Separate partial sums let the compiler use vector instructions.
 fn dot(x: &[f64], y: &[f64]) -> f64 {
     const LANES: usize = 8;
-    let ((x_packs, x_rest), (y_packs, y_rest)) = (x.as_chunks::<LANES>(), y.as_chunks::<LANES>());
+    let ((x_vecs, x_rest), (y_vecs, y_rest)) = (x.as_chunks::<LANES>(), y.as_chunks::<LANES>());
     let add =
         |sums: [f64; LANES], (x, y): (&[f64; LANES], &[f64; LANES])| std::array::from_fn(|k| sums[k] + x[k] * y[k]);
-    let sums = x_packs.iter().zip(y_packs).fold([0.0; LANES], add);
+    let sums = x_vecs.iter().zip(y_vecs).fold([0.0; LANES], add);
     sums.into_iter().chain(x_rest.iter().zip(y_rest).map(|(x, y)| x * y)).sum()
 }
 

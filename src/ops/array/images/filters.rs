@@ -20,7 +20,7 @@ pub enum Grid {
 
 /// A bell-like weight for each distance.
 #[derive(Clone, Copy)]
-pub enum Window {
+pub enum FilterKernel {
     Triangle,
     /// Keys's cubic, with its slope at a distance of 1.
     Keys(f64),
@@ -29,7 +29,7 @@ pub enum Window {
     Lanczos(f64),
 }
 
-impl Window {
+impl FilterKernel {
     fn radius(self) -> f64 {
         match self {
             Self::Triangle => 1.0,
@@ -111,7 +111,7 @@ impl Stretch {
         Filter::new(self.from, self.to, |pixel| {
             let (before, share) = self.split(pixel);
             let share = (share * STEPS).round() / STEPS;
-            let sources = (-1..=2).map(|tap| (before + tap, Window::Keys(slope).weight(tap as f64 - share)));
+            let sources = (-1..=2).map(|tap| (before + tap, FilterKernel::Keys(slope).weight(tap as f64 - share)));
             if excludes_outside { self.inside(sources) } else { sources.collect() }
         })
     }
@@ -129,7 +129,7 @@ impl Stretch {
     }
 
     /// Antialiasing widens the window by as much as the image shrinks.
-    pub fn windowed(self, window: Window, antialias: bool) -> Result<Filter> {
+    pub fn windowed(self, window: FilterKernel, antialias: bool) -> Result<Filter> {
         let scale = 1.0 / (self.to as f32 / self.from as f32);
         let width = if antialias { f64::from(scale.max(1.0)) } else { 1.0 };
         Filter::new(self.from, self.to, |pixel| {

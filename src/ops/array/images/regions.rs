@@ -5,7 +5,7 @@ use smallvec::smallvec;
 use super::resize::size;
 use crate::array::{DType, Layout, Tensor};
 use crate::compute::image::{Crop, outline};
-use crate::compute::window::{Padding, Slide, unfold};
+use crate::compute::window::{Padding, Window, unfold};
 use crate::error::Result;
 use crate::ops::custom::{Call, Layouts};
 
@@ -46,20 +46,20 @@ pub fn draw_boxes(call: &Call, outputs: &[Tensor]) -> Result<()> {
 }
 
 /// The integer arguments are the patch's size, stride and dilation as pairs, and then whether padding is "same".
-fn slides(call: &Call) -> Result<[Slide; 2]> {
+fn windows(call: &Call) -> Result<[Window; 2]> {
     let (shape, ints) = (call.input(0)?.dims::<4>("the images")?, call.ints_from::<7>(0)?);
     let padding = if ints[6] != 0 { Padding::Same } else { Padding::Explicit(0) };
-    let slide = |axis: usize| {
-        let slide = Slide::new(shape[1 + axis], ints[axis], ints[2 + axis], ints[4 + axis], padding)?;
-        slide.starting_at(slide.padding.max(0) as i64)
+    let window = |axis: usize| {
+        let window = Window::new(shape[1 + axis], ints[axis], ints[2 + axis], ints[4 + axis], padding)?;
+        window.starting_at(window.padding.max(0) as i64)
     };
-    Ok([slide(0)?, slide(1)?])
+    Ok([window(0)?, window(1)?])
 }
 
 pub fn patches_shape(call: &Call) -> Result<Layouts> {
-    let (images, [rows, columns]) = (call.input(0)?, slides(call)?);
-    let depth = images.shape[3].saturating_mul(rows.taps * columns.taps);
-    let shape = [images.shape[0], rows.positions, columns.positions, depth];
+    let (images, [rows, columns]) = (call.input(0)?, windows(call)?);
+    let depth = images.shape[3].saturating_mul(rows.kernel_size * columns.kernel_size);
+    let shape = [images.shape[0], rows.output_size, columns.output_size, depth];
     Ok(smallvec![Layout::ordered(images.dtype, &shape, images.order)])
 }
 
@@ -67,7 +67,7 @@ pub fn extract_patches(call: &Call, outputs: &[Tensor]) -> Result<()> {
     if outputs[0].is_empty() {
         return Ok(());
     }
-    let patches = unfold(&call.input(0)?.move_axis(3, 1)?, &slides(call)?, 0.0)?.permute(&[0, 4, 5, 2, 3, 1])?;
+    let patches = unfold(&call.input(0)?.move_axis(3, 1)?, &windows(call)?, 0.0)?.permute(&[0, 4, 5, 2, 3, 1])?;
     match outputs[0].reshaped_view(&patches.shape)? {
         Some(output) => output.assign(&patches),
         None => outputs[0].assign(&patches.reshape(&outputs[0].shape)?),

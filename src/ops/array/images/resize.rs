@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 
-use super::filters::{Grid, Stretch, Window};
+use super::filters::{FilterKernel, Grid, Stretch};
 use crate::array::{DType, Layout, Tensor};
 use crate::compute::image::resample;
 use crate::compute::index::gather;
@@ -20,10 +20,10 @@ enum Method {
     Linear,
     Cubic { slope: f64, excludes_outside: bool },
     Area,
-    Windowed { window: Window, antialias: bool },
+    Windowed { window: FilterKernel, antialias: bool },
 }
 
-pub struct Plan {
+pub struct ResizeParams {
     /// The height and the width.
     size: [usize; 2],
     method: Method,
@@ -32,7 +32,7 @@ pub struct Plan {
 }
 
 /// Resizes one image, or a batch of them.
-pub struct Resize(pub fn(&Call) -> Result<Plan>);
+pub struct Resize(pub fn(&Call) -> Result<ResizeParams>);
 
 impl Body for Resize {
     fn shapes(&self, call: &Call) -> Result<Layouts> {
@@ -44,7 +44,8 @@ impl Body for Resize {
 
     fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
         let batch = |array: &Tensor| if array.rank() == 3 { array.unsqueeze(0) } else { Ok(array.clone()) };
-        let (images, output, Plan { method, grid, .. }) = (batch(images(call)?)?, batch(&outputs[0])?, self.0(call)?);
+        let (images, output, ResizeParams { method, grid, .. }) =
+            (batch(images(call)?)?, batch(&outputs[0])?, self.0(call)?);
         if output.is_empty() {
             return Ok(());
         }
@@ -111,27 +112,27 @@ fn old_cubic(grid: Grid) -> Method {
     Method::Cubic { slope: if is_centred { CATMULL_ROM } else { OLD_SLOPE }, excludes_outside: is_centred }
 }
 
-pub fn bilinear(call: &Call) -> Result<Plan> {
+pub fn bilinear(call: &Call) -> Result<ResizeParams> {
     let dtype = call.input(0)?.dtype.floating();
-    Ok(Plan { size: size(call, 1)?, method: Method::Linear, grid: flagged_grid(call)?, dtype })
+    Ok(ResizeParams { size: size(call, 1)?, method: Method::Linear, grid: flagged_grid(call)?, dtype })
 }
 
-pub fn nearest(call: &Call) -> Result<Plan> {
+pub fn nearest(call: &Call) -> Result<ResizeParams> {
     let grid = flagged_grid(call).map(|grid| if grid == Grid::Centres { Grid::CentresFromEdge } else { grid })?;
-    Ok(Plan { size: size(call, 1)?, method: old_nearest(grid), grid, dtype: call.input(0)?.dtype })
+    Ok(ResizeParams { size: size(call, 1)?, method: old_nearest(grid), grid, dtype: call.input(0)?.dtype })
 }
 
-pub fn bicubic(call: &Call) -> Result<Plan> {
+pub fn bicubic(call: &Call) -> Result<ResizeParams> {
     let grid = flagged_grid(call)?;
-    Ok(Plan { size: size(call, 1)?, method: old_cubic(grid), grid, dtype: DType::F32 })
+    Ok(ResizeParams { size: size(call, 1)?, method: old_cubic(grid), grid, dtype: DType::F32 })
 }
 
-pub fn area(call: &Call) -> Result<Plan> {
-    Ok(Plan { size: size(call, 1)?, method: Method::Area, grid: corners_or_origins(call), dtype: DType::F32 })
+pub fn area(call: &Call) -> Result<ResizeParams> {
+    Ok(ResizeParams { size: size(call, 1)?, method: Method::Area, grid: corners_or_origins(call), dtype: DType::F32 })
 }
 
 /// The method follows the size, as an input or as an integer argument.
-pub fn by_old_method(call: &Call) -> Result<Plan> {
+pub fn by_old_method(call: &Call) -> Result<ResizeParams> {
     let grid = corners_or_origins(call);
     let argument = call.int_or(if call.inputs.len() > 1 { 0 } else { 2 }, 0);
     let method = match call.inputs.get(2).map_or(Ok(argument), Tensor::item)? {
@@ -141,24 +142,24 @@ pub fn by_old_method(call: &Call) -> Result<Plan> {
         3 => Method::Area,
         other => bail!("the method must be from 0 to 3, but is {other}"),
     };
-    Ok(Plan { size: proportioned_size(call, 1)?, method, grid, dtype: DType::F32 })
+    Ok(ResizeParams { size: proportioned_size(call, 1)?, method, grid, dtype: DType::F32 })
 }
 
 /// The integer arguments are ND4J's `ImageResizeMethod`, `CoordinateTransformationMode` and `NearestMode`. The flags
 /// say whether to keep the aspect ratio, to antialias, and to leave out pixels beyond the edges.
-pub fn by_method(call: &Call) -> Result<Plan> {
+pub fn by_method(call: &Call) -> Result<ResizeParams> {
     let (code, antialias, excludes_outside) = (call.int_or(0, 0), call.flag_or(1, false), call.flag_or(2, true));
     let (slope, windowed) = (call.float_or(0, CATMULL_ROM), |window| Method::Windowed { window, antialias });
     let method = match code {
-        0 => windowed(Window::Triangle),
+        0 => windowed(FilterKernel::Triangle),
         1 => Method::Nearest { round: rounding(call.int_or(2, 0))? },
-        2 if antialias => windowed(Window::Keys(slope)),
+        2 if antialias => windowed(FilterKernel::Keys(slope)),
         2 => Method::Cubic { slope, excludes_outside },
         3 => Method::Area,
-        4 => windowed(Window::Gaussian),
-        5 => windowed(Window::Lanczos(3.0)),
-        6 => windowed(Window::Lanczos(5.0)),
-        7 => windowed(Window::Mitchell),
+        4 => windowed(FilterKernel::Gaussian),
+        5 => windowed(FilterKernel::Lanczos(3.0)),
+        6 => windowed(FilterKernel::Lanczos(5.0)),
+        7 => windowed(FilterKernel::Mitchell),
         other => bail!("the method must be from 0 to 7, but is {other}"),
     };
     let is_nearest = matches!(method, Method::Nearest { .. });
@@ -172,7 +173,7 @@ pub fn by_method(call: &Call) -> Result<Plan> {
     let is_default = grid == Grid::Centres && excludes_outside;
     ensure!(has_choice || is_default, "method {code} needs half-pixel coordinates, with outside pixels excluded");
     let dtype = if is_nearest { call.input(0)?.dtype } else { DType::F32 };
-    Ok(Plan { size: proportioned_size(call, 0)?, method, grid, dtype })
+    Ok(ResizeParams { size: proportioned_size(call, 0)?, method, grid, dtype })
 }
 
 fn rounding(mode: i64) -> Result<fn(f32) -> f32> {

@@ -5,7 +5,7 @@ mod separable;
 
 use smallvec::smallvec;
 
-use self::layer::Kind::{Depthwise, Ordinary, Transposed};
+use self::layer::ConvKind::{Depthwise, Ordinary, Transposed};
 use self::layer::{Layer, Operands};
 use crate::array::{DType, Layout, Shape, Tensor};
 use crate::error::Result;
@@ -113,8 +113,8 @@ impl Body for InputGradient {
         let shape = shape.ok_or_else(|| invalid!("the image's shape {sizes:?} has a negative size"))?;
         // One element that is stretched to the shape serves to check the rest.
         let input = &Tensor::empty(DType::U8, &[])?.broadcast_to(&shape)?;
-        let features = ordinary::<2>(call)?.output_shape(Operands { input, weights, bias: None })?;
-        gradient.expect_shape("the gradient", &features)?;
+        let output = ordinary::<2>(call)?.output_shape(Operands { input, weights, bias: None })?;
+        gradient.expect_shape("the gradient", &output)?;
         Ok(smallvec![Layout::ordered(call.inputs[self.typed_like].dtype, &shape, gradient.order)])
     }
 

@@ -7,8 +7,8 @@ namespace {
 template <class T, class Slow, class Fast, class Get>
 DEVICE void store_square(T* result, const Slow& slow, uint32_t slow_first, uint32_t slow_count, const Fast& fast,
                          uint32_t fast_first, uint32_t fast_count, Get get) {
-    uint32_t targets[PACK];
-    bool adjacent = fast_first + PACK <= fast_count;
+    uint32_t targets[VEC_SIZE];
+    bool adjacent = fast_first + VEC_SIZE <= fast_count;
     FOR_EACH_LANE(j) {
         targets[j] = fast.targets[fast_first + j];
         adjacent = adjacent && targets[j] == targets[0] + j;
@@ -16,13 +16,13 @@ DEVICE void store_square(T* result, const Slow& slow, uint32_t slow_first, uint3
     FOR_EACH_LANE(i) {
         if (slow_first + i >= slow_count) continue;
         const uint32_t line = slow.targets[slow_first + i];
-        Pack<T> pack;
-        FOR_EACH_LANE(j) pack.lane[j] = get(i, j) + slow.addends[slow_first + i] + fast.addends[fast_first + j];
+        Vec<T> vec;
+        FOR_EACH_LANE(j) vec.lane[j] = get(i, j) + slow.addends[slow_first + i] + fast.addends[fast_first + j];
         T* const first = result + int32_t(line + targets[0]);
-        if (adjacent && is_vector(first, 1, PACK)) {
-            *reinterpret_cast<Pack<T>*>(first) = pack;
+        if (adjacent && is_vector(first, 1, VEC_SIZE)) {
+            *reinterpret_cast<Vec<T>*>(first) = vec;
         } else {
-            FOR_EACH_LANE(j) if (fast_first + j < fast_count) result[int32_t(line + targets[j])] = pack.lane[j];
+            FOR_EACH_LANE(j) if (fast_first + j < fast_count) result[int32_t(line + targets[j])] = vec.lane[j];
         }
     }
 }
@@ -38,7 +38,7 @@ template <class Multiplier> struct Tile {
 
     // The next panels are fetched while the current ones are multiplied, so there is one barrier for each step.
     template <bool ROWS_ALONG_DEPTH, bool COLUMNS_ALONG_DEPTH>
-    DEVICE void accumulate(const ContractionArgs& args, uint32_t start, Totals& totals) {
+    DEVICE void accumulate(const ImplicitGemmArgs& args, uint32_t start, Totals& totals) {
         const uint32_t length = minimum(args.depth.count - start, args.split_depth);
         T row_share[Multiplier::Rows::SHARE], column_share[Multiplier::Columns::SHARE];
         const auto fetch = [&](uint32_t first) {
@@ -66,7 +66,7 @@ template <class Multiplier> struct Tile {
     }
 };
 
-template <class Multiplier> DEVICE void contract(const ContractionArgs& args) {
+template <class Multiplier> DEVICE void implicit_gemm(const ImplicitGemmArgs& args) {
     using T = typename Multiplier::Number;
     constexpr uint32_t ROWS = Multiplier::Rows::SIZE, COLUMNS = Multiplier::Columns::SIZE;
     constexpr uint32_t SQUARES = Multiplier::SQUARES;
@@ -95,8 +95,9 @@ template <class Multiplier> DEVICE void contract(const ContractionArgs& args) {
     UNROLL
     for (uint32_t square = 0; square < SQUARES * SQUARES; ++square) {
         const uint32_t down = square / SQUARES, across = square % SQUARES;
-        const uint32_t first_row = Multiplier::row(down) * PACK, first_column = Multiplier::column(across) * PACK;
-        const auto total = [&](uint32_t i, uint32_t j) { return totals[down * PACK + i][across].lane[j]; };
+        const uint32_t first_row = Multiplier::row(down) * VEC_SIZE;
+        const uint32_t first_column = Multiplier::column(across) * VEC_SIZE;
+        const auto total = [&](uint32_t i, uint32_t j) { return totals[down * VEC_SIZE + i][across].lane[j]; };
         const auto transposed = [&](uint32_t j, uint32_t i) { return total(i, j); };
         if (args.result.runs_along_second) {
             store_square(result, tile.rows, first_row, row_count, tile.columns, first_column, column_count, total);
@@ -109,16 +110,16 @@ template <class Multiplier> DEVICE void contract(const ContractionArgs& args) {
 }  // namespace
 
 #define PLAIN_KERNEL(name, blocks, ...) \
-    COOPERATIVE_KERNEL(name, ContractionArgs, THREADS, blocks) { contract<PlainMultiplier<__VA_ARGS__>>(args); }
+    COOPERATIVE_KERNEL(name, ImplicitGemmArgs, THREADS, blocks) { implicit_gemm<PlainMultiplier<__VA_ARGS__>>(args); }
 #define TENSOR_KERNEL(name, ...)                                                      \
-    COOPERATIVE_KERNEL(name, ContractionArgs, THREADS, 2) {                           \
-        if constexpr (HAS_TENSOR_CORES) contract<TensorMultiplier<__VA_ARGS__>>(args); \
+    COOPERATIVE_KERNEL(name, ImplicitGemmArgs, THREADS, 2) {                           \
+        if constexpr (HAS_TENSOR_CORES) implicit_gemm<TensorMultiplier<__VA_ARGS__>>(args); \
     }
 
-PLAIN_KERNEL(contract_128x128_f32, 2, float, 128, 128, 2)
-PLAIN_KERNEL(contract_256x64_f32, 2, float, 256, 64, 2)
-PLAIN_KERNEL(contract_64x64_f32, 3, float, 64, 64, 1)
-PLAIN_KERNEL(contract_256x16_f32, 2, float, 256, 16, 1)
-PLAIN_KERNEL(contract_64x64_f64, 2, double, 64, 64, 1)
-TENSOR_KERNEL(contract_128x128_tf32, 128, 128, 16)
-TENSOR_KERNEL(contract_256x64_tf32, 256, 64, 8)
+PLAIN_KERNEL(implicit_gemm_128x128_f32, 2, float, 128, 128, 2)
+PLAIN_KERNEL(implicit_gemm_256x64_f32, 2, float, 256, 64, 2)
+PLAIN_KERNEL(implicit_gemm_64x64_f32, 3, float, 64, 64, 1)
+PLAIN_KERNEL(implicit_gemm_256x16_f32, 2, float, 256, 16, 1)
+PLAIN_KERNEL(implicit_gemm_64x64_f64, 2, double, 64, 64, 1)
+TENSOR_KERNEL(implicit_gemm_128x128_tf32, 128, 128, 16)
+TENSOR_KERNEL(implicit_gemm_256x64_tf32, 256, 64, 8)

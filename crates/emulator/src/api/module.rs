@@ -6,7 +6,7 @@ use super::{Out, call, put};
 use crate::fatbin;
 use crate::kernels::{self, Index, Kernel};
 use crate::machine::{Loaded, Machine};
-use crate::memory::Kind;
+use crate::memory::RegionKind;
 use crate::status::{Result, Status, require};
 use crate::stream::{Args, Work};
 
@@ -71,7 +71,7 @@ pub unsafe extern "C" fn cuModuleGetGlobal_v2(
         // SAFETY: passed on to the caller.
         let global = unsafe { look_up(machine, module, name, kernels::global) }?.item;
         if machine.memory.starting_at(global.address).is_none() {
-            machine.memory.adopt(global.address, global.size as usize, Kind::Global)?;
+            machine.memory.adopt(global.address, global.size as usize, RegionKind::Global)?;
         }
         // Either result may be left out.
         put(address, global.address).or(put(size, global.size as usize))

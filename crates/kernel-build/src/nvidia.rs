@@ -9,7 +9,7 @@ use libloading::Library;
 
 use crate::project::read;
 
-type Handle = *mut c_void;
+type OpaqueHandle = *mut c_void;
 
 /// The one warning that says nothing about our code. No option turns it off.
 const OLD_GPU_NOTICE: &str = "Architectures prior to";
@@ -54,11 +54,11 @@ pub fn compile(nvrtc: &Library, path: &Path, form: Form, options: &[String]) -> 
     // SAFETY: the signatures are those of nvrtc.h, the strings outlive the calls, and `program` is live until the end.
     unsafe {
         require!(nvrtc, nvrtcCreateProgram(
-            &mut program => *mut Handle, source.as_ptr() => *const c_char, name.as_ptr() => *const c_char,
+            &mut program => *mut OpaqueHandle, source.as_ptr() => *const c_char, name.as_ptr() => *const c_char,
             0 => i32, null() => *const c_void, null() => *const c_void
         ));
         let status = call!(nvrtc, nvrtcCompileProgram(
-            program => Handle, options.len() as i32 => i32, options.as_ptr() => *const *const c_char
+            program => OpaqueHandle, options.len() as i32 => i32, options.as_ptr() => *const *const c_char
         ));
         let log = output(nvrtc, program, "nvrtcGetProgramLogSize", "nvrtcGetProgramLog")?;
         let log = CStr::from_bytes_until_nul(&log)?.to_string_lossy();
@@ -66,7 +66,7 @@ pub fn compile(nvrtc: &Library, path: &Path, form: Form, options: &[String]) -> 
             Form::Cubin(_) => output(nvrtc, program, "nvrtcGetCUBINSize", "nvrtcGetCUBIN"),
             Form::Ptx(_) => output(nvrtc, program, "nvrtcGetPTXSize", "nvrtcGetPTX"),
         };
-        require!(nvrtc, nvrtcDestroyProgram(&mut program => *mut Handle));
+        require!(nvrtc, nvrtcDestroyProgram(&mut program => *mut OpaqueHandle));
         let log = log.lines().filter(|line| !line.contains(OLD_GPU_NOTICE)).collect::<Vec<_>>().join("\n");
         ensure!(status == 0 && !log.contains("warning"), "{} ({}):\n{log}", path.display(), form.option());
         code
@@ -81,25 +81,25 @@ pub fn pack(nvfatbin: &Library, module: &str, forms: &[(Form, Vec<u8>)], options
     // SAFETY: the signatures are those of nvFatbin.h, the data outlive the calls, and `fatbin` is live until the end.
     unsafe {
         require!(nvfatbin, nvFatbinCreate(
-            &mut fatbin => *mut Handle, options.as_ptr() => *const *const c_char, options.len() => usize
+            &mut fatbin => *mut OpaqueHandle, options.as_ptr() => *const *const c_char, options.len() => usize
         ));
         for (form, code) in forms {
             let (Form::Cubin(capability) | Form::Ptx(capability)) = form;
             let capability = CString::new(capability.to_string())?;
             match form {
                 Form::Cubin(_) => require!(nvfatbin, nvFatbinAddCubin(
-                    fatbin => Handle, code.as_ptr() => *const u8, code.len() => usize,
+                    fatbin => OpaqueHandle, code.as_ptr() => *const u8, code.len() => usize,
                     capability.as_ptr() => *const c_char, module.as_ptr() => *const c_char
                 )),
                 Form::Ptx(_) => require!(nvfatbin, nvFatbinAddPTX(
-                    fatbin => Handle, code.as_ptr() => *const u8, code.len() => usize,
+                    fatbin => OpaqueHandle, code.as_ptr() => *const u8, code.len() => usize,
                     capability.as_ptr() => *const c_char, module.as_ptr() => *const c_char,
                     c"".as_ptr() => *const c_char
                 )),
             }
         }
         let image = output(nvfatbin, fatbin, "nvFatbinSize", "nvFatbinGet");
-        require!(nvfatbin, nvFatbinDestroy(&mut fatbin => *mut Handle));
+        require!(nvfatbin, nvFatbinDestroy(&mut fatbin => *mut OpaqueHandle));
         image
     }
 }
@@ -108,14 +108,15 @@ pub fn pack(nvfatbin: &Library, module: &str, forms: &[(Form, Vec<u8>)], options
 ///
 /// # Safety
 /// The names must be such a pair, and `handle` a live object of theirs.
-unsafe fn output(library: &Library, handle: Handle, measure: &str, fill: &str) -> Result<Vec<u8>> {
+unsafe fn output(library: &Library, handle: OpaqueHandle, measure: &str, fill: &str) -> Result<Vec<u8>> {
     let mut size = 0;
     // SAFETY: the caller vouches for the signatures, and the buffer has the size that the library asked for.
     unsafe {
-        let status = library.get::<unsafe extern "C" fn(Handle, *mut usize) -> i32>(measure)?(handle, &mut size);
+        let status = library.get::<unsafe extern "C" fn(OpaqueHandle, *mut usize) -> i32>(measure)?(handle, &mut size);
         ensure!(status == 0, "{measure} failed with status {status}");
         let mut bytes = vec![0; size];
-        let status = library.get::<unsafe extern "C" fn(Handle, *mut u8) -> i32>(fill)?(handle, bytes.as_mut_ptr());
+        let status =
+            library.get::<unsafe extern "C" fn(OpaqueHandle, *mut u8) -> i32>(fill)?(handle, bytes.as_mut_ptr());
         ensure!(status == 0, "{fill} failed with status {status}");
         Ok(bytes)
     }

@@ -18,7 +18,7 @@ const POISON: u8 = 0xff;
 const CANARY: u64 = 0x7ff4_7da5_7fa0_7d80;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum RegionKind {
     Device(usize),
     Pinned,
     /// The caller's own memory, pinned.
@@ -31,7 +31,7 @@ pub enum Kind {
 pub struct Region {
     pub start: u64,
     pub size: usize,
-    pub kind: Kind,
+    pub kind: RegionKind,
     canary: u64,
 }
 
@@ -41,7 +41,7 @@ impl Region {
     }
 
     fn zone(&self) -> u64 {
-        if matches!(self.kind, Kind::Device(_) | Kind::Pinned) { ZONE as u64 } else { 0 }
+        if matches!(self.kind, RegionKind::Device(_) | RegionKind::Pinned) { ZONE as u64 } else { 0 }
     }
 
     fn pattern(&self) -> [u8; ZONE] {
@@ -72,13 +72,13 @@ impl Region {
 }
 
 #[derive(Default)]
-pub struct Memory {
+pub struct AddressSpace {
     regions: BTreeMap<u64, Region>,
     salt: u64,
 }
 
-impl Memory {
-    pub fn allocate(&mut self, size: usize, kind: Kind) -> Result<u64> {
+impl AddressSpace {
+    pub fn allocate(&mut self, size: usize, kind: RegionKind) -> Result<u64> {
         require(size > 0, Status::INVALID_VALUE)?;
         // SAFETY: the layout is not empty.
         let block = unsafe { alloc::alloc(layout(size)?) };
@@ -95,7 +95,7 @@ impl Memory {
     }
 
     /// Takes note of memory that belongs to someone else.
-    pub fn adopt(&mut self, start: u64, size: usize, kind: Kind) -> Result {
+    pub fn adopt(&mut self, start: u64, size: usize, kind: RegionKind) -> Result {
         let end = start.checked_add(size as u64).filter(|_| start != 0 && size > 0).ok_or(Status::INVALID_VALUE)?;
         let overlaps = self.regions.range(..end).next_back().is_some_and(|(_, region)| region.end() > start);
         require(!overlaps, Status::HOST_MEMORY_ALREADY_REGISTERED)?;
@@ -126,7 +126,7 @@ impl Memory {
     }
 
     /// The kind of memory that a range lies in: `None` for pageable memory, and an error if it leaves its region.
-    pub fn classify(&self, start: u64, size: usize) -> Result<Option<Kind>> {
+    pub fn classify(&self, start: u64, size: usize) -> Result<Option<RegionKind>> {
         require(start != 0, Status::INVALID_VALUE)?;
         let Some(region) = self.around(start) else { return Ok(None) };
         if start < region.start || start.saturating_add(size as u64) > region.end() {

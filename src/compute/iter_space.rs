@@ -1,16 +1,16 @@
-//! Plans how a kernel walks its operands: orders the axes, merges adjacent ones, and precomputes the divisions.
+//! A kernel's iteration space: orders the axes, merges adjacent ones, and precomputes the divisions.
 //!
 //! Threads are numbered with 32 bits and offsets have 64. A space too large for that is cut into several launches.
 
 use smallvec::{SmallVec, smallvec};
 
-use super::abi::common::{Divisor, MAX_AXES, Walk};
+use super::abi::common::{Divisor, MAX_AXES, OffsetCalculator};
 use crate::device::dry_run;
 use crate::ensure;
 use crate::error::Result;
 
 /// The fast division is exact below this.
-const MOST_THREADS: usize = 1 << 31;
+const MAX_THREADS: usize = 1 << 31;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Axis<const N: usize> {
@@ -20,7 +20,7 @@ pub struct Axis<const N: usize> {
 
 /// A grid of axes, fastest first, with `N` linear functions over it.
 #[derive(Clone, Debug)]
-pub struct Space<const N: usize> {
+pub struct IterSpace<const N: usize> {
     pub axes: SmallVec<[Axis<N>; 6]>,
     pub starts: [i64; N],
 }
@@ -34,7 +34,7 @@ impl Divisor {
     }
 }
 
-impl<const N: usize> Space<N> {
+impl<const N: usize> IterSpace<N> {
     /// `strides[i]` gives function `i` a stride per axis of `shape`; an empty slice stands for zeros. The axes are
     /// ordered by the first function, so that neighbouring threads touch neighbouring elements of that operand.
     pub fn new(shape: &[usize], strides: [&[isize]; N]) -> Self {
@@ -61,26 +61,26 @@ impl<const N: usize> Space<N> {
         Self { axes, starts: [0; N] }
     }
 
-    /// The threads needed, when each takes `pack` elements of the fastest axis.
-    pub fn threads(&self, pack: usize) -> usize {
-        self.axes[1..].iter().fold(self.axes[0].size.div_ceil(pack), |count, axis| count.saturating_mul(axis.size))
+    /// The threads needed, when each takes `vec_size` elements of the fastest axis.
+    pub fn threads(&self, vec_size: usize) -> usize {
+        self.axes[1..].iter().fold(self.axes[0].size.div_ceil(vec_size), |count, axis| count.saturating_mul(axis.size))
     }
 
-    pub fn fits_one_walk(&self, pack: usize) -> bool {
-        self.axes.len() <= MAX_AXES && self.threads(pack) < MOST_THREADS
+    pub fn fits_one_launch(&self, vec_size: usize) -> bool {
+        self.axes.len() <= MAX_AXES && self.threads(vec_size) < MAX_THREADS
     }
 
     /// The whole space, for a kernel that cannot work in parts.
-    pub fn walk(&self, pack: usize) -> Result<Walk<N>> {
+    pub fn offset_calculator(&self, vec_size: usize) -> Result<OffsetCalculator<N>> {
         ensure!(
-            self.fits_one_walk(pack),
+            self.fits_one_launch(vec_size),
             "the arrays are too large or too scattered for one launch: {} threads over {} axes, where \
              2^31 and {MAX_AXES} are the limits",
-            self.threads(pack),
+            self.threads(vec_size),
             self.axes.len()
         );
-        let mut walk = Walk {
-            count: self.threads(pack) as u32,
+        let mut offsets = OffsetCalculator {
+            count: self.threads(vec_size) as u32,
             rank: self.axes.len() as u32,
             inner_size: self.axes[0].size as u64,
             axes: [Divisor::default(); MAX_AXES],
@@ -88,33 +88,42 @@ impl<const N: usize> Space<N> {
             strides: [[0; N]; MAX_AXES],
         };
         for (index, axis) in self.axes.iter().enumerate() {
-            walk.axes[index] = Divisor::new(if index == 0 { axis.size.div_ceil(pack) } else { axis.size } as u32);
-            walk.strides[index] = axis.strides;
+            offsets.axes[index] =
+                Divisor::new(if index == 0 { axis.size.div_ceil(vec_size) } else { axis.size } as u32);
+            offsets.strides[index] = axis.strides;
         }
-        Ok(walk)
+        Ok(offsets)
     }
 
-    /// Calls `launch` with walks that together cover the space: one, unless it is huge.
-    pub fn for_each_walk(self, pack: usize, mut launch: impl FnMut(Walk<N>) -> Result<()>) -> Result<()> {
+    /// Calls `launch` with offset calculators that together cover the space: one, unless it is huge.
+    pub fn for_each_launch(
+        self,
+        vec_size: usize,
+        mut launch: impl FnMut(OffsetCalculator<N>) -> Result<()>,
+    ) -> Result<()> {
         // A dry run's arrays need no memory, so they can be of any size.
         if dry_run::is_active() {
             return Ok(());
         }
         let mut parts: SmallVec<[Self; 1]> = smallvec![self];
         while let Some(part) = parts.pop() {
-            if part.threads(pack) == 0 {
+            if part.threads(vec_size) == 0 {
                 continue;
             }
-            if part.fits_one_walk(pack) { launch(part.walk(pack)?)? } else { parts.extend(part.halves(pack)) }
+            if part.fits_one_launch(vec_size) {
+                launch(part.offset_calculator(vec_size)?)?
+            } else {
+                parts.extend(part.halves(vec_size))
+            }
         }
         Ok(())
     }
 
-    /// Cuts the slowest axis in two, at a whole number of packs if that is also the fastest.
-    fn halves(mut self, pack: usize) -> [Self; 2] {
+    /// Cuts the slowest axis in two, at a whole number of vectors if that is also the fastest.
+    fn halves(mut self, vec_size: usize) -> [Self; 2] {
         let slowest = self.axes.len() - 1;
         let Axis { size, strides } = self.axes[slowest];
-        let cut = (size / 2).next_multiple_of(if slowest == 0 { pack } else { 1 });
+        let cut = (size / 2).next_multiple_of(if slowest == 0 { vec_size } else { 1 });
         let mut upper = self.clone();
         upper.starts = std::array::from_fn(|index| self.starts[index] + cut as i64 * strides[index]);
         for (half, size) in [(&mut self, cut), (&mut upper, size - cut)] {
@@ -133,20 +142,20 @@ mod tests {
 
     #[test]
     fn operands_permuted_alike_become_one_axis() {
-        let space = Space::new(&[64, 20, 24], [&[24, 1536, 1], &[24, 1536, 1], &[]]);
+        let space = IterSpace::new(&[64, 20, 24], [&[24, 1536, 1], &[24, 1536, 1], &[]]);
         assert_eq!(space.axes[..], [Axis { size: 64 * 20 * 24, strides: [1, 1, 0] }]);
     }
 
     #[test]
-    fn a_huge_space_is_covered_once_by_several_walks() {
+    fn a_huge_space_is_covered_once_by_several_launches() {
         let length = (1 << 34) + 3;
         let mut next = 0;
-        let visit = |walk: Walk<1>| {
-            assert_eq!(walk.starts, [next]);
-            next += walk.inner_size as i64;
+        let visit = |offsets: OffsetCalculator<1>| {
+            assert_eq!(offsets.starts, [next]);
+            next += offsets.inner_size as i64;
             Ok(())
         };
-        Space::new(&[length], [&[1]]).for_each_walk(4, visit).unwrap();
+        IterSpace::new(&[length], [&[1]]).for_each_launch(4, visit).unwrap();
         assert_eq!(next, length as i64);
     }
 

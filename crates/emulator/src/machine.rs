@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use crate::fibers::Fibers;
 use crate::kernels::Kernel;
-use crate::memory::{Kind, Memory, Region};
+use crate::memory::{AddressSpace, Region, RegionKind};
 use crate::settings::Settings;
 use crate::status::{Fault, Result, Status, require};
 use crate::stream::{Event, Stream, Ticket, Work};
@@ -39,7 +39,7 @@ pub struct Machine {
     pub settings: Settings,
     pub initialised: bool,
     pub devices: Vec<Device>,
-    pub memory: Memory,
+    pub memory: AddressSpace,
     /// Each device's default stream comes first, in the order of the devices.
     pub streams: Vec<Stream>,
     pub events: HashMap<usize, Event>,
@@ -60,7 +60,7 @@ impl Machine {
                 .iter()
                 .map(|&capability| Device { capability, ..Device::default() })
                 .collect(),
-            memory: Memory::default(),
+            memory: AddressSpace::default(),
             streams: (0..settings.capabilities.len()).map(|device| Stream::new(0, device)).collect(),
             events: HashMap::new(),
             modules: HashMap::new(),
@@ -139,7 +139,7 @@ impl Machine {
             self.ruin(device, c"an earlier kernel", fault);
         }
         self.health(device)?;
-        if let Kind::Device(owner) = region.kind {
+        if let RegionKind::Device(owner) = region.kind {
             self.devices[owner].bytes_used -= region.size;
         }
         self.memory.release(region.start)
@@ -179,9 +179,9 @@ impl Machine {
         }
     }
 
-    fn check_reach(&self, device: usize, kind: Kind) -> std::result::Result<(), Fault> {
+    fn check_reach(&self, device: usize, kind: RegionKind) -> std::result::Result<(), Fault> {
         match kind {
-            Kind::Device(owner) if owner != device && !self.devices[device].peers.contains(&owner) => {
+            RegionKind::Device(owner) if owner != device && !self.devices[device].peers.contains(&owner) => {
                 let reason = format!("an argument is in the memory of device {owner}, and peer access is not enabled");
                 Err(Fault { status: Status::ILLEGAL_ADDRESS, reason })
             }

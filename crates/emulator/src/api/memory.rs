@@ -3,7 +3,7 @@
 use std::{ptr, slice};
 
 use super::{Out, call, put};
-use crate::memory::Kind;
+use crate::memory::RegionKind;
 use crate::status::{Status, require};
 use crate::stream::Work;
 
@@ -20,7 +20,7 @@ pub extern "C" fn cuMemAlloc_v2(address: Out<u64>, size: usize) -> i32 {
     call("cuMemAlloc", |machine| {
         let (device, address) = (machine.current()?, address.ok_or(Status::INVALID_VALUE)?);
         require(size <= machine.settings.memory - machine.devices[device].bytes_used, Status::OUT_OF_MEMORY)?;
-        *address = machine.memory.allocate(size, Kind::Device(device))?;
+        *address = machine.memory.allocate(size, RegionKind::Device(device))?;
         machine.devices[device].bytes_used += size;
         Ok(())
     })
@@ -28,7 +28,7 @@ pub extern "C" fn cuMemAlloc_v2(address: Out<u64>, size: usize) -> i32 {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemFree_v2(address: u64) -> i32 {
-    release("cuMemFree", address, |kind| matches!(kind, Kind::Device(_)), Status::INVALID_VALUE)
+    release("cuMemFree", address, |kind| matches!(kind, RegionKind::Device(_)), Status::INVALID_VALUE)
 }
 
 #[unsafe(no_mangle)]
@@ -36,14 +36,14 @@ pub extern "C" fn cuMemHostAlloc(address: Out<u64>, size: usize, _flags: u32) ->
     call("cuMemHostAlloc", |machine| {
         machine.current()?;
         let address = address.ok_or(Status::INVALID_VALUE)?;
-        *address = machine.memory.allocate(size, Kind::Pinned)?;
+        *address = machine.memory.allocate(size, RegionKind::Pinned)?;
         Ok(())
     })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemFreeHost(address: u64) -> i32 {
-    release("cuMemFreeHost", address, |kind| kind == Kind::Pinned, Status::INVALID_VALUE)
+    release("cuMemFreeHost", address, |kind| kind == RegionKind::Pinned, Status::INVALID_VALUE)
 }
 
 /// # Safety
@@ -52,16 +52,16 @@ pub extern "C" fn cuMemFreeHost(address: u64) -> i32 {
 pub unsafe extern "C" fn cuMemHostRegister_v2(address: u64, size: usize, _flags: u32) -> i32 {
     call("cuMemHostRegister", |machine| {
         machine.current()?;
-        machine.memory.adopt(address, size, Kind::Registered)
+        machine.memory.adopt(address, size, RegionKind::Registered)
     })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemHostUnregister(address: u64) -> i32 {
-    release("cuMemHostUnregister", address, |kind| kind == Kind::Registered, Status::HOST_MEMORY_NOT_REGISTERED)
+    release("cuMemHostUnregister", address, |kind| kind == RegionKind::Registered, Status::HOST_MEMORY_NOT_REGISTERED)
 }
 
-fn release(name: &str, address: u64, is_expected: fn(Kind) -> bool, otherwise: Status) -> i32 {
+fn release(name: &str, address: u64, is_expected: fn(RegionKind) -> bool, otherwise: Status) -> i32 {
     call(name, |machine| {
         machine.current()?;
         let region = machine.memory.starting_at(address).filter(|region| is_expected(region.kind));

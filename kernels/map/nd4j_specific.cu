@@ -25,11 +25,11 @@ FORMULA(PreciseGeluDerivative, REAL) {
 }
 
 // The label x, moved a share y of the way to one half.
-FORMULA(TowardsHalf, REAL) { return x * (T(1) - y) + T(0.5) * y; }
+FORMULA(SmoothLabel, REAL) { return x * (T(1) - y) + T(0.5) * y; }
 // Of the count x at the log-rate y, less the term that does not depend on the rate.
-FORMULA(PoissonSurprise, REAL) { return exp(y) - x * y; }
+FORMULA(PoissonNll, REAL) { return exp(y) - x * y; }
 // With Stirling's approximation of that term.
-FORMULA(FullPoissonSurprise, REAL) { return exp(y) - x * y + (x * log(x) - x + T(0.5) * log(T(2 * PI) * x)); }
+FORMULA(FullPoissonNll, REAL) { return exp(y) - x * y + (x * log(x) - x + T(0.5) * log(T(2 * PI) * x)); }
 
 // What ND4J's two benchmark reductions add up. It has no meaning.
 FORMULA(BenchmarkTerm, REAL) {
@@ -37,4 +37,4 @@ FORMULA(BenchmarkTerm, REAL) {
     return x * x * x + log(x) * sin(x) / tanh(e * pi * x) * sqrt(pi / x) - atan(e / x);
 }
 
-REAL_MAP_KERNELS(peculiar)
+REAL_MAP_KERNELS(nd4j_specific)

@@ -9,15 +9,15 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::problem::{FEATURES, IMAGE, MOST_PLANS, Problem, WEIGHTS};
+use super::problem::{IMAGE, MAX_PLANS, OUTPUT, Problem, WEIGHTS};
 use super::tiling::{self, Tiling};
 use super::{Arithmetic, Convolution, Pass, is_channels_last, overhangs};
 use crate::array::{Axes, Layout, Tensor};
 use crate::compute::abi::common::{Array, Divisor};
 use crate::compute::abi::conv::{
-    ContractionArgs, GroupedArray, INDEX_AXES, IndexAxis, Masking, ProductIndex, TAP_BITS,
+    GroupedArray, INDEX_AXES, ImplicitGemmArgs, IndexAxis, Masking, ProductIndex, TAP_BITS,
 };
-use crate::compute::window::{self, Slide};
+use crate::compute::window::{self, Window};
 use crate::compute::{Fold, Reduce};
 use crate::device::{self, Grid};
 use crate::error::Result;
@@ -34,7 +34,7 @@ pub(super) fn convolve(
     bias: Option<&Tensor>,
 ) -> Result<()> {
     let convolution = prepare(convolution, pass)?;
-    let (plan, result) = (Plan::of(convolution.problem(pass), arithmetic)?, convolution.result(pass));
+    let (plan, result) = (ImplicitGemmPlan::of(convolution.problem(pass), arithmetic)?, convolution.result(pass));
     let Some(partials) = &plan.partials else { return plan.launch(&convolution, bias, result) };
     let partials = Tensor::allocate(partials.clone())?;
     plan.launch(&convolution, bias, &partials)?;
@@ -42,11 +42,11 @@ pub(super) fn convolve(
 }
 
 fn prepare(convolution: &Convolution, pass: Pass) -> Result<Convolution> {
-    let Convolution { image, weights, slides, .. } = convolution;
+    let Convolution { image, weights, windows, .. } = convolution;
     let mut prepared = convolution.clone();
-    if slides.iter().filter(|slide| overhangs(slide)).map(|slide| slide.taps).sum::<usize>() > TAP_BITS {
-        prepared.image = window::pad(image, slides, 0.0)?;
-        prepared.slides = slides.iter().map(Slide::padded).collect();
+    if windows.iter().filter(|window| overhangs(window)).map(|window| window.kernel_size).sum::<usize>() > TAP_BITS {
+        prepared.image = window::pad(image, windows, 0.0)?;
+        prepared.windows = windows.iter().map(Window::padded).collect();
     }
     let crosses_image = is_channels_last(image) && weights.fastest_first()[0] >= 3;
     if pass == Pass::Forward && crosses_image && convolution.multiplications() >= REARRANGE_FROM {
@@ -57,23 +57,23 @@ fn prepare(convolution: &Convolution, pass: Pass) -> Result<Convolution> {
 }
 
 /// A launch but for its addresses. Working it out takes the host longer than the launch, so it is kept.
-struct Plan {
+struct ImplicitGemmPlan {
     tiling: Tiling,
     groups: usize,
     factors: [usize; 2],
     /// With splits, each has a result of its own, and they are added in a fixed order.
     partials: Option<Layout>,
-    args: ContractionArgs,
+    args: ImplicitGemmArgs,
 }
 
-impl Plan {
+impl ImplicitGemmPlan {
     fn of(problem: Problem, arithmetic: Arithmetic) -> Result<Rc<Self>> {
         thread_local! {
-            static PLANS: RefCell<FxHashMap<(Problem, Arithmetic), Rc<Plan>>> = RefCell::default();
+            static PLANS: RefCell<FxHashMap<(Problem, Arithmetic), Rc<ImplicitGemmPlan>>> = RefCell::default();
         }
         let (key, multiprocessors) = ((problem, arithmetic), device::current()?.multiprocessors);
         Ok(PLANS.with_borrow_mut(|plans| {
-            if plans.len() >= MOST_PLANS {
+            if plans.len() >= MAX_PLANS {
                 plans.clear();
             }
             let make = |(problem, _): &(Problem, _)| Rc::new(Self::new(problem.clone(), arithmetic, multiprocessors));
@@ -102,7 +102,7 @@ impl Plan {
             let runs_along_second = (second.spread(array) < first.spread(array)).into();
             GroupedArray { address: 0, group_stride: group_stride as i64, runs_along_second }
         };
-        let args = ContractionArgs {
+        let args = ImplicitGemmArgs {
             sides: [0, 1].map(|side| sides[side].leading_into([factors[side], target])),
             depth: depth.leading_into(factors),
             factors: [0, 1].map(|side| grouped(factors[side], [sides[side], depth])),
@@ -139,31 +139,31 @@ struct Product {
 
 impl Product {
     fn of(problem: &Problem) -> Self {
-        let Problem { arrays: [image, weights, features], slides, pass, .. } = problem;
+        let Problem { arrays: [image, weights, output], windows, pass, .. } = problem;
         let plain = |size, strides| Axis { size, strides, kernel: IndexAxis::default() };
-        let outputs = Index::of(plain(weights.shape[1], [0, weights.strides[1], features.strides[1]]));
-        let mut positions = Index::of(plain(image.shape[0], [image.strides[0], 0, features.strides[0]]));
+        let outputs = Index::of(plain(weights.shape[1], [0, weights.strides[1], output.strides[1]]));
+        let mut positions = Index::of(plain(image.shape[0], [image.strides[0], 0, output.strides[0]]));
         let mut filter = Index::of(plain(weights.shape[2], [image.strides[1], weights.strides[2], 0]));
 
         let mut first_bit = 0;
-        for (axis, slide) in slides.iter().enumerate() {
+        for (axis, window) in windows.iter().enumerate() {
             let masked = |masking| IndexAxis {
-                masking: if overhangs(slide) { masking } else { Masking::Nothing },
+                masking: if overhangs(window) { masking } else { Masking::Nothing },
                 first_bit,
-                image_size: slide.image_size as u32,
-                taps: slide.taps as i32,
-                stride: slide.stride as i32,
-                dilation: slide.dilation as i32,
-                padding: slide.padding as i32,
+                image_size: window.image_size as u32,
+                kernel_size: window.kernel_size as i32,
+                stride: window.stride as i32,
+                dilation: window.dilation as i32,
+                padding: window.padding as i32,
                 ..IndexAxis::default()
             };
             let pixels = |count: isize| image.strides[2 + axis].wrapping_mul(count);
-            let strides = [pixels(slide.stride as isize), 0, features.strides[2 + axis]];
-            positions.axes.push(Axis { size: slide.positions, strides, kernel: masked(Masking::Position) });
-            positions.starts[IMAGE] = positions.starts[IMAGE].wrapping_sub(pixels(slide.padding));
-            let strides = [pixels(slide.dilation as isize), weights.strides[3 + axis], 0];
-            filter.axes.push(Axis { size: slide.taps, strides, kernel: masked(Masking::Tap) });
-            first_bit += if overhangs(slide) { slide.taps as u32 } else { 0 };
+            let strides = [pixels(window.stride as isize), 0, output.strides[2 + axis]];
+            positions.axes.push(Axis { size: window.output_size, strides, kernel: masked(Masking::Position) });
+            positions.starts[IMAGE] = positions.starts[IMAGE].wrapping_sub(pixels(window.padding));
+            let strides = [pixels(window.dilation as isize), weights.strides[3 + axis], 0];
+            filter.axes.push(Axis { size: window.kernel_size, strides, kernel: masked(Masking::Tap) });
+            first_bit += if overhangs(window) { window.kernel_size as u32 } else { 0 };
         }
         // The image is read most often, so its arrangement decides the order of the axes.
         for index in [&mut positions, &mut filter] {
@@ -172,7 +172,7 @@ impl Product {
 
         let indices = [outputs, positions, filter];
         let (mut factors, target) =
-            if *pass == Pass::Forward { ([IMAGE, WEIGHTS], FEATURES) } else { ([IMAGE, FEATURES], WEIGHTS) };
+            if *pass == Pass::Forward { ([IMAGE, WEIGHTS], OUTPUT) } else { ([IMAGE, OUTPUT], WEIGHTS) };
         // Tiles are never wider than they are tall.
         if indices[factors[1]].count() < indices[factors[0]].count() {
             factors.reverse();
