@@ -50,13 +50,13 @@ impl Tensor {
     }
 
     unary!(
-        neg: Negate, abs: Abs, sign: Sign, square: Square, sqrt: Sqrt, recip: Reciprocal, exp: Exp, log: Log,
-        tanh: Tanh, sigmoid: Sigmoid
+        neg: Negate, abs: Abs, sign: Sign, square: Square, sqrt: Sqrt, exp: Exp, log: Log, tanh: Tanh,
+        sigmoid: Sigmoid
     );
 
     binary!(
         zip; add: Add, sub: Subtract, rsub: ReverseSubtract, mul: Multiply, div: Divide, rdiv: ReverseDivide,
-        pow: Power, maximum: Maximum, minimum: Minimum
+        maximum: Maximum, minimum: Minimum
     );
 
     binary!(

@@ -3,6 +3,7 @@
 //! Each primitive takes any dtype, order and strides, checks its operands, and reads its inputs as they were before it,
 //! even when its output overlaps them.
 
+#[allow(dead_code, reason = "some constants are for the kernels alone")]
 pub mod abi;
 mod arithmetic;
 pub mod batch_norm;

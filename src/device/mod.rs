@@ -29,7 +29,6 @@ use std::thread;
 
 use parking_lot::{Mutex, ReentrantMutex};
 
-pub use self::allocator::Usage;
 pub use self::kernel::{Grid, Kernel};
 pub use self::queue::Queue;
 pub use self::staging::copy_on_host;

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use super::custom::Op;
-use super::{array, legacy, network};
+use super::framework::{Op, Table, catalogue};
+use super::legacy;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/ops.md");
 const REGENERATE: &str = "UPDATE_DOCS=1 cargo test --lib manual";
@@ -17,9 +17,9 @@ fn names(ops: &[Op], keep: impl Fn(&Op) -> bool) -> String {
     ops.iter().filter(|op| keep(op)).map(name).collect::<Vec<_>>().join(", ")
 }
 
-/// A row for each family.
-fn custom_table(names_of_families: &[&str], families: &[&[Op]]) -> String {
-    let row = |(family, ops): (&&str, &&[Op])| {
+/// A row for each table.
+fn custom_table() -> String {
+    let row = |Table { module, ops }: &Table| {
         let lists = [
             ("", names(ops, |op| !op.body.runs_on_host() && !op.body.is_refused())),
             ("**On the host:** ", names(ops, |op| op.body.runs_on_host())),
@@ -27,9 +27,10 @@ fn custom_table(names_of_families: &[&str], families: &[&[Op]]) -> String {
         ];
         let filled = lists.iter().filter(|(_, list)| !list.is_empty());
         let cell: Vec<_> = filled.map(|(label, list)| format!("{label}{list}")).collect();
-        format!("| {} | {} |\n", family.replace('_', " "), cell.join("<br>"))
+        let path: Vec<_> = module.split("::").skip(2).collect();
+        format!("| {} | {} |\n", path.join("/"), cell.join("<br>"))
     };
-    "| Family | Ops |\n|---|---|\n".to_owned() + &names_of_families.iter().zip(families).map(row).collect::<String>()
+    "| Under `src/ops` | Ops |\n|---|---|\n".to_owned() + &catalogue::tables().into_iter().map(row).collect::<String>()
 }
 
 fn legacy_table() -> String {
@@ -53,17 +54,13 @@ An op runs on the GPU unless its row says otherwise. One that runs on the host d
 the GPU. One that is refused throws when it is run; [Compatibility](compatibility.md) says why. Synonyms are in
 parentheses. Names that start with `rs_` are this library's own.
 
-## Custom ops on arrays
-
-{}
-## Custom ops for networks
+## Custom ops
 
 {}
 ## Legacy ops
 
 {}",
-        custom_table(array::FAMILY_NAMES, array::FAMILIES),
-        custom_table(network::FAMILY_NAMES, network::FAMILIES),
+        custom_table(),
         legacy_table()
     )
 }

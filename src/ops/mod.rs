@@ -1,16 +1,26 @@
-//! The catalogue. Every op is one row of a table, in the file of its family.
+//! The catalogue. Every op is one row of a table, in the folder of its family.
 //!
-//! ND4J has two kinds of op. [`custom`] ops are found by the hash of their name and calculate their output shapes;
-//! their rows are under `array` and `network`. [`legacy`] ops are found by family and number, and Java shapes their
-//! output.
+//! ND4J has two kinds of op. Custom ops are found by the hash of their name and calculate their output shapes;
+//! [`framework`] holds what they share. [`legacy`] ops are found by family and number, and Java shapes their output.
 
-mod array;
-pub mod blas;
-pub mod custom;
+mod conv;
+mod create;
+mod elementwise;
+pub mod framework;
+mod graph;
+mod image;
+mod index;
 pub mod legacy;
+pub mod linalg;
+mod loss;
 #[cfg(test)]
 mod manual;
-mod network;
+mod nn;
+mod reduce;
+mod rnn;
+mod shape;
+mod strings;
+mod training;
 pub mod utilities;
 
 use crate::array::{Tensor, peer_copies};
@@ -23,7 +33,8 @@ pub fn perform<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
     tracing::trace!(op = name);
     let run = || {
         let queue = device::queue()?;
-        let (result, device) = (profile::op(name, &queue, body), queue.device);
+        let result = profile::op(name, &queue, body);
+        let device = queue.device;
         let result = queue.finish().and(result)?;
         if device::has_several() {
             write_back_peer_copies()?;

@@ -1,32 +1,16 @@
 //! Our own tiled kernels, which need only the driver.
 
-use super::Product;
-use super::tensor_cores;
-use crate::array::{DType, Scalar, Tensor};
-use crate::compute::abi::common::Array;
-use crate::compute::abi::gemm::{GEMM_DEPTH, GEMM_LARGE_TILE, GEMM_SMALL_TILE, GemmArgs, Matrices};
-use crate::compute::{Fold, Map, Reduce, formula};
-use crate::device::{self, Address, Grid, Kernel, Queue};
+use super::tiling::Tiling;
+use super::{Product, tensor_cores};
+use crate::array::{DType, Tensor};
+use crate::compute::abi::gemm::{GEMM_LARGE_TILE, GEMM_SMALL_TILE};
+use crate::device;
 use crate::error::Result;
 
 const LARGE_F32: Tiling = Tiling::strided("gemm_large_f32", GEMM_LARGE_TILE);
 const F32: Tiling = Tiling::strided("gemm_f32", GEMM_SMALL_TILE);
 const F64: Tiling = Tiling::strided("gemm_f64", GEMM_SMALL_TILE);
 const INTEGER: Tiling = Tiling::strided("gemm_integer", GEMM_SMALL_TILE);
-
-/// The kernels count the bytes along one split with 32 bits.
-const MAX_SPLIT: usize = 1 << 28;
-const MAX_BATCHES_PER_LAUNCH: usize = u16::MAX as usize;
-
-/// A kernel, and how it divides a product among blocks.
-pub(super) struct Tiling {
-    pub kernel: Kernel<GemmArgs>,
-    /// Its rows and columns.
-    pub tile: [usize; 2],
-    pub threads: u32,
-    /// A shorter split would save less than the pass that adds the splits up.
-    pub shortest_split: usize,
-}
 
 pub(super) fn multiply(product: &Product) -> Result<()> {
     if let Some(tiling) = tensor_cores::tiling(product)? {
@@ -47,67 +31,5 @@ pub(super) fn multiply(product: &Product) -> Result<()> {
         DType::F32 => F32.multiply(product),
         DType::F64 => F64.multiply(product),
         _ => INTEGER.multiply(product),
-    }
-}
-
-impl Tiling {
-    const fn strided(name: &'static str, tile: usize) -> Self {
-        Self { kernel: Kernel::new("gemm/strided", name), tile: [tile; 2], threads: Grid::THREADS, shortest_split: 64 }
-    }
-
-    pub fn tiles(&self, product: &Product) -> usize {
-        product.c.shape[1].div_ceil(self.tile[0]) * product.c.shape[2].div_ceil(self.tile[1])
-    }
-
-    /// With too few tiles to fill the GPU, blocks share the inner axis, and their results are added in a fixed order.
-    fn multiply(&self, product: &Product) -> Result<()> {
-        let queue = device::queue()?;
-        let ([batches, m, n, k], Product { c, beta, .. }) = (product.sizes(), product);
-        let wanted = 2 * queue.device.multiprocessors / (batches * self.tiles(product));
-        // The second launch takes about as long as four of the shortest splits.
-        let possible = if k > 4 * self.shortest_split { k / self.shortest_split } else { 1 };
-        let splits = wanted.min(possible).max(k.div_ceil(MAX_SPLIT));
-        let split_depth = k.div_ceil(splits).next_multiple_of(GEMM_DEPTH);
-        if split_depth >= k {
-            return self.launch(&queue, product, split_depth, &c.unsqueeze(0)?, *beta);
-        }
-        let partials = Tensor::empty(c.dtype.widened(), &[k.div_ceil(split_depth), batches, m, n])?;
-        self.launch(&queue, product, split_depth, &partials, 0.0)?;
-        if *beta == 0.0 {
-            Reduce::new(Fold::Sum).write(&partials, &[0], c)
-        } else {
-            Map::new(formula::Axpy).of(c).of(&partials.sum(&[0], false)?).parameters([*beta]).write(c)
-        }
-    }
-
-    /// `results` is `[splits, batches, m, n]`.
-    fn launch(&self, queue: &Queue, product: &Product, split_depth: usize, results: &Tensor, beta: f64) -> Result<()> {
-        let [batches, m, n, k] = product.sizes();
-        let (a, b) = (product.a.reading(queue)?, product.b.reading(queue)?);
-        let c = if beta == 0.0 { Array::writing(results, queue)? } else { Array::updating(results, queue)? };
-        for first in (0..batches).step_by(MAX_BATCHES_PER_LAUNCH) {
-            let matrices = |address: Address, dtype: DType, strides: &[isize]| Matrices {
-                address: address.wrapping_add_signed((first * dtype.size()) as i64 * strides[0] as i64),
-                batch_stride: strides[0] as i64,
-                row_stride: strides[1] as i64,
-                column_stride: strides[2] as i64,
-            };
-            let args = GemmArgs {
-                a: matrices(a, product.a.dtype, &product.a.strides),
-                b: matrices(b, product.b.dtype, &product.b.strides),
-                c: matrices(c.address, results.dtype, &results.strides[1..]),
-                m: m as i64,
-                n: n as i64,
-                k: k as i64,
-                split_depth: split_depth as i64,
-                split_stride: results.strides[0] as i64,
-                alpha: Scalar::from(product.alpha).bits(results.dtype.widened()),
-                beta: Scalar::from(beta).bits(results.dtype.widened()),
-                c_type: c.dtype,
-            };
-            let blocks = [self.tiles(product), results.shape[0], (batches - first).min(MAX_BATCHES_PER_LAUNCH)];
-            self.kernel.launch(queue, Grid { blocks, threads: self.threads }, &args)?;
-        }
-        Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 mod builtin;
 mod tensor_cores;
+mod tiling;
 mod vendor;
 
 use super::launch::{common_type, copy_if_overlapping};

@@ -1,7 +1,7 @@
 //! Which of our own products run on tensor cores, and the form in which that kernel takes its operands.
 
 use super::Product;
-use super::builtin::Tiling;
+use super::tiling::Tiling;
 use crate::array::{DType, Tensor};
 use crate::compute::abi::gemm::{
     GEMM_LARGE_STAGES, GEMM_LARGE_TILE, GEMM_STEP_BYTES, GEMM_WIDE_STAGES, GEMM_WIDE_TILE,
@@ -38,7 +38,7 @@ pub(super) fn tiling(product: &Product) -> Result<Option<Tiling>> {
 fn tiled(name: &'static str, columns: usize, stages: usize) -> Tiling {
     let shared_bytes = stages * (GEMM_LARGE_TILE + columns) * GEMM_STEP_BYTES;
     let kernel = Kernel::new("gemm/tensor_cores", name).with_shared(shared_bytes);
-    Tiling { kernel, tile: [GEMM_LARGE_TILE, columns], threads: columns as u32, shortest_split: 256 }
+    Tiling { kernel, tile: [GEMM_LARGE_TILE, columns], threads: columns as u32, min_split: 256 }
 }
 
 pub(super) fn arranged(product: &Product) -> Result<Product> {

@@ -9,7 +9,6 @@ mod forward;
 mod steps;
 mod trace;
 
-pub use backward::Deltas;
 pub use trace::Trace;
 
 pub use super::abi::lstm::{Activation, CellRule, Curve, GateOrder, Masking};

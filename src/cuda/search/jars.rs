@@ -3,29 +3,18 @@
 //! Older releases have one jar, `cuda-11.6-8.3-1.5.7-linux-x86_64-redist.jar`. Newer ones have a jar for each library,
 //! such as `cuda-redist-cublas-12.9-9.10-1.5.12-linux-x86_64.jar`.
 
-use std::fs::{self, File};
-use std::io::{self, BufReader};
+use std::io;
 use std::path::{self, Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
 
-use zip::ZipArchive;
-
+use super::jar_entry::{JarEntry, open};
 use super::library_file::{Installation, LibraryFile};
-use super::{Origin, Reason, Version, os};
+use super::{Origin, Version, os};
 
 /// The versions in a redist jar's name.
 #[derive(PartialEq, Eq)]
 pub struct Release {
     pub cuda: Version,
     pub cudnn: Version,
-}
-
-/// An entry of a jar.
-#[derive(Clone)]
-pub struct Packed {
-    jar: PathBuf,
-    index: usize,
-    size: u64,
 }
 
 impl Release {
@@ -59,7 +48,7 @@ fn list(jar: &Path, cache: Option<&Path>) -> io::Result<Vec<LibraryFile>> {
     for index in 0..archive.len() {
         let entry = archive.by_index_data(index)?;
         let Some(name) = entry.enclosed_name().filter(|name| is_for_this_platform(name)) else { continue };
-        let packed = Some(Packed { jar: jar.to_owned(), index, size: entry.size() });
+        let packed = Some(JarEntry { jar: jar.to_owned(), index, size: entry.size() });
         files.extend(LibraryFile::at(target.join(name)).map(|file| LibraryFile { packed, ..file }));
     }
     Ok(files)
@@ -67,31 +56,4 @@ fn list(jar: &Path, cache: Option<&Path>) -> io::Result<Vec<LibraryFile>> {
 
 fn is_for_this_platform(entry: &Path) -> bool {
     entry.parent().and_then(Path::file_name).is_some_and(|folder| folder.to_string_lossy().starts_with(os::PLATFORM))
-}
-
-fn open(jar: &Path) -> io::Result<ZipArchive<BufReader<File>>> {
-    Ok(ZipArchive::new(BufReader::new(File::open(jar)?))?)
-}
-
-impl Packed {
-    pub fn is_extracted_to(&self, path: &Path) -> bool {
-        path.metadata().is_ok_and(|metadata| metadata.len() == self.size)
-    }
-
-    /// Writes the entry under another name first, so that no other process can load half of it.
-    pub fn extract_to(&self, path: &Path) -> Result<(), Reason> {
-        tracing::info!("Extracting {} ({} MB)", path.display(), self.size / 1_000_000);
-        // Containers that share a home folder can also share a process id.
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        let partial = path.with_file_name(format!("{}-{}.partial", std::process::id(), now.as_nanos()));
-        self.write(&partial).and_then(|()| fs::rename(&partial, path)).map_err(|error| {
-            fs::remove_file(&partial).ok();
-            Reason::NotExtracted { jar: self.jar.clone(), cause: error.to_string() }
-        })
-    }
-
-    fn write(&self, path: &Path) -> io::Result<()> {
-        fs::create_dir_all(path.parent().unwrap_or(path))?;
-        io::copy(&mut open(&self.jar)?.by_index(self.index)?, &mut File::create_new(path)?).map(drop)
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::jars::Packed;
+use super::jar_entry::JarEntry;
 use super::{Origin, Version, os};
 
 /// Libraries that were installed together, and so may supply each other's dependencies.
@@ -16,7 +16,7 @@ pub struct LibraryFile {
     pub path: PathBuf,
     pub name: Name,
     /// Set if the file is in a jar, in which case `path` may not exist yet.
-    pub packed: Option<Packed>,
+    pub packed: Option<JarEntry>,
 }
 
 /// What a library's file name says.
@@ -44,7 +44,7 @@ impl LibraryFile {
     }
 
     /// The jar entry, if it has yet to be extracted.
-    pub fn pending(&self) -> Option<&Packed> {
+    pub fn pending(&self) -> Option<&JarEntry> {
         self.packed.as_ref().filter(|packed| !packed.is_extracted_to(&self.path))
     }
 }

@@ -7,6 +7,7 @@ mod component;
 mod dependencies;
 mod fitness;
 mod identify;
+mod jar_entry;
 mod jars;
 mod library_file;
 mod open;

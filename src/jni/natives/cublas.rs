@@ -8,8 +8,8 @@ use crate::jni::column_major::{BlasPointer, Side, Target, Transpose};
 use crate::jni::declare::natives;
 use crate::jni::marshal::Status;
 use crate::jni::pointer::{Doubles, Floats, Ints, PointerClass, Unused, pointer_classes};
-use crate::ops::blas::matrices::{Triangular, symm, syr2k, syrk};
-use crate::ops::blas::vectors::{dot, iamax, nrm2, scal, swap};
+use crate::ops::linalg::blas::level1::{dot, iamax, nrm2, scal, swap};
+use crate::ops::linalg::blas::level3::{Triangular, symm, syr2k, syrk};
 use crate::ops::perform;
 
 pointer_classes! {

@@ -8,7 +8,7 @@ use crate::jni::column_major::{Job, Target};
 use crate::jni::declare::natives;
 use crate::jni::marshal::Status;
 use crate::jni::pointer::{Doubles, Floats, Ints, Unused, pointer_classes};
-use crate::ops::blas::lapack::{geqrf, gesvd, getrf, orgqr, potrf, syevd};
+use crate::ops::linalg::blas::lapack::{geqrf, gesvd, getrf, orgqr, potrf, syevd};
 use crate::ops::perform;
 
 pointer_classes! {

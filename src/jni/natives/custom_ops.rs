@@ -14,7 +14,7 @@ use crate::jni::declare::natives;
 use crate::jni::handle::{Handle, java_owned};
 use crate::jni::marshal::Status;
 use crate::jni::pointer::{Bools, Doubles, Ints, Longs, Pointer, Pointers, Unused, Void, pointer_classes};
-use crate::ops::custom::{Call, Op, catalogue};
+use crate::ops::framework::{Call, Op, catalogue};
 use crate::{ensure, invalid};
 
 pointer_classes! {

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::jni::arrays::{ShapePointer, addresses};
 use crate::jni::declare::natives;
 use crate::jni::pointer::{Longs, Pointer, Pointers, Unused};
-use crate::ops::utilities::merging;
+use crate::ops::utilities::average;
 use crate::{ensure, invalid};
 
 type Table = Pointer<Pointers>;
@@ -20,7 +20,7 @@ natives! { NATIVES:
             propagate: bool
         ) = {
             let arrays = Place::all_alike([on_host, on_device], count, &shape.layout()?)?;
-            let mean = merging::mean(arrays.iter().map(Place::load))?;
+            let mean = average::mean(arrays.iter().map(Place::load))?;
             let target = Place::either([host_target, device_target], &target_shape)?;
             target.iter().chain(arrays.iter().filter(|_| propagate)).try_for_each(|place| place.store(&mean))
         };
@@ -29,7 +29,7 @@ natives! { NATIVES:
             target_shape: ShapePointer, device_target: Pointer, _: Unused<Longs>, count: i32, _length: i64
         ) = {
             let arrays = Place::all_alike([on_host, on_device], count, &shape.layout()?)?;
-            let sum = merging::sum(arrays.iter().map(Place::load))?;
+            let sum = average::sum(arrays.iter().map(Place::load))?;
             let target = Place::either([host_target, device_target], &target_shape)?;
             let target = target.ok_or_else(|| invalid!("the target is null"))?;
             target.store(&sum.reshape(&target.layout.shape)?.add(&target.load()?)?)
@@ -46,7 +46,7 @@ natives! { NATIVES:
             let (arrays, shapes) = unsafe { (addresses(&arrays, count.into())?, addresses(&shapes, count.into())?) };
             let arrays = arrays.into_iter().zip(shapes).map(load);
             let target = Place { address: target.address, layout: shape.layout()? };
-            target.store(&merging::concatenate(arrays, axis.into(), target.layout.clone())?)
+            target.store(&average::concatenate(arrays, axis.into(), target.layout.clone())?)
         };
         fn convertTypes(_: Skipped, from: i32, source: Pointer, length: i64, to: i32, target: Pointer) =
             Place::vector(&target, to, length)?.store(&Place::vector(&source, from, length)?.load()?);

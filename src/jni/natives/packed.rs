@@ -14,7 +14,7 @@ use crate::jni::arrays::operand;
 use crate::jni::declare::natives;
 use crate::jni::handle::Handle;
 use crate::jni::marshal::LongArray;
-use crate::ops::custom::{Call, catalogue};
+use crate::ops::framework::{Call, catalogue};
 use crate::ops::legacy::binary::{BROADCAST, PAIRWISE, PAIRWISE_BOOL, Pairing, SCALAR, SCALAR_BOOL};
 use crate::ops::legacy::reductions::{REDUCE_FLOAT, REDUCE_SAME};
 use crate::ops::legacy::transforms::{ANY, BOOL, FLOAT, SAME, STRICT};

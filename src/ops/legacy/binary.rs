@@ -188,7 +188,8 @@ impl Table<Formula> {
             if x.is_empty() && z.is_empty() {
                 return Ok(());
             }
-            let (x, y) = (conformed(x, z)?, pairing.align(y, z)?);
+            let x = conformed(x, z)?;
+            let y = pairing.align(y, z)?;
             // A copy must not read x, which is often the uninitialised output.
             if formula.name == Second.name {
                 z.assign(&y)

@@ -81,10 +81,12 @@ pub fn compare_all(number: i32, [x, y, z]: [&Tensor; 3], axes: &Tensor, extras: 
         array.permute(&[&others[..], &axes].concat())?.reshape(&[array.pick(&others).len(), array.pick(&axes).len()])
     };
     REDUCE3.run(number, extras, |body| {
-        let (left, right) = (rows(x)?, rows(y)?);
+        let left = rows(x)?;
+        let right = rows(y)?;
         ensure!(left.shape[1] == right.shape[1], "the sub-arrays of {x} and {y} must have the same length");
         let shape = [left.shape[0], right.shape[0], left.shape[1]];
-        let (x, y) = (left.unsqueeze(1)?.broadcast_to(&shape)?, right.broadcast_to(&shape)?);
+        let x = left.unsqueeze(1)?.broadcast_to(&shape)?;
+        let y = right.broadcast_to(&shape)?;
         body(&Pairs { x, y, axes: Axes::from_slice(&[2]), extras, z })
     })
 }

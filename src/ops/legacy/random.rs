@@ -124,7 +124,8 @@ impl Draw<'_> {
 
     /// Counts the successes of trials that each have their own probability.
     fn unequal_trials(&self, probabilities: &Tensor) -> Result<()> {
-        let (trials, probabilities) = (self.extras[0].to::<usize>(), probabilities.flatten()?);
+        let trials = self.extras[0].to::<usize>();
+        let probabilities = probabilities.flatten()?;
         ensure!(trials <= probabilities.len(), "{trials} trials need a probability each, but got {probabilities}");
         let counts = Tensor::zeros(real_type(self.z.dtype), &self.z.shape)?;
         for trial in 1..=trials {
@@ -136,13 +137,15 @@ impl Draw<'_> {
 
     /// Picks elements of x with the probabilities y.
     fn choice(&self) -> Result<()> {
-        let (source, probabilities) = (required(self.x)?.flatten()?, required(self.y)?.flatten()?);
+        let source = required(self.x)?.flatten()?;
+        let probabilities = required(self.y)?.flatten()?;
         let count = source.len();
         ensure!(count > 0 && probabilities.len() == count, "cannot choose from {source} by {probabilities}");
         let cumulative = Scan::SUM.run(&probabilities.cast(real_type(probabilities.dtype))?, 0)?;
 
         // A binary search of all draws at once, for the number of cumulative probabilities that are below each.
-        let (units, mut picks) = (self.units()?, Tensor::zeros(DType::I64, &self.z.shape)?);
+        let units = self.units()?;
+        let mut picks = Tensor::zeros(DType::I64, &self.z.shape)?;
         for bit in (0..count.next_power_of_two().ilog2()).rev() {
             let probes = picks.add((1usize << bit) - 1)?.minimum(count - 2)?;
             picks = cumulative.gather(0, &probes)?.less(&units)?.choose(&probes.add(1)?, &picks)?;

@@ -40,7 +40,8 @@ impl SubArrays {
         use Scatter::*;
         let operations = [Add, Subtract, Multiply, Divide, ReverseSubtract, ReverseDivide, Assign];
         let operation = operations.get(code as usize).ok_or_else(|| invalid!("{code} is not the code of an update"))?;
-        let (list, offered) = (self.list_shape(), updates.list_shape());
+        let list = self.list_shape();
+        let offered = updates.list_shape();
         let mut wanted = list.clone();
         wanted[0] = indices.len();
         ensure!(

@@ -1,6 +1,6 @@
 //! What ND4J asks of the native library besides ops.
 
+pub mod average;
 pub mod indexing;
-pub mod merging;
 pub mod rows;
 pub mod statistics;

@@ -30,8 +30,10 @@ impl Statistics {
             return Ok(Self::default());
         }
         perform("inspectArray", || {
-            let (sum, axes) = (Reduce::new(Fold::Sum), array.all_axes());
-            let (measures, counts) = (Tensor::empty(DType::F64, &[4])?, Tensor::empty(DType::I64, &[5])?);
+            let sum = Reduce::new(Fold::Sum);
+            let axes = array.all_axes();
+            let measures = Tensor::empty(DType::F64, &[4])?;
+            let counts = Tensor::empty(DType::I64, &[5])?;
             let folds = [Reduce::new(Fold::Min), Reduce::new(Fold::Max), sum.mean(), Reduce::variance(false).root()];
             for (index, fold) in folds.into_iter().enumerate() {
                 fold.write(array, &axes, &measures.select(0, index)?)?;
@@ -42,7 +44,8 @@ impl Statistics {
                 let passes = Map::new(test).of(array).parameters(parameters).run_as(DType::Bool)?;
                 sum.write(&passes, &axes, &counts.select(0, index)?)?;
             }
-            let (measures, counts) = (measures.to_vec()?, counts.to_vec()?);
+            let measures = measures.to_vec()?;
+            let counts = counts.to_vec()?;
             let [min, max, mean, deviation] = std::array::from_fn(|index| measures[index]);
             let [zeros, positives, negatives, infinities, nans] = std::array::from_fn(|index| counts[index]);
             Ok(Self { min, max, mean, deviation, zeros, positives, negatives, infinities, nans })

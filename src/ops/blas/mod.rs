@@ -1,7 +1,0 @@
-//! The BLAS and LAPACK routines that ND4J's Java calls by name, built on our primitives.
-//!
-//! Each reads and overwrites its operands as its namesake does. Products of general matrices are the `matmul` op.
-
-pub mod lapack;
-pub mod matrices;
-pub mod vectors;

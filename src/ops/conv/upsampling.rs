@@ -1,0 +1,67 @@
+//! Upsampling by repeating pixels, and its gradient.
+
+use smallvec::smallvec;
+
+use crate::array::{Axes, Layout, Shape, Tensor};
+use crate::compute::{Fold, Reduce};
+use crate::ensure;
+use crate::error::Result;
+use crate::ops::framework::{Body, Call, Layouts, ops};
+
+ops! {
+    "upsampling2d" | "upsampling":       1 -> 1, ints 2 => Repeat(2);
+    "upsampling2d_bp" | "upsampling_bp": 2 -> 1 => SumRepeats(2);
+    "upsampling3d":                      1 -> 1, ints 3 => Repeat(3);
+    "upsampling3d_bp":                   2 -> 1 => SumRepeats(3);
+}
+
+/// The view of `large` in which each axis is two: the elements of `small`, and the repeats of each.
+fn by_repeat(large: &Tensor, small: &Tensor) -> Result<Tensor> {
+    let split = |(&large, &small): (&usize, &usize)| [small, large / small.max(1)];
+    large.reshape(&large.shape.iter().zip(&small.shape).flat_map(split).collect::<Shape>())
+}
+
+/// Over this many axes. The integer arguments are a factor for each, then 1 for channels first.
+struct Repeat(usize);
+
+impl Body for Repeat {
+    fn shapes(&self, call: &Call) -> Result<Layouts> {
+        let image = call.input(0)?;
+        let axes = self.0;
+        ensure!(image.rank() == axes + 2, "the image must have rank {}, but is {image}", axes + 2);
+        let mut shape = image.shape.clone();
+        for (axis, size) in shape.iter_mut().skip(if call.is_set(axes) { 2 } else { 1 }).take(axes).enumerate() {
+            let factor = call.int(axis)?;
+            ensure!(factor > 0, "a factor must be positive, but is {factor}");
+            *size = size.saturating_mul(factor as usize);
+        }
+        Ok(smallvec![Layout::ordered(image.dtype, &shape, image.order)])
+    }
+
+    fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
+        let image = call.input(0)?;
+        let spread: Shape = image.shape.iter().flat_map(|&size| [size, 1]).collect();
+        by_repeat(&outputs[0], image)?.assign(&image.reshape(&spread)?)
+    }
+}
+
+/// The two shapes give the factors, in either format.
+struct SumRepeats(usize);
+
+impl Body for SumRepeats {
+    fn shapes(&self, call: &Call) -> Result<Layouts> {
+        let [image, gradient] = call.take()?;
+        let rank = self.0 + 2;
+        let is_multiple = gradient.shape.iter().zip(&image.shape).all(|(large, &small)| large.is_multiple_of(small));
+        ensure!(
+            image.rank() == rank && gradient.rank() == rank && is_multiple,
+            "the image {image} and the gradient {gradient} must have rank {rank}, and sizes in whole ratios"
+        );
+        Ok(smallvec![image.like(gradient.dtype)])
+    }
+
+    fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
+        let repeats: Axes = (0..self.0 + 2).map(|axis| 2 * axis + 1).collect();
+        Reduce::new(Fold::Sum).write(&by_repeat(call.input(1)?, &outputs[0])?, &repeats, &outputs[0])
+    }
+}

@@ -1,0 +1,61 @@
+//! Masks made from indices or lengths.
+
+use smallvec::smallvec;
+
+use crate::array::{DType, Layout, Tensor, axis_index};
+use crate::compute::{Map, Operand, formula};
+use crate::ensure;
+use crate::error::Result;
+use crate::ops::framework::{Call, Composed, Direct, Layouts, Tensors, ops};
+use crate::ops::index::gather::as_indices;
+use crate::ops::reduce::histogram::greatest;
+
+ops! {
+    "onehot":        1 -> 1, floats -2, ints -2 => Direct(one_hot_shape, one_hot);
+    "sequence_mask": 1 -> 1                     => Composed(sequence_mask);
+}
+
+/// Where the new axis goes, and its size: the second integer argument, or else the second input.
+fn axis_and_depth(call: &Call) -> Result<(usize, usize)> {
+    let depth = match call.optional(1) {
+        Some(depth) if call.ints.len() < 2 => depth.item()?,
+        _ => call.int(1)?,
+    };
+    ensure!(depth > 0, "the depth must be positive, but is {depth}");
+    Ok((axis_index(call.int_or(0, -1), call.input(0)?.rank() + 1)?, depth as usize))
+}
+
+fn one_hot_shape(call: &Call) -> Result<Layouts> {
+    let mut shape = call.input(0)?.shape.clone();
+    let (axis, depth) = axis_and_depth(call)?;
+    shape.insert(axis, depth);
+    Ok(smallvec![Layout::new(call.dtype_or(0, DType::F32), &shape)])
+}
+
+/// The values for on and off are the third and fourth inputs, or arguments. An index that is no class is all off.
+fn one_hot(call: &Call, outputs: &[Tensor]) -> Result<()> {
+    let indices = as_indices(call.input(0)?)?;
+    let (axis, depth) = axis_and_depth(call)?;
+    let classes = Tensor::sequence(DType::I64, depth, 0, 1)?;
+    let classes = (axis..indices.rank()).try_fold(classes, |classes, _| classes.unsqueeze(1))?;
+    let value = |index: usize, default| -> Operand {
+        call.optional(2 + index).map_or(call.float_or(index, default).into(), Operand::from)
+    };
+    let is_hot = indices.unsqueeze(axis)?.equal(&classes)?;
+    Map::new(formula::Select).of(&is_hot).of(value(0, 1.0)).of(value(1, 0.0)).write(&outputs[0])
+}
+
+/// The width is at least the greatest length. It is the second input, or else the first integer argument; the next
+/// argument may be the code of a type.
+fn sequence_mask(call: &Call) -> Result<Tensors> {
+    let lengths = call.input(0)?;
+    let (width, code) = match call.inputs.get(1) {
+        Some(width) => (width.item()?, 0),
+        None => (call.int_or(0, 0), 1),
+    };
+    let dtype = if call.ints.len() > code { call.coded_dtype(code)? } else { call.dtype_or(0, DType::Bool) };
+    let width = greatest(lengths)?.unwrap_or(0).max(width).max(0);
+    let steps = Tensor::sequence(DType::I64, width as usize, 0, 1)?;
+    let mask = Map::new(formula::Less).of(&steps).of(&lengths.unsqueeze(lengths.rank())?).run_as(dtype)?;
+    Ok(vec![mask.with_order(lengths.order)])
+}

@@ -1,0 +1,55 @@
+//! Special functions.
+
+use smallvec::smallvec;
+
+use crate::array::Tensor;
+use crate::compute::{Formula, Map, formula};
+use crate::ensure;
+use crate::error::Result;
+use crate::ops::framework::{Body, Call, Layouts, Unary, ops};
+
+ops! {
+    "lgamma":          1 -> 1, in_place => Unary(formula::LogGamma);
+    "digamma":         1 -> 1 => Unary(formula::Digamma);
+    "polygamma" | "polyGamma" | "PolyGamma": 2 -> 1 =>
+        Partial(formula::Polygamma, &[("n", NOT_NEGATIVE), ("x", POSITIVE)]);
+    "zeta" | "Zeta": 2 -> 1 => Partial(formula::HurwitzZeta, &[("x", ABOVE_ONE), ("q", POSITIVE)]);
+    "betainc" | "betaInc" | "BetaInc": 3 -> 1 =>
+        Partial(formula::IncompleteBeta, &[("a", POSITIVE), ("b", POSITIVE), ("x", FRACTION)]);
+}
+
+/// An interval, in words and as a test.
+struct Domain(&'static str, fn(f64) -> bool);
+
+const POSITIVE: Domain = Domain("positive", |value| value > 0.0);
+const NOT_NEGATIVE: Domain = Domain("at least 0", |value| value >= 0.0);
+const ABOVE_ONE: Domain = Domain("above 1", |value| value > 1.0);
+const FRACTION: Domain = Domain("from 0 to 1", |value| (0.0..=1.0).contains(&value));
+
+/// A formula of inputs of one shape, each with a name and a domain. Checking those waits for the GPU.
+struct Partial(Formula, &'static [(&'static str, Domain)]);
+
+impl Body for Partial {
+    fn shapes(&self, call: &Call) -> Result<Layouts> {
+        let first = call.input(0)?;
+        for (input, (name, _)) in call.inputs.iter().zip(self.1) {
+            input.expect_shape(name, &first.shape)?;
+        }
+        Ok(smallvec![first.like(first.dtype.floating())])
+    }
+
+    fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
+        if outputs[0].is_empty() {
+            return Ok(());
+        }
+        let mut map = Map::new(self.0);
+        for (input, (name, Domain(words, contains))) in call.inputs.iter().zip(self.1) {
+            for extreme in [input.min(&input.all_axes(), false)?, input.max(&input.all_axes(), false)?] {
+                let value = extreme.item()?;
+                ensure!(contains(value), "every element of {name} must be {words}, but one is {value}");
+            }
+            map = map.of(input);
+        }
+        map.write(&outputs[0])
+    }
+}

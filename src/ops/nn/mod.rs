@@ -1,0 +1,10 @@
+//! Layers of networks. Convolutions and recurrent layers have folders of their own.
+
+mod activations;
+mod attention;
+mod batch_norm;
+mod dense;
+mod dropout;
+mod layer_norm;
+mod lrn;
+mod softmax;
