@@ -3,6 +3,7 @@
 //! The layers, from the top: `jni`, `doctor`, `ops`, `compute`, `array`, `device`, `cuda`. Imports point
 //! down that list. `docs/architecture.md` gives the reasons for the design.
 
+mod abi;
 mod array;
 mod compute;
 mod cuda;

@@ -1,9 +1,9 @@
 //! Batch normalisation: `gain (x - mean) / sqrt(variance + epsilon) + offset`, with those four given for each channel.
 
-use super::abi::batch_norm::{BatchNormArgs, PerChannel, SUMMARY_SIZE};
-use super::abi::common::{Array, VEC_SIZE};
 use super::iter_space::IterSpace;
 use super::launch::{PerReal, copy_if_partially_overlapping, real_type};
+use crate::abi::batch_norm::{BatchNormArgs, PerChannel, SUMMARY_SIZE};
+use crate::abi::common::{Array, VEC_SIZE};
 use crate::array::{DType, Layout, Tensor};
 use crate::device::{self, Grid, Kernel, Queue};
 use crate::error::Result;

@@ -6,12 +6,12 @@
 
 use std::ptr;
 
-use super::abi::chain::{
-    ACTIVATIONS_START, ARITHMETIC_START, CHAIN_STEPS, ChainArgs, ChainStep, ROUNDING_START, TRANSCENDENTAL_START,
-};
-use super::abi::common::VEC_SIZE;
 use super::formula::{ACTIVATIONS, ARITHMETIC, Family, Formula, Identity, ROUNDING, TRANSCENDENTAL};
 use super::{Operand, launch};
+use crate::abi::chain::{
+    ACTIVATIONS_START, ARITHMETIC_START, CHAIN_STEPS, ChainArgs, ChainStep, ROUNDING_START, TRANSCENDENTAL_START,
+};
+use crate::abi::common::VEC_SIZE;
 use crate::array::{DType, Scalar, Tensor};
 use crate::device::{self, Address, Grid, Kernel, Queue, dry_run, regions};
 use crate::error::Result;

@@ -1,9 +1,9 @@
 //! Turns a vector that is mostly zeros into a list.
 
-use super::abi::common::Array;
-use super::abi::compact::CompactArgs;
 use super::scan::Scan;
 use super::{Map, formula};
+use crate::abi::common::Array;
+use crate::abi::compact::CompactArgs;
 use crate::array::{DType, Order, Tensor};
 use crate::device::{self, Grid, Kernel};
 use crate::ensure;

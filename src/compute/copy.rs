@@ -1,10 +1,10 @@
 //! Copies, casts and fills.
 
-use super::abi::transpose::{TRANSPOSE_TILE, TransposeArgs};
 use super::formula::Identity;
 use super::iter_space::{Axis, IterSpace};
 use super::launch::{PerSize, copy_if_overlapping};
 use super::map::Map;
+use crate::abi::transpose::{TRANSPOSE_TILE, TransposeArgs};
 use crate::array::{DType, Layout, MAX_RANK, Order, Scalar, Tensor};
 use crate::device::{self, Grid, Kernel, dry_run};
 use crate::error::Result;

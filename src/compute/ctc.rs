@@ -1,8 +1,8 @@
 //! The CTC loss and its gradient.
 
-use super::abi::common::{Array, AssertSlot};
-use super::abi::ctc::CtcArgs;
 use super::launch::{PerReal, real_type};
+use crate::abi::common::{Array, AssertSlot};
+use crate::abi::ctc::CtcArgs;
 use crate::array::Tensor;
 use crate::device::{self, Grid, Kernel};
 use crate::error::Result;

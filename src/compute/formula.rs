@@ -2,8 +2,8 @@
 
 #![allow(non_upper_case_globals)]
 
-use super::abi::map::MapArgs;
 use super::launch::PerType;
+use crate::abi::map::MapArgs;
 use crate::device::Kernel;
 
 /// The types in which a formula is compiled.

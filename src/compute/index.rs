@@ -1,9 +1,9 @@
 //! Copies by index.
 
-use super::abi::common::{Array, AssertSlot, VEC_SIZE};
-use super::abi::index::{FlattenArgs, GatherArgs, MAX_COORDINATES};
 use super::iter_space::IterSpace;
 use super::launch::{PerSize, copy_if_overlapping};
+use crate::abi::common::{Array, AssertSlot, VEC_SIZE};
+use crate::abi::index::{FlattenArgs, GatherArgs, MAX_COORDINATES};
 use crate::array::{DType, Shape, Strides, Tensor};
 use crate::device::{self, Grid, Kernel};
 use crate::error::{Error, Result};

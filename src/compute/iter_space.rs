@@ -4,7 +4,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::abi::common::{Divisor, MAX_AXES, OffsetCalculator};
+use crate::abi::common::{Divisor, MAX_AXES, OffsetCalculator};
 use crate::device::dry_run;
 use crate::ensure;
 use crate::error::Result;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::abi::common::{Array, AssertSlot, Type};
+use crate::abi::common::{Array, AssertSlot, Type};
 use crate::array::{DType, Scalar, Tensor};
 use crate::device::{Address, Queue};
 use crate::error::Result;

@@ -4,13 +4,13 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
-use super::abi::common::{Array, VEC_SIZE};
-use super::abi::map::{MAP_INPUTS, MAP_PARAMETERS, MapArgs};
 use super::chain;
 use super::formula::{Domain, Formula};
 use super::iter_space::IterSpace;
 use super::launch::{common_type, copy_if_partially_overlapping, parameters};
 use super::random::Generator;
+use crate::abi::common::{Array, VEC_SIZE};
+use crate::abi::map::{MAP_INPUTS, MAP_PARAMETERS, MapArgs};
 use crate::array::{DType, Layout, Order, Scalar, Shape, Strides, Tensor, broadcast_shapes};
 use crate::device::{self, Grid};
 use crate::ensure;

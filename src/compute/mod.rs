@@ -4,7 +4,6 @@
 //! even when its output overlaps them.
 
 #[allow(dead_code, reason = "some constants are for the kernels alone")]
-pub mod abi;
 mod arithmetic;
 pub mod batch_norm;
 pub mod chain;
@@ -34,7 +33,7 @@ pub mod update;
 pub mod window;
 pub mod words;
 
-pub use abi::reduce::{Fold, Term};
+pub use crate::abi::reduce::{Fold, Term};
 pub use formula::Formula;
 pub use map::{Map, Operand};
 pub use reduce::Reduce;

@@ -2,9 +2,9 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::abi::common::{Array, VEC_SIZE};
-use super::abi::gaussian::GaussianArgs;
 use super::{Map, formula};
+use crate::abi::common::{Array, VEC_SIZE};
+use crate::abi::gaussian::GaussianArgs;
 use crate::array::{DType, Order, Tensor};
 use crate::device::{self, Grid, Kernel};
 use crate::error::Result;

@@ -1,9 +1,9 @@
 //! Reductions over any set of axes.
 
-use super::abi::common::{Array, VEC_SIZE};
-use super::abi::reduce::{Fold, ReduceArgs, Term};
 use super::iter_space::IterSpace;
 use super::launch::{PerReal, PerType, common_type, copy_if_overlapping, real_type};
+use crate::abi::common::{Array, VEC_SIZE};
+use crate::abi::reduce::{Fold, ReduceArgs, Term};
 use crate::array::{Axes, DType, Layout, Tensor};
 use crate::device::{self, Grid, Kernel};
 use crate::ensure;

@@ -1,9 +1,9 @@
 //! Running sums and products along an axis. The order of the operations depends on the shape and strides alone.
 
-use super::abi::common::{Array, OffsetCalculator};
-use super::abi::scan::ScanArgs;
 use super::iter_space::IterSpace;
 use super::launch::{PerType, common_type, copy_if_partially_overlapping};
+use crate::abi::common::{Array, OffsetCalculator};
+use crate::abi::scan::ScanArgs;
 use crate::array::Tensor;
 use crate::device::{self, Grid, Kernel};
 use crate::error::Result;

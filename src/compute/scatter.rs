@@ -1,12 +1,12 @@
 //! Updates by index. The updates of one element take effect in the order of their indices, so runs repeat exactly.
 
-use super::abi::common::{Array, VEC_SIZE};
-pub use super::abi::scatter::Scatter;
-use super::abi::scatter::{MAX_SUMMARIES, SUMMARY_BITS, ScatterArgs};
 use super::index::{flatten_indices, gathered_shape, split_by_coordinates};
 use super::iter_space::{Axis, IterSpace};
 use super::launch::{PerType, common_type, copy_if_overlapping};
 use super::sort;
+use crate::abi::common::{Array, VEC_SIZE};
+pub use crate::abi::scatter::Scatter;
+use crate::abi::scatter::{MAX_SUMMARIES, SUMMARY_BITS, ScatterArgs};
 use crate::array::{DType, Layout, Shape, Tensor};
 use crate::device::{self, Grid, Kernel};
 use crate::error::Result;

@@ -1,9 +1,9 @@
 //! Softmax along one axis.
 
-use super::abi::common::{Array, VEC_SIZE};
-use super::abi::softmax::SoftmaxArgs;
 use super::iter_space::IterSpace;
 use super::launch::{PerReal, common_type, copy_if_partially_overlapping, real_type};
+use crate::abi::common::{Array, VEC_SIZE};
+use crate::abi::softmax::SoftmaxArgs;
 use crate::array::Tensor;
 use crate::device::{self, Grid, Kernel};
 use crate::error::Result;

@@ -1,8 +1,8 @@
 //! Stable sorts along an axis. NaN counts as greater than every number, and the two zeros as equal.
 
-use super::abi::sort::{DIGIT_BITS, Entries, Ranking, SHORT_SORT_TILE, SORT_TILE, SortArgs};
 use super::launch::PerSize;
 use super::scan::Scan;
+use crate::abi::sort::{DIGIT_BITS, Entries, Ranking, SHORT_SORT_TILE, SORT_TILE, SortArgs};
 use crate::array::{DType, Scalar, Tensor};
 use crate::device::{self, Address, Grid, Kernel, Queue};
 use crate::error::{Error, Result};

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::abi::common::{Array, VEC_SIZE};
-use super::abi::standardize::*;
 use super::iter_space::IterSpace;
 use super::launch::{PerReal, common_type, copy_if_overlapping, copy_if_partially_overlapping, real_type};
+use crate::abi::common::{Array, VEC_SIZE};
+use crate::abi::standardize::*;
 use crate::array::{Strides, Tensor};
 use crate::device::{self, Grid, Kernel};
 use crate::error::Result;

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use super::abi::common::{Array, VEC_SIZE};
-pub use super::abi::update::Rule;
-use super::abi::update::{UPDATE_ARRAYS, UpdateArgs};
 use super::iter_space::IterSpace;
 use super::launch::{PerReal, parameters, real_type};
+use crate::abi::common::{Array, VEC_SIZE};
+pub use crate::abi::update::Rule;
+use crate::abi::update::{UPDATE_ARRAYS, UpdateArgs};
 use crate::array::{Scalar, Tensor};
 use crate::device::{self, Grid, Kernel};
 use crate::error::Result;

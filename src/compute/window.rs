@@ -4,11 +4,11 @@
 
 use smallvec::SmallVec;
 
-use super::abi::common::{Array, VEC_SIZE};
-pub use super::abi::window::Pooling;
-use super::abi::window::{SPATIAL_AXES, WindowArgs, WindowAxis};
 use super::iter_space::IterSpace;
 use super::launch::{PerReal, copy_if_overlapping};
+use crate::abi::common::{Array, VEC_SIZE};
+pub use crate::abi::window::Pooling;
+use crate::abi::window::{SPATIAL_AXES, WindowArgs, WindowAxis};
 use crate::array::{DType, Layout, Shape, Strides, Tensor};
 use crate::device::{self, Grid, Kernel};
 use crate::error::Result;

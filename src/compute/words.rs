@@ -2,9 +2,9 @@
 //!
 //! Examples that run side by side share rows, so results vary a little from run to run, as they do on a CPU.
 
-use super::abi::common::{Array, AssertSlot};
-use super::abi::words::{MAX_ROWS, Table, WordArgs};
 use super::launch::{PerReal, real_type};
+use crate::abi::common::{Array, AssertSlot};
+use crate::abi::words::{MAX_ROWS, Table, WordArgs};
 use crate::array::{DType, Tensor};
 use crate::device::{self, Grid, Kernel, Queue};
 use crate::error::Result;

@@ -39,7 +39,7 @@ impl Project {
         let repository = repository.canonicalize()?;
         let out_dir = PathBuf::from(env::var_os("OUT_DIR").context("OUT_DIR is unset: call this from a build script")?);
         let cache = repository.join(setting("ND4J_RS_BUILD_CACHE").as_deref().unwrap_or(".cache"));
-        let (kernels, structs) = (repository.join("kernels"), repository.join("src/compute/abi"));
+        let (kernels, structs) = (repository.join("kernels"), repository.join("src/abi"));
         for input in [&kernels, &structs] {
             println!("cargo::rerun-if-changed={}", input.display());
         }

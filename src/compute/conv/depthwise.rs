@@ -1,10 +1,10 @@
 //! Convolutions whose groups have too few channels to make a matrix product of.
 
 use super::{Convolution, by_group};
+use crate::abi::common::Array;
+use crate::abi::conv::DepthwiseArgs;
+use crate::abi::window::WindowAxis;
 use crate::array::{Axes, Strides, Tensor};
-use crate::compute::abi::common::Array;
-use crate::compute::abi::conv::DepthwiseArgs;
-use crate::compute::abi::window::WindowAxis;
 use crate::compute::iter_space::IterSpace;
 use crate::compute::launch::PerReal;
 use crate::compute::{Fold, Reduce, Term, window};

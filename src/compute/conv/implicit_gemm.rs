@@ -12,11 +12,9 @@ use smallvec::SmallVec;
 use super::problem::{IMAGE, MAX_PLANS, OUTPUT, Problem, WEIGHTS};
 use super::tiling::{self, Tiling};
 use super::{Arithmetic, Convolution, Pass, is_channels_last, overhangs};
+use crate::abi::common::{Array, Divisor};
+use crate::abi::conv::{GroupedArray, INDEX_AXES, ImplicitGemmArgs, IndexAxis, Masking, ProductIndex, TAP_BITS};
 use crate::array::{Axes, Layout, Tensor};
-use crate::compute::abi::common::{Array, Divisor};
-use crate::compute::abi::conv::{
-    GroupedArray, INDEX_AXES, ImplicitGemmArgs, IndexAxis, Masking, ProductIndex, TAP_BITS,
-};
 use crate::compute::window::{self, Window};
 use crate::compute::{Fold, Reduce};
 use crate::device::{self, Grid};

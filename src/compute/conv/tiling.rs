@@ -1,7 +1,7 @@
 //! Chooses the kernel for an implicit GEMM, and how many blocks share the depth of a tile.
 
 use super::Arithmetic;
-use crate::compute::abi::conv::{IMPLICIT_GEMM_STEP, ImplicitGemmArgs};
+use crate::abi::conv::{IMPLICIT_GEMM_STEP, ImplicitGemmArgs};
 use crate::device::Kernel;
 
 pub(super) struct Tile {

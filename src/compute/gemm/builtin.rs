@@ -2,8 +2,8 @@
 
 use super::tiling::Tiling;
 use super::{Product, tensor_cores};
+use crate::abi::gemm::{GEMM_LARGE_TILE, GEMM_SMALL_TILE};
 use crate::array::{DType, Tensor};
-use crate::compute::abi::gemm::{GEMM_LARGE_TILE, GEMM_SMALL_TILE};
 use crate::device;
 use crate::error::Result;
 

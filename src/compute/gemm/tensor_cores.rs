@@ -2,10 +2,8 @@
 
 use super::Product;
 use super::tiling::Tiling;
+use crate::abi::gemm::{GEMM_LARGE_STAGES, GEMM_LARGE_TILE, GEMM_STEP_BYTES, GEMM_WIDE_STAGES, GEMM_WIDE_TILE};
 use crate::array::{DType, Tensor};
-use crate::compute::abi::gemm::{
-    GEMM_LARGE_STAGES, GEMM_LARGE_TILE, GEMM_STEP_BYTES, GEMM_WIDE_STAGES, GEMM_WIDE_TILE,
-};
 use crate::device::{self, Kernel};
 use crate::error::Result;
 use crate::settings;

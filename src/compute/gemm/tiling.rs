@@ -1,9 +1,9 @@
 //! Divides a product among the blocks of one of our kernels, and launches it.
 
 use super::Product;
+use crate::abi::common::Array;
+use crate::abi::gemm::{GEMM_DEPTH, GemmArgs, Matrices};
 use crate::array::{DType, Scalar, Tensor};
-use crate::compute::abi::common::Array;
-use crate::compute::abi::gemm::{GEMM_DEPTH, GemmArgs, Matrices};
 use crate::compute::{Fold, Map, Reduce, formula};
 use crate::device::{self, Address, Grid, Kernel, Queue};
 use crate::error::Result;

@@ -1,8 +1,8 @@
 //! Boxes in images. A box is its top, left, bottom and right edge, with 0 and 1 as the first and last pixel.
 
+use crate::abi::common::{Array, AssertSlot};
+use crate::abi::image::{CropArgs, OutlineArgs};
 use crate::array::{DType, Layout, Tensor};
-use crate::compute::abi::common::{Array, AssertSlot};
-use crate::compute::abi::image::{CropArgs, OutlineArgs};
 use crate::compute::iter_space::IterSpace;
 use crate::compute::launch::{PerReal, copy_if_overlapping, real_type};
 use crate::device::{self, Grid, Kernel};

@@ -1,9 +1,9 @@
 //! Functions of a pixel's three channels.
 
 use super::Recolouring;
+use crate::abi::common::Array;
+use crate::abi::image::ColourArgs;
 use crate::array::{Scalar, Tensor};
-use crate::compute::abi::common::Array;
-use crate::compute::abi::image::ColourArgs;
 use crate::compute::iter_space::IterSpace;
 use crate::compute::launch::{PerReal, copy_if_partially_overlapping, parameters};
 use crate::device::{self, Grid, Kernel};

@@ -4,7 +4,7 @@ mod boxes;
 mod colour;
 mod resample;
 
-pub use super::abi::image::Recolouring;
+pub use crate::abi::image::Recolouring;
 pub use boxes::{Crop, outline};
 pub use colour::recolour;
 pub use resample::{Filter, resample};

@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 
+use crate::abi::common::{Array, VEC_SIZE};
+use crate::abi::image::{ResampleArgs, Taps};
 use crate::array::{DType, Tensor};
-use crate::compute::abi::common::{Array, VEC_SIZE};
-use crate::compute::abi::image::{ResampleArgs, Taps};
 use crate::compute::iter_space::IterSpace;
 use crate::compute::launch::{PerReal, common_type, copy_if_overlapping};
 use crate::device::{self, Grid, Kernel};

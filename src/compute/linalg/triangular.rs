@@ -1,8 +1,8 @@
 //! Triangles of matrices, and triangular systems. All of it runs on the GPU.
 
 use super::{batch_of, matrices, square_matrices};
+use crate::abi::substitute::{SUBSTITUTE_ROWS, SubstituteArgs};
 use crate::array::{DType, Layout, Tensor, broadcast_shapes};
-use crate::compute::abi::substitute::{SUBSTITUTE_ROWS, SubstituteArgs};
 use crate::compute::gemm::gemm;
 use crate::compute::iter_space::IterSpace;
 use crate::compute::launch::{PerReal, common_type, real_type};

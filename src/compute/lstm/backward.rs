@@ -2,8 +2,8 @@
 
 use super::steps::{Slices, Steps, prepared};
 use super::{Lstm, States, Trace};
+use crate::abi::lstm::LstmBackwardArgs;
 use crate::array::{Layout, Tensor};
-use crate::compute::abi::lstm::LstmBackwardArgs;
 use crate::compute::gemm::gemm;
 use crate::compute::launch::PerReal;
 use crate::compute::{Fold, Reduce, Term};

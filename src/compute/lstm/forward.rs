@@ -2,8 +2,8 @@
 
 use super::steps::{Slices, Steps, prepared};
 use super::{Lstm, States, Trace};
+use crate::abi::lstm::LstmForwardArgs;
 use crate::array::Tensor;
-use crate::compute::abi::lstm::LstmForwardArgs;
 use crate::compute::gemm::gemm;
 use crate::compute::launch::PerReal;
 use crate::device::{self, Kernel};

@@ -11,7 +11,7 @@ mod trace;
 
 pub use trace::Trace;
 
-pub use super::abi::lstm::{Activation, CellRule, Curve, GateOrder, Masking};
+pub use crate::abi::lstm::{Activation, CellRule, Curve, GateOrder, Masking};
 use crate::array::Tensor;
 use crate::error::Result;
 

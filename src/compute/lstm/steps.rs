@@ -1,9 +1,9 @@
 //! What the two passes share. Addresses are looked up once, so that a step costs the host little but its launch.
 
 use super::{Lstm, Trace};
+use crate::abi::common::VEC_SIZE;
+use crate::abi::lstm::{GateProducts, LSTM_TILE, LstmStep};
 use crate::array::{DType, Layout, Order, Tensor};
-use crate::compute::abi::common::VEC_SIZE;
-use crate::compute::abi::lstm::{GateProducts, LSTM_TILE, LstmStep};
 use crate::device::{Address, Grid, Queue};
 use crate::ensure;
 use crate::error::Result;

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use super::{Table, conformed, table};
+use crate::abi::map::MAP_PARAMETERS;
 use crate::array::{DType, Scalar, Tensor};
 use crate::compute::Map;
-use crate::compute::abi::map::MAP_PARAMETERS;
 use crate::compute::formula::*;
 use crate::ensure;
 use crate::error::Result;
