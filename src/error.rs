@@ -14,7 +14,7 @@ pub enum Error {
     #[error("{0}")]
     Unavailable(String),
     #[error("{call} failed with {name} ({code}): {explanation}")]
-    Driver { call: &'static str, code: i32, name: String, explanation: String },
+    Driver { library: Library, call: &'static str, code: i32, name: String, explanation: String },
     #[error("{0}")]
     OutOfMemory(String),
     /// A dry run reached a step that depends on computed values.
@@ -24,6 +24,15 @@ pub enum Error {
     Internal(String),
     #[error("{context}: {cause}")]
     Within { context: String, cause: Box<Error> },
+}
+
+/// Which of NVIDIA's libraries gave a status. Each numbers them in its own way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Library {
+    Driver,
+    Cublas,
+    Cudnn,
+    Cusolver,
 }
 
 impl Error {

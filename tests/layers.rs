@@ -40,3 +40,12 @@ fn no_layer_names_one_above_it() {
     }
     assert_eq!(violations, [] as [String; 0]);
 }
+
+/// Any function of cudarc's would load a library behind the search's back, and clippy can forbid only named ones.
+#[test]
+fn only_the_bindings_name_cudarc() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let mut users = sources(&root);
+    users.retain(|path| !path.starts_with(root.join("cuda")) && fs::read_to_string(path).unwrap().contains("cudarc::"));
+    assert_eq!(users, [] as [PathBuf; 0]);
+}

@@ -2,44 +2,39 @@
 
 use std::ffi::c_void;
 
+use cudarc::cublas::sys;
+pub use cudarc::cublas::sys::{cublasComputeType_t, cublasGemmAlgo_t, cublasMath_t, cublasOperation_t, cudaDataType};
 use once_cell::sync::OnceCell;
 
-use super::bind::bind;
-use super::driver::{Address, Handle};
+use super::bind::{Handle, PassedAs, bind, status_name};
+use super::driver::{Address, CuStream};
 use super::search::{self, Component};
-use crate::error::{Error, Result};
+use crate::error::{Error, Library, Result};
 
-pub const OP_N: i32 = 0;
-pub const OP_T: i32 = 1;
+pub type CublasHandle = Handle<sys::cublasContext>;
 
-pub const R_32F: i32 = 0;
-pub const R_64F: i32 = 1;
-pub const R_16F: i32 = 2;
-pub const R_16BF: i32 = 14;
-
-pub const COMPUTE_32F: i32 = 68;
-pub const COMPUTE_64F: i32 = 70;
-pub const COMPUTE_32F_FAST_TF32: i32 = 77;
-
-pub const GEMM_DEFAULT: i32 = -1;
-/// Keeps the partial sums of a split HALF product in float32.
-pub const MATH_NO_REDUCED_PRECISION_REDUCTION: i32 = 16;
+impl PassedAs<sys::cudaStream_t> for CuStream {}
 
 bind! {
-    pub struct Cublas {
-        fn cublasCreate as "cublasCreate_v2"(handle: *mut Handle);
-        fn cublasSetStream as "cublasSetStream_v2"(handle: Handle, stream: Handle);
-        fn cublasSetMathMode(handle: Handle, mode: i32);
+    pub struct Cublas -> sys::cublasStatus_t {
+        fn cublasCreate as cublasCreate_v2(handle: *mut CublasHandle);
+        fn cublasSetStream as cublasSetStream_v2(handle: CublasHandle, stream: CuStream);
+        fn cublasSetMathMode(handle: CublasHandle, mode: cublasMath_t);
         fn cublasGemmEx(
-            handle: Handle, transpose_a: i32, transpose_b: i32, m: i32, n: i32, k: i32, alpha: *const c_void,
-            a: Address, a_type: i32, lda: i32, b: Address, b_type: i32, ldb: i32, beta: *const c_void,
-            c: Address, c_type: i32, ldc: i32, compute_type: i32, algorithm: i32,
+            handle: CublasHandle, transpose_a: cublasOperation_t, transpose_b: cublasOperation_t,
+            m: i32, n: i32, k: i32, alpha: *const c_void,
+            a: Address, a_type: cudaDataType, lda: i32,
+            b: Address, b_type: cudaDataType, ldb: i32, beta: *const c_void,
+            c: Address, c_type: cudaDataType, ldc: i32,
+            compute_type: cublasComputeType_t, algorithm: cublasGemmAlgo_t,
         );
         fn cublasGemmStridedBatchedEx(
-            handle: Handle, transpose_a: i32, transpose_b: i32, m: i32, n: i32, k: i32, alpha: *const c_void,
-            a: Address, a_type: i32, lda: i32, a_stride: i64, b: Address, b_type: i32, ldb: i32, b_stride: i64,
-            beta: *const c_void, c: Address, c_type: i32, ldc: i32, c_stride: i64, batches: i32,
-            compute_type: i32, algorithm: i32,
+            handle: CublasHandle, transpose_a: cublasOperation_t, transpose_b: cublasOperation_t,
+            m: i32, n: i32, k: i32, alpha: *const c_void,
+            a: Address, a_type: cudaDataType, lda: i32, a_stride: i64,
+            b: Address, b_type: cudaDataType, ldb: i32, b_stride: i64, beta: *const c_void,
+            c: Address, c_type: cudaDataType, ldc: i32, c_stride: i64,
+            batches: i32, compute_type: cublasComputeType_t, algorithm: cublasGemmAlgo_t,
         );
     }
 }
@@ -53,16 +48,15 @@ pub fn cublas() -> Result<Option<&'static Cublas>> {
 impl Cublas {
     #[cold]
     fn explain(&self, call: &'static str, code: i32) -> Error {
-        let name = match code {
-            1 => "CUBLAS_STATUS_NOT_INITIALIZED",
-            3 => "CUBLAS_STATUS_ALLOC_FAILED",
-            7 => "CUBLAS_STATUS_INVALID_VALUE",
-            8 => "CUBLAS_STATUS_ARCH_MISMATCH",
-            13 => "CUBLAS_STATUS_EXECUTION_FAILED",
-            15 => "CUBLAS_STATUS_NOT_SUPPORTED",
-            _ => "an internal error",
-        };
+        let name = status_name!(code, sys::cublasStatus_t:
+            CUBLAS_STATUS_NOT_INITIALIZED,
+            CUBLAS_STATUS_ALLOC_FAILED,
+            CUBLAS_STATUS_INVALID_VALUE,
+            CUBLAS_STATUS_ARCH_MISMATCH,
+            CUBLAS_STATUS_EXECUTION_FAILED,
+            CUBLAS_STATUS_NOT_SUPPORTED,
+        );
         let explanation = "set ND4J_RS_DISABLE=cublas to use the built-in kernels".into();
-        Error::Driver { call, code, name: name.into(), explanation }
+        Error::Driver { library: Library::Cublas, call, code, name: name.into(), explanation }
     }
 }

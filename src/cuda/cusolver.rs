@@ -1,21 +1,27 @@
 //! The part of cuSOLVER that we use. It is the same in versions 11 and 12.
 
+use cudarc::cusolver::sys;
+pub use cudarc::cusolver::sys::{cublasFillMode_t, cusolverEigMode_t};
 use once_cell::sync::OnceCell;
 
-use super::bind::bind;
-use super::driver::{Address, Handle};
+use super::bind::{Handle, PassedAs, bind, status_name};
+use super::driver::{Address, CuStream};
 use super::search::{self, Component};
-use crate::error::{Error, Result};
+use crate::error::{Error, Library, Result};
 
-pub const FILL_LOWER: i32 = 0;
+pub type CusolverHandle = Handle<sys::cusolverDnContext>;
+
+pub const FILL_LOWER: cublasFillMode_t = cublasFillMode_t::CUBLAS_FILL_MODE_LOWER;
+
+impl PassedAs<sys::cudaStream_t> for CuStream {}
 
 /// Binds each routine in FLOAT and in DOUBLE. Matrices are bare addresses, so both have one signature.
 macro_rules! bind_pairs {
     ($(fn $single:ident, $double:ident $parameters:tt;)*) => {
         bind! {
-            pub struct Cusolver {
-                fn cusolverDnCreate(handle: *mut Handle);
-                fn cusolverDnSetStream(handle: Handle, stream: Handle);
+            pub struct Cusolver -> sys::cusolverStatus_t {
+                fn cusolverDnCreate(handle: *mut CusolverHandle);
+                fn cusolverDnSetStream(handle: CusolverHandle, stream: CuStream);
                 $(fn $single $parameters; fn $double $parameters;)*
             }
         }
@@ -24,42 +30,47 @@ macro_rules! bind_pairs {
 
 bind_pairs! {
     fn cusolverDnSgetrf_bufferSize, cusolverDnDgetrf_bufferSize(
-        handle: Handle, m: i32, n: i32, a: Address, lda: i32, work_size: *mut i32,
+        handle: CusolverHandle, m: i32, n: i32, a: Address, lda: i32, work_size: *mut i32,
     );
     fn cusolverDnSgetrf, cusolverDnDgetrf(
-        handle: Handle, m: i32, n: i32, a: Address, lda: i32, work: Address, pivots: Address, info: Address,
+        handle: CusolverHandle, m: i32, n: i32, a: Address, lda: i32, work: Address, pivots: Address, info: Address,
     );
     fn cusolverDnSpotrf_bufferSize, cusolverDnDpotrf_bufferSize(
-        handle: Handle, fill: i32, n: i32, a: Address, lda: i32, work_size: *mut i32,
+        handle: CusolverHandle, fill: cublasFillMode_t, n: i32, a: Address, lda: i32, work_size: *mut i32,
     );
     fn cusolverDnSpotrf, cusolverDnDpotrf(
-        handle: Handle, fill: i32, n: i32, a: Address, lda: i32, work: Address, work_size: i32, info: Address,
+        handle: CusolverHandle, fill: cublasFillMode_t, n: i32, a: Address, lda: i32, work: Address, work_size: i32,
+        info: Address,
     );
     fn cusolverDnSgeqrf_bufferSize, cusolverDnDgeqrf_bufferSize(
-        handle: Handle, m: i32, n: i32, a: Address, lda: i32, work_size: *mut i32,
+        handle: CusolverHandle, m: i32, n: i32, a: Address, lda: i32, work_size: *mut i32,
     );
     fn cusolverDnSgeqrf, cusolverDnDgeqrf(
-        handle: Handle, m: i32, n: i32, a: Address, lda: i32, tau: Address, work: Address, work_size: i32,
+        handle: CusolverHandle, m: i32, n: i32, a: Address, lda: i32, tau: Address, work: Address, work_size: i32,
         info: Address,
     );
     fn cusolverDnSorgqr_bufferSize, cusolverDnDorgqr_bufferSize(
-        handle: Handle, m: i32, n: i32, k: i32, a: Address, lda: i32, tau: Address, work_size: *mut i32,
+        handle: CusolverHandle, m: i32, n: i32, k: i32, a: Address, lda: i32, tau: Address, work_size: *mut i32,
     );
     fn cusolverDnSorgqr, cusolverDnDorgqr(
-        handle: Handle, m: i32, n: i32, k: i32, a: Address, lda: i32, tau: Address, work: Address, work_size: i32,
-        info: Address,
-    );
-    fn cusolverDnSsyevd_bufferSize, cusolverDnDsyevd_bufferSize(
-        handle: Handle, vectors: i32, fill: i32, n: i32, a: Address, lda: i32, values: Address, work_size: *mut i32,
-    );
-    fn cusolverDnSsyevd, cusolverDnDsyevd(
-        handle: Handle, vectors: i32, fill: i32, n: i32, a: Address, lda: i32, values: Address, work: Address,
+        handle: CusolverHandle, m: i32, n: i32, k: i32, a: Address, lda: i32, tau: Address, work: Address,
         work_size: i32, info: Address,
     );
-    fn cusolverDnSgesvd_bufferSize, cusolverDnDgesvd_bufferSize(handle: Handle, m: i32, n: i32, work_size: *mut i32);
+    fn cusolverDnSsyevd_bufferSize, cusolverDnDsyevd_bufferSize(
+        handle: CusolverHandle, vectors: cusolverEigMode_t, fill: cublasFillMode_t, n: i32, a: Address, lda: i32,
+        values: Address, work_size: *mut i32,
+    );
+    fn cusolverDnSsyevd, cusolverDnDsyevd(
+        handle: CusolverHandle, vectors: cusolverEigMode_t, fill: cublasFillMode_t, n: i32, a: Address, lda: i32,
+        values: Address, work: Address, work_size: i32, info: Address,
+    );
+    fn cusolverDnSgesvd_bufferSize, cusolverDnDgesvd_bufferSize(
+        handle: CusolverHandle, m: i32, n: i32, work_size: *mut i32,
+    );
     fn cusolverDnSgesvd, cusolverDnDgesvd(
-        handle: Handle, job_u: i8, job_vt: i8, m: i32, n: i32, a: Address, lda: i32, values: Address, u: Address,
-        ldu: i32, vt: Address, ldvt: i32, work: Address, work_size: i32, unconverged: Address, info: Address,
+        handle: CusolverHandle, job_u: i8, job_vt: i8, m: i32, n: i32, a: Address, lda: i32, values: Address,
+        u: Address, ldu: i32, vt: Address, ldvt: i32, work: Address, work_size: i32, unconverged: Address,
+        info: Address,
     );
 }
 
@@ -72,16 +83,15 @@ pub fn cusolver() -> Result<Option<&'static Cusolver>> {
 impl Cusolver {
     #[cold]
     fn explain(&self, call: &'static str, code: i32) -> Error {
-        let name = match code {
-            1 => "CUSOLVER_STATUS_NOT_INITIALIZED",
-            2 => "CUSOLVER_STATUS_ALLOC_FAILED",
-            3 => "CUSOLVER_STATUS_INVALID_VALUE",
-            4 => "CUSOLVER_STATUS_ARCH_MISMATCH",
-            6 => "CUSOLVER_STATUS_EXECUTION_FAILED",
-            9 => "CUSOLVER_STATUS_NOT_SUPPORTED",
-            _ => "an internal error",
-        };
+        let name = status_name!(code, sys::cusolverStatus_t:
+            CUSOLVER_STATUS_NOT_INITIALIZED,
+            CUSOLVER_STATUS_ALLOC_FAILED,
+            CUSOLVER_STATUS_INVALID_VALUE,
+            CUSOLVER_STATUS_ARCH_MISMATCH,
+            CUSOLVER_STATUS_EXECUTION_FAILED,
+            CUSOLVER_STATUS_NOT_SUPPORTED,
+        );
         let explanation = "set ND4J_RS_DISABLE=cusolver to factorise on the host".into();
-        Error::Driver { call, code, name: name.into(), explanation }
+        Error::Driver { library: Library::Cusolver, call, code, name: name.into(), explanation }
     }
 }

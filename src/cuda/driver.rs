@@ -3,41 +3,58 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr::null;
 
+use cudarc::driver::sys::{self, CUresult::*};
+pub use cudarc::driver::sys::{CUdevice_attribute, CUevent_flags, CUfunction_attribute, CUresult, CUstream_flags};
 use once_cell::sync::OnceCell;
 
-use super::bind::bind;
+use super::bind::{Handle, PassedAs, bind};
 use super::search;
-use crate::error::{Error, Result};
+use crate::error::{Error, Library, Result};
 use crate::settings;
 
 /// An address in the unified address space of the host and all devices.
 pub type Address = u64;
 
-/// One of the driver's opaque handles: a context, stream, event, module or function.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Handle(pub usize);
+pub type CuContext = Handle<sys::CUctx_st>;
+pub type CuStream = Handle<sys::CUstream_st>;
+pub type CuEvent = Handle<sys::CUevent_st>;
+pub type CuModule = Handle<sys::CUmod_st>;
+pub type CuFunction = Handle<sys::CUfunc_st>;
 
-pub const ERROR_OUT_OF_MEMORY: i32 = 2;
-pub const ERROR_NO_DEVICE: i32 = 100;
-pub const ERROR_NOT_READY: i32 = 600;
-
-pub const ATTRIBUTE_MULTIPROCESSORS: i32 = 16;
-pub const ATTRIBUTE_CAPABILITY_MAJOR: i32 = 75;
-pub const ATTRIBUTE_CAPABILITY_MINOR: i32 = 76;
-
-pub const FUNCTION_MOST_SHARED_BYTES: i32 = 8;
-
-pub const STREAM_NON_BLOCKING: u32 = 1;
-pub const EVENT_DISABLE_TIMING: u32 = 2;
 /// Pinned for every context, and reachable from kernels.
-pub const HOST_PORTABLE_MAPPED: u32 = 3;
+pub const HOST_ALLOC_PORTABLE_MAPPED: u32 = sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP;
+pub const HOST_REGISTER_PORTABLE_MAPPED: u32 = sys::CU_MEMHOSTREGISTER_PORTABLE | sys::CU_MEMHOSTREGISTER_DEVICEMAP;
+
+// These came with CUDA 12.8. cudarc's declarations are those of 12.0, so that we bind nothing that a driver may lack.
+const CUDA_ERROR_CONTAINED: i32 = 226;
+const CUDA_ERROR_TENSOR_MEMORY_LEAK: i32 = 721;
+
+/// The errors of which `cuda.h` says that the process must be started again.
+const STICKY_ERRORS: [i32; 14] = [
+    CUDA_ERROR_ECC_UNCORRECTABLE as i32,
+    CUDA_ERROR_CONTAINED,
+    CUDA_ERROR_ILLEGAL_ADDRESS as i32,
+    CUDA_ERROR_LAUNCH_TIMEOUT as i32,
+    CUDA_ERROR_ASSERT as i32,
+    CUDA_ERROR_HARDWARE_STACK_ERROR as i32,
+    CUDA_ERROR_ILLEGAL_INSTRUCTION as i32,
+    CUDA_ERROR_MISALIGNED_ADDRESS as i32,
+    CUDA_ERROR_INVALID_ADDRESS_SPACE as i32,
+    CUDA_ERROR_INVALID_PC as i32,
+    CUDA_ERROR_LAUNCH_FAILED as i32,
+    CUDA_ERROR_TENSOR_MEMORY_LEAK,
+    CUDA_ERROR_MPS_CLIENT_TERMINATED as i32,
+    CUDA_ERROR_EXTERNAL_DEVICE as i32,
+];
 
 /// CUDA 12.0, which came with driver 525. The kernels are compiled by CUDA 12.
 const OLDEST_VERSION: i32 = 12_000;
 
+// A newer driver has statuses that the enum lacks.
+impl PassedAs<CUresult> for i32 {}
+
 bind! {
-    pub struct Driver {
+    pub struct Driver -> CUresult {
         fn cuInit(flags: u32);
         fn cuDriverGetVersion(version: *mut i32);
         fn cuGetErrorName(code: i32, name: *mut *const c_char);
@@ -45,33 +62,34 @@ bind! {
         fn cuDeviceGetCount(count: *mut i32);
         fn cuDeviceGet(device: *mut i32, ordinal: i32);
         fn cuDeviceGetName(name: *mut c_char, capacity: i32, device: i32);
-        fn cuDeviceGetAttribute(value: *mut i32, attribute: i32, device: i32);
-        fn cuDeviceTotalMem as "cuDeviceTotalMem_v2"(bytes: *mut usize, device: i32);
-        fn cuDevicePrimaryCtxRetain(context: *mut Handle, device: i32);
-        fn cuCtxSetCurrent(context: Handle);
-        fn cuMemGetInfo as "cuMemGetInfo_v2"(free: *mut usize, total: *mut usize);
-        fn cuMemAlloc as "cuMemAlloc_v2"(address: *mut Address, bytes: usize);
-        fn cuMemFree as "cuMemFree_v2"(address: Address);
+        fn cuDeviceGetAttribute(value: *mut i32, attribute: CUdevice_attribute, device: i32);
+        fn cuDeviceTotalMem as cuDeviceTotalMem_v2(bytes: *mut usize, device: i32);
+        fn cuDevicePrimaryCtxRetain(context: *mut CuContext, device: i32);
+        fn cuCtxSetCurrent(context: CuContext);
+        fn cuMemGetInfo as cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
+        fn cuMemAlloc as cuMemAlloc_v2(address: *mut Address, bytes: usize);
+        fn cuMemFree as cuMemFree_v2(address: Address);
         fn cuMemHostAlloc(address: *mut Address, bytes: usize, flags: u32);
-        fn cuMemHostRegister as "cuMemHostRegister_v2"(address: Address, bytes: usize, flags: u32);
+        fn cuMemHostRegister as cuMemHostRegister_v2(address: Address, bytes: usize, flags: u32);
         fn cuMemHostUnregister(address: Address);
-        fn cuMemcpyAsync(target: Address, source: Address, bytes: usize, stream: Handle);
-        fn cuMemsetD8Async(target: Address, value: u8, bytes: usize, stream: Handle);
-        fn cuStreamCreate(stream: *mut Handle, flags: u32);
-        fn cuStreamSynchronize(stream: Handle);
-        fn cuEventCreate(event: *mut Handle, flags: u32);
-        fn cuEventRecord(event: Handle, stream: Handle);
-        fn cuEventSynchronize(event: Handle);
-        fn cuEventElapsedTime(milliseconds: *mut f32, start: Handle, end: Handle);
-        fn cuModuleLoadData(module: *mut Handle, image: *const c_void);
-        fn cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
-        fn cuFuncSetAttribute(function: Handle, attribute: i32, value: i32);
-        fn cuModuleGetGlobal as "cuModuleGetGlobal_v2"(
-            address: *mut Address, bytes: *mut usize, module: Handle, name: *const c_char,
+        fn cuMemcpyAsync(target: Address, source: Address, bytes: usize, stream: CuStream);
+        fn cuMemsetD8Async(target: Address, value: u8, bytes: usize, stream: CuStream);
+        fn cuStreamCreate(stream: *mut CuStream, flags: u32);
+        fn cuStreamSynchronize(stream: CuStream);
+        fn cuEventCreate(event: *mut CuEvent, flags: u32);
+        fn cuEventRecord(event: CuEvent, stream: CuStream);
+        fn cuEventQuery(event: CuEvent);
+        fn cuEventSynchronize(event: CuEvent);
+        fn cuEventElapsedTime(milliseconds: *mut f32, start: CuEvent, end: CuEvent);
+        fn cuModuleLoadData(module: *mut CuModule, image: *const c_void);
+        fn cuModuleGetFunction(function: *mut CuFunction, module: CuModule, name: *const c_char);
+        fn cuFuncSetAttribute(function: CuFunction, attribute: CUfunction_attribute, value: i32);
+        fn cuModuleGetGlobal as cuModuleGetGlobal_v2(
+            address: *mut Address, bytes: *mut usize, module: CuModule, name: *const c_char,
         );
         fn cuLaunchKernel(
-            function: Handle, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
-            shared_bytes: u32, stream: Handle, parameters: *mut *mut c_void, extra: *mut *mut c_void,
+            function: CuFunction, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
+            shared_bytes: u32, stream: CuStream, parameters: *mut *mut c_void, extra: *mut *mut c_void,
         );
     }
 }
@@ -83,8 +101,20 @@ pub fn driver() -> Result<&'static Driver> {
 }
 
 /// Whether an error breaks the context for good: a failed memory chip, or a kernel that faulted or timed out.
-pub fn is_fatal(code: i32) -> bool {
-    matches!(code, 214 | 700 | 702 | 710 | 714..=719)
+pub fn is_fatal(error: &Error) -> bool {
+    code_of(error).is_some_and(|code| STICKY_ERRORS.contains(&code))
+}
+
+/// Whether an error is this status of the driver's.
+pub fn has_status(error: &Error, status: CUresult) -> bool {
+    code_of(error) == Some(status as i32)
+}
+
+fn code_of(error: &Error) -> Option<i32> {
+    match error.root() {
+        Error::Driver { library: Library::Driver, code, .. } => Some(*code),
+        _ => None,
+    }
 }
 
 /// Calls a driver function that returns its result through a pointer.
@@ -110,7 +140,7 @@ impl Driver {
         }
         // SAFETY: 0 is the only valid value of the flags.
         match unsafe { driver.cuInit(0) } {
-            Err(Error::Driver { code: ERROR_NO_DEVICE, .. }) => Err(no_device()),
+            Err(error) if has_status(&error, CUDA_ERROR_NO_DEVICE) => Err(no_device()),
             other => other.map(|()| driver).map_err(with_cure),
         }
     }
@@ -129,6 +159,7 @@ impl Driver {
             unsafe { (lookup(code, &mut text) == 0).then(|| CStr::from_ptr(text).to_string_lossy().into_owned()) }
         };
         Error::Driver {
+            library: Library::Driver,
             call,
             code,
             name: text(self.cuGetErrorName).unwrap_or_else(|| "an unknown error".into()),
@@ -146,20 +177,55 @@ pub fn cuda_version(version: i32) -> String {
     format!("{}.{}", version / 1000, version % 1000 / 10)
 }
 
+/// What to do about the errors that the driver gives during start-up.
+const CURES: &[(&[CUresult], &str)] = &[
+    (&[CUDA_ERROR_OUT_OF_MEMORY], "Other programs hold the GPU's memory: nvidia-smi lists them"),
+    (
+        &[CUDA_ERROR_STUB_LIBRARY],
+        "This is the toolkit's stub and not the driver. Take its stubs folder off the library path",
+    ),
+    (&[CUDA_ERROR_DEVICE_UNAVAILABLE], "Another program holds the GPU in exclusive mode: nvidia-smi lists it"),
+    (
+        &[
+            CUDA_ERROR_INVALID_IMAGE,
+            CUDA_ERROR_NO_BINARY_FOR_GPU,
+            CUDA_ERROR_INVALID_PTX,
+            CUDA_ERROR_JIT_COMPILER_NOT_FOUND,
+            CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
+            CUDA_ERROR_NOT_FOUND,
+        ],
+        "The driver does not accept this library's kernels. Update it, and unset CUDA_FORCE_PTX_JIT and \
+         CUDA_DISABLE_PTX_JIT",
+    ),
+    (&[CUDA_ERROR_SYSTEM_NOT_READY], "On a machine with NVSwitch, start nvidia-fabricmanager"),
+    (
+        &[CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE],
+        "The driver's parts are of different versions. Reboot, and take cuda-compat off the library path",
+    ),
+];
+
 /// Adds what to do about an error that the driver gave during start-up.
 pub fn with_cure(error: Error) -> Error {
-    let Error::Driver { code, .. } = error.root() else { return error };
-    let cure = match code {
-        2 => "Other programs hold the GPU's memory: nvidia-smi lists them",
-        34 => "This is the toolkit's stub and not the driver. Take its stubs folder off the library path",
-        46 => "Another program holds the GPU in exclusive mode: nvidia-smi lists it",
-        200 | 209 | 218 | 221 | 222 | 500 => {
-            "The driver does not accept this library's kernels. Update it, and unset CUDA_FORCE_PTX_JIT and \
-             CUDA_DISABLE_PTX_JIT"
-        }
-        802 => "On a machine with NVSwitch, start nvidia-fabricmanager",
-        803 | 804 => "The driver's parts are of different versions. Reboot, and take cuda-compat off the library path",
-        _ => "Check that nvidia-smi works; if it does not, reboot or reinstall the driver",
-    };
+    if code_of(&error).is_none() {
+        return error;
+    }
+    let known = CURES.iter().find(|(statuses, _)| statuses.iter().any(|&status| has_status(&error, status)));
+    let cure = known.map_or("Check that nvidia-smi works; if it does not, reboot or reinstall the driver", |row| row.1);
     Error::Unavailable(format!("{error}. {cure}."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn failure(library: Library, code: i32) -> Error {
+        Error::Driver { library, call: "call", code, name: String::new(), explanation: String::new() }.within("op")
+    }
+
+    #[test]
+    fn only_the_drivers_sticky_errors_are_fatal() {
+        let fatal: Vec<_> = (0..1000).filter(|&code| is_fatal(&failure(Library::Driver, code))).collect();
+        assert_eq!(fatal, [214, 226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911]);
+        assert!(!is_fatal(&failure(Library::Cudnn, 700)));
+    }
 }

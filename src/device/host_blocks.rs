@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use super::budget::HOST;
 use super::{Address, Device, regions};
-use crate::cuda::driver::HOST_PORTABLE_MAPPED;
+use crate::cuda::driver::HOST_REGISTER_PORTABLE_MAPPED;
 use crate::error::{Error, Result};
 
 /// From this size on, a block is mapped. The C allocator would reuse freed memory, and write all its zeros.
@@ -86,7 +86,7 @@ pub fn map(address: Address, device: &'static Device) -> Result<()> {
     if address - start < bytes as u64 && regions::find(start).is_none() {
         device.stream.enter()?;
         // SAFETY: the block is live, and `free` unregisters it first.
-        unsafe { device.stream.driver.cuMemHostRegister(start, bytes, HOST_PORTABLE_MAPPED)? };
+        unsafe { device.stream.driver.cuMemHostRegister(start, bytes, HOST_REGISTER_PORTABLE_MAPPED)? };
         regions::insert(start, bytes, device.id, true);
     }
     Ok(())

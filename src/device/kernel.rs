@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::launcher::{Function, Held};
 use super::{Address, Queue, dry_run, images};
-use crate::cuda::driver::{FUNCTION_MOST_SHARED_BYTES, Handle, query};
+use crate::cuda::driver::{CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CuModule, query};
 use crate::error::{Error, Result};
 use crate::invalid;
 
@@ -86,7 +86,7 @@ impl<Args: Send + 'static> Kernel<Args> {
 
 #[derive(Default)]
 pub(super) struct Loaded {
-    modules: FxHashMap<&'static str, Handle>,
+    modules: FxHashMap<&'static str, CuModule>,
     functions: FxHashMap<&'static str, Function>,
 }
 
@@ -105,7 +105,13 @@ impl Queue {
             .map_err(|error| error.within(format!("kernel {name}")))?;
         if shared_bytes > 0 {
             // SAFETY: the function is loaded.
-            unsafe { driver.cuFuncSetAttribute(handle, FUNCTION_MOST_SHARED_BYTES, shared_bytes as i32)? };
+            unsafe {
+                driver.cuFuncSetAttribute(
+                    handle,
+                    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                    shared_bytes as i32,
+                )?
+            };
         }
         let function = Function { handle, shared_bytes };
         self.state().kernels.functions.insert(name, function);
@@ -119,7 +125,7 @@ impl Queue {
         query(|address| unsafe { driver.cuModuleGetGlobal(address, &mut 0, module, symbol.as_ptr()) })
     }
 
-    fn module(&self, name: &'static str) -> Result<Handle> {
+    fn module(&self, name: &'static str) -> Result<CuModule> {
         if let Some(module) = self.state().kernels.modules.get(name) {
             return Ok(*module);
         }

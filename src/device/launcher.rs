@@ -19,7 +19,7 @@ use parking_lot::{Mutex, MutexGuard, RwLock};
 use super::counters::Counter;
 use super::{Grid, atexit};
 use crate::cuda::Driver;
-use crate::cuda::driver::Handle;
+use crate::cuda::driver::{CuContext, CuFunction, CuStream};
 use crate::error::{Error, Result};
 
 /// Waking the thread costs as much as a launch or two, so it takes this many in a row.
@@ -34,7 +34,7 @@ static IS_EXITING: RwLock<bool> = RwLock::new(false);
 
 #[derive(Clone, Copy)]
 pub(super) struct Function {
-    pub handle: Handle,
+    pub handle: CuFunction,
     pub shared_bytes: u32,
 }
 
@@ -75,8 +75,8 @@ struct Inbox {
 
 pub(super) struct Launcher {
     driver: &'static Driver,
-    context: Handle,
-    stream: Handle,
+    context: CuContext,
+    stream: CuStream,
     inbox: Mutex<Inbox>,
     /// Locked by whoever is calling the driver.
     outbox: Mutex<Backlog>,
@@ -86,7 +86,7 @@ pub(super) struct Launcher {
 }
 
 impl Launcher {
-    pub fn new(driver: &'static Driver, context: Handle, stream: Handle, may_use_thread: bool) -> &'static Self {
+    pub fn new(driver: &'static Driver, context: CuContext, stream: CuStream, may_use_thread: bool) -> &'static Self {
         let (inbox, outbox, has_backlog) = Default::default();
         let thread = if may_use_thread { OnceLock::new() } else { None.into() };
         Box::leak(Box::new(Self { driver, context, stream, inbox, outbox, has_backlog, thread }))
@@ -116,7 +116,7 @@ impl Launcher {
     }
 
     /// The driver's stream, with every launch so far on it.
-    pub fn flushed(&self) -> Result<Handle> {
+    pub fn flushed(&self) -> Result<CuStream> {
         self.open_inbox().run = 0;
         self.finish().map(|()| self.stream)
     }

@@ -8,7 +8,7 @@ use super::budget::ALL_DEVICES;
 use super::counters::Counter;
 use super::pressure::{self, Pressure};
 use super::{Address, Device, Queue, regions};
-use crate::cuda::driver::{ERROR_OUT_OF_MEMORY, query};
+use crate::cuda::driver::{CUresult::CUDA_ERROR_OUT_OF_MEMORY, has_status, query};
 use crate::error::{Error, Result};
 
 /// After a collection, frees are awaited until none has come for this long.
@@ -167,7 +167,7 @@ impl Source for DriverMemory {
                 regions::insert(address, bytes, self.0.id, false);
                 Ok(Some(address))
             }
-            Err(Error::Driver { code: ERROR_OUT_OF_MEMORY, .. }) => Ok(None),
+            Err(error) if has_status(&error, CUDA_ERROR_OUT_OF_MEMORY) => Ok(None),
             Err(other) => Err(other),
         }
     }

@@ -108,7 +108,7 @@ pub fn on<T>(device: &Device, body: impl FnOnce() -> T) -> T {
 
 /// Remembers an error after which this thread's device is beyond use, so that every later call can name it.
 pub fn note_failure(error: &Error, message: &str) {
-    if matches!(error.root(), Error::Driver { code, .. } if crate::cuda::driver::is_fatal(*code))
+    if crate::cuda::driver::is_fatal(error)
         && let Ok(device) = current()
     {
         device.first_fault.get_or_init(|| message.to_owned());

@@ -11,7 +11,7 @@ use super::memory::DeviceMemory;
 use super::staging::{UploadRing, from_slice};
 use super::vendor_handles::VendorHandles;
 use super::{Address, Device};
-use crate::cuda::driver::Handle;
+use crate::cuda::driver::CuStream;
 use crate::error::{Error, Result};
 
 #[derive(Default)]
@@ -157,7 +157,7 @@ impl Queue {
     }
 
     /// The stream, for a library that queues work by itself. No launch is held back until this queue is dropped.
-    pub(super) fn share_stream(&self) -> Result<Handle> {
+    pub(super) fn share_stream(&self) -> Result<CuStream> {
         if !self.shares_stream.replace(true) {
             self.state().stream_sharers += 1;
         }

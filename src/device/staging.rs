@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::counters::Counter;
 use super::stream::Stream;
 use super::{Address, spare_cores};
-use crate::cuda::driver::Handle;
+use crate::cuda::driver::CuEvent;
 use crate::error::Result;
 
 const SEGMENTS: usize = 4;
@@ -18,7 +18,7 @@ pub(super) const DOWNLOAD_BUFFER_BYTES: usize = 64 << 10;
 /// Pinned memory, and an event that says when the GPU has finished with it.
 pub(super) struct PinnedBuffer {
     pub memory: Address,
-    pub event: Handle,
+    pub event: CuEvent,
 }
 
 impl PinnedBuffer {

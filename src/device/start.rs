@@ -12,9 +12,7 @@ use super::memory::DeviceMemory;
 use super::queue::State;
 use super::stream::Stream;
 use super::{Address, Device, Grid, Kernel, asserts, is_emulator, spare_cores};
-use crate::cuda::driver::{
-    ATTRIBUTE_CAPABILITY_MAJOR, ATTRIBUTE_CAPABILITY_MINOR, ATTRIBUTE_MULTIPROCESSORS, no_device, query, with_cure,
-};
+use crate::cuda::driver::{CUdevice_attribute::*, no_device, query, with_cure};
 use crate::cuda::search::{self, Machine};
 use crate::cuda::{Driver, driver};
 use crate::error::{Error, Result};
@@ -117,9 +115,10 @@ impl Model {
         let attribute = |which| query(|value| unsafe { driver.cuDeviceGetAttribute(value, which, handle) });
         Ok(Self {
             name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
-            capability: (attribute(ATTRIBUTE_CAPABILITY_MAJOR)? * 10 + attribute(ATTRIBUTE_CAPABILITY_MINOR)?) as u32,
+            capability: (attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? * 10
+                + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?) as u32,
             total_memory,
-            multiprocessors: attribute(ATTRIBUTE_MULTIPROCESSORS)? as usize,
+            multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
             handle,
         })
     }

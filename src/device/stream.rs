@@ -6,12 +6,12 @@ use super::Address;
 use super::counters::Counter;
 use super::launcher::Launcher;
 use crate::cuda::Driver;
-use crate::cuda::driver::{EVENT_DISABLE_TIMING, HOST_PORTABLE_MAPPED, Handle, STREAM_NON_BLOCKING, query};
+use crate::cuda::driver::{CUevent_flags::*, CUstream_flags::*, CuContext, CuEvent, HOST_ALLOC_PORTABLE_MAPPED, query};
 use crate::error::Result;
 
 pub(super) struct Stream {
     pub driver: &'static Driver,
-    context: Handle,
+    context: CuContext,
     pub launcher: &'static Launcher,
 }
 
@@ -22,7 +22,7 @@ impl Stream {
         unsafe {
             let context = query(|context| driver.cuDevicePrimaryCtxRetain(context, device))?;
             driver.cuCtxSetCurrent(context)?;
-            let handle = query(|stream| driver.cuStreamCreate(stream, STREAM_NON_BLOCKING))?;
+            let handle = query(|stream| driver.cuStreamCreate(stream, CU_STREAM_NON_BLOCKING as u32))?;
             Ok(Self { driver, context, launcher: Launcher::new(driver, context, handle, may_use_thread) })
         }
     }
@@ -33,29 +33,29 @@ impl Stream {
         unsafe { self.driver.cuCtxSetCurrent(self.context) }
     }
 
-    pub fn new_event(&self) -> Result<Handle> {
+    pub fn new_event(&self) -> Result<CuEvent> {
         // SAFETY: the result is written to a live handle.
-        query(|event| unsafe { self.driver.cuEventCreate(event, EVENT_DISABLE_TIMING) })
+        query(|event| unsafe { self.driver.cuEventCreate(event, CU_EVENT_DISABLE_TIMING as u32) })
     }
 
-    pub fn new_timing_event(&self) -> Result<Handle> {
+    pub fn new_timing_event(&self) -> Result<CuEvent> {
         // SAFETY: the result is written to a live handle.
-        query(|event| unsafe { self.driver.cuEventCreate(event, 0) })
+        query(|event| unsafe { self.driver.cuEventCreate(event, CU_EVENT_DEFAULT as u32) })
     }
 
     /// Both must be timing events that the GPU has passed.
-    pub fn time_between(&self, start: Handle, end: Handle) -> Result<Duration> {
+    pub fn time_between(&self, start: CuEvent, end: CuEvent) -> Result<Duration> {
         // SAFETY: events are never destroyed, and the result is written to a live float.
         let milliseconds = query(|time| unsafe { self.driver.cuEventElapsedTime(time, start, end) })?;
         Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
     }
 
-    pub fn record(&self, event: Handle) -> Result<()> {
+    pub fn record(&self, event: CuEvent) -> Result<()> {
         // SAFETY: events and the stream are never destroyed.
         unsafe { self.driver.cuEventRecord(event, self.launcher.flushed()?) }
     }
 
-    pub fn wait_for(&self, event: Handle) -> Result<()> {
+    pub fn wait_for(&self, event: CuEvent) -> Result<()> {
         // SAFETY: events are never destroyed.
         unsafe { self.driver.cuEventSynchronize(event) }
     }
@@ -70,7 +70,7 @@ impl Stream {
     /// Pinned host memory that kernels can reach. It is never freed.
     pub fn allocate_pinned(&self, bytes: usize) -> Result<Address> {
         // SAFETY: the result is written to a live integer.
-        query(|address| unsafe { self.driver.cuMemHostAlloc(address, bytes, HOST_PORTABLE_MAPPED) })
+        query(|address| unsafe { self.driver.cuMemHostAlloc(address, bytes, HOST_ALLOC_PORTABLE_MAPPED) })
     }
 
     /// # Safety

@@ -2,33 +2,34 @@
 
 use super::Queue;
 use super::counters::Counter;
-use crate::cuda::cublas::{Cublas, MATH_NO_REDUCED_PRECISION_REDUCTION};
-use crate::cuda::cudnn::Cudnn;
-use crate::cuda::cusolver::Cusolver;
-use crate::cuda::driver::{Handle, query};
+use crate::cuda::cublas::{Cublas, CublasHandle, cublasMath_t::*};
+use crate::cuda::cudnn::{Cudnn, CudnnHandle};
+use crate::cuda::cusolver::{Cusolver, CusolverHandle};
+use crate::cuda::driver::{CuStream, query};
 use crate::error::Result;
 
 #[derive(Default)]
 pub(super) struct VendorHandles {
-    cublas: Option<Handle>,
-    cudnn: Option<Handle>,
-    cusolver: Option<Handle>,
+    cublas: Option<CublasHandle>,
+    cudnn: Option<CudnnHandle>,
+    cusolver: Option<CusolverHandle>,
 }
 
 /// A handle may be used for as long as the queue that gave it is held.
 impl Queue {
-    pub fn cublas_handle(&self, cublas: &Cublas) -> Result<Handle> {
+    pub fn cublas_handle(&self, cublas: &Cublas) -> Result<CublasHandle> {
         Counter::Cublas.add();
         // SAFETY: the context is current while a queue is held, and the stream is never destroyed.
         let create = |stream| unsafe {
             let handle = query(|handle| cublas.cublasCreate(handle))?;
             cublas.cublasSetStream(handle, stream)?;
-            cublas.cublasSetMathMode(handle, MATH_NO_REDUCED_PRECISION_REDUCTION).map(|()| handle)
+            // Keeps the partial sums of a split HALF product in float32.
+            cublas.cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION).map(|()| handle)
         };
         self.vendor_handle(|handles| &mut handles.cublas, create)
     }
 
-    pub fn cudnn_handle(&self, cudnn: &Cudnn) -> Result<Handle> {
+    pub fn cudnn_handle(&self, cudnn: &Cudnn) -> Result<CudnnHandle> {
         // SAFETY: as for cuBLAS.
         let create = |stream| unsafe {
             let handle = query(|handle| cudnn.cudnnCreate(handle))?;
@@ -37,7 +38,7 @@ impl Queue {
         self.vendor_handle(|handles| &mut handles.cudnn, create)
     }
 
-    pub fn cusolver_handle(&self, cusolver: &Cusolver) -> Result<Handle> {
+    pub fn cusolver_handle(&self, cusolver: &Cusolver) -> Result<CusolverHandle> {
         Counter::Cusolver.add();
         // SAFETY: as for cuBLAS.
         let create = |stream| unsafe {
@@ -47,11 +48,11 @@ impl Queue {
         self.vendor_handle(|handles| &mut handles.cusolver, create)
     }
 
-    fn vendor_handle(
+    fn vendor_handle<H: Copy>(
         &self,
-        slot: fn(&mut VendorHandles) -> &mut Option<Handle>,
-        create: impl FnOnce(Handle) -> Result<Handle>,
-    ) -> Result<Handle> {
+        slot: fn(&mut VendorHandles) -> &mut Option<H>,
+        create: impl FnOnce(CuStream) -> Result<H>,
+    ) -> Result<H> {
         let stream = self.share_stream()?;
         let known = *slot(&mut self.state().vendor_handles);
         let handle = known.map_or_else(|| create(stream), Ok)?;

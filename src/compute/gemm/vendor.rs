@@ -4,7 +4,13 @@ use std::ptr::from_ref;
 
 use super::Product;
 use crate::array::{DType, Scalar, Tensor};
-use crate::cuda::cublas::{self, COMPUTE_32F, COMPUTE_32F_FAST_TF32, COMPUTE_64F, GEMM_DEFAULT, OP_N, OP_T};
+use crate::cuda::cublas::{
+    self,
+    cublasComputeType_t::*,
+    cublasGemmAlgo_t,
+    cublasOperation_t::{self, *},
+    cudaDataType::*,
+};
 use crate::device::{self, dry_run};
 use crate::error::Result;
 use crate::settings;
@@ -14,29 +20,29 @@ const BFLOAT16_FROM: u32 = 80;
 
 /// How cuBLAS, whose matrices are column-major, must read a batch to see the transpose of each of ours: the operation
 /// and the leading dimension. `None` if the strides are not of that kind.
-fn as_transpose(matrices: &Tensor) -> Option<(i32, i32)> {
+fn as_transpose(matrices: &Tensor) -> Option<(cublasOperation_t, i32)> {
     let fits = |fast: usize, slow: usize| {
         let least = matrices.shape[fast] as isize;
         let leading = if matrices.shape[slow] == 1 { least } else { matrices.strides[slow] };
         let is_packed = matrices.strides[fast] == 1 || least == 1;
         (is_packed && leading >= least && matrices.strides[0] >= 0).then(|| i32::try_from(leading).ok()).flatten()
     };
-    fits(2, 1).map(|leading| (OP_N, leading)).or_else(|| fits(1, 2).map(|leading| (OP_T, leading)))
+    fits(2, 1).map(|leading| (CUBLAS_OP_N, leading)).or_else(|| fits(1, 2).map(|leading| (CUBLAS_OP_T, leading)))
 }
 
 /// Returns false, having done nothing, if cuBLAS is absent or cannot take these operands.
 pub(super) fn multiply(product: &Product) -> Result<bool> {
     let Product { a, b, c, alpha, beta } = product;
     let (data_type, compute_type) = match c.dtype {
-        DType::F32 if settings::get()?.tf32 => (cublas::R_32F, COMPUTE_32F_FAST_TF32),
-        DType::F32 => (cublas::R_32F, COMPUTE_32F),
-        DType::F64 => (cublas::R_64F, COMPUTE_64F),
-        DType::F16 => (cublas::R_16F, COMPUTE_32F),
-        DType::BF16 if device::current()?.capability >= BFLOAT16_FROM => (cublas::R_16BF, COMPUTE_32F),
+        DType::F32 if settings::get()?.tf32 => (CUDA_R_32F, CUBLAS_COMPUTE_32F_FAST_TF32),
+        DType::F32 => (CUDA_R_32F, CUBLAS_COMPUTE_32F),
+        DType::F64 => (CUDA_R_64F, CUBLAS_COMPUTE_64F),
+        DType::F16 => (CUDA_R_16F, CUBLAS_COMPUTE_32F),
+        DType::BF16 if device::current()?.capability >= BFLOAT16_FROM => (CUDA_R_16BF, CUBLAS_COMPUTE_32F),
         _ => return Ok(false),
     };
     let [Ok(batches), Ok(m), Ok(n), Ok(k)] = product.sizes().map(i32::try_from) else { return Ok(false) };
-    let [Some((a_op, lda)), Some((b_op, ldb)), Some((OP_N, ldc))] = [a, b, c].map(as_transpose) else {
+    let [Some((a_op, lda)), Some((b_op, ldb)), Some((CUBLAS_OP_N, ldc))] = [a, b, c].map(as_transpose) else {
         return Ok(false);
     };
     if dry_run::is_active() {
@@ -75,7 +81,7 @@ pub(super) fn multiply(product: &Product) -> Result<bool> {
                 data_type,
                 ldc,
                 compute_type,
-                GEMM_DEFAULT,
+                cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT,
             )?;
         } else {
             cublas.cublasGemmStridedBatchedEx(
@@ -101,7 +107,7 @@ pub(super) fn multiply(product: &Product) -> Result<bool> {
                 c_stride,
                 batches,
                 compute_type,
-                GEMM_DEFAULT,
+                cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT,
             )?;
         }
     }

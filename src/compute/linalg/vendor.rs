@@ -2,14 +2,14 @@
 
 use super::{Route, expect_convergence, matrices};
 use crate::array::{DType, Tensor};
-use crate::cuda::cusolver::{Cusolver, FILL_LOWER};
-use crate::cuda::driver::{Handle, query};
+use crate::cuda::cusolver::{Cusolver, CusolverHandle, FILL_LOWER, cusolverEigMode_t::*};
+use crate::cuda::driver::query;
 use crate::device::{self, Address, Queue};
 use crate::error::Result;
 
 pub(super) struct Vendor {
     library: &'static Cusolver,
-    handle: Handle,
+    handle: CusolverHandle,
     queue: Queue,
 }
 
@@ -126,7 +126,8 @@ impl Route for Vendor {
     }
 
     fn syevd(&self, a: &Tensor, values: &Tensor, with_vectors: bool) -> Result<()> {
-        let ([n, _], job, fill) = (sides(a)?, with_vectors.into(), FILL_LOWER);
+        let ([n, _], fill) = (sides(a)?, FILL_LOWER);
+        let job = if with_vectors { CUSOLVER_EIG_MODE_VECTOR } else { CUSOLVER_EIG_MODE_NOVECTOR };
         let info = self.for_each(
             a,
             [Some(values)],

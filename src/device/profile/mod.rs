@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use self::report::{Report, Track};
 use super::counters::Counter;
 use super::{Device, Queue, atexit};
-use crate::cuda::driver::Handle;
+use crate::cuda::driver::CuEvent;
 use crate::error::Result;
 use crate::settings;
 
@@ -35,10 +35,10 @@ struct Profiler {
 /// One device's ops whose events have not been read yet.
 struct Timeline {
     device: &'static Device,
-    pending: VecDeque<(String, [Handle; 2])>,
-    spare: Vec<Handle>,
+    pending: VecDeque<(String, [CuEvent; 2])>,
+    spare: Vec<CuEvent>,
     /// The last event that was read, and its time. Each is timed from the one before: the driver gives only 24 bits.
-    cursor: (Handle, Instant),
+    cursor: (CuEvent, Instant),
 }
 
 fn profiler() -> Result<Option<&'static Mutex<Profiler>>> {
@@ -126,12 +126,12 @@ impl Profiler {
 }
 
 impl Timeline {
-    fn stamp(&mut self) -> Result<Handle> {
+    fn stamp(&mut self) -> Result<CuEvent> {
         let event = self.spare.pop().map_or_else(|| self.device.stream.new_timing_event(), Ok)?;
         self.device.stream.record(event).map(|()| event)
     }
 
-    fn advance_to(&mut self, event: Handle) -> Result<Instant> {
+    fn advance_to(&mut self, event: CuEvent) -> Result<Instant> {
         let (previous, time) = self.cursor;
         self.cursor = (event, time + self.device.stream.time_between(previous, event)?);
         self.spare.push(previous);
