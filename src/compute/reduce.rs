@@ -107,7 +107,7 @@ impl Reduce {
         ensure!(axes.iter().all(|&axis| axis < x.rank()), "cannot reduce {x} over axes {axes:?}");
         let shape = x.reduced_shape(axes, false);
         ensure!(
-            output.len() == shape.iter().product(),
+            output.len() == shape.iter().product::<usize>(),
             "reducing {x} over axes {axes:?} gives shape {shape:?}, but the output is {output}"
         );
         let is_extreme = matches!(self.fold, Fold::ArgMax | Fold::ArgMin);

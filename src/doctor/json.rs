@@ -1,87 +1,87 @@
 //! The report for a program.
-//!
-//! It is written by hand: `serde_json` makes integers comparable with its values, which upsets inference crate-wide.
 
 use std::fmt::Display;
+
+use serde_json::{Value, json};
 
 use super::{Library, Report};
 use crate::cuda::search::{self, Candidate, Reason};
 use crate::device::{Card, images};
 
 pub(super) fn describe(report: &Report) -> String {
-    object(&[
-        ("version", string(env!("CARGO_PKG_VERSION"))),
-        ("platform", string(search::PLATFORM)),
-        ("images", string(images::BUILD)),
-        ("java", array(&report.java.facts, string)),
-        ("driver_cuda", nullable(report.driver.as_ref().ok(), string)),
-        ("gpus", array(report.cards, card)),
-        ("libraries", array(&report.libraries, library)),
-        ("clashes", array(&report.clashes, string)),
-        ("will_run", report.will_run().to_string()),
-        ("problems", array(&report.problems, string)),
-        ("advice", array(&report.advice(), string)),
-    ])
+    let value = json!({
+        "version": env!("CARGO_PKG_VERSION"),
+        "platform": search::PLATFORM,
+        "images": images::BUILD.to_string(),
+        "java": report.java.facts,
+        "driver_cuda": report.driver.as_ref().ok(),
+        "gpus": Value::from_iter(report.cards.iter().map(card)),
+        "libraries": Value::from_iter(report.libraries.iter().map(library)),
+        "clashes": report.clashes,
+        "will_run": report.will_run(),
+        "problems": report.problems,
+        "advice": report.advice(),
+    });
+    to_ascii(&format!("{value:#}"))
 }
 
-fn card(card: &Card) -> String {
+fn card(card: &Card) -> Value {
     let model = card.model.as_ref();
-    object(&[
-        ("ordinal", card.ordinal.to_string()),
-        ("name", nullable(model, |model| string(&model.name))),
-        ("capability", nullable(model, |model| string(images::dotted(model.capability)))),
-        ("memory", nullable(model, |model| model.total_memory.to_string())),
-        ("image", nullable(card.image, string)),
-        ("passed_self_test", card.device.is_ok().to_string()),
-        ("error", nullable(card.device.as_ref().err(), string)),
-    ])
+    json!({
+        "ordinal": card.ordinal,
+        "name": model.map(|model| &model.name),
+        "capability": text(model.map(|model| images::dotted(model.capability))),
+        "memory": model.map(|model| model.total_memory),
+        "image": text(card.image),
+        "passed_self_test": card.device.is_ok(),
+        "error": text(card.device.as_ref().err()),
+    })
 }
 
-fn library(library: &Library) -> String {
+fn library(library: &Library) -> Value {
     let finding = library.finding;
-    let rejection = |(found, why): &(Candidate, Reason)| object(&[("copy", copy(found)), ("why", string(why))]);
-    object(&[
-        ("name", string(finding.component.key())),
-        ("disabled", finding.disabled.to_string()),
-        ("usable", library.is_usable().to_string()),
-        ("chosen", nullable(finding.chosen.as_ref(), copy)),
-        ("error", nullable(library.failure.as_ref(), string)),
-        ("rejected", array(&finding.rejected, rejection)),
-    ])
+    let rejection = |(found, why): &(Candidate, Reason)| json!({ "copy": copy(found), "why": why.to_string() });
+    json!({
+        "name": finding.component.key(),
+        "disabled": finding.disabled,
+        "usable": library.is_usable(),
+        "chosen": finding.chosen.as_ref().map(copy),
+        "error": library.failure,
+        "rejected": Value::from_iter(finding.rejected.iter().map(rejection)),
+    })
 }
 
-fn copy(candidate: &Candidate) -> String {
-    object(&[
-        ("path", string(candidate.path.display())),
-        ("version", string(&candidate.version)),
-        ("cuda", nullable(candidate.cuda.as_ref(), string)),
-        ("origin", string(candidate.origin)),
-    ])
+fn copy(candidate: &Candidate) -> Value {
+    json!({
+        "path": candidate.path.to_string_lossy(),
+        "version": candidate.version.to_string(),
+        "cuda": text(candidate.cuda.as_ref()),
+        "origin": candidate.origin.to_string(),
+    })
 }
 
-fn object(fields: &[(&str, String)]) -> String {
-    format!("{{{}}}", indented(fields.iter().map(|(key, value)| format!("\"{key}\": {value}"))))
+fn text(value: Option<impl Display>) -> Option<String> {
+    value.map(|value| value.to_string())
 }
 
-fn array<'a, T>(items: &'a [T], write: impl Fn(&'a T) -> String) -> String {
-    format!("[{}]", indented(items.iter().map(write)))
-}
-
-fn indented(members: impl Iterator<Item = String>) -> String {
-    let lines = Vec::from_iter(members.map(|member| format!("\n{member}").replace('\n', "\n  "))).join(",");
-    if lines.is_empty() { lines } else { lines + "\n" }
-}
-
-fn nullable<T>(value: Option<T>, write: impl Fn(T) -> String) -> String {
-    value.map_or("null".into(), write)
-}
-
-/// In ASCII, so that no console's encoding can spoil it.
-fn string(text: impl Display) -> String {
-    let escaped = |unit: u16| match u8::try_from(unit).map(char::from) {
-        Ok(special @ ('"' | '\\')) => format!("\\{special}"),
-        Ok(plain @ ' '..='~') => plain.to_string(),
+/// Escapes all other characters, so that no console's encoding can spoil them. In JSON they occur only in strings.
+fn to_ascii(json: &str) -> String {
+    let escaped = |unit: u16| match u8::try_from(unit) {
+        Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
         _ => format!("\\u{unit:04x}"),
     };
-    format!("\"{}\"", text.to_string().encode_utf16().map(escaped).collect::<String>())
+    json.encode_utf16().map(escaped).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_text_survives_in_ascii() {
+        let value = json!(["C:\\Users\\Zo\u{eb}\\\u{1f600} \"quoted\"\n"]);
+        let written = to_ascii(&value.to_string());
+        assert!(written.is_ascii());
+        assert_eq!(serde_json::from_str::<Value>(&written).unwrap(), value);
+    }
 }

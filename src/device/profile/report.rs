@@ -8,6 +8,8 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use serde_json::json;
+
 use crate::error::Result;
 use crate::invalid;
 
@@ -57,7 +59,8 @@ impl Report {
             origin: Instant::now(),
             by_op: BTreeMap::new(),
         };
-        let process = |id, name| format!(r#"{{"ph":"M","name":"process_name","pid":{id},"args":{{"name":"{name}"}}}}"#);
+        let process =
+            |id: u32, name: &str| json!({ "ph": "M", "name": "process_name", "pid": id, "args": { "name": name } });
         report.write(&format!("[{},\n{}", process(1, "Host threads"), process(2, "GPUs")));
         Ok(report)
     }
@@ -79,9 +82,9 @@ impl Report {
                 (op, 2, device)
             }
         };
-        let [start, took] = [start.saturating_duration_since(self.origin), took].map(|time| time.as_secs_f64() * 1e6);
-        let event =
-            format!(r#"{{"ph":"X","name":"{name}","pid":{process},"tid":{thread},"ts":{start:.2},"dur":{took:.2}}}"#);
+        let [start, took] =
+            [start.saturating_duration_since(self.origin), took].map(|time| time.as_nanos() as f64 / 1e3);
+        let event = json!({ "ph": "X", "name": name, "pid": process, "tid": thread, "ts": start, "dur": took });
         self.write(&format!(",\n{event}"));
     }
 

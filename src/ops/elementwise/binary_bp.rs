@@ -79,7 +79,7 @@ impl Body for Slopes {
         let y = y?;
         let gradient = gradient?;
         let shape = broadcast_shapes(&x.shape, &y.shape)?;
-        let fits = gradient.len() == shape.iter().product();
+        let fits = gradient.len() == shape.iter().product::<usize>();
         let gradient = if fits { gradient.reshape(&shape)? } else { gradient.broadcast_to(&shape)? };
         self.0.write(&x, &y, &gradient, &outputs[0])?;
         self.1.write(&y, &x, &gradient, &outputs[1])

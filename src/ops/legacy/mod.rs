@@ -99,7 +99,7 @@ fn is_in_f_order(layout: &Layout) -> bool {
 /// `array` spread over `axes` of `model`, with size 1 on the others, so that it broadcasts.
 fn spread(array: &Tensor, model: &Layout, axes: &[usize]) -> Result<Tensor> {
     let shape = model.reduced_shape(&model.other_axes(axes), true);
-    let length = shape.iter().product();
+    let length: usize = shape.iter().product();
     ensure!(array.len() == length, "axes {axes:?} of {model} need an operand of length {length}, but it is {array}");
     array.reshape(&shape)
 }

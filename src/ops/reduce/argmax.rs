@@ -23,7 +23,7 @@ impl Body for Position {
     fn shapes(&self, call: &Call) -> Result<Layouts> {
         let x = call.input(0)?;
         let axes = call.axes(1, x)?;
-        let names_axes = !call.list(1)?.iter().all(|&axis| axis == i32::MAX.into());
+        let names_axes = !call.list(1)?.iter().all(|&axis| axis == i64::from(i32::MAX));
         ensure!(!x.pick(&axes).is_empty(), "{x} has no elements along axes {axes:?}");
         let shape = x.reduced_shape(&axes, call.flag_or(0, false) && names_axes);
         Ok(smallvec![Layout::new(call.dtype_or(0, DType::I64), &shape)])

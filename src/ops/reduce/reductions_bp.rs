@@ -41,7 +41,7 @@ impl<'a> Reduced<'a> {
         let axes = call.axes(at + 1, x)?;
         let shape = x.reduced_shape(&axes, true);
         ensure!(
-            gradient.len() == 1 || gradient.len() == shape.iter().product(),
+            gradient.len() == 1 || gradient.len() == shape.iter().product::<usize>(),
             "reducing {x} over axes {axes:?} gives shape {shape:?}, but the gradient is {gradient}"
         );
         let gradient = gradient.reshape(if gradient.len() == 1 { &[] } else { &shape })?;

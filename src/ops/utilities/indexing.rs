@@ -45,7 +45,7 @@ impl SubArrays {
         let mut wanted = list.clone();
         wanted[0] = indices.len();
         ensure!(
-            offered[0] >= wanted[0] && offered[1..].iter().product::<usize>() == wanted[1..].iter().product(),
+            offered[0] >= wanted[0] && offered[1..].iter().product::<usize>() == wanted[1..].iter().product::<usize>(),
             "the updates, as a list of sub-arrays, must have shape {wanted:?}, but have {offered:?}"
         );
         let updates = updates.0.reshape(&offered)?.narrow(0, 0, wanted[0])?.reshape(&wanted)?;
