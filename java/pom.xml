@@ -4,7 +4,7 @@
 
   <groupId>nd4jrs</groupId>
   <artifactId>nd4j-cuda-rs-parent</artifactId>
-  <version>0.1.0</version>
+  <version>${revision}</version>
   <packaging>pom</packaging>
 
   <licenses>
@@ -13,19 +13,28 @@
     </license>
   </licenses>
 
+  <!-- The tests come last, since they read the lists of jars that oracle and versions write. -->
   <modules>
     <module>backend</module>
     <module>examples</module>
     <module>bench</module>
+    <module>oracle</module>
+    <module>versions</module>
     <module>tests</module>
   </modules>
 
   <properties>
+    <!-- Cargo.toml has the library's version, which must be the same. -->
+    <revision>0.1.0</revision>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>11</maven.compiler.release>
     <nd4j.version>1.0.0-M2.1</nd4j.version>
     <javacpp.version>1.5.7</javacpp.version>
+    <junit.version>5.11.4</junit.version>
     <native.platform>linux-x86_64</native.platform>
+    <!-- The scopes that a module's target/classpath lists. -->
+    <classpath.include>runtime</classpath.include>
+    <classpath.exclude/>
   </properties>
 
   <build>
@@ -34,10 +43,26 @@
         <plugin>
           <artifactId>maven-compiler-plugin</artifactId>
           <version>3.13.0</version>
+          <configuration>
+            <proc>none</proc>
+            <failOnWarning>true</failOnWarning>
+            <!-- Those left out report on ND4J's jars, and on compiling for Java 8 with a late JDK. -->
+            <compilerArgs>
+              <arg>-Xlint:all,-classfile,-path,-options</arg>
+            </compilerArgs>
+          </configuration>
         </plugin>
         <plugin>
           <artifactId>maven-dependency-plugin</artifactId>
           <version>3.8.1</version>
+        </plugin>
+        <plugin>
+          <artifactId>maven-deploy-plugin</artifactId>
+          <version>3.1.3</version>
+        </plugin>
+        <plugin>
+          <artifactId>maven-install-plugin</artifactId>
+          <version>3.1.3</version>
         </plugin>
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>
@@ -48,15 +73,26 @@
           <version>3.3.1</version>
         </plugin>
         <plugin>
+          <artifactId>maven-source-plugin</artifactId>
+          <version>3.3.1</version>
+        </plugin>
+        <plugin>
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.2</version>
+        </plugin>
+        <plugin>
+          <groupId>org.codehaus.mojo</groupId>
+          <artifactId>exec-maven-plugin</artifactId>
+          <version>3.5.0</version>
         </plugin>
         <plugin>
           <artifactId>maven-checkstyle-plugin</artifactId>
           <version>3.6.0</version>
           <configuration>
             <configLocation>checkstyle.xml</configLocation>
-            <includeTestSourceDirectory>true</includeTestSourceDirectory>
+            <!-- All under the module's folder. So the parent alone checks every module, and resolves none. -->
+            <sourceDirectories>${project.basedir}</sourceDirectories>
+            <includes>**/src/**/*.java</includes>
           </configuration>
           <dependencies>
             <dependency>
@@ -68,5 +104,92 @@
         </plugin>
       </plugins>
     </pluginManagement>
+    <plugins>
+      <!-- Lists other people's jars in target/classpath, so that scripts and tests start a JVM without Maven. -->
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>list-jars</id>
+            <phase>process-classes</phase>
+            <goals>
+              <goal>build-classpath</goal>
+            </goals>
+            <configuration>
+              <includeScope>${classpath.include}</includeScope>
+              <excludeScope>${classpath.exclude}</excludeScope>
+              <excludeGroupIds>nd4jrs</excludeGroupIds>
+              <outputFile>${project.build.directory}/classpath</outputFile>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
   </build>
+
+  <profiles>
+    <!-- These fetch a great deal that the main build does without. -->
+    <profile>
+      <id>models</id>
+      <modules>
+        <module>models</module>
+      </modules>
+    </profile>
+    <profile>
+      <id>spark</id>
+      <modules>
+        <module>spark</module>
+      </modules>
+    </profile>
+    <profile>
+      <id>words</id>
+      <modules>
+        <module>words</module>
+      </modules>
+    </profile>
+
+    <!-- These two can be compiled as they are. To be packed, they need the natives that scripts/release builds. -->
+    <profile>
+      <id>quickstart</id>
+      <modules>
+        <module>platform</module>
+        <module>quickstart</module>
+      </modules>
+    </profile>
+    <profile>
+      <id>release</id>
+      <modules>
+        <module>platform</module>
+      </modules>
+      <build>
+        <plugins>
+          <!-- Writes the version, and the platforms that were built, into the poms that are published. -->
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>flatten-maven-plugin</artifactId>
+            <version>1.6.0</version>
+            <configuration>
+              <outputDirectory>${project.build.directory}</outputDirectory>
+              <updatePomFile>true</updatePomFile>
+              <flattenMode>resolveCiFriendliesOnly</flattenMode>
+              <pomElements>
+                <properties>resolve</properties>
+                <dependencies>keep</dependencies>
+                <profiles>keep</profiles>
+                <build>remove</build>
+              </pomElements>
+            </configuration>
+            <executions>
+              <execution>
+                <phase>process-resources</phase>
+                <goals>
+                  <goal>flatten</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -4,7 +4,7 @@
   <parent>
     <groupId>nd4jrs</groupId>
     <artifactId>nd4j-cuda-rs-parent</artifactId>
-    <version>0.1.0</version>
+    <version>${revision}</version>
   </parent>
 
   <artifactId>nd4j-cuda-rs</artifactId>
@@ -15,19 +15,13 @@
   </properties>
 
   <dependencies>
-    <!--
-      These two are wanted for their classes alone. Their own dependencies are the stock natives, under classifiers that
-      exist for few platforms, so those that we need are listed here.
-    -->
+    <!-- These two are wanted for their classes alone. Their own dependencies are the stock natives. -->
     <dependency>
       <groupId>org.nd4j</groupId>
       <artifactId>nd4j-cuda-11.6</artifactId>
       <version>${nd4j.version}</version>
       <exclusions>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
+        <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
       </exclusions>
     </dependency>
     <dependency>
@@ -35,10 +29,7 @@
       <artifactId>nd4j-cuda-11.6-preset</artifactId>
       <version>${nd4j.version}</version>
       <exclusions>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
+        <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
       </exclusions>
     </dependency>
     <dependency>
@@ -66,7 +57,37 @@
   </dependencies>
 
   <build>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+        <filtering>true</filtering>
+      </resource>
+    </resources>
     <plugins>
+      <plugin>
+        <artifactId>maven-resources-plugin</artifactId>
+        <executions>
+          <!-- Under these names, deeplearning4j-cuda can neither hide our layer helpers nor displace them in shading. -->
+          <execution>
+            <id>copy-layer-helpers</id>
+            <phase>process-classes</phase>
+            <goals>
+              <goal>copy-resources</goal>
+            </goals>
+            <configuration>
+              <outputDirectory>${project.build.outputDirectory}/META-INF/nd4jrs</outputDirectory>
+              <resources>
+                <resource>
+                  <directory>${project.build.outputDirectory}</directory>
+                  <includes>
+                    <include>org/deeplearning4j/**/Cudnn*Helper.class</include>
+                  </includes>
+                </resource>
+              </resources>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <configuration>
@@ -74,9 +95,74 @@
             <manifest>
               <mainClass>nd4jrs.Doctor</mainClass>
             </manifest>
+            <manifestEntries>
+              <Enable-Native-Access>ALL-UNNAMED</Enable-Native-Access>
+            </manifestEntries>
           </archive>
         </configuration>
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>release</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <!-- A jar of natives for each platform that has been built. -->
+          <plugin>
+            <artifactId>maven-jar-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>linux-x86_64</id>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+                <configuration>
+                  <classifier>linux-x86_64</classifier>
+                  <classesDirectory>${natives.folder}/linux-x86_64</classesDirectory>
+                  <skipIfEmpty>true</skipIfEmpty>
+                  <archive combine.self="override"/>
+                </configuration>
+              </execution>
+              <execution>
+                <id>linux-arm64</id>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+                <configuration>
+                  <classifier>linux-arm64</classifier>
+                  <classesDirectory>${natives.folder}/linux-arm64</classesDirectory>
+                  <skipIfEmpty>true</skipIfEmpty>
+                  <archive combine.self="override"/>
+                </configuration>
+              </execution>
+              <execution>
+                <id>windows-x86_64</id>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+                <configuration>
+                  <classifier>windows-x86_64</classifier>
+                  <classesDirectory>${natives.folder}/windows-x86_64</classesDirectory>
+                  <skipIfEmpty>true</skipIfEmpty>
+                  <archive combine.self="override"/>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

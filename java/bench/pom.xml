@@ -4,7 +4,7 @@
   <parent>
     <groupId>nd4jrs</groupId>
     <artifactId>nd4j-cuda-rs-parent</artifactId>
-    <version>0.1.0</version>
+    <version>${revision}</version>
   </parent>
 
   <artifactId>nd4j-cuda-rs-bench</artifactId>

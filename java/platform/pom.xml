@@ -4,16 +4,29 @@
   <parent>
     <groupId>nd4jrs</groupId>
     <artifactId>nd4j-cuda-rs-parent</artifactId>
-    <version>0.1.0</version>
+    <version>${revision}</version>
   </parent>
 
-  <artifactId>nd4j-cuda-rs-platform</artifactId>
-  <description>nd4j-cuda-rs with its natives for every platform, or for the one in -Djavacpp.platform</description>
+  <artifactId>nd4j-cuda-rs-platform-parent</artifactId>
+  <packaging>pom</packaging>
+  <description>The natives of nd4j-cuda-rs for every platform, or for the one in -Djavacpp.platform</description>
+
+  <modules>
+    <module>beta7</module>
+    <module>m1</module>
+    <module>m1.1</module>
+    <module>m2</module>
+    <module>m2.1</module>
+  </modules>
 
   <properties>
-    <natives.linux-x86_64>linux-x86_64</natives.linux-x86_64>
-    <natives.linux-arm64>linux-arm64</natives.linux-arm64>
-    <natives.windows-x86_64>windows-x86_64</natives.windows-x86_64>
+    <!-- A release that lacks a platform sets its property here to one that it has. -->
+    <built.linux-x86_64>linux-x86_64</built.linux-x86_64>
+    <built.linux-arm64>linux-arm64</built.linux-arm64>
+    <built.windows-x86_64>windows-x86_64</built.windows-x86_64>
+    <natives.linux-x86_64>${built.linux-x86_64}</natives.linux-x86_64>
+    <natives.linux-arm64>${built.linux-arm64}</natives.linux-arm64>
+    <natives.windows-x86_64>${built.windows-x86_64}</natives.windows-x86_64>
   </properties>
 
   <dependencies>
@@ -21,12 +34,10 @@
       <groupId>nd4jrs</groupId>
       <artifactId>nd4j-cuda-rs</artifactId>
       <version>${project.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>nd4jrs</groupId>
-      <artifactId>nd4j-cuda-rs</artifactId>
-      <version>${project.version}</version>
       <classifier>${natives.linux-x86_64}</classifier>
+      <exclusions>
+        <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>org.bytedeco</groupId>
@@ -39,6 +50,9 @@
       <artifactId>nd4j-cuda-rs</artifactId>
       <version>${project.version}</version>
       <classifier>${natives.linux-arm64}</classifier>
+      <exclusions>
+        <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>org.bytedeco</groupId>
@@ -51,6 +65,9 @@
       <artifactId>nd4j-cuda-rs</artifactId>
       <version>${project.version}</version>
       <classifier>${natives.windows-x86_64}</classifier>
+      <exclusions>
+        <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>org.bytedeco</groupId>

@@ -15,6 +15,8 @@ prepare() {
     libraries=$root/classes/examples:$root/classes/bench:$(jars "$root/jars/runtime" "$root/jars/added")
 }
 
+build_modules() { die "a bundle has no CPU backend"; }
+
 prepare_tests() { tests=$root/classes/tests:$(jars "$root/jars/junit"); }
 
 digits() { echo "$root/data/mnist_5k.csv.gz"; }

@@ -2,7 +2,6 @@
 # Builds for each platform that a release has.
 # shellcheck disable=SC2034  # No one command uses all that is set here.
 
-platforms=(linux-x86_64 linux-arm64 windows-x86_64)
 oldest_glibc=2.17
 
 # Prints Rust's name for a platform.

@@ -8,7 +8,7 @@ lint() (
     say "Linting"
     cargo fmt --all --check
     cargo clippy --quiet --workspace --all-targets -- -D warnings
-    maven checkstyle:check
+    maven --non-recursive checkstyle:check
     # A library is checked as part of each command that sources it, where its variables are set and used.
     find scripts .ci -type f -executable -exec "$tools/shellcheck" --external-sources --check-sourced {} +
     "$tools/ruff" format --quiet --check

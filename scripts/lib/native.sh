@@ -2,6 +2,8 @@
 # The native build, and the choice between a GPU and the emulator.
 # shellcheck disable=SC2034  # No one command uses all that is set here.
 
+platforms=(linux-x86_64 linux-arm64 windows-x86_64)
+
 # The packages that users get.
 shipped=(nd4j-cuda-rs stand-in-empty stand-in-loader nd4j-rs-doctor)
 

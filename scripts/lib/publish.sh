@@ -1,25 +1,28 @@
 # shellcheck shell=bash
 # Turns what has been built into a Maven repository.
 
-# start_artifacts FOLDER: fills a fresh folder with the jars that all platforms share.
-start_artifacts() {
-    local empty=$1/empty
-    rm -rf "$1"
-    mkdir -p "$empty"
-    pack_classes backend
+published=backend$(printf ',platform/%s' beta7 m1 m1.1 m2 m2.1)
+
+# publish FOLDER REPOSITORY PLATFORM...: has Maven pack and deploy everything that users get. The folder holds one for
+# each platform, which lay_out has arranged.
+publish() {
+    local folder=$1 repository platform absent=()
+    repository=$(realpath -m "$2")
+    for platform in "${platforms[@]}"; do
+        if [[ " ${*:3} " == *" $platform "* ]]; then
+            install -Dm644 "$root/LICENSE" "$folder/$platform/META-INF/LICENSE"
+        else
+            absent+=("-Dbuilt.$platform=$3")
+        fi
+    done
+    rm -rf "$root"/java/backend/target "$root"/java/*/target/built
+    maven -P release --projects "$published" --also-make deploy -Dmaven.install.skip -DdeployAtEnd \
+        "-Dnatives.folder=$folder" "${absent[@]}" -Daether.checksums.algorithms=SHA-256,SHA-1,MD5 \
+        "-DaltDeploymentRepository=nd4j-cuda-rs::$(file_url "$repository")"
     [[ -e $classes_jar ]] || die "Cargo.toml is at version $version, but java/pom.xml is not"
-    cp "$classes_jar" "$1"
-    pack_folder "$root/java/backend/src/main/java" "$1/nd4j-cuda-rs-$version-sources.jar"
-    # A jar, although empty, so that users need not give the dependency a type.
-    pack_folder "$empty" "$1/nd4j-cuda-rs-platform-$version.jar"
-    rmdir "$empty"
 }
 
-# add_natives FOLDER PLATFORM NATIVES: packs a platform's jar, from a folder that lay_out has arranged.
-add_natives() {
-    install -Dm644 "$root/LICENSE" "$3/META-INF/LICENSE"
-    pack_folder "$3" "$1/nd4j-cuda-rs-$version-$2.jar"
-}
+file_url() { python3 -c 'import pathlib, sys; print(pathlib.Path(sys.argv[1]).as_uri())' "$1"; }
 
 # private_repository FOLDER: makes a local repository for Maven that shares all but our artifacts with the user's, so
 # that nothing is fetched twice and no copy of ours is found or left behind.
@@ -29,18 +32,15 @@ private_repository() {
     find ~/.m2/repository -mindepth 1 -maxdepth 1 ! -name nd4jrs -exec ln -st "$1" {} +
 }
 
-# check_resolves REPOSITORY SCRATCH: has Maven fetch all that a user's one dependency would, other people's jars too.
+# check_resolves REPOSITORY SCRATCH: has Maven fetch all that each of the users' dependencies would, others' jars too.
 check_resolves() {
+    local artifact
     private_repository "$2"
-    (cd "$2" && MAVEN_OPTS="${quick_jvm[*]} ${MAVEN_OPTS:-}" mvn --batch-mode --quiet "-Dmaven.repo.local=$2" \
-        org.apache.maven.plugins:maven-dependency-plugin:3.8.1:get "-DremoteRepositories=file://${1// /%20}" \
-        "-Dartifact=nd4jrs:nd4j-cuda-rs-platform:$version" 2>&1 | sed 's/\x1b\[0m//g' >&2) ||
-        die "a pom names an artifact that cannot be fetched"
+    for artifact in nd4j-cuda-rs-platform{,-beta7,-m1,-m1.1,-m2}; do
+        (cd "$2" && MAVEN_OPTS="${quick_jvm[*]} ${MAVEN_OPTS:-}" mvn --batch-mode --quiet "-Dmaven.repo.local=$2" \
+            org.apache.maven.plugins:maven-dependency-plugin:3.8.1:get "-DremoteRepositories=$(file_url "$1")" \
+            "-Dartifact=nd4jrs:$artifact:$version" 2>&1 | sed 's/\x1b\[0m//g' >&2) ||
+            die "$artifact names an artifact that cannot be fetched"
+    done
     rm -rf "$2"
-}
-
-# publish FOLDER REPOSITORY PLATFORM...
-publish() {
-    python3 "$root/scripts/repository.py" --poms "$root"/java/{,backend/,platform/}pom.xml --jars "$1" --into "$2" \
-        --platforms "${@:3}"
 }

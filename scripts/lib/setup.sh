@@ -27,21 +27,20 @@ need_toolchain() {
     need "${CXX:-c++}" "a C++ compiler"
 }
 
-# prepare debug|release: builds, picks the device, and sets the classpaths $product (ours) and $libraries (the rest).
+# prepare debug|release [MODULE]: builds, picks the device, and sets the classpaths $product (ours) and $libraries (the
+# rest). Naming a module that will be needed anyway saves a start of Maven.
 prepare() {
     need_toolchain
     build_natives "$1"
-    resolve_dependencies
-    compile backend "$root/java/backend/src/main" "$(jars runtime)"
-    compile examples "$root/java/examples/src/main" "$classes/backend:$(jars runtime)"
-    compile bench "$root/java/bench/src/main" "$classes/backend:$classes/examples:$(jars runtime)"
-    product=$classes/backend:$natives
-    libraries=$classes/examples:$classes/bench:$(jars runtime)
+    build_java "${2:-bench}"
+    product=$(classes backend):$natives
+    libraries=$(classes examples):$(classes bench):$(jars bench)
 }
 
-# After prepare: sets the classpaths $tests and $cpu_backend.
+# After prepare: sets the classpath $tests, and $cpu_backend, the file that has the classpath of ND4J's CPU backend.
 prepare_tests() {
-    compile tests "$root/java/tests/src/test" "$classes/backend:$libraries:$(jars junit)"
-    tests=$classes/tests:$(jars junit)
-    cpu_backend=$(jars cpu)
+    build_java tests
+    build_modules oracle
+    tests=$root/java/tests/target/test-classes:$(jars tests)
+    cpu_backend=$root/java/oracle/target/classpath
 }

@@ -16,7 +16,8 @@ import org.junit.platform.launcher.core.LauncherFactory;
 
 /** Runs the tests whose names match a pattern, with no build tool, and prints little besides the failures. */
 public final class TestMain {
-    private static Pattern selection = Pattern.compile("");
+    private static Pattern selection =
+            Pattern.compile(System.getProperty(TestSetup.PREFIX + "only", ""), Pattern.CASE_INSENSITIVE);
 
     private TestMain() {}
 

@@ -2,11 +2,12 @@ package nd4jrs.support;
 
 import java.io.File;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 
-/** Where things are, as the test script tells it in system properties. */
+/** Where things are, as the test script or Maven tells it in system properties. */
 public final class TestSetup {
     /** The tag of tests that need the emulator. They are left out where there is none, as in the bundle. */
     public static final String EMULATOR = "emulator";
@@ -38,12 +39,12 @@ public final class TestSetup {
 
     /** The classpath entries of the CPU backend. */
     public static List<String> cpuBackend() {
-        return entries(get(CPU_BACKEND));
+        return listedIn(Path.of(get(CPU_BACKEND)));
     }
 
-    /** The classpath entries of a pom in {@code java/tests/versions}. */
-    public static List<String> version(String name) throws IOException {
-        return entries(Files.readString(Path.of(get(VERSIONS), name)));
+    /** The classpath entries of a module in {@code java/versions}. */
+    public static List<String> version(String name) {
+        return listedIn(Path.of(get(VERSIONS), name, "target", "classpath"));
     }
 
     /** The folder of all that was built or fetched for Windows. */
@@ -56,6 +57,14 @@ public final class TestSetup {
         return has("product") ? entries(get("product")) : List.of();
     }
 
+    private static List<String> listedIn(Path file) {
+        try {
+            return entries(Files.readString(file));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
     static List<String> entries(String classpath) {
         return List.of(classpath.split(File.pathSeparator));
     }
@@ -66,7 +75,7 @@ public final class TestSetup {
 
     static String get(String name) {
         if (!has(name)) {
-            throw new IllegalStateException(PREFIX + name + " is not set: run the tests with scripts/test");
+            throw new IllegalStateException(PREFIX + name + " is not set: run the tests with scripts/test or mvn");
         }
         return System.getProperty(PREFIX + name);
     }

@@ -1,0 +1,29 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>nd4jrs</groupId>
+    <artifactId>nd4j-cuda-rs-versions</artifactId>
+    <version>${revision}</version>
+  </parent>
+
+  <artifactId>nd4j-cuda-rs-versions-cuda-11.4</artifactId>
+  <packaging>pom</packaging>
+  <description>1.0.0-M2.1 with nd4j-cuda-11.4</description>
+
+  <properties>
+    <cuda.version>11.4</cuda.version>
+    <bindings.version>11.4-8.2-1.5.6</bindings.version>
+  </properties>
+
+  <dependencies>
+    <dependency>
+      <groupId>org.nd4j</groupId>
+      <artifactId>nd4j-cuda-${cuda.version}-preset</artifactId>
+      <version>${nd4j.cuda.version}</version>
+      <exclusions>
+        <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+      </exclusions>
+    </dependency>
+  </dependencies>
+</project>
