@@ -6,6 +6,7 @@ mod cuda_runtime;
 mod cusolver;
 mod custom_ops;
 mod devices;
+mod entries;
 mod environment;
 mod extension;
 mod generators;
@@ -50,6 +51,6 @@ pub static CLASSES: &[(&str, &[&[Native]])] = &[
     ("org/bytedeco/cuda/global/cusolver", &[cusolver::NATIVES, cusolver::SINGLE, cusolver::DOUBLE]),
     ("nd4jrs/RustCudaArrayFactory", &[npy::ARRAY_FACTORY]),
     ("nd4jrs/BufferFactory", &[buffers::FACTORY]),
-    ("nd4jrs/PackedCall", &[packed::NATIVES]),
+    ("nd4jrs/exec/PackedCall", &[packed::NATIVES]),
     ("nd4jrs/Native", &[extension::NATIVES]),
 ];

@@ -1,13 +1,14 @@
-//! `nd4jrs.PackedCall`: an op and all its operands in one call. That class describes the format.
+//! `nd4jrs.exec.PackedCall`: an op and all its operands in one call. That class describes the format.
 
 use std::cell::Cell;
 
 use smallvec::SmallVec;
 
 use super::custom_ops::{output_shapes, run, written};
+use super::entries::{self, Operands};
 use super::generators::Random;
 use crate::array::shape_info::{self, ShapeInfo};
-use crate::array::{DType, Tensor};
+use crate::array::{DType, Scalar, Tensor};
 use crate::compute::random::Generator;
 use crate::error::{Error, Result};
 use crate::jni::arrays::operand;
@@ -15,16 +16,17 @@ use crate::jni::declare::natives;
 use crate::jni::handle::Handle;
 use crate::jni::marshal::LongArray;
 use crate::ops::framework::{Call, catalogue};
-use crate::ops::legacy::binary::{BROADCAST, PAIRWISE, PAIRWISE_BOOL, Pairing, SCALAR, SCALAR_BOOL};
-use crate::ops::legacy::reductions::{REDUCE_FLOAT, REDUCE_SAME};
-use crate::ops::legacy::transforms::{ANY, BOOL, FLOAT, SAME, STRICT};
 use crate::settings;
 
 natives! { NATIVES:
     Exception {
         fn isSynchronous() -> bool = Ok(settings::get()?.sync);
-        fn runLegacy(entry: i32, number: i32, words: LongArray, length: i32) =
-            words.with_first(length, |words| run_legacy(entry as usize, number, Words(words)));
+        fn findEntry(name: String) -> i32 = entries::find(&name);
+        fn runEntry(entry: i32, number: i32, generator: i64, words: LongArray, length: i32) = {
+            // SAFETY: Java passes the handle of a generator, or 0.
+            let random = unsafe { Random::at(generator as u64) }?;
+            words.with_first(length, |words| run_entry(entry, number, random, Words(words)))
+        };
         fn runCustom(hash: i64, in_place: bool, generator: i64, words: LongArray, length: i32) -> bool = {
             // SAFETY: Java passes the handle of the thread's generator.
             let random = unsafe { Random::at(generator as u64) }?;
@@ -65,21 +67,16 @@ impl<'a> Words<'a> {
     }
 }
 
-/// `entry` is the position of a constant in `PackedCall.Entry`.
-fn run_legacy(entry: usize, number: i32, mut words: Words) -> Result<()> {
+fn run_entry(entry: i32, number: i32, random: Random, mut words: Words) -> Result<()> {
     let mut arrays = Arrays::new();
     words.arrays(&mut arrays)?;
-    match (entry, &arrays[..]) {
-        (0..=4, [x, z]) => [&STRICT, &SAME, &ANY, &FLOAT, &BOOL][entry].transform(number, x, &[], z),
-        (5 | 6, [x, y, z]) => [&PAIRWISE, &PAIRWISE_BOOL][entry - 5].combine(number, [x, y, z], Pairing::Elements, &[]),
-        (7 | 8, [x, y, z]) => [&SCALAR, &SCALAR_BOOL][entry - 7].combine(number, [x, y, z], Pairing::Scalar, &[]),
-        (9, [x, y, z, axes]) => SCALAR.combine(number, [x, y, z], Pairing::ScalarAlong(axes), &[]),
-        (10, [x, y, z, axes]) => BROADCAST.combine(number, [x, y, z], Pairing::Along(axes), &[]),
-        (11 | 12, [x, z, axes @ ..]) => {
-            [&REDUCE_SAME, &REDUCE_FLOAT][entry - 11].reduce(number, x, axes.first(), &[], z)
-        }
-        _ => Err(malformed()),
-    }
+    let dtype = DType::from_code(words.word()? as i32)?;
+    let round = |&word: &i64| {
+        let value = if dtype.is_float() { Scalar::Real(f64::from_bits(word as u64)) } else { Scalar::Signed(word) };
+        Scalar::decode(dtype, &value.bits(dtype).to_le_bytes())
+    };
+    let extras: SmallVec<[_; 4]> = words.list()?.iter().map(round).collect();
+    entries::run(entry, &Operands { number, arrays: &arrays, extras: &extras, random })
 }
 
 /// Lends `body` the call that the words describe.

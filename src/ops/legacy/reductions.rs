@@ -75,7 +75,7 @@ table!(SUMMARY_STATS "summary_stats": Body {
     1 StandardDeviation => |call| call.fold(Reduce::variance(call.unbiased).root());
 });
 
-type Body = fn(&Reduction) -> Result<()>;
+pub type Body = fn(&Reduction) -> Result<()>;
 
 pub struct Reduction<'a> {
     pub x: &'a Tensor,

@@ -11,6 +11,7 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.DynamicCustomOp;
 import org.nd4j.linalg.api.ops.OpContext;
 import org.nd4j.linalg.factory.Nd4j;
+import org.nd4j.linalg.jcublas.ops.executioner.CudaOpContext;
 import org.nd4j.nativeblas.NativeOpsHolder;
 
 /** The jar's op contexts stay in Java, and still serve whatever the stock ones do. */
@@ -26,6 +27,15 @@ final class ContextsTest {
         assertEquals(0, NativeOpsHolder.getInstance().getDeviceNativeOps()
                 .execCustomOp2(null, hash, context.contextPointer()));
         assertArrayEquals(new float[] {3, 7}, sums.toFloatVector());
+    }
+
+    @Test
+    void aStockContextTakesAnEmptyOutput() {
+        INDArray[] arrays = {Nd4j.empty(FLOAT)};
+        OpContext context = new CudaOpContext();
+        context.setInputArrays(arrays);
+        context.setOutputArrays(arrays);
+        assertTrue(Nd4j.exec(new DynamicCustomOp("identity", arrays, arrays), context)[0].isEmpty());
     }
 
     @Test

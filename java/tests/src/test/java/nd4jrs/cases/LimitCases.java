@@ -1,6 +1,5 @@
 package nd4jrs.cases;
 
-import static nd4jrs.harness.Family.BROADCAST_BOOL;
 import static nd4jrs.harness.Family.RANDOM;
 import static nd4jrs.harness.Input.empty;
 import static nd4jrs.harness.Input.indices;
@@ -27,7 +26,8 @@ final class LimitCases extends Cases {
         op("softmax").in(empty(HUGE, 0)).fails("has a size above " + LONGEST);
         op("resize_bilinear").in(empty(0, 2, 2, 1)).ints(HUGE, 2).fails("has a size above " + LONGEST);
         op("lu").in(empty(LONGEST, LONGEST, 0, 0)).fails("is empty, but has over");
-        legacy(BROADCAST_BOOL, 0, "EqualTo").in(empty(HUGE, 0), empty(0)).along(1).fails("sub-arrays");
+        call("the offsets of empty rows", in -> Nd4j.create(Nd4j.getExecutioner()
+                .tadShapeInfoAndOffsets(in[0], new int[] {1}).getTadOffsets())).in(empty(HUGE, 0)).fails("sub-arrays");
 
         call("the shape of a huge triangle", in -> Nd4j.createFromArray(Nd4j.getExecutioner()
                 .calculateOutputShape(DynamicCustomOp.builder("tri").addIntegerArguments(HUGE).build()).get(0)

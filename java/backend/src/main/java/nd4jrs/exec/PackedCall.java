@@ -1,8 +1,9 @@
-package nd4jrs;
+package nd4jrs.exec;
 
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import nd4jrs.compat.Reachability;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.CustomOp;
@@ -23,18 +24,6 @@ import org.nd4j.shade.guava.primitives.Longs;
  * {@code src/jni/natives/packed.rs} reads them.
  */
 final class PackedCall {
-    /** The ways to run a legacy op, with the arrays that each takes. The native side has the same list. */
-    enum Entry {
-        /** x and z, as for the next four. */
-        TRANSFORM_STRICT, TRANSFORM_SAME, TRANSFORM_ANY, TRANSFORM_FLOAT, TRANSFORM_BOOL,
-        /** x, y and z, as for the next three. */
-        PAIRWISE, PAIRWISE_BOOL, SCALAR, SCALAR_BOOL,
-        /** x, y, z and the axes, as for the next one. */
-        SCALAR_ALONG, BROADCAST,
-        /** x, z and perhaps the axes, as for the next one. */
-        REDUCE_SAME, REDUCE_FLOAT
-    }
-
     private static final ThreadLocal<PackedCall> OWN = ThreadLocal.withInitial(PackedCall::new);
 
     private long[] words = new long[128];
@@ -45,7 +34,10 @@ final class PackedCall {
     /** Whether {@code ND4J_RS_SYNC} is set. */
     static native boolean isSynchronous();
 
-    private static native void runLegacy(int entry, int number, long[] words, int length);
+    /** Returns the number that {@link #runEntry} knows an entry by. */
+    static native int findEntry(String name);
+
+    private static native void runEntry(int entry, int number, long generator, long[] words, int length);
 
     /** Returns whether the op moved an output's memory, as one that grows its buffer does. */
     private static native boolean runCustom(long hash, boolean inPlace, long generator, long[] words, int length);
@@ -53,30 +45,46 @@ final class PackedCall {
     /** Returns the outputs' shape infos, one after another. */
     private static native long[] findShapes(long hash, long[] words, int length);
 
-    /** The caller must keep the arrays reachable until this returns. */
-    static void legacy(Entry entry, int number, INDArray... arrays) {
+    /**
+     * Runs an op that is not a custom one.
+     *
+     * @param number the op's number in its family
+     * @param generator the handle of a random op's generator, which the caller keeps reachable
+     * @param extras the op's extra arguments, or null. What is not a number counts as 0.
+     * @param extrasType the type that those are rounded to
+     * @param arrays the entry's arrays. Those that are null are left out.
+     */
+    static void run(Entry entry, int number, long generator, Object[] extras, DataType extrasType, INDArray... arrays) {
         PackedCall call = start();
         call.putArrays(Arrays.asList(arrays));
-        runLegacy(entry.ordinal(), number, call.words, call.length);
+        call.putExtras(extras, extrasType);
+        runEntry(entry.index, number, generator, call.words, call.length);
+        Reachability.fence(arrays);
     }
 
-    /** A custom op's operands, to be used before this thread packs anything else. The caller keeps them reachable. */
-    static PackedCall of(CustomOp op, List<INDArray> outputs) {
-        return start().putOperands(op.inputArguments(), outputs)
-                .putArguments(op.iArgs(), op.tArgs(), op.bArgs(), Arrays.asList(op.dArgs()));
-    }
-
-    /** The same from a context. */
-    static PackedCall of(OpContext context, List<INDArray> outputs) {
+    /**
+     * A custom op's operands, from its context if it has one. They must be used before this thread packs anything
+     * else, and the caller keeps them reachable.
+     */
+    static PackedCall of(CustomOp op, OpContext context, List<INDArray> outputs) {
+        if (context == null) {
+            return start().putOperands(op.inputArguments(), outputs)
+                    .putArguments(op.iArgs(), op.tArgs(), op.bArgs(), Arrays.asList(op.dArgs()));
+        }
         return start().putOperands(context.getInputArrays(), outputs).putArguments(
                 Longs.toArray(context.getIArguments()), Doubles.toArray(context.getTArguments()),
                 Booleans.toArray(context.getBArguments()), context.getDArguments());
     }
 
+    /** A stock buffer remembers its host address, which changes when an op grows it. */
+    static void refreshHostAddresses(List<INDArray> outputs) {
+        outputs.stream().filter(output -> !output.isEmpty())
+                .forEach(output -> bufferOf(output).actualizePointerAndIndexer());
+    }
+
     void run(long hash, boolean inPlace, long generator, List<INDArray> outputs) {
         if (runCustom(hash, inPlace, generator, words, length)) {
-            outputs.stream().filter(output -> !output.isEmpty())
-                    .forEach(output -> bufferOf(output).actualizePointerAndIndexer());
+            refreshHostAddresses(outputs);
         }
     }
 
@@ -103,10 +111,23 @@ final class PackedCall {
     }
 
     private void putArrays(List<INDArray> arrays) {
-        put(arrays.size());
+        int count = length;
+        put(0);
         for (INDArray array : arrays) {
-            put(array.isEmpty() ? 0 : bufferOf(array).getOpaqueDataBuffer().address());
-            putAll(array.shapeInfoJava());
+            if (array != null) {
+                words[count]++;
+                put(array.isEmpty() ? 0 : bufferOf(array).getOpaqueDataBuffer().address());
+                putAll(array.shapeInfoJava());
+            }
+        }
+    }
+
+    private void putExtras(Object[] extras, DataType type) {
+        put(type.toInt());
+        put(extras == null ? 0 : extras.length);
+        for (int i = 0; extras != null && i < extras.length; i++) {
+            Number value = extras[i] instanceof Number ? (Number) extras[i] : 0;
+            put(Shape.isR(type) ? Double.doubleToRawLongBits(value.doubleValue()) : value.longValue());
         }
     }
 

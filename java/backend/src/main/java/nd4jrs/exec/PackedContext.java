@@ -1,4 +1,4 @@
-package nd4jrs;
+package nd4jrs.exec;
 
 import java.util.Arrays;
 import java.util.List;

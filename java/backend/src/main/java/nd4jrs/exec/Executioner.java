@@ -1,0 +1,183 @@
+package nd4jrs.exec;
+
+import java.util.Collections;
+import java.util.List;
+import nd4jrs.compat.Reachability;
+import org.nd4j.jita.conf.CudaEnvironment;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.api.ops.BroadcastOp;
+import org.nd4j.linalg.api.ops.CustomOp;
+import org.nd4j.linalg.api.ops.IndexAccumulation;
+import org.nd4j.linalg.api.ops.Op;
+import org.nd4j.linalg.api.ops.OpContext;
+import org.nd4j.linalg.api.ops.RandomOp;
+import org.nd4j.linalg.api.ops.ReduceOp;
+import org.nd4j.linalg.api.ops.ScalarOp;
+import org.nd4j.linalg.api.ops.TransformOp;
+import org.nd4j.linalg.api.rng.Random;
+import org.nd4j.linalg.api.shape.LongShapeDescriptor;
+import org.nd4j.linalg.exception.ND4JIllegalStateException;
+import org.nd4j.linalg.exception.ND4JOpProfilerException;
+import org.nd4j.linalg.factory.Nd4j;
+import org.nd4j.linalg.jcublas.ops.executioner.CudaExecutioner;
+import org.nd4j.linalg.jcublas.rng.CudaNativeRandom;
+
+/**
+ * Runs every op with one {@link PackedCall}.
+ *
+ * <p>ND4J has a dozen ways to run an op. They all end in {@link #runLegacy} or {@link #runCustom}, before anything is
+ * read from the op. A context, where there is one, holds the arrays and arguments in the op's place.
+ */
+public class Executioner extends CudaExecutioner {
+    private final boolean synchronous = PackedCall.isSynchronous();
+
+    /** One stream orders everything, so there is nothing to wait for. */
+    @Override
+    public void commit() {
+        if (synchronous) {
+            super.commit();
+        }
+    }
+
+    @Override
+    public OpContext buildContext() {
+        return new PackedContext();
+    }
+
+    @Override
+    public INDArray exec(Op op, OpContext context) {
+        return runLegacy(op, context, null);
+    }
+
+    @Override
+    public INDArray exec(ScalarOp op) {
+        return runLegacy(op, null, null);
+    }
+
+    @Override
+    public INDArray exec(BroadcastOp op) {
+        return runLegacy(op, null, null);
+    }
+
+    @Override
+    public INDArray exec(ReduceOp op) {
+        return runLegacy(op, null, null);
+    }
+
+    @Override
+    public INDArray exec(IndexAccumulation op) {
+        return runLegacy(op, null, null);
+    }
+
+    @Override
+    public INDArray exec(RandomOp op, OpContext context, Random random) {
+        return runLegacy(op, context, random);
+    }
+
+    @Override
+    public TransformOp execAndReturn(TransformOp op) {
+        runLegacy(op, null, null);
+        return op;
+    }
+
+    @Override
+    public INDArray[] exec(CustomOp op) {
+        if (op.numOutputArguments() == 0 && !op.isInplaceCall()) {
+            allocateOutputs(op);
+        }
+        try {
+            return runCustom(op, null);
+        } catch (ND4JOpProfilerException e) {
+            throw e;
+        } catch (RuntimeException e) {
+            throw new RuntimeException("Op [" + op.opName() + "] execution failed: " + e.getMessage(), e);
+        }
+    }
+
+    @Override
+    public INDArray[] exec(CustomOp op, OpContext context) {
+        return runCustom(op, context);
+    }
+
+    /** The stock method downloads each input, although few shapes depend on values. */
+    @Override
+    public List<LongShapeDescriptor> calculateOutputShape(CustomOp op, OpContext context) {
+        long hash = op.opHash();
+        List<INDArray> inputs = context == null ? op.inputArguments() : context.getInputArrays();
+        if (inputs.isEmpty() && op.getDescriptor().getNumInputs() >= 1) {
+            return Collections.emptyList();
+        }
+        if (inputs.stream().anyMatch(input -> !input.isEmpty() && input.data().wasClosed())) {
+            throw new IllegalStateException("an input of the op has been closed");
+        }
+        List<LongShapeDescriptor> shapes = PackedCall.of(op, context, Collections.emptyList()).outputShapes(hash);
+        Reachability.fence(inputs);
+        return shapes;
+    }
+
+    /** Returns the result. With no generator, a random op draws from the thread's. */
+    private INDArray runLegacy(Op op, OpContext context, Random random) {
+        checkForCompression(op);
+        long start = profilingConfigurableHookIn(op);
+        if (CudaEnvironment.getInstance().getConfiguration().isDebug()) {
+            lastOp.set(op.opName());
+        }
+        INDArray result = new LegacyCall(op, context).run(random, experimentalMode.get());
+        profilingConfigurableHookOut(op, context, start);
+        return result;
+    }
+
+    /** Returns the outputs. */
+    private INDArray[] runCustom(CustomOp op, OpContext context) {
+        long start = profilingConfigurableHookIn(op, context);
+        long hash = op.opHash();
+        List<INDArray> outputs = context == null ? op.outputArguments() : context.getOutputArrays();
+        if (context == null) {
+            runOnThreadsGenerator(op, hash, outputs);
+        } else if (context instanceof PackedContext && !((PackedContext) context).hasGaps()) {
+            PackedContext packed = (PackedContext) context;
+            PackedCall.of(op, context, outputs).run(hash, packed.isInPlace(), packed.generator(), outputs);
+        } else {
+            runOnNativeContext(hash, context, outputs);
+        }
+        profilingConfigurableHookOut(op, context, start);
+        Reachability.fence(op);
+        Reachability.fence(context);
+        return outputs.toArray(new INDArray[0]);
+    }
+
+    private static void runOnThreadsGenerator(CustomOp op, long hash, List<INDArray> outputs) {
+        Random random = Nd4j.getRandom();
+        boolean isOurs = random instanceof CudaNativeRandom;
+        Random generator = isOurs ? random : new CudaNativeRandom();
+        if (!isOurs) {
+            generator.setStates(random.rootState(), random.nodeState());
+        }
+        long handle = generator.getStatePointer().address();
+        PackedCall.of(op, null, outputs).run(hash, op.isInplaceCall(), handle, outputs);
+        if (!isOurs) {
+            random.setStates(generator.rootState(), generator.nodeState());
+        }
+        Reachability.fence(generator);
+    }
+
+    private static void runOnNativeContext(long hash, OpContext context, List<INDArray> outputs) {
+        int status = nativeOps.execCustomOp2(null, hash, context.contextPointer());
+        if (status != 0) {
+            throw new RuntimeException(nativeOps.lastErrorMessage());
+        }
+        PackedCall.refreshHostAddresses(outputs);
+    }
+
+    private void allocateOutputs(CustomOp op) {
+        try {
+            List<LongShapeDescriptor> shapes = calculateOutputShape(op);
+            if (shapes.isEmpty()) {
+                throw new ND4JIllegalStateException("it is not in place, and the shapes of its outputs are unknown");
+            }
+            shapes.forEach(shape -> op.addOutputArgument(Nd4j.create(shape, false)));
+        } catch (RuntimeException e) {
+            throw new ND4JIllegalStateException("Op [" + op.opName() + "] has no outputs: " + e.getMessage(), e);
+        }
+    }
+}

@@ -1,0 +1,240 @@
+package nd4jrs.exec;
+
+import java.util.Arrays;
+import nd4jrs.compat.Reachability;
+import org.bytedeco.javacpp.Pointer;
+import org.nd4j.linalg.api.buffer.DataType;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.api.ops.BaseReduceBoolOp;
+import org.nd4j.linalg.api.ops.BaseReduceOp;
+import org.nd4j.linalg.api.ops.BroadcastOp;
+import org.nd4j.linalg.api.ops.IndexAccumulation;
+import org.nd4j.linalg.api.ops.Op;
+import org.nd4j.linalg.api.ops.OpContext;
+import org.nd4j.linalg.api.ops.RandomOp;
+import org.nd4j.linalg.api.ops.ReduceOp;
+import org.nd4j.linalg.api.ops.ScalarOp;
+import org.nd4j.linalg.api.ops.TransformOp;
+import org.nd4j.linalg.api.ops.impl.summarystats.Variance;
+import org.nd4j.linalg.api.ops.random.BaseRandomOp;
+import org.nd4j.linalg.api.rng.Random;
+import org.nd4j.linalg.api.shape.Shape;
+import org.nd4j.linalg.exception.ND4JIllegalStateException;
+import org.nd4j.linalg.factory.Nd4j;
+
+/** One run of a legacy op: chooses its {@link Entry}, and allocates its result if it has none. */
+final class LegacyCall {
+    private final Op op;
+    /** Null if the op holds its own arrays. */
+    private final OpContext context;
+    private final INDArray x;
+    private final INDArray y;
+    private INDArray z;
+
+    LegacyCall(Op op, OpContext context) {
+        this.op = op;
+        this.context = context;
+        x = context == null ? op.x() : context.getInputArray(0);
+        y = context == null ? op.y() : context.getInputArray(1);
+        z = context == null ? op.z() : context.getOutputArray(0);
+    }
+
+    /** Returns the result. */
+    INDArray run(Random random, boolean mayMixTypes) {
+        if (op instanceof RandomOp) {
+            draw(random == null ? Nd4j.getRandom() : random);
+        } else if (x == null) {
+            throw invalid("has no input");
+        } else if (op instanceof ScalarOp) {
+            combineWithScalar((ScalarOp) op);
+        } else if (op instanceof TransformOp) {
+            transform((TransformOp) op, mayMixTypes);
+        } else if (op instanceof ReduceOp) {
+            reduce((ReduceOp) op);
+        } else if (op instanceof BroadcastOp) {
+            broadcast((BroadcastOp) op);
+        } else if (op instanceof IndexAccumulation) {
+            findIndex((IndexAccumulation) op);
+        } else {
+            throw invalid("is of no kind that an executioner runs");
+        }
+        return z;
+    }
+
+    private void transform(TransformOp transform, boolean mayMixTypes) {
+        if (z == null) {
+            DataType type = context == null ? transform.resultType() : transform.resultType(context);
+            setResult(Nd4j.createUninitialized(type, x.shape()));
+        }
+        transform.validateDataTypes(context, mayMixTypes);
+        Op.Type type = transform.getOpType();
+        boolean isBoolean = type == Op.Type.TRANSFORM_BOOL || type == Op.Type.PAIRWISE_BOOL;
+        DataType extrasType = (isBoolean ? x : z).dataType();
+        if (y == null) {
+            call(entryOf(type), extrasType, x, z);
+        } else {
+            call(isBoolean ? Entry.PAIRWISE_BOOL : Entry.PAIRWISE, extrasType, x, y, z);
+        }
+    }
+
+    private void combineWithScalar(ScalarOp scalar) {
+        boolean isBoolean = scalar.getOpType() == Op.Type.SCALAR_BOOL;
+        if (z == null) {
+            setResult(isBoolean ? Nd4j.createUninitialized(DataType.BOOL, x.shape()) : x.ulike());
+        }
+        requireResultLength(x.length());
+        DataType extrasType = (isBoolean ? x : z).dataType();
+        if (scalar.dimensions() != null && y != null) {
+            call(isBoolean ? Entry.SCALAR_BOOL_ALONG : Entry.SCALAR_ALONG, extrasType, x, y, z, scalar.dimensions());
+        } else {
+            call(entryOf(scalar.getOpType()), extrasType, x, scalar.scalar(), z);
+        }
+    }
+
+    private void broadcast(BroadcastOp broadcast) {
+        INDArray axes = broadcast.dimensions();
+        if (axes == null) {
+            axes = Nd4j.createFromArray(broadcast.getDimension());
+        }
+        call(entryOf(broadcast.getOpType()), x.dataType(), x, y, z, axes);
+    }
+
+    @SuppressWarnings("deprecation") // Nothing replaces isComplexAccumulation.
+    private void reduce(ReduceOp reduce) {
+        if (reduce instanceof BaseReduceOp && ((BaseReduceOp) reduce).isEmptyReduce()) {
+            reduceNoAxes();
+            return;
+        }
+        // TensorFlow's importer leaves a reduction's axes in y.
+        boolean isPair = y != null && reduce.getOpType() == Op.Type.REDUCE3;
+        boolean isAllPairs = isPair && reduce.isComplexAccumulation();
+        int[] axes = axesIn(reduce.dimensions());
+        long[] shape = isAllPairs
+                ? new long[] {x.tensorsAlongDimension(axes), y.tensorsAlongDimension(axes)}
+                : Shape.reductionShape(x, axes, true, reduce.isKeepDims());
+        if (isPair && !isAllPairs) {
+            requireMatchingSubArrays(axes);
+        }
+        prepareReduced(context == null ? reduce.resultType() : reduce.resultType(context), shape);
+        reduce.validateDataTypes(context);
+
+        INDArray along = z.isScalar() && !isAllPairs ? null : reduce.dimensions();
+        if (reduce instanceof BaseReduceBoolOp && x.isEmpty() && Shape.wholeArrayDimension(axes)) {
+            z.assign(((BaseReduceBoolOp) reduce).emptyValue());
+        } else if (reduce instanceof Variance) {
+            Object[] isUnbiased = {((Variance) reduce).isBiasCorrected() ? 1 : 0};
+            PackedCall.run(Entry.SUMMARY_STATS, op.opNum(), 0, isUnbiased, DataType.BOOL, x, z, along);
+        } else if (isPair) {
+            call(isAllPairs ? Entry.REDUCE3_ALL : Entry.REDUCE3, z.dataType(), x, y, z, along);
+        } else {
+            Op.Type type = reduce.getOpType();
+            boolean keepsType = type == Op.Type.REDUCE_LONG || type == Op.Type.REDUCE_BOOL;
+            call(entryOf(type), (keepsType ? x : z).dataType(), x, z, along);
+        }
+    }
+
+    /** In TensorFlow, an empty list of axes means that nothing is reduced. */
+    private void reduceNoAxes() {
+        if (z == null) {
+            setResult(x.dup());
+        } else {
+            requireResultLength(x.length());
+            z.assign(x);
+        }
+    }
+
+    private void findIndex(IndexAccumulation search) {
+        int[] axes = axesIn(search.dimensions());
+        if (Arrays.stream(axes).anyMatch(axis -> axis < x.rank() && x.shape()[axis] == 0)) {
+            throw new IllegalArgumentException("Op [" + op.opName() + "] cannot find an index along an empty axis");
+        }
+        prepareReduced(DataType.INT64, Shape.reductionShape(x, axes, true, search.isKeepDims()));
+        if (!z.isEmpty()) {
+            call(Entry.INDEX_REDUCE, x.dataType(), x, z, z.isScalar() ? null : search.dimensions());
+        }
+    }
+
+    private void draw(Random random) {
+        Pointer generator = random.getStatePointer();
+        if (generator == null) {
+            throw new IllegalStateException("Op [" + op.opName() + "] needs one of the NativeRandom generators");
+        }
+        if (z == null) {
+            throw invalid("has no output");
+        }
+        boolean readsResult = x == null && y == null && op instanceof BaseRandomOp
+                && ((BaseRandomOp) op).isTripleArgRngOp();
+        INDArray[] arrays = readsResult ? new INDArray[] {z, z, z} : new INDArray[] {x, x == null ? null : y, z};
+        PackedCall.run(Entry.RANDOM, op.opNum(), generator.address(), op.extraArgs(), z.dataType(), arrays);
+        Reachability.fence(random);
+    }
+
+    private void call(Entry entry, DataType extrasType, INDArray... arrays) {
+        PackedCall.run(entry, op.opNum(), 0, op.extraArgs(), extrasType, arrays);
+    }
+
+    private int[] axesIn(INDArray dimensions) {
+        return Shape.normalizeAxis(x.rank(), dimensions == null ? null : dimensions.toIntVector());
+    }
+
+    /** Some constructors name the input as the result, which no reduction can mean. */
+    private void prepareReduced(DataType type, long[] shape) {
+        if (z == null || z == x) {
+            setResult(x.isEmpty() ? Nd4j.create(type, shape) : Nd4j.createUninitialized(type, shape, Nd4j.order()));
+        } else if (!x.isEmpty()) {
+            requireResultLength(Shape.lengthOf(shape));
+        }
+    }
+
+    private void requireMatchingSubArrays(int[] axes) {
+        if (x.isEmpty()) {
+            return;
+        }
+        long count = x.tensorsAlongDimension(axes);
+        boolean isMatch = x.length() == y.length()
+                ? count == 1 || count == y.tensorsAlongDimension(axes)
+                : x.length() == count * y.length();
+        if (!isMatch) {
+            throw invalid("cannot pair the shapes " + Arrays.toString(x.shape()) + " and " + Arrays.toString(y.shape())
+                    + " along the axes " + Arrays.toString(axes) + ": their sub-arrays' lengths should match");
+        }
+    }
+
+    private void requireResultLength(long length) {
+        if (z.length() != length) {
+            throw invalid("needs a result of length " + length + ", but its shape is " + Arrays.toString(z.shape()));
+        }
+    }
+
+    private void setResult(INDArray result) {
+        z = result;
+        if (context == null) {
+            op.setZ(result);
+        } else {
+            context.setOutputArray(0, result);
+        }
+    }
+
+    private Entry entryOf(Op.Type type) {
+        switch (type) {
+            case TRANSFORM_STRICT: return Entry.TRANSFORM_STRICT;
+            case TRANSFORM_SAME: return Entry.TRANSFORM_SAME;
+            case TRANSFORM_ANY: return Entry.TRANSFORM_ANY;
+            case TRANSFORM_FLOAT: return Entry.TRANSFORM_FLOAT;
+            case TRANSFORM_BOOL: return Entry.TRANSFORM_BOOL;
+            case SCALAR: return Entry.SCALAR;
+            case SCALAR_BOOL: return Entry.SCALAR_BOOL;
+            case BROADCAST: return Entry.BROADCAST;
+            case BROADCAST_BOOL: return Entry.BROADCAST_BOOL;
+            case REDUCE_SAME: return Entry.REDUCE_SAME;
+            case REDUCE_FLOAT: return Entry.REDUCE_FLOAT;
+            case REDUCE_BOOL: return Entry.REDUCE_BOOL;
+            case REDUCE_LONG: return Entry.REDUCE_LONG;
+            default: throw invalid("is of the kind " + type + ", which cannot run on the operands that it has");
+        }
+    }
+
+    private ND4JIllegalStateException invalid(String problem) {
+        return new ND4JIllegalStateException("Op [" + op.opName() + "] " + problem);
+    }
+}

@@ -1,0 +1,96 @@
+//! `nd4jrs.exec.Entry`: what a packed call can run, other than a custom op.
+
+use super::generators::Random;
+use crate::array::{Scalar, Tensor};
+use crate::compute::formula::Formula;
+use crate::error::{Error, Result};
+use crate::invalid;
+use crate::ops::legacy::binary::{BROADCAST, BROADCAST_BOOL, PAIRWISE, PAIRWISE_BOOL, Pairing, SCALAR, SCALAR_BOOL};
+use crate::ops::legacy::reductions::{
+    self, INDEX_REDUCE, REDUCE_BOOL, REDUCE_FLOAT, REDUCE_LONG, REDUCE_SAME, SUMMARY_STATS,
+};
+use crate::ops::legacy::transforms::{ANY, BOOL, FLOAT, SAME, STRICT};
+use crate::ops::legacy::{Table, distances, random};
+
+pub struct Operands<'a> {
+    /// The op's number in its family.
+    pub number: i32,
+    pub arrays: &'a [Tensor],
+    pub extras: &'a [Scalar],
+    pub random: Random,
+}
+
+type Entry = fn(&Operands) -> Result<()>;
+
+static ENTRIES: &[(&str, Entry)] = &[
+    ("transform_strict", |call| call.transform(&STRICT)),
+    ("transform_same", |call| call.transform(&SAME)),
+    ("transform_any", |call| call.transform(&ANY)),
+    ("transform_float", |call| call.transform(&FLOAT)),
+    ("transform_bool", |call| call.transform(&BOOL)),
+    ("pairwise", |call| call.combine(&PAIRWISE, Pairing::Elements)),
+    ("pairwise_bool", |call| call.combine(&PAIRWISE_BOOL, Pairing::Elements)),
+    ("scalar", |call| call.combine(&SCALAR, Pairing::Scalar)),
+    ("scalar_bool", |call| call.combine(&SCALAR_BOOL, Pairing::Scalar)),
+    ("scalar_along", |call| call.combine(&SCALAR, Pairing::ScalarAlong(call.fourth()?))),
+    ("scalar_bool_along", |call| call.combine(&SCALAR_BOOL, Pairing::ScalarAlong(call.fourth()?))),
+    ("broadcast", |call| call.combine(&BROADCAST, Pairing::Along(call.fourth()?))),
+    ("broadcast_bool", |call| call.combine(&BROADCAST_BOOL, Pairing::Along(call.fourth()?))),
+    ("reduce_same", |call| call.reduce(&REDUCE_SAME)),
+    ("reduce_float", |call| call.reduce(&REDUCE_FLOAT)),
+    ("reduce_bool", |call| call.reduce(&REDUCE_BOOL)),
+    ("reduce_long", |call| call.reduce(&REDUCE_LONG)),
+    ("index_reduce", |call| call.reduce(&INDEX_REDUCE)),
+    ("summary_stats", |call| call.summarise()),
+    ("reduce3", |call| distances::compare(call.number, call.first()?, call.arrays.get(3), call.extras)),
+    ("reduce3_all", |call| distances::compare_all(call.number, call.first()?, call.fourth()?, call.extras)),
+    ("random", |call| call.draw()),
+];
+
+/// The number that [`run`] knows an entry by.
+pub fn find(name: &str) -> Result<i32> {
+    let index = ENTRIES.iter().position(|(known, _)| *known == name);
+    index.map(|index| index as i32).ok_or_else(|| Error::Internal(format!("the library has no entry named {name}")))
+}
+
+pub fn run(entry: i32, operands: &Operands) -> Result<()> {
+    let (_, body) = ENTRIES.get(entry as usize).ok_or_else(|| Error::Internal(format!("there is no entry {entry}")))?;
+    body(operands)
+}
+
+impl Operands<'_> {
+    fn first<const N: usize>(&self) -> Result<[&Tensor; N]> {
+        let arrays = self.arrays.first_chunk::<N>();
+        arrays.map(<[_; N]>::each_ref).ok_or_else(|| invalid!("needs {N} arrays, but got {}", self.arrays.len()))
+    }
+
+    fn fourth(&self) -> Result<&Tensor> {
+        self.first().map(|[_, _, _, fourth]| fourth)
+    }
+
+    fn transform(&self, family: &Table<Formula>) -> Result<()> {
+        let [x, z] = self.first()?;
+        family.transform(self.number, x, self.extras, z)
+    }
+
+    fn combine(&self, family: &Table<Formula>, pairing: Pairing) -> Result<()> {
+        family.combine(self.number, self.first()?, pairing, self.extras)
+    }
+
+    fn reduce(&self, family: &Table<reductions::Body>) -> Result<()> {
+        let [x, z] = self.first()?;
+        family.reduce(self.number, x, self.arrays.get(2), self.extras, z)
+    }
+
+    /// The one extra argument says whether the estimate is unbiased.
+    fn summarise(&self) -> Result<()> {
+        let [x, z] = self.first()?;
+        let unbiased = self.extras.first().is_some_and(|flag| flag.to());
+        SUMMARY_STATS.summarise(self.number, x, self.arrays.get(2), unbiased, z)
+    }
+
+    fn draw(&self) -> Result<()> {
+        let (z, inputs) = self.arrays.split_last().ok_or_else(|| invalid!("needs an output"))?;
+        self.random.update(|state| random::draw(self.number, state, [inputs.first(), inputs.get(1)], self.extras, z))
+    }
+}
