@@ -14,4 +14,5 @@ mod load;
 mod marshal;
 mod natives;
 mod pointer;
+mod slots;
 mod span;

@@ -61,8 +61,7 @@ natives! { NATIVES:
 natives! { FACTORY:
     Exception {
         fn upload(buffer: i64, values: FloatArray, length: i32) =
-            // SAFETY: Java passes the handle of a buffer.
-            unsafe { Data::at(buffer as u64) }?.with(|buffer| upload(buffer, &values, length.max(0) as usize));
+            Data::at(buffer as u64).with(|buffer| upload(buffer, &values, length.max(0) as usize));
     }
 }
 

@@ -23,13 +23,11 @@ natives! { NATIVES:
         fn isSynchronous() -> bool = Ok(settings::get()?.sync);
         fn findEntry(name: String) -> i32 = entries::find(&name);
         fn runEntry(entry: i32, number: i32, generator: i64, words: LongArray, length: i32) = {
-            // SAFETY: Java passes the handle of a generator, or 0.
-            let random = unsafe { Random::at(generator as u64) }?;
+            let random = Random::at(generator as u64);
             words.with_first(length, |words| run_entry(entry, number, random, Words(words)))
         };
         fn runCustom(hash: i64, in_place: bool, generator: i64, words: LongArray, length: i32) -> bool = {
-            // SAFETY: Java passes the handle of the thread's generator.
-            let random = unsafe { Random::at(generator as u64) }?;
+            let random = Random::at(generator as u64);
             words.with_first(length, |words| run_custom(hash, in_place, random, Words(words)))
         };
         fn findShapes(hash: i64, words: LongArray, length: i32) -> Vec<i64> =
@@ -59,8 +57,7 @@ impl<'a> Words<'a> {
     /// Appends a list of arrays. Returning it would copy a kilobyte several times.
     fn arrays(&mut self, arrays: &mut Arrays) -> Result<()> {
         for _ in 0..self.word()? {
-            // SAFETY: Java passes the handle of the array's buffer, or 0.
-            let buffer = unsafe { Handle::at(self.word()? as u64) }?;
+            let buffer = Handle::at(self.word()? as u64);
             arrays.push(operand(buffer, shape_info::parse(self.list()?)?)?.to_current_device()?);
         }
         Ok(())

@@ -1,6 +1,7 @@
 package nd4jrs;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -20,6 +21,7 @@ import org.bytedeco.javacpp.FloatPointer;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.nd4j.linalg.api.buffer.DataBuffer;
+import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.buffer.DataTypeEx;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Environment;
@@ -28,6 +30,7 @@ import org.nd4j.linalg.profiler.OpProfiler;
 import org.nd4j.linalg.profiler.ProfilerConfig;
 import org.nd4j.nativeblas.NativeOps;
 import org.nd4j.nativeblas.NativeOpsHolder;
+import org.nd4j.nativeblas.OpaqueDataBuffer;
 
 /** ND4J's native interface as a whole, and the parts of it that give no array to compare. */
 final class NativeOpsTest {
@@ -42,6 +45,27 @@ final class NativeOpsTest {
     void aRefusalNamesTheMethod() {
         assertEquals("NativeOps.executeFlatGraph is not supported by nd4j-cuda-rs",
                 assertThrows(RuntimeException.class, () -> natives().executeFlatGraph(null, null)).getMessage());
+    }
+
+    @Test
+    void aDeletedHandleNeverReachesAnotherBuffer() {
+        OpaqueDataBuffer stale = OpaqueDataBuffer.allocateDataBuffer(1, DataType.FLOAT, false);
+        natives().deleteDataBuffer(stale);
+        // The low half of a handle is its slot. ND4J's deallocator threads may free other slots meanwhile.
+        List<OpaqueDataBuffer> later = new ArrayList<>();
+        OpaqueDataBuffer successor;
+        do {
+            assertTrue(later.size() < 1_000_000, "the slot was not reused");
+            successor = OpaqueDataBuffer.allocateDataBuffer(1, DataType.FLOAT, false);
+            later.add(successor);
+        } while ((int) successor.address() != (int) stale.address());
+
+        assertEquals("dbSpecialBuffer: the data buffer has been deleted",
+                assertThrows(RuntimeException.class, () -> natives().dbSpecialBuffer(stale)).getMessage());
+        natives().dbClose(stale);
+        natives().deleteDataBuffer(stale);
+        assertNotNull(natives().dbSpecialBuffer(successor));
+        later.forEach(natives()::deleteDataBuffer);
     }
 
     @Test
