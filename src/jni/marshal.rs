@@ -1,6 +1,9 @@
 //! Converts between Java's values and ours. Each type also gives its part of the native's JNI descriptor.
 
+use jni::objects::{JFloatArray, JIntArray, JLongArray, JString, ReleaseMode};
+
 use super::env::{Env, Object};
+use crate::device::copy_on_host;
 use crate::error::Result;
 use crate::{ensure, invalid};
 
@@ -104,16 +107,23 @@ simple_results! {
     bool as u8: |value, _| Ok(value.into()), else 0;
     Done as i32: |_, _| Ok(1), else 0;
     Status as i32: |_, _| Ok(0), else 1;
-    String as Object: |text, env| env.string(&text), else Object::NULL;
-    Vec<i64> as Object: |values, env| env.longs(&values), else Object::NULL;
+    String as Object: |text, env| env.checked(|env| Ok(Object(env.new_string(text)?.into_raw()))), else Object::NULL;
+    Vec<i64> as Object: |values, env| env.checked(|env| long_array(env, &values)), else Object::NULL;
+}
+
+fn long_array(env: &mut jni::Env, values: &[i64]) -> jni::errors::Result<Object> {
+    let array = JLongArray::new(env, values.len())?;
+    array.set_region(env, 0, values)?;
+    Ok(Object(array.into_raw()))
 }
 
 impl FromJava for String {
     type Raw = Object;
 
     unsafe fn from_java(env: Env, raw: Object) -> Result<Self> {
+        ensure!(!raw.is_null(), "a string argument is null");
         // SAFETY: the descriptor makes it a string.
-        unsafe { env.text(raw) }.ok_or_else(|| invalid!("a string argument is null"))
+        env.checked(|env| unsafe { JString::from_raw(env, raw.0) }.try_to_string(env))
     }
 }
 
@@ -132,9 +142,10 @@ macro_rules! java_arrays {
 java_arrays!(IntCell, LongArray, FloatArray);
 
 impl IntCell {
-    pub fn set(self, value: i32) {
+    pub fn set(self, value: i32) -> Result<()> {
+        let Self(env, array) = self;
         // SAFETY: the descriptor makes it an `int[]`.
-        unsafe { self.0.set_first_int(self.1, value) }
+        env.checked(|env| unsafe { JIntArray::from_raw(env, array.0) }.set_region(env, 0, &[value]))
     }
 }
 
@@ -154,10 +165,18 @@ impl LongArray {
 }
 
 impl FloatArray {
-    /// Fills `target` with the array's bytes from `offset` on.
+    /// Fills `target` with the array's bytes from `offset` on. The JVM's own copy of a region moves an element at a
+    /// time, at half the speed.
     pub fn read(&self, offset: usize, target: &mut [u8]) -> Result<()> {
-        // SAFETY: the descriptor makes it a `float[]`.
-        let copied = unsafe { self.0.copy_floats(self.1, offset, target) };
+        let Self(env, array) = self;
+        // SAFETY: the descriptor makes it a `float[]`, and nothing calls Java or waits for it while that is pinned.
+        let copied = env.checked(|env| unsafe {
+            let array = JFloatArray::from_raw(env, array.0);
+            let floats = array.get_elements_critical(env, ReleaseMode::NoCopyBack)?;
+            let (_, bytes, _) = floats.align_to::<u8>();
+            let source = bytes.get(offset..offset + target.len());
+            Ok(source.map(|source| copy_on_host(target, source)).is_some())
+        })?;
         ensure!(copied, "cannot read {} bytes of an array of floats", offset + target.len());
         Ok(())
     }

@@ -10,6 +10,7 @@ mod declare;
 mod env;
 mod guard;
 mod handle;
+mod jvm;
 mod load;
 mod marshal;
 mod natives;

@@ -1,11 +1,14 @@
 //! JavaCPP's pointers: objects with an `address` and a `position`.
 
-use std::ffi::CString;
 use std::marker::PhantomData;
 use std::slice;
 use std::sync::OnceLock;
 
-use super::env::{Class, Env, Field, Object};
+use jni::objects::JFieldID;
+use jni::{jni_sig, jni_str};
+
+use super::env::{Class, Env, Object};
+use super::jvm;
 use super::marshal::{Described, FromJava, ToJava};
 use crate::device::Address;
 use crate::error::{Error, Result};
@@ -51,20 +54,27 @@ pointer_classes! {
     Pointers = "org/bytedeco/javacpp/PointerPointer", Address;
 }
 
-struct Fields {
-    address: Field,
-    position: Field,
+/// Those of JavaCPP's `Pointer`. Each is a `long`.
+pub struct Fields {
+    address: JFieldID,
+    pub position: JFieldID,
+    pub limit: JFieldID,
 }
 
 static FIELDS: OnceLock<Fields> = OnceLock::new();
 static PACKAGE: OnceLock<&str> = OnceLock::new();
 
-/// Looks up what every pointer needs, and returns JavaCPP's `Pointer` class.
-pub fn prepare(env: Env) -> Result<Class> {
+/// Looks up what every pointer needs.
+pub fn prepare(env: Env) -> Result<()> {
     let class = class_of::<Void>(env)?;
-    let fields = Fields { address: env.long_field(class, c"address")?, position: env.long_field(class, c"position")? };
+    let field = |name| env.checked(|env| env.get_field_id(class, name, jni_sig!("J")));
+    let fields = Fields {
+        address: field(jni_str!("address"))?,
+        position: field(jni_str!("position"))?,
+        limit: field(jni_str!("limit"))?,
+    };
     FIELDS.get_or_init(|| fields);
-    Ok(class)
+    Ok(())
 }
 
 /// Says what [`BINDINGS`] stands for in the results of natives. The first call decides.
@@ -72,18 +82,18 @@ pub fn set_bindings_package(package: &'static str) {
     PACKAGE.get_or_init(|| package);
 }
 
-fn fields() -> Result<&'static Fields> {
+pub fn fields() -> Result<&'static Fields> {
     FIELDS.get().ok_or_else(|| Error::Internal("a native ran before JNI_OnLoad".into()))
 }
 
-fn class_of<K: PointerClass>(env: Env) -> Result<Class> {
+fn class_of<K: PointerClass>(env: Env) -> Result<&'static Class> {
     if let Some(class) = K::class().get() {
-        return Ok(*class);
+        return Ok(class);
     }
     // Not under the cell's lock: initialising a class can call natives, on this thread and on others.
     let name = K::CLASS.replace(BINDINGS, PACKAGE.get().unwrap_or(&""));
-    let class = env.class(&CString::new(name).map_err(|error| Error::Internal(error.to_string()))?)?;
-    Ok(*K::class().get_or_init(|| class))
+    let class = env.checked(|env| jvm::class(env, &name))?;
+    Ok(K::class().get_or_init(|| class))
 }
 
 /// An address, with the position added. Java's null and address 0 are the same.

@@ -2,9 +2,8 @@
 
 use std::io::{self, Read};
 use std::marker::PhantomData;
-use std::sync::OnceLock;
 
-use super::env::{Env, Field, Object};
+use super::env::{Env, Object};
 use super::marshal::{Described, FromJava};
 use super::pointer::{self, Pointer, PointerClass, Void};
 use crate::device::Address;
@@ -40,22 +39,14 @@ impl<K: PointerClass> FromJava for Span<K> {
     type Raw = Object;
 
     unsafe fn from_java(env: Env, object: Object) -> Result<Self> {
-        static FIELDS: OnceLock<[Field; 2]> = OnceLock::new();
-        let [position, limit] = match FIELDS.get() {
-            Some(fields) => *fields,
-            None => {
-                let class = pointer::prepare(env)?;
-                let fields = [env.long_field(class, c"position")?, env.long_field(class, c"limit")?];
-                *FIELDS.get_or_init(|| fields)
-            }
-        };
         // SAFETY: passed on to the caller.
         let address = unsafe { Pointer::<K>::from_java(env, object) }?.address;
         if address == 0 {
             return Ok(Self { address, length: Some(0), class: PhantomData });
         }
+        let fields = pointer::fields()?;
         // SAFETY: the descriptor makes it a `Pointer`, and it is not null.
-        let [position, limit] = [position, limit].map(|field| unsafe { env.get_long(object, field) });
+        let [position, limit] = [fields.position, fields.limit].map(|field| unsafe { env.get_long(object, field) });
         let length = (limit > 0).then(|| limit.saturating_sub(position).max(0) as usize);
         Ok(Self { address, length, class: PhantomData })
     }

@@ -12,7 +12,7 @@ pointer_classes! {
 natives! { NATIVES:
     Exception {
         fn cudaGetDeviceCount(count: IntCell) -> Status = {
-            count.set(device::all()?.len() as i32);
+            count.set(device::all()?.len() as i32)?;
             Ok(Status)
         };
 

@@ -42,6 +42,12 @@ final class NativeOpsTest {
     }
 
     @Test
+    void theJvmFindsNoFaultInOurUseOfJni() throws IOException {
+        new Jvm().env("JAVA_TOOL_OPTIONS", "-Xcheck:jni").run(CallEverything.class).assertSuccess()
+                .assertPrinted("-Xcheck:jni").assertNotPrinted("JNI local refs").assertNotPrinted("in native method");
+    }
+
+    @Test
     void aRefusalNamesTheMethod() {
         assertEquals("NativeOps.executeFlatGraph is not supported by nd4j-cuda-rs",
                 assertThrows(RuntimeException.class, () -> natives().executeFlatGraph(null, null)).getMessage());
