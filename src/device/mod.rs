@@ -9,6 +9,7 @@ pub mod counters;
 mod deferred;
 pub mod dry_run;
 pub mod host_blocks;
+mod host_copy;
 pub mod images;
 mod kernel;
 mod launcher;
@@ -29,9 +30,9 @@ use std::thread;
 
 use parking_lot::{Mutex, ReentrantMutex};
 
+pub use self::host_copy::copy_on_host;
 pub use self::kernel::{Grid, Kernel};
 pub use self::queue::Queue;
-pub use self::staging::copy_on_host;
 pub use self::start::{Card, all, cards, has_several, summary};
 pub use self::transfer::{copy, fill};
 pub use crate::cuda::driver::Address;

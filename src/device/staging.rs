@@ -1,12 +1,10 @@
 //! Pinned host memory through which transfers pass.
 
-use std::{iter, slice, thread};
-
-use parking_lot::Mutex;
+use std::slice;
 
 use super::counters::Counter;
 use super::stream::Stream;
-use super::{Address, spare_cores};
+use super::{Address, copy_on_host};
 use crate::cuda::driver::CuEvent;
 use crate::error::Result;
 
@@ -25,25 +23,6 @@ impl PinnedBuffer {
     pub fn new(stream: &Stream, bytes: usize) -> Result<Self> {
         Ok(Self { event: stream.new_event()?, memory: stream.allocate_pinned(bytes)? })
     }
-}
-
-/// Copies host memory. One core is several times slower than the bus to the GPU, so a large copy takes a few.
-pub fn copy_on_host(target: &mut [u8], source: &[u8]) {
-    const MIN_BYTES_PER_THREAD: usize = 1 << 20;
-    let helpers = (source.len() / MIN_BYTES_PER_THREAD).saturating_sub(1).min(spare_cores());
-    if helpers == 0 {
-        return target.copy_from_slice(source);
-    }
-    let parts = Mutex::new(target.chunks_mut(MIN_BYTES_PER_THREAD).zip(source.chunks(MIN_BYTES_PER_THREAD)));
-    let next = || parts.lock().next();
-    let work = || iter::from_fn(next).for_each(|(to, from)| to.copy_from_slice(from));
-    thread::scope(|scope| {
-        for _ in 0..helpers {
-            // If a thread cannot be started, the others do its part.
-            _ = thread::Builder::new().spawn_scoped(scope, work);
-        }
-        work();
-    });
 }
 
 /// Serves an upload from a slice.
