@@ -31,16 +31,25 @@ struct Offer {
 
 impl Search {
     pub fn run(surroundings: Surroundings) -> Self {
+        Self::run_for(surroundings, None)
+    }
+
+    /// Chooses anew, among libraries for the same CUDA, in view of what the process has loaded since.
+    pub fn again(&self) -> Self {
+        Self::run_for(self.surroundings.clone(), self.survey.cuda)
+    }
+
+    fn run_for(surroundings: Surroundings, cuda: Option<u32>) -> Self {
         let (installations, unreadable_jars) = surroundings.installations();
         let offers = offers(&installations, &surroundings.disabled);
         let loaded = (surroundings.loaded)();
-        let survey = Survey { cuda: None, findings: Vec::new(), unreadable_jars };
+        let survey = Survey { cuda, findings: Vec::new(), unreadable_jars };
         let mut search = Self { survey, surroundings, installations, chosen: Vec::new(), files: Vec::new() };
 
         // The first usable library fixes the CUDA version. A stray runtime speeds nothing up, so it has the last say.
         let (runtimes, others): (Vec<_>, Vec<_>) = offers.iter().partition(|it| it.component == Component::Runtime);
         let first = others.into_iter().chain(runtimes).find(|offer| search.judge(offer, &loaded).is_ok());
-        search.survey.cuda = first.and_then(|offer| search.cuda_of(offer));
+        search.survey.cuda = cuda.or(first.and_then(|offer| search.cuda_of(offer)));
 
         for component in Component::ALL {
             search.choose(component, &offers, &loaded);
@@ -100,6 +109,7 @@ impl Search {
             installation: &self.installations[offer.installation],
             chosen: &self.files,
             loaded,
+            #[cfg(windows)]
             loader_folders: &self.surroundings.loader_folders(),
             cuda: self.cuda_of(offer).ok_or(Reason::NoCublas)?,
             extract,

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::component::{are_one_release, cudnn_parts, is_nvidia};
-use super::library_file::{Imports, Installation, LibraryFile, Name, real_path};
+#[cfg(windows)]
+use super::foreign_dlls::{Found, OPENED_BY_CUDNN_8, Places};
+use super::library_file::{Installation, LibraryFile, Name, real_path};
 use super::{Component, Reason, os};
 
 pub struct Resolver<'a> {
@@ -13,6 +15,7 @@ pub struct Resolver<'a> {
     pub chosen: &'a [LibraryFile],
     /// The libraries that are in the process.
     pub loaded: &'a [PathBuf],
+    #[cfg(windows)]
     pub loader_folders: &'a [PathBuf],
     /// The major version of CUDA that the library is built for.
     pub cuda: u32,
@@ -46,11 +49,13 @@ impl Resolver<'_> {
         }
         self.check_not_shadowed(file, &real)?;
         walk.visited.push(real);
-        let imports = self.imports(file)?;
-        for name in &imports.names {
+        for name in &self.imports(file)? {
             let dependency = match os::parse_name(name).filter(|parsed| is_nvidia(&parsed.stem)) {
                 Some(wanted) => Some(self.find_nvidia(file, &wanted).ok_or_else(|| self.missing(file, name))?),
-                None => self.find_other(file, name, &imports)?,
+                #[cfg(windows)]
+                None => self.find_foreign(file, name, true)?,
+                #[cfg(not(windows))]
+                None => None,
             };
             if let Some(dependency) = dependency {
                 self.visit_dependency(&dependency, walk)?;
@@ -61,7 +66,7 @@ impl Resolver<'_> {
     }
 
     fn visit_dependency(&self, file: &LibraryFile, walk: &mut Walk) -> Result<(), Reason> {
-        self.visit(file, walk).map_err(|cause| blame(&file.path, cause))
+        self.visit(file, walk).map_err(|cause| cause.in_dependency(&file.path))
     }
 
     /// An import binds to the first library of its name in the process, wherever that came from.
@@ -71,7 +76,7 @@ impl Resolver<'_> {
         namesakes.find(|path| real_path(path) != real).map_or(Ok(()), |by| Err(Reason::Shadowed { by: by.clone() }))
     }
 
-    fn imports(&self, file: &LibraryFile) -> Result<Imports, Reason> {
+    fn imports(&self, file: &LibraryFile) -> Result<Vec<String>, Reason> {
         match file.pending() {
             Some(packed) if self.extract => packed.extract_to(&file.path)?,
             Some(_) => return Ok(self.presumed_imports(file)),
@@ -81,11 +86,11 @@ impl Resolver<'_> {
     }
 
     /// Other components rely on the cuBLASLt of a chosen cuBLAS, so it must be known before anything is extracted.
-    fn presumed_imports(&self, file: &LibraryFile) -> Imports {
+    fn presumed_imports(&self, file: &LibraryFile) -> Vec<String> {
         let light = os::file_name("cublasLt", file.name.version.major());
         let has_light = self.installation.files.iter().any(|other| other.path == file.path.with_file_name(&light));
         let is_cublas = file.name.stem == Component::Cublas.key();
-        Imports { names: Vec::from_iter((is_cublas && has_light).then_some(light)), folders: Vec::new() }
+        Vec::from_iter((is_cublas && has_light).then_some(light))
     }
 
     fn find_nvidia(&self, importer: &LibraryFile, wanted: &Name) -> Option<LibraryFile> {
@@ -96,32 +101,15 @@ impl Resolver<'_> {
         beside.chain(apart).find(|file| file.name.answers_to(wanted)).cloned()
     }
 
-    /// Finds a library that is not NVIDIA's. `None` if the system's loader needs no help with it.
-    fn find_other(&self, importer: &LibraryFile, name: &str, imports: &Imports) -> Result<Option<LibraryFile>, Reason> {
-        let wanted = os::parse_name(name);
-        let is_match = |path: &PathBuf| {
-            path.ends_with(name)
-                || Name::of(path).zip(wanted.as_ref()).is_some_and(|(own, wanted)| own.answers_to(wanted))
-        };
-        // The driver is loaded before any of these libraries.
-        if name == os::DRIVER || os::is_virtual(name) || self.loaded.iter().any(is_match) {
-            return Ok(None);
+    /// `None` if Windows needs no help with it.
+    #[cfg(windows)]
+    fn find_foreign(&self, user: &LibraryFile, name: &str, is_import: bool) -> Result<Option<LibraryFile>, Reason> {
+        let Self { installation, loaded, loader_folders, .. } = *self;
+        match (Places { installation, loaded, loader_folders }).find(user, name, is_import)? {
+            Found::Unaided => Ok(None),
+            Found::At(file) => Ok(Some(file)),
+            Found::Missing => Err(self.missing(user, name)),
         }
-        let mut foreign = None;
-        for path in imports.folders.iter().chain(self.loader_folders).map(|folder| folder.join(name)) {
-            // Like the loader, pass over a copy for another processor, and stop at a damaged one.
-            match os::read_imports(&path) {
-                Ok(_) if os::is_found_unaided(&path, imports) => return Ok(None),
-                Ok(_) => return Ok(LibraryFile::at(path)),
-                Err(Reason::Unreadable(_)) => {}
-                Err(cause @ Reason::WrongArchitecture { .. }) => foreign = foreign.or(Some(blame(&path, cause))),
-                Err(cause) => return Err(blame(&path, cause)),
-            }
-        }
-        let path = importer.path.with_file_name(name);
-        let listed = self.installation.files.iter().find(|file| file.path == path).cloned();
-        let beside = listed.or_else(|| LibraryFile::at(path).filter(|file| file.path.exists()));
-        beside.map(Some).ok_or_else(|| foreign.unwrap_or_else(|| self.missing(importer, name)))
     }
 
     /// cuDNN opens these by bare name as it runs, and finds them only if they are already loaded.
@@ -130,14 +118,16 @@ impl Resolver<'_> {
         let find = |stem: &str, major| self.find_nvidia(cudnn, &os::parse_name(&os::file_name(stem, major))?);
         let require = |stem, major| find(stem, major).ok_or_else(|| self.missing(cudnn, &os::file_name(stem, major)));
 
-        let mut files = vec![require("cublasLt", self.cuda)?];
+        // Any cuBLASLt of its CUDA serves cuDNN, so one beside it need not clash with the chosen one.
+        let is_light = |file: &&LibraryFile| file.name.stem == "cublasLt" && file.name.version.major() == self.cuda;
+        let chosen_light = self.chosen.iter().find(is_light).cloned();
+        let mut files = vec![chosen_light.map_or_else(|| require("cublasLt", self.cuda), Ok)?];
         for part in cudnn_parts(major) {
             files.push(require(part, major)?);
         }
-        for name in os::OPENED_BY_CUDNN_8.iter().filter(|_| major == 8) {
-            let beside = LibraryFile::at(cudnn.path.with_file_name(name)).filter(|file| file.path.exists());
-            let elsewhere = || self.find_other(cudnn, name, &Imports::default());
-            files.extend(beside.map_or_else(elsewhere, |file| Ok(Some(file)))?);
+        #[cfg(windows)]
+        if major == 8 {
+            files.extend(self.find_foreign(cudnn, OPENED_BY_CUDNN_8, false)?);
         }
         // Some engines are optional: those of later releases, and those that compile kernels with NVRTC.
         let nvrtc = find("nvrtc", self.cuda);
@@ -155,8 +145,4 @@ impl Resolver<'_> {
         let other_version = beside.find(|file| Some(&file.name.stem) == stem.as_ref()).map(|file| file.path.clone());
         Reason::MissingDependency { name: name.to_owned(), other_version }
     }
-}
-
-fn blame(dependency: &Path, cause: Reason) -> Reason {
-    Reason::BadDependency { path: dependency.to_owned(), cause: Box::new(cause) }
 }

@@ -49,6 +49,6 @@ fn pip_package(component: Component, file: &LibraryFile, real: &Path) -> Option<
 
 fn imported_cuda(library: &Path) -> Option<u32> {
     let imports = os::read_imports(library).ok()?;
-    let mut names = imports.names.iter().filter_map(|name| os::parse_name(name));
+    let mut names = imports.iter().filter_map(|name| os::parse_name(name));
     names.find(|name| name.stem.starts_with("cublas")).map(|name| name.version.major())
 }

@@ -26,13 +26,6 @@ pub struct Name {
     pub version: Version,
 }
 
-#[derive(Default)]
-pub struct Imports {
-    pub names: Vec<String>,
-    /// Where the library itself tells the system's loader to look.
-    pub folders: Vec<PathBuf>,
-}
-
 impl LibraryFile {
     /// `None` if the file is not named like a versioned library.
     pub fn at(path: PathBuf) -> Option<Self> {

@@ -10,7 +10,7 @@ use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{Endianness, FileKind, ReadCache, ReadRef};
 
-use super::library_file::{Imports, Name};
+use super::library_file::Name;
 use super::places::{children, subfolders};
 use super::{Reason, Version};
 
@@ -24,8 +24,6 @@ pub const DRIVER: &str = "libcuda.so.1";
 pub const PYTHON: &str = "python3";
 /// Where a toolkit, a conda environment or a pip package keeps its libraries.
 pub const LIBRARY_FOLDERS: &[&str] = &["lib64", "lib"];
-/// Libraries that are not NVIDIA's, which cuDNN 8 opens as it runs.
-pub const OPENED_BY_CUDNN_8: &[&str] = &[];
 
 /// Splits a name such as `libcublas.so.12`.
 pub fn parse_name(file_name: &str) -> Option<Name> {
@@ -35,16 +33,6 @@ pub fn parse_name(file_name: &str) -> Option<Name> {
 
 pub fn file_name(stem: &str, major: u32) -> String {
     format!("lib{stem}.so.{major}")
-}
-
-/// Whether an import is one that the system answers without a file.
-pub fn is_virtual(_name: &str) -> bool {
-    false
-}
-
-/// Whether `open` finds this file when a library imports it. The system's loader searches wherever we do.
-pub fn is_found_unaided(_path: &Path, _imports: &Imports) -> bool {
-    true
 }
 
 /// The version in the name of an installer's folder. Here the targets of links tell more.
@@ -90,7 +78,7 @@ pub fn loaded_libraries() -> Vec<PathBuf> {
 }
 
 /// Checks that a file is a whole library for this processor, and reads what it imports.
-pub fn read_imports(path: &Path) -> Result<Imports, Reason> {
+pub fn read_imports(path: &Path) -> Result<Vec<String>, Reason> {
     let data = &ReadCache::new(File::open(path).map_err(|error| Reason::Unreadable(error.to_string()))?);
     if FileKind::parse(data)? == FileKind::Elf32 {
         return Err(Reason::WrongArchitecture { found: "a 32-bit processor".into() });
@@ -115,20 +103,8 @@ pub fn read_imports(path: &Path) -> Result<Imports, Reason> {
     }
 
     let table = header.sections(endian, data)?.dynamic_table(endian, data)?;
-    let origin = path.parent().unwrap_or(path).to_string_lossy();
-    let mut imports = Imports::default();
-    for entry in table.iter() {
-        let text = || table.string(entry).map(String::from_utf8_lossy);
-        match entry.tag {
-            elf::DT_NEEDED => imports.names.push(text()?.into_owned()),
-            elf::DT_RPATH | elf::DT_RUNPATH => {
-                let expand = |folder: &str| folder.replace("${ORIGIN}", "$ORIGIN").replace("$ORIGIN", &origin).into();
-                imports.folders.extend(text()?.split(':').map(expand).filter(|folder: &PathBuf| folder.is_absolute()));
-            }
-            _ => {}
-        }
-    }
-    Ok(imports)
+    let needed = table.iter().filter(|entry| entry.tag == elf::DT_NEEDED);
+    needed.map(|entry| Ok(String::from_utf8_lossy(table.string(entry)?).into_owned())).collect()
 }
 
 /// Loads a library. Later imports and `dlopen` calls that give its bare name get this copy.

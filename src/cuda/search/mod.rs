@@ -6,6 +6,8 @@ mod choose;
 mod component;
 mod dependencies;
 mod fitness;
+#[cfg(windows)]
+mod foreign_dlls;
 mod identify;
 mod jar_entry;
 mod jars;

@@ -7,12 +7,36 @@ use libloading::Library;
 use parking_lot::Mutex;
 
 use super::choose::Search;
+use super::library_file::LibraryFile;
 use super::{Component, Reason, os};
 
 /// Loads and binds a component, or says in one line why not.
+///
+/// Something else in the process may have loaded another copy since the survey. That shadows the chosen one for good,
+/// so it is used in its place if it is fit.
 pub fn open<T>(
     search: &Search,
     component: Component,
+    bind: impl Fn(&'static Library) -> Result<T, &'static str>,
+) -> Result<T, String> {
+    // Components share dependencies, which two threads should not both extract.
+    static LOADING: Mutex<()> = Mutex::new(());
+    let _loading = LOADING.lock();
+
+    match search.prepare(component) {
+        Err(reason) if reason.is_shadowed() => {
+            tracing::info!("Choosing {component} again, since the first choice {reason}");
+            let search = search.again();
+            open_chosen(&search, component, search.prepare(component), bind)
+        }
+        files => open_chosen(search, component, files, bind),
+    }
+}
+
+fn open_chosen<T>(
+    search: &Search,
+    component: Component,
+    files: Result<Vec<LibraryFile>, Reason>,
     bind: impl Fn(&'static Library) -> Result<T, &'static str>,
 ) -> Result<T, String> {
     let finding = search.survey.finding(component);
@@ -21,22 +45,22 @@ pub fn open<T>(
         let notes: String = jars.map(|(jar, error)| format!(" {} cannot be read: {error}.", jar.display())).collect();
         return Err(finding.why_absent() + &notes);
     };
-    let library = open_with_dependencies(search, component, &chosen.path);
+    let library = files.and_then(|files| open_with_dependencies(search, component, &chosen.path, &files));
     let table = library.and_then(|library| bind(library).map_err(Reason::MissingSymbol));
     table
         .inspect(|_| tracing::debug!("Loaded {component} {} from {}", chosen.version, chosen.path.display()))
         .map_err(|reason| chosen.explain(&reason))
 }
 
-fn open_with_dependencies(search: &Search, component: Component, path: &Path) -> Result<&'static Library, Reason> {
-    // Components share dependencies, which two threads should not both extract.
-    static LOADING: Mutex<()> = Mutex::new(());
-    let _loading = LOADING.lock();
-
-    for file in search.prepare(component)? {
-        open_for_good(&file.path).map_err(|cause| {
-            if file.path == path { cause } else { Reason::BadDependency { path: file.path, cause: Box::new(cause) } }
-        })?;
+fn open_with_dependencies(
+    search: &Search,
+    component: Component,
+    path: &Path,
+    files: &[LibraryFile],
+) -> Result<&'static Library, Reason> {
+    for file in files {
+        open_for_good(&file.path)
+            .map_err(|cause| if file.path == path { cause } else { cause.in_dependency(&file.path) })?;
     }
     let library = open_for_good(path)?;
     if component == Component::Cudnn {

@@ -9,6 +9,7 @@ use super::library_file::{Installation, LibraryFile, real_path};
 use super::{Component, Machine, Origin, jars, os};
 
 /// All that a search takes from the process and the machine.
+#[derive(Clone)]
 pub struct Surroundings {
     /// Without it, no library is held to be unfit for the driver or a GPU.
     pub machine: Option<Machine>,
@@ -44,7 +45,14 @@ impl Surroundings {
             all.push(list(Origin::Toolkit, subfolders(&root, os::LIBRARY_FOLDERS)));
         }
         all.push(list(Origin::System, [self.loader_folders(), self.toolkit_folders.clone()].concat()));
+        all.push(list(Origin::Process, self.folders_in_use()));
         (all, unreadable)
+    }
+
+    /// Where the process has got any of NVIDIA's libraries from. No other copy of those can be loaded beside them.
+    fn folders_in_use(&self) -> Vec<PathBuf> {
+        let loaded = (self.loaded)().into_iter().filter_map(LibraryFile::at);
+        loaded.filter(|file| is_nvidia(&file.name.stem)).map(|file| file.folder().to_owned()).collect()
     }
 
     /// The folders in which the system's loader finds a bare name.

@@ -1,7 +1,7 @@
 //! The result of a survey, as plain data and in words.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Component, Version};
 
@@ -44,6 +44,8 @@ pub enum Origin {
     Conda,
     Toolkit,
     System,
+    /// A folder that is not searched, from which something else in the process has loaded the library.
+    Process,
 }
 
 /// Why a library is not used. Each message reads on from the library's path.
@@ -83,6 +85,20 @@ pub enum Reason {
     NotLoaded(String),
     #[error("lacks the function {0}")]
     MissingSymbol(&'static str),
+}
+
+impl Reason {
+    /// Says that the fault is not in the library itself, but in this file that it needs.
+    pub(super) fn in_dependency(self, path: &Path) -> Self {
+        Self::BadDependency { path: path.to_owned(), cause: Box::new(self) }
+    }
+
+    pub(super) fn is_shadowed(&self) -> bool {
+        match self {
+            Self::BadDependency { cause, .. } => cause.is_shadowed(),
+            other => matches!(other, Self::Shadowed { .. }),
+        }
+    }
 }
 
 impl From<object::Error> for Reason {
@@ -142,6 +158,7 @@ impl fmt::Display for Origin {
             Self::Conda => "conda",
             Self::Toolkit => "CUDA toolkit",
             Self::System => "system",
+            Self::Process => "already loaded",
         })
     }
 }

@@ -16,7 +16,7 @@ use windows_sys::Win32::System::ProcessStatus::K32EnumProcessModules;
 use windows_sys::Win32::System::SystemInformation::GetSystemDirectoryW;
 use windows_sys::Win32::System::Threading::GetCurrentProcess;
 
-use super::library_file::{Imports, Name};
+use super::library_file::Name;
 use super::places::{children, subfolders};
 use super::{Reason, Version};
 
@@ -28,8 +28,6 @@ pub const DRIVER: &str = "nvcuda.dll";
 pub const PYTHON: &str = "python.exe";
 /// Where a toolkit, a pip package or a conda environment keeps its libraries. CUDA 13 went one level down.
 pub const LIBRARY_FOLDERS: &[&str] = &["bin", r"bin\x64", r"bin\x86_64", r"Library\bin", r"Library\bin\x64"];
-/// Libraries that are not NVIDIA's, which most builds of cuDNN 8 open as they run and end the process without.
-pub const OPENED_BY_CUDNN_8: &[&str] = &["zlibwapi.dll"];
 
 const MAX_PATH: usize = 32_768;
 
@@ -53,16 +51,6 @@ pub fn parse_name(file_name: &str) -> Option<Name> {
 
 pub fn file_name(stem: &str, major: u32) -> String {
     format!("{stem}64_{major}.dll")
-}
-
-/// Whether an import is one that the system answers without a file: an API set.
-pub fn is_virtual(name: &str) -> bool {
-    ["api-ms-", "ext-ms-"].iter().any(|start| name.to_ascii_lowercase().starts_with(start))
-}
-
-/// Whether `open` finds this file when a library imports it. It never looks on `PATH`.
-pub fn is_found_unaided(path: &Path, imports: &Imports) -> bool {
-    imports.folders.iter().any(|folder| Some(&**folder) == path.parent())
 }
 
 /// The version in the name of an installer's folder, such as `CUDA\v12.8` or `CUDNN\v9.7`.
@@ -119,7 +107,7 @@ fn read_path(fill: impl FnOnce(*mut u16, u32) -> u32) -> Option<PathBuf> {
 }
 
 /// Checks that a file is a whole library for this processor, and reads what it imports.
-pub fn read_imports(path: &Path) -> Result<Imports, Reason> {
+pub fn read_imports(path: &Path) -> Result<Vec<String>, Reason> {
     let data = &ReadCache::new(File::open(path).map_err(|error| Reason::Unreadable(error.to_string()))?);
     if FileKind::parse(data)? == FileKind::Pe32 {
         return Err(Reason::WrongArchitecture { found: "a 32-bit processor".into() });
@@ -139,10 +127,7 @@ pub fn read_imports(path: &Path) -> Result<Imports, Reason> {
         Some(table) => imported_names(data, &sections, table.virtual_address.get(LE)),
         None => Some(Vec::new()),
     };
-    let names = names.ok_or_else(|| Reason::Damaged("its imports cannot be read".into()))?;
-    // Windows itself would take a copy from the library's own folder first.
-    let folders = path.parent().map(Path::to_owned).into_iter().chain(system_folders()).collect();
-    Ok(Imports { names, folders })
+    names.ok_or_else(|| Reason::Damaged("its imports cannot be read".into()))
 }
 
 /// `object`'s own reader of this table would read a whole section, which can be hundreds of megabytes.

@@ -22,16 +22,6 @@ fn a_missing_dependency_is_named_and_not_borrowed_from_another_copy() {
 }
 
 #[test]
-fn a_missing_system_library_is_named() {
-    let host = Host::new();
-    let zlib = host.library("system/libz.so.1", &[]);
-    let cublas = host.library("own/libcublas.so.12", &[&zlib]);
-    assert_eq!(chosen(&Search::run(host.surroundings(&["own"])), Cublas), Some(cublas));
-    fs::remove_file(zlib).unwrap();
-    assert!(host.refusal(host.surroundings(&["own"]), Cublas).starts_with("own/libcublas.so.12 needs libz.so.1,"));
-}
-
-#[test]
 fn a_missing_part_of_cudnn_is_named() {
     let host = Host::new();
     host.cublas("own", "11.11");

@@ -1,7 +1,9 @@
 //! Extracting and loading. These tests share a process, so no two call into libraries of the same name.
 
+use std::cell::RefCell;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 
 use super::fixture::{Host, chosen, machine};
 use crate::cuda::search::Component::{self, Cublas, Cudnn, Cusolver};
@@ -47,6 +49,53 @@ fn a_cudnn_for_another_cuda_is_caught_on_loading() {
     host.cudnn("system", 9, 12);
     let message = probe(&Search::run(host.surroundings(&["own"])), Cudnn).unwrap_err();
     assert!(message.ends_with("is built for CUDA 12, but the libraries in use are for CUDA 13."), "{message}");
+}
+
+thread_local! {
+    /// What something else in the process has loaded.
+    static LOADED: RefCell<Vec<PathBuf>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Chooses the cuDNN in `own`, whose probe gives 1. Then another is loaded, whose probe gives 2.
+fn probe_after_another_cudnn_loads(host: &Host, folder: &str) -> Result<i32, String> {
+    let code =
+        |probe| format!("unsigned long cudnnGetCudartVersion() {{ return 13000; }} int probe() {{ return {probe}; }}");
+    host.cublas("own", "13.1");
+    host.cudnn("own", 9, 13);
+    let own = host.compile("own/libcudnn.so.9", &[], &code(1));
+    let other = host.compile(&format!("{folder}/libcudnn.so.9"), &[], &code(2));
+    let search = Search::run(Surroundings { loaded: || LOADED.with_borrow(Vec::clone), ..host.surroundings(&["own"]) });
+    assert_eq!(chosen(&search, Cudnn), Some(own));
+    LOADED.set(vec![other]);
+    let outcome = probe(&search, Cudnn);
+    LOADED.take();
+    outcome
+}
+
+#[test]
+fn a_fit_copy_that_was_loaded_after_the_survey_is_used() {
+    for folder in ["system", "not searched"] {
+        let host = Host::new();
+        host.cublas(folder, "13.0");
+        host.cudnn(folder, 9, 13);
+        assert_eq!(probe_after_another_cudnn_loads(&host, folder), Ok(2), "{folder}");
+    }
+}
+
+#[test]
+fn an_unfit_one_is_named_with_the_copy_that_it_shadows() {
+    let host = Host::new();
+    let message = host.shorten(&probe_after_another_cudnn_loads(&host, "system").unwrap_err());
+    assert!(message.starts_with("own/libcudnn.so.9 is shadowed by system/libcudnn.so.9"), "{message}");
+    assert!(message.contains("system/libcudnn.so.9 needs libcudnn_graph.so.9"), "{message}");
+}
+
+#[test]
+fn a_missing_system_library_is_named() {
+    let host = Host::new();
+    host.library("own/libcublas.so.12", &[&host.library("gone/libneeded.so.1", &[])]);
+    let message = probe(&Search::run(host.surroundings(&["own"])), Cublas).unwrap_err();
+    assert!(message.contains("libcublas.so.12 does not load: libneeded.so.1: cannot open"), "{message}");
 }
 
 #[test]

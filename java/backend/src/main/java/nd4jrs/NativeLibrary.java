@@ -29,16 +29,13 @@ final class NativeLibrary {
         }
         URL resource = loader.getResource(Release.libraryResource());
         File file = resource == null ? null : extract(resource);
+        // Without our jar of natives, the library may be the stock one, which does need its preloads.
+        if (resource != null) {
+            Preloads.skip();
+        }
         try {
-            Class<?> bindings = Class.forName(bindingsClass, false, loader);
-            // Without our jar of natives, the library may be the stock one, which does need its preloads.
-            Preloads preloads = resource == null ? Preloads.kept() : Preloads.skipped(bindings);
-            try {
-                Class.forName(bindingsClass, true, loader);
-                Class.forName(bindingsClass + "$Environment", true, loader);
-            } finally {
-                preloads.restore();
-            }
+            Class.forName(bindingsClass, true, loader);
+            Class.forName(bindingsClass + "$Environment", true, loader);
         } catch (ClassNotFoundException | LinkageError e) {
             throw new IllegalStateException(resource == null ? Release.missingLibrary() : notLoaded(file, e), e);
         }

@@ -2,59 +2,58 @@ package nd4jrs;
 
 import java.lang.reflect.Field;
 import java.net.URL;
-import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
-import org.bytedeco.javacpp.ClassProperties;
+import java.util.regex.Pattern;
 import org.bytedeco.javacpp.Loader;
 
 /**
  * Keeps JavaCPP from loading the stock library's dependencies, which ours does not have.
  *
  * <p>It would extract gigabytes from a redist jar, and load whichever CUDA comes first on the library path, which could
- * then shadow the one that fits the GPU. It has no setting for this, but it passes over a library that it remembers as
- * absent. The memory is false only for a moment, since other bindings may need those libraries.
+ * then shadow the one that fits the GPU. It tries again whenever a class of the bindings is first used, which can be
+ * long after start-up. It has no setting for this, but it passes over a library that it remembers as absent.
+ *
+ * <p>So this map takes the place of that memory. It calls every dependency absent while the class that asks is one
+ * whose natives are ours. Other bindings in the process, which may really need those libraries, get the true answer.
  */
-final class Preloads {
-    private final Map<String, URL[]> found;
-    private final List<String> skipped = new ArrayList<>();
+final class Preloads extends HashMap<String, URL[]> {
+    private static final long serialVersionUID = 1;
+    /** ND4J's bindings, and those of bytedeco's that our stand-ins serve, with their nested and companion classes. */
+    private static final Pattern SERVED_BY_US = Pattern.compile(
+            "(org\\.nd4j\\..*\\.Nd4jCuda|org\\.bytedeco\\.cuda\\.(global\\.)?cu(dart|blas|sparse|solver))([.$].*)?");
 
     private Preloads(Map<String, URL[]> found) {
-        this.found = found;
+        super(found);
     }
 
-    static Preloads kept() {
-        return new Preloads(new HashMap<>());
-    }
-
-    /** Skips the preloads of a class until {@link #restore}. Under a JavaCPP that does not allow it, skips none. */
-    static Preloads skipped(Class<?> bindings) {
-        Preloads preloads = new Preloads(foundLibraries());
-        ClassProperties properties = Loader.loadProperties(bindings, Loader.loadProperties(), true);
-        for (String key : Arrays.asList("platform.preload", "platform.link")) {
-            for (String name : properties.get(key)) {
-                if (preloads.found.putIfAbsent(name, new URL[0]) == null) {
-                    preloads.skipped.add(name);
-                }
-            }
-        }
-        return preloads;
-    }
-
-    void restore() {
-        skipped.forEach(found::remove);
-    }
-
+    /** Takes effect for the life of the process. */
     @SuppressWarnings("unchecked")
-    private static Map<String, URL[]> foundLibraries() {
+    static void skip() {
         try {
             Field field = Loader.class.getDeclaredField("foundLibraries");
             field.setAccessible(true);
-            return (Map<String, URL[]>) field.get(null);
+            field.set(null, new Preloads((Map<String, URL[]>) field.get(null)));
         } catch (ReflectiveOperationException | RuntimeException e) {
-            return new HashMap<>();
+            Log.warn("This JavaCPP cannot be kept from loading NVIDIA's libraries (" + e + "). The copies that it finds"
+                    + " may be used in place of better ones.");
         }
+    }
+
+    @Override
+    public URL[] get(Object library) {
+        boolean isDependency = !String.valueOf(library).startsWith("jni");
+        return isDependency && SERVED_BY_US.matcher(callerOfLoader()).matches() ? new URL[0] : super.get(library);
+    }
+
+    /** Each class of the bindings calls {@code Loader.load()} from its own initialiser. */
+    private static String callerOfLoader() {
+        for (StackTraceElement frame : new Throwable().getStackTrace()) {
+            String name = frame.getClassName();
+            if (!name.equals(Preloads.class.getName()) && !name.equals(Loader.class.getName())) {
+                return name;
+            }
+        }
+        return "";
     }
 }

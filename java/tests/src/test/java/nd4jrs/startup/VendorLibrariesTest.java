@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import nd4jrs.Doctor;
 import nd4jrs.support.Jvm;
@@ -56,6 +57,19 @@ final class VendorLibrariesTest {
     }
 
     @Test
+    void classesThatAreFirstUsedAfterStartUpPreloadNothing() throws IOException {
+        for (String name : List.of("libcudnn.so", "libcublas.so", "libcusolver.so")) {
+            Libraries.build(folder.resolve(name), Libraries.ANNOUNCE);
+        }
+        Jvm jvm = Jvm.onEmulator().env("LD_LIBRARY_PATH", folder.toString());
+        jvm.run(LateClasses.class, "org.nd4j.linalg.jcublas.bindings.Nd4jCuda$utf8string",
+                "org.bytedeco.cuda.global.cusolver", "org.bytedeco.cuda.cublas.cublasContext")
+                .assertSuccess().assertNotPrinted("WRONG COPY");
+        // Bindings whose natives are not ours still get what they need.
+        jvm.run(LateClasses.class, "org.bytedeco.cuda.global.cudnn").assertPrinted("WRONG COPY");
+    }
+
+    @Test
     void aRedistJarUnderAChildLoaderGivesUpOnlyWhatIsUsed() throws IOException {
         String jar = "cuda-12.9-9.10-1.5.12-" + Jars.PLATFORM + "-redist.jar";
         String inside = "org/bytedeco/cuda/" + Jars.PLATFORM + "/";
@@ -76,5 +90,15 @@ final class VendorLibrariesTest {
 
     private static Jvm searching(Path folder) {
         return Jvm.onEmulator().env("ND4J_RS_CUDA_PATH", folder.toString());
+    }
+
+    /** Initialises the named classes once ND4J is running. */
+    static final class LateClasses {
+        public static void main(String[] names) throws ClassNotFoundException {
+            FirstOp.main(names);
+            for (String name : names) {
+                Class.forName(name);
+            }
+        }
     }
 }
