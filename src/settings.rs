@@ -19,6 +19,8 @@ pub struct Settings {
     pub cuda_path: Vec<PathBuf>,
     /// NVIDIA libraries that must not be used.
     pub disable: Vec<String>,
+    /// NVIDIA libraries that take all the work that they can, however small.
+    pub force: Vec<String>,
     /// What must be usable: its absence is an error, not a reason to take another route.
     pub require: Vec<String>,
     /// Where JavaCPP extracts jars. This follows JavaCPP's own properties.
@@ -101,6 +103,7 @@ impl Settings {
             driver: source.text("DRIVER").map(PathBuf::from),
             cuda_path: source.paths("CUDA_PATH"),
             disable: source.choices("DISABLE", OPTIONAL_LIBRARIES)?,
+            force: source.choices("FORCE", OPTIONAL_LIBRARIES)?,
             require: source.choices("REQUIRE", REQUIREMENTS)?,
             javacpp_cache: None,
             cache: source.flag("CACHE", true)?,
@@ -115,6 +118,10 @@ impl Settings {
 
     pub fn is_disabled(&self, library: &str) -> bool {
         self.disable.iter().any(|name| name == library)
+    }
+
+    pub fn is_forced(&self, library: &str) -> bool {
+        self.force.iter().any(|name| name == library)
     }
 
     /// Whether `ND4J_RS_REQUIRE` names `gpu` or a library.

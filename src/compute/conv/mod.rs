@@ -112,7 +112,8 @@ impl Convolution {
 
     fn route(&self, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
         let is_large = self.multiplications() >= LARGE_FROM;
-        let route = if is_large && self.gains_from_cudnn()? && vendor::convolve(self, pass)? {
+        let prefers_cudnn = is_large && self.gains_from_cudnn()? || settings::get()?.is_forced("cudnn");
+        let route = if prefers_cudnn && vendor::convolve(self, pass)? {
             "cuDNN"
         } else if is_large && self.gains_from_gemm()? && pointwise::convolve(self, pass)? {
             "gemm"

@@ -9,7 +9,7 @@ use super::launch::{common_type, copy_if_overlapping};
 use super::{Map, formula};
 use crate::array::{Layout, Shape, Tensor, broadcast_shapes};
 use crate::error::Result;
-use crate::{device, ensure};
+use crate::{device, ensure, settings};
 
 /// Below this many multiplications for each multiprocessor, the call into cuBLAS takes longer than our whole kernel.
 const CUBLAS_FROM: usize = 1 << 22;
@@ -79,7 +79,8 @@ impl Product {
             (self.a, self.b, self.c) = (self.b.t()?, self.a.t()?, self.c.t()?);
         }
         let work = self.sizes().iter().fold(1usize, |work, &size| work.saturating_mul(size));
-        let by_cublas = work >= CUBLAS_FROM * device::current()?.multiprocessors && vendor::multiply(&self)?;
+        let is_large = work >= CUBLAS_FROM * device::current()?.multiprocessors;
+        let by_cublas = (is_large || settings::get()?.is_forced("cublas")) && vendor::multiply(&self)?;
         let route = if by_cublas { "cuBLAS" } else { "built-in" };
         tracing::debug!(sizes = ?self.sizes(), dtype = %self.c.dtype, route, "gemm");
         if by_cublas { Ok(()) } else { builtin::multiply(&self) }

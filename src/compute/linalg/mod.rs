@@ -15,7 +15,7 @@ use crate::array::{Axes, DType, Layout, Shape, Tensor};
 use crate::cuda::cusolver;
 use crate::device::dry_run;
 use crate::error::Result;
-use crate::{ensure, invalid};
+use crate::{ensure, invalid, settings};
 
 /// Below about this many multiplications for each matrix, the host finishes before cuSOLVER's many launches would.
 const CUSOLVER_FROM: usize = 1 << 20;
@@ -39,7 +39,8 @@ fn run<T: Default>(routine: &str, a: &Tensor, body: impl FnOnce(&dyn Route) -> R
     }
     let (_, [m, n]) = matrices(a)?;
     let is_large = (m * n).saturating_mul(m.min(n)) >= CUSOLVER_FROM;
-    let library = if is_large && m * n <= i32::MAX as usize { cusolver::cusolver()? } else { None };
+    let prefers_cusolver = is_large || settings::get()?.is_forced("cusolver");
+    let library = if prefers_cusolver && m * n <= i32::MAX as usize { cusolver::cusolver()? } else { None };
     tracing::debug!(matrices = %a, route = if library.is_some() { "cuSOLVER" } else { "host" }, "{routine}");
     match library {
         Some(library) => body(&vendor::Vendor::new(library)?),
