@@ -10,7 +10,7 @@ fn main() -> ExitCode {
         println!("cargo::rerun-if-changed=kernels");
         let checks = [Module { name: "checks".into(), path: fs::canonicalize("kernels/checks.cu")? }];
         let images = [
-            ("sm_50.fatbin", Targets { machine_code: vec![50], ptx: None }),
+            ("sm_50_and_80.fatbin", Targets { machine_code: vec![50, 80], ptx: None }),
             ("sm_86_and_ptx_90.fatbin", Targets { machine_code: vec![86], ptx: Some(90) }),
         ];
         for (file, targets) in images {

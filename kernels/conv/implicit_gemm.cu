@@ -111,8 +111,9 @@ template <class Multiplier> DEVICE void implicit_gemm(const ImplicitGemmArgs& ar
 
 #define PLAIN_KERNEL(name, blocks, ...) \
     COOPERATIVE_KERNEL(name, ImplicitGemmArgs, THREADS, blocks) { implicit_gemm<PlainMultiplier<__VA_ARGS__>>(args); }
-#define TENSOR_KERNEL(name, ...)                                                      \
-    COOPERATIVE_KERNEL(name, ImplicitGemmArgs, THREADS, 2) {                           \
+#define TENSOR_KERNEL(name, ...)                                                            \
+    COOPERATIVE_KERNEL(name, ImplicitGemmArgs, THREADS, 2) {                                \
+        require_tensor_cores();                                                             \
         if constexpr (HAS_TENSOR_CORES) implicit_gemm<TensorMultiplier<__VA_ARGS__>>(args); \
     }
 

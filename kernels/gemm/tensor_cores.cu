@@ -145,6 +145,7 @@ template <Format FORMAT, class Element, uint32_t COLUMNS, uint32_t STAGES> DEVIC
 
 #define TENSOR_KERNEL(name, FORMAT, Element, COLUMNS, STAGES)                           \
     COOPERATIVE_KERNEL(name, GemmArgs, COLUMNS, GEMM_WIDE_TILE / COLUMNS) {             \
+        require_tensor_cores();                                                         \
         if (HAS_TENSOR_CORES) multiply<Format::FORMAT, Element, COLUMNS, STAGES>(args); \
     }
 

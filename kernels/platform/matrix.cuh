@@ -1,4 +1,7 @@
-// Tensor cores, and the copies that feed them. On a GPU they need sm_80: earlier images get empty functions.
+// Tensor cores, and the copies that feed them. They need sm_80.
+//
+// Every image must hold every kernel, so those for earlier GPUs get empty functions. A kernel that uses tensor cores
+// starts with `require_tensor_cores()`, which traps there, so that launching it by mistake cannot pass for a result.
 //
 // In words of 32 bits the operands look alike in every format. With g = lane / 4 and t = lane % 4:
 //   a is 16 x 8 words, of which a lane holds (g, t), (g + 8, t), (g, t + 4) and (g + 8, t + 4);

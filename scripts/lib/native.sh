@@ -13,11 +13,11 @@ gpu_archs() {
         sed -n 's/^\([0-9]\+\)\.\([0-9]\)$/\1\2/p' | sort -u | paste -sd,
 }
 
-# Chooses the kernel images: the emulator's, and those of the GPUs present.
+# Chooses the kernel images: the two that tests emulate, and those of the GPUs present.
 choose_archs() {
     local gpus
     gpus=$(gpu_archs)
-    export ND4J_RS_ARCHS=${ND4J_RS_ARCHS:-50${gpus:+,$gpus}}
+    export ND4J_RS_ARCHS=${ND4J_RS_ARCHS:-50,80${gpus:+,$gpus}}
 }
 
 # Replaces the file rather than its contents, which a running JVM may have mapped.

@@ -122,17 +122,9 @@ fn spare_cores() -> usize {
     (*CORES / 2).saturating_sub(1)
 }
 
-fn is_emulator(name: &str) -> bool {
-    name.contains("emulator")
-}
-
 impl Device {
-    pub fn is_emulated(&self) -> bool {
-        is_emulator(&self.name)
-    }
-
-    /// Those that our kernels use came with compute capability 8.0. The emulator has them whatever it reports.
+    /// Those that our kernels use came with compute capability 8.0.
     pub fn has_tensor_cores(&self) -> bool {
-        self.capability >= 80 || self.is_emulated()
+        self.capability >= 80
     }
 }

@@ -11,7 +11,7 @@ use super::images::{self, Fit};
 use super::memory::DeviceMemory;
 use super::queue::State;
 use super::stream::Stream;
-use super::{Address, Device, Grid, Kernel, asserts, is_emulator, spare_cores};
+use super::{Address, Device, Grid, Kernel, asserts, spare_cores};
 use crate::cuda::driver::{CUdevice_attribute::*, no_device, query, with_cure};
 use crate::cuda::search::{self, Machine};
 use crate::cuda::{Driver, driver};
@@ -136,8 +136,7 @@ fn open(driver: &'static Driver, model: Model, id: usize) -> Result<&'static Dev
     let Model { name, capability, total_memory, multiprocessors, handle } = model;
     let settings = settings::get()?;
     let capacity = settings.memory_limit.map_or(total_memory, |limit| limit.bytes_of(total_memory));
-    // The emulator's launches cost nothing, and its tests count on a failure being reported at once.
-    let may_use_thread = settings.launch_thread.unwrap_or_else(|| spare_cores() > 0 && !is_emulator(&name));
+    let may_use_thread = settings.launch_thread.unwrap_or_else(|| spare_cores() > 0);
     let stream = Stream::open(driver, handle, may_use_thread)?;
     let asserts = asserts::AssertBuffer::new(&stream)?;
     let device = Box::leak(Box::new(Device {

@@ -1,5 +1,6 @@
 // Small kernels for the emulator's own tests. NVRTC compiles them too, which keeps both halves of platform.cuh honest.
 #include "platform.cuh"
+#include "platform/matrix.cuh"
 
 struct Args {
     uint64_t data;
@@ -17,6 +18,8 @@ KERNEL(check_iota, Args, 256) {
 KERNEL(check_increment, Args, 256) {
     if (global_thread() < args.count) reinterpret_cast<float*>(args.data)[global_thread()] += 1;
 }
+
+KERNEL(check_tensor_cores, Args, 32) { require_tensor_cores(); }
 
 KERNEL(check_vector_store, Args, 32) {
     struct alignas(16) Quad {

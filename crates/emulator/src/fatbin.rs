@@ -12,6 +12,9 @@ const KIND_CUBIN: usize = 2;
 /// A driver cannot compile PTX from a toolkit newer than itself.
 const TOOLKIT_VERSION: i32 = 12090;
 
+/// These run only their own machine code, and no other GPU runs theirs.
+const JETSON: [u32; 5] = [53, 62, 72, 87, 101];
+
 struct Entry<'a> {
     kind: usize,
     capability: u32,
@@ -34,7 +37,11 @@ pub unsafe fn module_name(image: *const u8, device: u32, driver_version: i32) ->
     let entries = entries(body).ok_or(Status::INVALID_IMAGE)?;
 
     let older = |kind| entries.iter().filter(move |entry| entry.kind == kind && entry.capability <= device);
-    let entry = match older(KIND_CUBIN).find(|entry| entry.capability / 10 == device / 10) {
+    let runs = |built: u32| {
+        let involves_jetson = JETSON.contains(&built) || JETSON.contains(&device);
+        if involves_jetson { built == device } else { built / 10 == device / 10 }
+    };
+    let entry = match older(KIND_CUBIN).find(|entry| runs(entry.capability)) {
         Some(cubin) => cubin,
         None => {
             let ptx = older(KIND_PTX).next().ok_or(Status::NO_BINARY_FOR_GPU)?;

@@ -1,6 +1,8 @@
 //! The kernels and globals that were compiled for the host. `kernels/platform/host/runtime.h` is the other half.
 
 use std::ffi::{CStr, c_char};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
@@ -62,6 +64,14 @@ pub fn kernel(module: &str, name: &CStr) -> Option<&'static Kernel> {
 
 pub fn global(module: &str, name: &CStr) -> Option<&'static Global> {
     GLOBALS.lock().iter().copied().find(|global| global.symbol.is(module, name))
+}
+
+/// Of the device whose kernel is running. Only one runs at a time.
+pub static CAPABILITY: AtomicU32 = AtomicU32::new(0);
+
+#[unsafe(no_mangle)]
+extern "C" fn emulator_capability() -> u32 {
+    CAPABILITY.load(Relaxed)
 }
 
 // The static initialisers of each module call these two. They return a value so that there is something to initialise.

@@ -4,10 +4,11 @@ use std::cell::Cell;
 use std::collections::HashMap;
 use std::ffi::CStr;
 use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use crate::fibers::Fibers;
-use crate::kernels::Kernel;
+use crate::kernels::{self, Kernel};
 use crate::memory::{AddressSpace, Region, RegionKind};
 use crate::settings::Settings;
 use crate::status::{Fault, Result, Status, require};
@@ -151,6 +152,7 @@ impl Machine {
         let Some(work) = self.streams[stream].pop().filter(|_| self.health(device).is_ok()) else { return };
         match work {
             Work::Launch { kernel, grid, block, args } => {
+                kernels::CAPABILITY.store(self.devices[device].capability, Relaxed);
                 // Only the allocations that the arguments point into are checked. The rest are when they are freed.
                 let regions: Vec<_> = args.words().filter_map(|word| self.memory.around(word)).collect();
                 let outcome = regions

@@ -23,7 +23,7 @@ struct Failure {
 impl Settings {
     pub fn from_environment() -> Result<Self> {
         let capabilities = read("CAPABILITY", "a list such as 5.0,9.0", |text| list(text, capability))?;
-        let mut capabilities = capabilities.unwrap_or(vec![50]);
+        let mut capabilities = capabilities.unwrap_or(vec![80]);
         if let Some(devices) = read("DEVICES", "a count", |text| text.parse::<u8>().ok())? {
             capabilities.resize(devices.into(), capabilities[capabilities.len() - 1]);
         }

@@ -9,7 +9,7 @@ use cuda_emulator::*;
 use half::{bf16, f16};
 use support::{Gpu, isolated, query};
 
-const SM_50: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/sm_50.fatbin"));
+const SM_50_AND_80: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/sm_50_and_80.fatbin"));
 const SM_86_AND_PTX_90: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/sm_86_and_ptx_90.fatbin"));
 
 const INVALID_VALUE: i32 = 1;
@@ -19,7 +19,7 @@ const LAUNCH_FAILED: i32 = 719;
 
 impl Gpu {
     fn kernel(&self, name: &CStr) -> usize {
-        self.function(self.load(SM_50).unwrap(), name).unwrap()
+        self.function(self.load(SM_50_AND_80).unwrap(), name).unwrap()
     }
 
     fn queue(&self, name: &CStr, blocks: u32, threads: u32, args: [u64; 2]) {
@@ -196,11 +196,22 @@ fn launch_limits_and_bounds_hold() {
 
 #[test]
 fn an_image_loads_only_where_it_fits() {
-    isolated(&[("CAPABILITY", "5.2,6.0,8.0,8.9,12.0")], "", || {
-        let failures = |image| (0..5).map(|device| Gpu::open(device).load(image).err()).collect::<Vec<_>>();
-        assert_eq!(failures(SM_50), [None, Some(209), Some(209), Some(209), Some(209)]);
-        assert_eq!(failures(SM_86_AND_PTX_90), [Some(209), Some(209), Some(209), None, None]);
+    isolated(&[("CAPABILITY", "5.2,6.0,8.0,8.9,12.0,8.7")], "", || {
+        let failures = |image| (0..6).map(|device| Gpu::open(device).load(image).err()).collect::<Vec<_>>();
+        assert_eq!(failures(SM_50_AND_80), [None, Some(209), None, None, Some(209), Some(209)]);
+        assert_eq!(failures(SM_86_AND_PTX_90), [Some(209), Some(209), Some(209), None, None, Some(209)]);
         assert_eq!(Gpu::open(0).load(b"not a fatbin"), Err(200));
+    });
+}
+
+#[test]
+fn tensor_cores_trap_before_ampere() {
+    isolated(&[("CAPABILITY", "5.0,8.6")], "tensor cores need compute capability 8.0", || {
+        for (device, expected) in [(0, LAUNCH_FAILED), (1, 0)] {
+            let gpu = Gpu::open(device);
+            gpu.queue(c"check_tensor_cores", 1, 32, [0, 0]);
+            assert_eq!(gpu.wait(), expected);
+        }
     });
 }
 
@@ -215,7 +226,7 @@ fn an_old_driver_rejects_new_ptx() {
 #[test]
 fn symbols_resolve_by_name() {
     let gpu = Gpu::open(0);
-    let module = gpu.load(SM_50).unwrap();
+    let module = gpu.load(SM_50_AND_80).unwrap();
     // SAFETY: the name is a C string.
     let global = query(|address| unsafe { cuModuleGetGlobal_v2(address, None, module, c"check_signature".as_ptr()) });
     assert_eq!(gpu.download::<u32>(global.unwrap(), 1), [0xC0FFEE]);

@@ -24,9 +24,9 @@ pub struct Targets {
 }
 
 impl Targets {
-    /// Reads `ND4J_RS_ARCHS`.
+    /// Reads `ND4J_RS_ARCHS`. The default is the two GPUs that tests emulate: without tensor cores, and with them.
     pub fn from_environment() -> Result<Self> {
-        Self::parse(setting("ND4J_RS_ARCHS").as_deref().unwrap_or("50"))
+        Self::parse(setting("ND4J_RS_ARCHS").as_deref().unwrap_or("50,80"))
     }
 
     fn parse(list: &str) -> Result<Self> {

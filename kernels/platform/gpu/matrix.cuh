@@ -9,6 +9,8 @@
 
 constexpr bool HAS_TENSOR_CORES = true;
 
+DEVICE void require_tensor_cores() {}
+
 DEVICE uint32_t shared_address(const void* pointer) { return uint32_t(__cvta_generic_to_shared(pointer)); }
 
 // Starts copying `bytes`, at most 16, from global to shared memory. The rest of the target becomes zero.
@@ -55,6 +57,7 @@ DEVICE void mma_sync(float (&totals)[4], const Words& a, uint32_t b_low, uint32_
 
 constexpr bool HAS_TENSOR_CORES = false;
 
+DEVICE void require_tensor_cores() { __trap(); }
 DEVICE void cp_async(Words*, const void*, uint32_t) {}
 DEVICE void cp_async_commit_group() {}
 template <int PENDING> DEVICE void cp_async_wait_group() {}

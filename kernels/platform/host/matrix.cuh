@@ -5,6 +5,10 @@
 
 constexpr bool HAS_TENSOR_CORES = true;
 
+DEVICE void require_tensor_cores() {
+    if (emulator::emulator_capability() < 80) emulator::emulator_fault("tensor cores need compute capability 8.0");
+}
+
 DEVICE void cp_async(Words* target, const void* source, uint32_t bytes) {
     if (reinterpret_cast<uint64_t>(source) % sizeof(Words) != 0) emulator::emulator_fault("a copy is misaligned");
     *target = {};

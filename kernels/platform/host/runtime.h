@@ -35,6 +35,8 @@ bool emulator_register_kernel(const Kernel*);
 bool emulator_register_global(const Global*);
 // Returns once every live thread of the scope has called it.
 void emulator_wait(Scope);
+// Of the device that runs the kernel, as 10 * major + minor.
+unsigned emulator_capability();
 // Abandons the launch.
 [[noreturn]] void emulator_fault(const char* reason);
 }

@@ -81,7 +81,7 @@ final class DeviceTest {
         assertRuns(emulating("CAPABILITY", "3.7,5.0")).assertPrinted(FIRST_CARD + "compute capability 3.7")
                 .assertPrinted("on CUDA emulator (sm_50);");
         assertRuns(emulating("DEVICES", "2").env("ND4J_RS_EMULATOR_FAIL", "cuLaunchKernel:1:719"))
-                .assertPrinted(FIRST_CARD + "the self-test failed").assertPrinted("on CUDA emulator (sm_50);");
+                .assertPrinted(FIRST_CARD + "the self-test failed").assertPrinted("on CUDA emulator (sm_80);");
     }
 
     @Test
