@@ -5,8 +5,10 @@ version=$(sed -n 's/^version = "\(.*\)"$/\1/p' "$root/Cargo.toml")
 classes_jar=$root/java/backend/target/nd4j-cuda-rs-$version.jar
 
 maven() {
+    # A compiler's warning fails the build, so it must not be silenced with the rest.
+    local options=("${quick_jvm[@]}" -Dorg.slf4j.simpleLogger.log.org.apache.maven.plugin.compiler=warn)
     # Debian's Maven prints colour resets even in batch mode.
-    MAVEN_OPTS="${quick_jvm[*]} ${MAVEN_OPTS:-}" mvn --batch-mode --quiet "-Djavacpp.platform=$host_platform" \
+    MAVEN_OPTS="${options[*]} ${MAVEN_OPTS:-}" mvn --batch-mode --quiet "-Djavacpp.platform=$host_platform" \
         "-Dnative.platform=$host_platform" -f "$root/java" "$@" 2>&1 | sed 's/\x1b\[0m//g' >&2
 }
 
