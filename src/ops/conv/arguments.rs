@@ -51,9 +51,10 @@ impl WindowSpec {
     pub const POINT: Self = Self { kernel_size: 1, stride: 1, padding: Padding::Explicit(0), dilation: 1 };
 
     /// The integer arguments are the kernel, stride, padding and dilation, each for every axis, then the padding mode.
-    /// `causal` is what mode 2 stands for, since most ops take any mode but 0 as "same".
+    /// `causal` is what mode 2 stands for, since most ops take it as "same".
     pub fn parse(call: &Call, axes: usize, causal: Padding) -> Result<WindowSpecs> {
         let mode = call.int(4 * axes)?;
+        ensure!(matches!(mode, 0..=2), "the padding mode must be 0 (valid), 1 (same) or 2 (causal), but is {mode}");
         let spec = |axis: usize| {
             let [kernel_size, stride, padding, dilation] = [0, 1, 2, 3].map(|group| call.ints[group * axes + axis]);
             let padding = match mode {

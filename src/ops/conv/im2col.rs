@@ -2,6 +2,7 @@
 
 use smallvec::smallvec;
 
+use super::arguments::WindowSpec;
 use crate::array::{Layout, Tensor};
 use crate::compute::window::{self, Padding, Window};
 use crate::error::Result;
@@ -17,12 +18,8 @@ ops! {
 /// decides only the number of positions: the windows start where the stated padding puts them.
 fn im2col_windows(call: &Call) -> Result<[Window; 2]> {
     let [_, _, sizes @ ..] = call.input(0)?.dims::<4>("the image")?;
-    let ints = call.ints_from::<9>(0)?;
-    let window = |axis: usize| {
-        let [kernel_size, stride, padding, dilation] = [0, 2, 4, 6].map(|pair| ints[pair + axis]);
-        let mode = if ints[8] != 0 { Padding::Same } else { Padding::Explicit(padding) };
-        Window::new(sizes[axis], kernel_size, stride, dilation, mode)?.starting_at(padding)
-    };
+    let specs = WindowSpec::parse(call, 2, Padding::Same)?;
+    let window = |axis: usize| specs[axis].over(sizes[axis])?.starting_at(call.int(4 + axis)?);
     Ok([window(0)?, window(1)?])
 }
 

@@ -51,19 +51,19 @@ impl Layer {
             "padding mode {} is not allowed in three dimensions: use 0 (valid) or 1 (same)",
             call.int(formats - 1)?
         );
-        let format = Format { spatial_axes, channels_last: call.is_set(formats) };
+        let format = Format { spatial_axes, channels_last: call.is_set(formats)? };
         Ok(Self { kind, format, weight_format: call.int_or(formats + 1, 0), specs })
     }
 
     /// A 1 x 1 convolution, whose two formats are the integer arguments from `formats` on.
-    pub fn pointwise(call: &Call, formats: usize) -> Self {
-        let format = Format { spatial_axes: 2, channels_last: call.is_set(formats) };
-        Self {
+    pub fn pointwise(call: &Call, formats: usize) -> Result<Self> {
+        let format = Format { spatial_axes: 2, channels_last: call.is_set(formats)? };
+        Ok(Self {
             kind: ConvKind::Ordinary,
             format,
             weight_format: call.int_or(formats + 1, 0),
             specs: smallvec![WindowSpec::POINT; 2],
-        }
+        })
     }
 
     /// The view `[groups, outputs, inputs, kernel..]`.

@@ -29,7 +29,7 @@ ops! {
     "deconv3d_bp":         3 -> 2, ints 13 => Backward(transposed::<3>);
     "depthwise_conv2d":    2 -> 1, ints 9 => Forward(depthwise);
     "depthwise_conv2d_bp": 3 -> 2, ints 9 => Backward(depthwise);
-    "pointwise_conv2d":    2 -> 1 => Forward(|call| Ok(Layer::pointwise(call, 0)));
+    "pointwise_conv2d":    2 -> 1 => Forward(|call| Layer::pointwise(call, 0));
     "conv2d_input_bp":     3 -> 1, ints 9 => InputGradient { typed_like: 2 };
     "deconv2d_tf":         3 -> 1, ints 9 => InputGradient { typed_like: 1 };
     "sconv2d":             2 -> 1, ints 9 => Direct(separable::shape, separable::forward);

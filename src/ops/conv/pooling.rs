@@ -40,7 +40,7 @@ struct PoolParams {
 impl Pool {
     fn params(&self, call: &Call) -> Result<PoolParams> {
         let Self(pooling, spatial_axes) = *self;
-        let format = Format { spatial_axes, channels_last: call.is_set(4 * spatial_axes + 2) };
+        let format = Format { spatial_axes, channels_last: call.is_set(4 * spatial_axes + 2)? };
         let image = format.channels_first(call.input(0)?, "the image")?;
         let specs = WindowSpec::parse(call, spatial_axes, Padding::Same)?;
         let windows = specs.iter().zip(&image.shape[2..]).map(|(spec, &size)| spec.over(size));
@@ -48,7 +48,8 @@ impl Pool {
         let extra = call.int_or(4 * spatial_axes + 1, 0);
         ensure!(pooling == Pooling::Max || image.dtype.is_float(), "the image must be floating-point, but is {image}");
         ensure!(pooling != Pooling::Norm || extra > 0, "the norm's exponent must be positive, but is {extra}");
-        let pooling = if pooling == Pooling::Average && extra != 0 { Pooling::AverageWithPadding } else { pooling };
+        let counts_padding = pooling == Pooling::Average && call.is_set(4 * spatial_axes + 1)?;
+        let pooling = if counts_padding { Pooling::AverageWithPadding } else { pooling };
         Ok(PoolParams { format, image, windows, pooling, exponent: extra as f64 })
     }
 }
@@ -119,7 +120,7 @@ fn dilate(call: &Call) -> Result<Tensors> {
     };
     let rates = list(2, 1)?;
     let strides = list(3, 5)?;
-    let padding = if call.int(0)? == 1 { Padding::Same } else { Padding::Explicit(0) };
+    let padding = if call.is_set(0)? { Padding::Same } else { Padding::Explicit(0) };
     let window = |axis: usize, kernel_size: usize| {
         let spec =
             WindowSpec { kernel_size: kernel_size as i64, stride: strides[axis], padding, dilation: rates[axis] };

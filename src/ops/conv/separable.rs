@@ -41,7 +41,9 @@ impl<'a> Stages<'a> {
     fn output_shape(self, call: &Call) -> Result<Shape> {
         let input = &dry_run::run(|| self.middle(call))?;
         match self.point {
-            Some(weights) => Layer::pointwise(call, FORMATS).output_shape(Operands { input, weights, bias: self.bias }),
+            Some(weights) => {
+                Layer::pointwise(call, FORMATS)?.output_shape(Operands { input, weights, bias: self.bias })
+            }
             None => Ok(input.shape.clone()),
         }
     }
@@ -62,7 +64,7 @@ pub fn forward(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let stages = Stages::new(&call.inputs[0], &call.inputs[1..]);
     let Some(weights) = stages.point else { return depthwise(call)?.forward(stages.first(), &outputs[0]) };
     let second = Operands { input: &stages.run_first(call)?, weights, bias: stages.bias };
-    Layer::pointwise(call, FORMATS).forward(second, &outputs[0])
+    Layer::pointwise(call, FORMATS)?.forward(second, &outputs[0])
 }
 
 /// The gradient of the output comes second among the inputs, before the weights.
@@ -85,6 +87,6 @@ pub fn backward(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let middle = &stages.run_first(call)?;
     let second = Operands { input: middle, weights, bias: stages.bias };
     let second_results = Operands { input: middle, weights: point_gradient, bias: results.bias };
-    Layer::pointwise(call, FORMATS).backward(second, gradient, second_results)?;
+    Layer::pointwise(call, FORMATS)?.backward(second, gradient, second_results)?;
     depthwise(call)?.backward(stages.first(), middle, results.first())
 }

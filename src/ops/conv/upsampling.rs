@@ -30,7 +30,9 @@ impl Body for Repeat {
         let axes = self.0;
         ensure!(image.rank() == axes + 2, "the image must have rank {}, but is {image}", axes + 2);
         let mut shape = image.shape.clone();
-        for (axis, size) in shape.iter_mut().skip(if call.is_set(axes) { 2 } else { 1 }).take(axes).enumerate() {
+        // ND4J's `Upsampling3d` class sends five arguments, and the fourth is a factor.
+        let channels_first = if call.ints.len() == 5 { call.int(axes)? != 0 } else { call.is_set(axes)? };
+        for (axis, size) in shape.iter_mut().skip(if channels_first { 2 } else { 1 }).take(axes).enumerate() {
             let factor = call.int(axis)?;
             ensure!(factor > 0, "a factor must be positive, but is {factor}");
             *size = size.saturating_mul(factor as usize);

@@ -2,10 +2,10 @@
 
 use smallvec::smallvec;
 
-use crate::array::{DType, Layout, Order, Scalar, Tensor};
+use crate::array::{DType, Layout, Scalar, Tensor};
 use crate::error::Result;
 use crate::ops::framework::{Call, Direct, Layouts, ops, shapes};
-use crate::{bail, ensure, invalid};
+use crate::{bail, invalid};
 
 ops! {
     "create":                                1 -> 1, ints 1             => Direct(create_shape, constant::<0>);
@@ -19,10 +19,8 @@ ops! {
 
 /// The integer arguments are the letter of the order, and the type.
 fn create_shape(call: &Call) -> Result<Layouts> {
-    let letter = call.int(0)?;
+    let order = call.order(0)?;
     let shape = shapes::from_sizes(&call.input(0)?.to_vec()?)?;
-    let order = Order::from_code(letter);
-    ensure!(order.code() == letter, "the order must be 'c' (99) or 'f' (102), but is {letter}");
     Ok(smallvec![Layout::ordered(call.coded_dtype(1)?, &shape, order)])
 }
 

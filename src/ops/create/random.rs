@@ -42,7 +42,7 @@ fn seeded(call: &Call) -> Generator {
 
 /// Like [`seeded`], except that with no seed each call draws anew.
 fn seeded_or_next(call: &Call, draws: usize) -> Generator {
-    if call.is_set(0) {
+    if call.int_or(0, 0) != 0 {
         return seeded(call);
     }
     let mut advanced = call.generator.get();

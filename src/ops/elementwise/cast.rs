@@ -87,5 +87,5 @@ fn limit_of_type(call: &Call) -> Result<Tensors> {
         _ if dtype.is_unsigned() => [0, u64::MAX >> spare_bits].map(Scalar::from),
         _ => [i64::MIN >> spare_bits, i64::MAX >> spare_bits].map(Scalar::from),
     };
-    Ok(vec![Tensor::scalar(dtype, limits[usize::from(call.int(1)? != 0)])?])
+    Ok(vec![Tensor::scalar(dtype, limits[usize::from(call.is_set(1)?)])?])
 }

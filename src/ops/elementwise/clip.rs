@@ -24,7 +24,7 @@ fn clip_by_value(call: &Call, outputs: &[Tensor]) -> Result<()> {
         return Map::new(formula::Minimum).of(&x.maximum(low)?).of(high).write(&outputs[0]);
     }
     let [low, high] = call.floats_from(0)?;
-    ensure!(low < high, "the lower bound {low} must be below the upper bound {high}");
+    ensure!(low < high || outputs[0].is_empty(), "the lower bound {low} must be below the upper bound {high}");
     Map::new(formula::Clamp).of(call.input(0)?).parameters([low, high]).write(&outputs[0])
 }
 

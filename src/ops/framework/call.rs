@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use crate::array::{Axes, DType, Layout, MAX_EMPTY_POSITIONS, Tensor, axis_index, normalize_axes};
+use crate::array::{Axes, DType, Layout, MAX_EMPTY_POSITIONS, Order, Tensor, axis_index, normalize_axes};
 use crate::compute::random::Generator;
 use crate::error::Result;
 use crate::{ensure, invalid};
@@ -62,9 +62,19 @@ impl<'a> Call<'a> {
         self.ints.get(index).copied().unwrap_or(default)
     }
 
-    /// An integer argument that stands for a boolean. False if it is absent.
-    pub fn is_set(&self, index: usize) -> bool {
-        self.int_or(index, 0) != 0
+    /// An integer argument that stands for a boolean, or picks one of two modes. False if it is absent.
+    pub fn is_set(&self, index: usize) -> Result<bool> {
+        let value = self.int_or(index, 0);
+        ensure!(matches!(value, 0 | 1), "integer argument {index} must be 0 or 1, but is {value}");
+        Ok(value == 1)
+    }
+
+    /// An integer argument that is the letter of an order.
+    pub fn order(&self, index: usize) -> Result<Order> {
+        let letter = self.int(index)?;
+        let order = Order::from_code(letter);
+        ensure!(order.code() == letter, "the order must be 'c' (99) or 'f' (102), but is {letter}");
+        Ok(order)
     }
 
     /// An integer argument that is a size or a count. `role` names it in the error.

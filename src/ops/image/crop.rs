@@ -32,7 +32,7 @@ pub fn crops_shape(call: &Call) -> Result<Layouts> {
 
 pub fn crop(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let [images, boxes, sources] = call.take()?;
-    Crop { boxes, sources, takes_nearest: call.is_set(0), outside: call.float_or(0, 0.0) }.write(images, &outputs[0])
+    Crop { boxes, sources, takes_nearest: call.is_set(0)?, outside: call.float_or(0, 0.0) }.write(images, &outputs[0])
 }
 
 pub fn draw_boxes(call: &Call, outputs: &[Tensor]) -> Result<()> {
@@ -50,7 +50,7 @@ pub fn draw_boxes(call: &Call, outputs: &[Tensor]) -> Result<()> {
 fn windows(call: &Call) -> Result<[Window; 2]> {
     let shape = call.input(0)?.dims::<4>("the images")?;
     let ints = call.ints_from::<7>(0)?;
-    let padding = if ints[6] != 0 { Padding::Same } else { Padding::Explicit(0) };
+    let padding = if call.is_set(6)? { Padding::Same } else { Padding::Explicit(0) };
     let window = |axis: usize| {
         let window = Window::new(shape[1 + axis], ints[axis], ints[2 + axis], ints[4 + axis], padding)?;
         window.starting_at(window.padding.max(0) as i64)

@@ -35,20 +35,25 @@ fn thresholds(call: &Call) -> Result<[f64; 2]> {
     Ok([read(0, 0.5)?, read(1, f64::NEG_INFINITY)?])
 }
 
+fn max_boxes(call: &Call) -> Result<usize> {
+    let count = call.optional(2).map_or_else(|| call.int(0), Tensor::item)?;
+    ensure!(count >= 0, "the number of boxes to take cannot be negative, but is {count}");
+    Ok(count as usize)
+}
+
 fn suppress(call: &Call, count: usize, rule: Threshold, overlap: impl Fn(usize, usize) -> f64) -> Result<Tensors> {
     let scores = call.input(1)?;
     let [most_overlap, least_score] = thresholds(call)?;
     scores.expect_shape("the scores", &[count])?;
     let scores = scores.to_vec::<f64>()?;
-    let most = call.optional(2).map_or_else(|| call.int(0), Tensor::item)?;
-    ensure!(most >= 0, "the number of boxes to take cannot be negative, but is {most}");
+    let max_boxes = max_boxes(call)?;
 
     let mut candidates: Vec<usize> = (0..count).filter(|&index| rule.allows(least_score, scores[index])).collect();
     candidates.sort_by(|&one, &other| scores[other].total_cmp(&scores[one]));
     let mut taken = Vec::new();
     for candidate in candidates {
         let is_clear = |&earlier: &usize| rule.allows(overlap(candidate, earlier), most_overlap);
-        if taken.len() < most as usize && taken.iter().all(is_clear) {
+        if taken.len() < max_boxes && taken.iter().all(is_clear) {
             taken.push(candidate);
         }
     }
@@ -78,7 +83,9 @@ fn suppress_boxes(call: &Call, rule: Threshold) -> Result<Tensors> {
     let boxes = call.input(0)?;
     let [most_overlap, _] = thresholds(call)?;
     ensure!(boxes.is_empty() || matches!(boxes.shape[..], [_, 4]), "the boxes must be rows of 4, but are {boxes}");
-    ensure!((0.0..=1.0).contains(&most_overlap), "the overlap threshold must be from 0 to 1, but is {most_overlap}");
+    let takes_none = boxes.is_empty() || max_boxes(call)? == 0;
+    let is_valid = takes_none || (0.0..=1.0).contains(&most_overlap);
+    ensure!(is_valid, "the overlap threshold must be from 0 to 1, but is {most_overlap}");
     let corners = boxes.to_vec::<f64>()?;
     let boxes = corners.as_chunks().0;
     suppress(call, boxes.len(), rule, |one, other| intersection_over_union(&boxes[one], &boxes[other]))

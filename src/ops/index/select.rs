@@ -11,6 +11,7 @@ use crate::compute::sort::Sort;
 use crate::compute::{Fold, Map, Reduce, Term};
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, Direct, Layouts, Tensors, ops, shapes};
+use crate::ops::legacy::check_condition;
 use crate::{bail, ensure};
 
 ops! {
@@ -116,8 +117,9 @@ fn choose(call: &Call) -> Result<Tensors> {
     );
     let x = x.flatten()?;
     let reference = reference.flatten()?;
-    let test =
-        Map::new(MatchesOperand).of(&x).of(&reference).parameters([0.0, EQUALITY_TOLERANCE, call.int(0)? as f64]);
+    let condition = call.int(0)?;
+    check_condition(condition)?;
+    let test = Map::new(MatchesOperand).of(&x).of(&reference).parameters([0.0, EQUALITY_TOLERANCE, condition as f64]);
     let chosen = x.gather(0, &true_positions(&test.run_as(DType::Bool)?)?)?;
     let count = Tensor::scalar(DType::I64, chosen.len())?;
     Ok(vec![chosen, count])

@@ -57,6 +57,6 @@ fn nth_element(call: &Call) -> Result<Tensors> {
     let axis = axis_index(-1, x.rank())?;
     let n = n.item::<i64>()?;
     ensure!((0..x.shape[axis] as i64).contains(&n), "the last axis of {x} has no element {n}");
-    let order = if call.is_set(0) { Sort::Descending } else { Sort::Ascending };
+    let order = if call.is_set(0)? { Sort::Descending } else { Sort::Ascending };
     Ok(vec![order.first(x, axis, n as usize + 1)?.values.select(axis, n as usize)?.with_order(x.order)])
 }

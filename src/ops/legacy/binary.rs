@@ -22,8 +22,8 @@ table!(PAIRWISE "pairwise": Formula {
     9 Copy2 => Second;
     10 Axpy(1) => Axpy;
     11 ReverseDivide => ReverseDivide;
-    12 CompareAndSet(4) => TakeWhereMatches;
-    13 CompareAndReplace(4) => ReplaceWhereMatches;
+    12 CompareAndSet(4, condition) => TakeWhereMatches;
+    13 CompareAndReplace(4, condition) => ReplaceWhereMatches;
     14 Remainder => Remainder;
     15 FMod => FMod;
     16 Atan2 => Angle;
@@ -83,7 +83,7 @@ table!(SCALAR "scalar": Formula {
     30 LogicalAnd => IntegerAnd;
     31 Pow => Power;
     32 PowDerivative => PowerDerivative;
-    33 CompareAndSet(4) => TakeWhereMatches;
+    33 CompareAndSet(4, condition) => TakeWhereMatches;
     34 SXELogitsSmoother => SmoothLabel;
     35 LeakyRELU => LeakyRelu;
     36 LeakyRELUDerivative => LeakyReluDerivative;
@@ -139,7 +139,7 @@ table!(PAIRWISE_BOOL "pairwise_bool": Formula {
     2 LessThan => Less;
     3 Epsilon => AlmostEqual;
     4 GreaterThanOrEqual => GreaterOrEqual;
-    5 MatchCondition(3) => MatchesOperand;
+    5 MatchCondition(3, condition) => MatchesOperand;
     6 NotEqualTo => NotEqual;
     7 And => And;
     8 Or => Or;

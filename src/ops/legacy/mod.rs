@@ -23,18 +23,25 @@ struct Row<Body> {
     name: &'static str,
     /// How many extra arguments the op cannot do without.
     extras: usize,
+    /// Whether the last of those is the number of a condition.
+    has_condition: bool,
     body: Body,
 }
 
-/// Declares a family's table. A row is `number Name => body;`, or `number Name(extras) => body;`.
+/// Declares a family's table. A row is `number Name => body;`, or `number Name(extras) => body;`. If the last extra
+/// argument is the number of a condition, it is `number Name(extras, condition) => body;`.
 macro_rules! table {
-    ($table:ident $family:literal: $body:ty { $($number:literal $name:ident $(($count:literal))? => $row:expr;)* }) => {
+    (@is condition) => { true };
+    ($table:ident $family:literal: $body:ty {
+        $($number:literal $name:ident $(($count:literal $(, $last:ident)?))? => $row:expr;)*
+    }) => {
         pub static $table: $crate::ops::legacy::Table<$body> = $crate::ops::legacy::Table {
             family: $family,
             rows: &[$($crate::ops::legacy::Row {
                 number: $number,
                 name: stringify!($name),
                 extras: 0 $(+ $count)?,
+                has_condition: false $($(|| table!(@is $last))?)?,
                 body: $row,
             }),*],
         };
@@ -48,6 +55,9 @@ impl<Body> Table<Body> {
         let row = row.ok_or_else(|| invalid!("there is no legacy op {number} in the family {}", self.family))?;
         perform(row.name, || {
             ensure!(extras.len() >= row.extras, "needs {} extra arguments, but got {}", row.extras, extras.len());
+            if row.has_condition {
+                check_condition(extras[row.extras - 1].to())?;
+            }
             with(&row.body)
         })
     }
@@ -55,6 +65,13 @@ impl<Body> Table<Body> {
     fn listing(&self) -> String {
         self.rows.iter().map(|row| format!("{} {} {}\n", self.family, row.number, row.name)).collect()
     }
+}
+
+/// ND4J numbers its simple conditions from 0 to 15. `And`, `Or` and `Not` are all -1, and send nothing else.
+pub fn check_condition(number: i64) -> Result<()> {
+    ensure!(number != -1, "cannot take a compound condition here: pass it to cond(), and use the mask that it gives");
+    ensure!((0..=15).contains(&number), "the number of the condition must be from 0 to 15, but is {number}");
+    Ok(())
 }
 
 /// Every legacy op, as lines of `family number name`.

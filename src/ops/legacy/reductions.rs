@@ -58,7 +58,7 @@ table!(REDUCE_BOOL "reduce_bool": Body {
 table!(REDUCE_LONG "reduce_long": Body {
     0 CountNonZero => |call| call.fold(SUM.of(Term::NonZero));
     1 CountZero => |call| call.fold(SUM.of(Term::Zero));
-    2 MatchCondition(3) => |call| call.fold_test(Matches, SUM);
+    2 MatchCondition(3, condition) => |call| call.fold_test(Matches, SUM);
 });
 
 table!(INDEX_REDUCE "index_reduce": Body {
@@ -66,8 +66,8 @@ table!(INDEX_REDUCE "index_reduce": Body {
     1 IndexMin => |call| call.fold(ARGMIN);
     2 IndexAbsoluteMax => |call| call.fold(ARGMAX.of(Term::Abs));
     3 IndexAbsoluteMin => |call| call.fold(ARGMIN.of(Term::Abs));
-    4 FirstIndex(3) => |call| call.fold_test(Matches, Reduce::new(Fold::First));
-    5 LastIndex(3) => |call| call.fold_test(Matches, Reduce::new(Fold::Last));
+    4 FirstIndex(3, condition) => |call| call.fold_test(Matches, Reduce::new(Fold::First));
+    5 LastIndex(3, condition) => |call| call.fold_test(Matches, Reduce::new(Fold::Last));
 });
 
 table!(SUMMARY_STATS "summary_stats": Body {

@@ -80,7 +80,7 @@ table!(SAME "transform_same": Formula {
     7 OneMinus => OneMinus;
     11 Reciprocal => Reciprocal;
     12 Square => Square;
-    13 CompareAndSetTransform(4) => SetWhereMatches;
+    13 CompareAndSetTransform(4, condition) => SetWhereMatches;
     15 Identity => Identity;
     17 Ceiling => Ceiling;
     18 Floor => Floor;
@@ -102,7 +102,7 @@ table!(BOOL "transform_bool": Formula {
     2 IsNan => IsNan;
     3 IsFinite => IsFinite;
     4 IsInfOrNan => IsNotFinite;
-    5 MatchConditionBool(3) => Matches;
+    5 MatchConditionBool(3, condition) => Matches;
     6 IsPositive => IsPositive;
     7 Not => Not;
     8 IsNegative => IsNegative;

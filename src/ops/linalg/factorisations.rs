@@ -115,7 +115,7 @@ fn qr(call: &Call) -> Result<Tensors> {
 
 /// Whether `u` and `v` are square, and whether they are wanted at all, come as flags or as integer arguments.
 fn svd(call: &Call) -> Result<Tensors> {
-    let vectors = match [0, 1].map(|index| call.flag_or(index, call.is_set(index))) {
+    let vectors = match [call.flag_or(0, call.is_set(0)?), call.flag_or(1, call.is_set(1)?)] {
         [_, false] => Vectors::None,
         [false, true] => Vectors::Thin,
         [true, true] => Vectors::Full,

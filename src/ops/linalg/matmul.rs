@@ -33,9 +33,9 @@ impl Factors {
     /// Views of two arrays that have the shapes of the inputs.
     fn arranged(call: &Call, [a, b]: [&Tensor; 2]) -> Result<Self> {
         ensure!(a.rank() > 0 && b.rank() > 0, "the operands cannot be scalars, but a is {a} and b is {b}");
-        let mut left = (a, call.is_set(0));
-        let mut right = (b, call.is_set(1));
-        if call.is_set(2) {
+        let mut left = (a, call.is_set(0)?);
+        let mut right = (b, call.is_set(1)?);
+        if call.is_set(2)? {
             (left, right) = ((b, !right.1), (a, !left.1));
         }
         let matrix = |(factor, transpose): (&Tensor, bool), unit_axis| match factor.rank() {

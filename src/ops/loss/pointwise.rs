@@ -53,7 +53,7 @@ pub const POISSON: Pointwise = Pointwise {
     term: formula::PoissonLoss,
     by_prediction: formula::PoissonLossByPrediction,
     by_label: Some(formula::PoissonLossByLabel),
-    setting: |call| Ok(call.is_set(1).into()),
+    setting: |call| Ok(call.is_set(1)?.into()),
 };
 
 pub const SIGMOID: Pointwise = Pointwise {

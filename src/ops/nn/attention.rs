@@ -72,7 +72,7 @@ impl Attention {
 
     /// The op's results, given its first.
     fn results(&self, call: &Call, output: Tensor) -> Result<Tensors> {
-        let weights = call.is_set(1).then(|| self.weights.t()).transpose()?;
+        let weights = call.is_set(1)?.then(|| self.weights.t()).transpose()?;
         Ok([output].into_iter().chain(weights).map(|result| result.with_order(Order::C)).collect())
     }
 
@@ -100,12 +100,12 @@ fn like_inputs(call: &Call, gradients: impl IntoIterator<Item = Tensor>) -> Resu
 }
 
 fn plain(call: &Call) -> Result<Tensors> {
-    let attention = Attention::new(call.take()?.map(Tensor::clone), call.optional(3), call.is_set(0))?;
+    let attention = Attention::new(call.take()?.map(Tensor::clone), call.optional(3), call.is_set(0)?)?;
     attention.results(call, attention.output()?)
 }
 
 fn plain_gradients(call: &Call) -> Result<Tensors> {
-    let attention = Attention::new(call.take()?.map(Tensor::clone), call.optional(4), call.is_set(0))?;
+    let attention = Attention::new(call.take()?.map(Tensor::clone), call.optional(4), call.is_set(0)?)?;
     like_inputs(call, attention.gradients(call.input(3)?)?)
 }
 
@@ -130,7 +130,7 @@ fn attend_in_heads(call: &Call, mask: usize) -> Result<Attention> {
     let merged = inputs[5].shape[0] * inputs[5].shape[1];
     let [_, width] = inputs[6].dims("the output's projection")?;
     inputs[6].expect_shape("the output's projection", &[merged, width])?;
-    Attention::new(projected, call.optional(mask), call.is_set(0))
+    Attention::new(projected, call.optional(mask), call.is_set(0)?)
 }
 
 fn multi_head(call: &Call) -> Result<Tensors> {

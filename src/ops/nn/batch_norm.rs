@@ -68,8 +68,8 @@ impl Given {
 
     fn of(call: &Call) -> Result<Self> {
         let (axes, count) = Self::check(call)?;
-        let gain = call.is_set(0).then(|| vector(call, 3)).transpose()?;
-        let offset = call.is_set(1).then(|| vector(call, count)).transpose()?;
+        let gain = call.is_set(0)?.then(|| vector(call, 3)).transpose()?;
+        let offset = call.is_set(1)?.then(|| vector(call, count)).transpose()?;
         Ok(Self { axes, mean: vector(call, 1)?, variance: vector(call, 2)?, gain, offset })
     }
 
@@ -111,8 +111,8 @@ fn given_gradient(call: &Call, outputs: &[Tensor]) -> Result<()> {
 /// integer arguments are 1 for channels first and 1 for training.
 fn fused_axis(call: &Call) -> Result<usize> {
     let shape = floating(call)?.dims::<4>("the input")?;
-    let axis = if call.int(0)? != 0 { 1 } else { 3 };
-    let roles = &["the gain", "the offset", "the mean", "the variance"][..if call.int(1)? != 0 { 2 } else { 4 }];
+    let axis = if call.is_set(0)? { 1 } else { 3 };
+    let roles = &["the gain", "the offset", "the mean", "the variance"][..if call.is_set(1)? { 2 } else { 4 }];
     for (index, role) in roles.iter().enumerate() {
         call.input(1 + index)?.expect_shape(role, &[shape[axis]])?;
     }
@@ -131,7 +131,7 @@ fn fused(call: &Call, outputs: &[Tensor]) -> Result<()> {
     const MIN_EPSILON: f64 = 1.001e-5;
     let input = call.input(0)?;
     let axis = fused_axis(call)?;
-    let is_training = call.is_set(1);
+    let is_training = call.is_set(1)?;
     let gain = vector(call, 1)?;
     let channels = input.shape[axis];
     let statistic =

@@ -49,15 +49,16 @@ fn bias_gradients(call: &Call, outputs: &[Tensor]) -> Result<()> {
 }
 
 /// The weights as inputs by outputs, or their gradient as it is stored. An integer argument of 1 says "transposed".
-fn oriented(call: &Call, weights: &Tensor) -> Tensor {
-    if call.int_or(0, 0) == 1 { weights.transpose() } else { weights.clone() }
+fn oriented(call: &Call, weights: &Tensor) -> Result<Tensor> {
+    Ok(if call.is_set(0)? { weights.transpose() } else { weights.clone() })
 }
 
 fn dense_shape(call: &Call) -> Result<Layouts> {
     let [x, weights, bias] = call.take()?;
     x.dims::<2>("the input")?;
     weights.dims::<2>("the weights")?;
-    let shape = product_shape(x, &oriented(call, weights))?;
+    let weights = oriented(call, weights)?;
+    let shape = product_shape(x, &weights)?;
     bias.expect_shape("the bias", &shape[1..])?;
     Ok(smallvec![Layout::ordered(x.dtype, &shape, Order::F)])
 }
@@ -68,7 +69,7 @@ fn dense(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let x = copy_if_overlapping(x, output)?;
     let weights = copy_if_overlapping(weights, output)?;
     output.assign(bias)?;
-    gemm(1.0, &x, &oriented(call, &weights), 1.0, output)
+    gemm(1.0, &x, &oriented(call, &weights)?, 1.0, output)
 }
 
 fn rectified_dense(call: &Call, outputs: &[Tensor]) -> Result<()> {
@@ -80,8 +81,8 @@ fn dense_gradients(call: &Call) -> Result<Tensors> {
     let [x, weights, bias, gradient] = call.take()?;
     gradient.expect_shape("the gradient", &dense_shape(call)?[0].shape)?;
     Ok(vec![
-        gradient.matmul(&oriented(call, weights).transpose())?.cast(x.dtype)?,
-        oriented(call, &x.transpose().matmul(gradient)?).cast(weights.dtype)?,
+        gradient.matmul(&oriented(call, weights)?.transpose())?.cast(x.dtype)?,
+        oriented(call, &x.transpose().matmul(gradient)?)?.cast(weights.dtype)?,
         gradient.sum(&[0], false)?.cast(bias.dtype)?,
     ])
 }

@@ -1,6 +1,6 @@
 //! Dropout. The seed alone decides the mask, so that the backward op can make it again.
 
-use crate::array::{Order, Tensor};
+use crate::array::Tensor;
 use crate::compute::random::Generator;
 use crate::compute::{Formula, Map, formula};
 use crate::ensure;
@@ -59,5 +59,5 @@ fn helper_dropout(call: &Call, outputs: &[Tensor]) -> Result<()> {
         call.generator.replace(generator)
     };
     let map = Map::new(formula::InvertedDropout).of(call.input(0)?).parameters([call.float(0)?]);
-    map.indexed(Order::from_code(call.int(0)?)).drawing_from(draws).write(&outputs[0])
+    map.indexed(call.order(0)?).drawing_from(draws).write(&outputs[0])
 }

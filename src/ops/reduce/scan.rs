@@ -22,10 +22,10 @@ struct Path {
 impl Path {
     /// The axes are an input, or follow the two switches among the integer arguments.
     fn of(call: &Call, axes: Option<&Tensor>) -> Result<Self> {
-        let [exclusive, reverse] = call.ints_from(0)?;
-        let axes = axes.map_or_else(|| Ok(call.ints[2..].to_vec()), Tensor::to_vec)?;
+        let [exclusive, reverse] = [call.is_set(0)?, call.is_set(1)?];
+        let axes = axes.map_or_else(|| Ok(call.ints.iter().skip(2).copied().collect()), Tensor::to_vec)?;
         let axes = normalize_axes(&axes, call.input(0)?.rank())?;
-        Ok(Self { exclusive: exclusive == 1, reverse: reverse == 1, axes })
+        Ok(Self { exclusive, reverse, axes })
     }
 
     fn write(&self, scan: Scan, x: &Tensor, output: &Tensor) -> Result<()> {

@@ -34,7 +34,7 @@ ops! {
     "sruCell":                    4 -> 2 => Composed(sru::cell);
 
     "static_rnn":                 4 -> 2 => Composed(|call| simple::one_way(call, true));
-    "dynamic_rnn":                4 -> 2 => Composed(|call| simple::one_way(call, call.is_set(0)));
+    "dynamic_rnn":                4 -> 2 => Composed(|call| simple::one_way(call, call.is_set(0)?));
     "static_bidirectional_rnn":   7 -> 3 => Composed(simple::both_ways_joined);
-    "dynamic_bidirectional_rnn":  7 -> 4 => Composed(|call| simple::both_ways(call, call.is_set(0)));
+    "dynamic_bidirectional_rnn":  7 -> 4 => Composed(|call| simple::both_ways(call, call.is_set(0)?));
 }

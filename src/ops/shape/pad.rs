@@ -75,7 +75,7 @@ fn mirror_pad(call: &Call) -> Result<(Tensor, Margins, Mode)> {
     let [x, table] = call.take()?;
     let (x, table) = if x.rank() <= 1 { (x.flatten()?, table.reshape(&[1, 2])?) } else { (x.clone(), table.clone()) };
     let margins = Margins::read(&table, x.rank())?;
-    Ok((x, margins, if call.int(0)? == 0 { REFLECT } else { SYMMETRIC }))
+    Ok((x, margins, if call.is_set(0)? { SYMMETRIC } else { REFLECT }))
 }
 
 impl Body for Pad {

@@ -109,7 +109,7 @@ fn permute(call: &Call) -> Result<Tensors> {
 }
 
 fn order(call: &Call) -> Result<Tensors> {
-    Ok(vec![call.input(0)?.with_order(if call.int(0)? == 1 { Order::F } else { Order::C })])
+    Ok(vec![call.input(0)?.with_order(if call.is_set(0)? { Order::F } else { Order::C })])
 }
 
 fn broadcast(call: &Call) -> Result<Tensors> {
@@ -127,7 +127,7 @@ fn broadcast_gradient(call: &Call) -> Result<Tensors> {
 /// Input i varies along axis i of its output. The first two axes swap, unless the integer argument is 0.
 fn meshgrid(call: &Call) -> Result<Tensors> {
     let shape: Shape = call.inputs.iter().map(|x| x.len()).collect();
-    let is_cartesian = shape.len() > 1 && call.int_or(0, 1) != 0;
+    let is_cartesian = shape.len() > 1 && (call.ints.is_empty() || call.is_set(0)?);
     let grid = |(axis, x): (usize, &Tensor)| {
         let line: Shape = (0..shape.len()).map(|other| if other == axis { x.len() } else { 1 }).collect();
         let grid = x.reshape(&line)?.broadcast_to(&shape)?;
@@ -146,7 +146,7 @@ fn flatten_shape(call: &Call) -> Result<Layouts> {
 
 /// All inputs end to end, each in the order whose letter is the integer argument.
 fn flatten(call: &Call, outputs: &[Tensor]) -> Result<()> {
-    let order = Order::from_code(call.int(0)?);
+    let order = call.order(0)?;
     let output = &outputs[0];
     let parts = call.inputs.iter().map(|x| copy_if_overlapping(x, output)).collect::<Result<Vec<_>>>()?;
     let mut start = 0;

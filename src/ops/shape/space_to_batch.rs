@@ -24,7 +24,7 @@ fn side_and_axes(call: &Call) -> Result<(usize, [usize; 4])> {
     call.input(0)?.dims::<4>("the input")?;
     let side = call.size(0, "the block size")?;
     ensure!((1..1 << 31).contains(&side), "the block size cannot be {side}");
-    Ok((side, if call.int(1)? == 1 { [0, 1, 2, 3] } else { [0, 2, 3, 1] }))
+    Ok((side, if call.is_set(1)? { [0, 1, 2, 3] } else { [0, 2, 3, 1] }))
 }
 
 fn depth_shape(call: &Call) -> Result<Layouts> {

@@ -40,7 +40,7 @@ fn run(call: &Call, x: &Tensor, operands: [&Tensor; 7]) -> Result<[Tensor; 7]> {
     let bias = bias.copy_as(bias.like(dtype))?;
     let [_, _, forget, _] = split(&bias)?;
     forget.assign(&forget.add(forget_bias)?)?;
-    let peepholes = call.is_set(0).then(|| joined_peepholes(peepholes, units)).transpose()?;
+    let peepholes = call.is_set(0)?.then(|| joined_peepholes(peepholes, units)).transpose()?;
 
     let gate = Activation::plain(Curve::Sigmoid);
     let squash = Activation::plain(Curve::Tanh);

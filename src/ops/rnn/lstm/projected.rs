@@ -26,8 +26,8 @@ fn clipped(state: Tensor, bound: f64) -> Result<Tensor> {
 /// Every step's hidden and cell state.
 fn run(call: &Call, x: &Tensor) -> Result<[Tensor; 2]> {
     let [_, hidden, cell, input_weights, recurrent_weights, peepholes, projection, bias] = call.take()?;
-    let has_peepholes = call.is_set(0);
-    let is_projected = call.is_set(1);
+    let has_peepholes = call.is_set(0)?;
+    let is_projected = call.is_set(1)?;
     let [cell_bound, hidden_bound, forget_bias] = call.floats_from(0)?;
     let dtype = state_type(x);
     let [time, batch, features] = x.dims("the input")?;

@@ -170,7 +170,9 @@ final class LegacyCall {
     }
 
     private void call(Entry entry, DataType extrasType, INDArray... arrays) {
-        PackedCall.run(entry, op.opNum(), 0, op.extraArgs(), extrasType, arrays);
+        // A condition's number would not survive being rounded to BOOL.
+        DataType type = extrasType == DataType.BOOL ? DataType.INT32 : extrasType;
+        PackedCall.run(entry, op.opNum(), 0, op.extraArgs(), type, arrays);
     }
 
     private int[] axesIn(INDArray dimensions) {
