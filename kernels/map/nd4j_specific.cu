@@ -20,8 +20,9 @@ FORMULA(PreciseGelu, REAL) {
     return x / T(2) * (T(1) + tanh(T(0.7978845608028654) * (x + bent * bent * bent)));
 }
 FORMULA(PreciseGeluDerivative, REAL) {
-    const T inner = T(0.0356774) * x, outer = T(0.0535161) * x, gate = tanh(T(0.797885) * x + inner * inner * inner);
-    return (T(1) + gate) / T(2) + (T(0.398942) * x + outer * outer * outer) * (T(1) - gate * gate);
+    const T scale = T(0.7978845608028654), bent = T(0.044715) * x, cube = bent * bent * bent;
+    const T gate = tanh(scale * (x + cube));
+    return (T(1) + gate + scale * (x + T(3) * cube) * (T(1) - gate * gate)) / T(2);
 }
 
 // The label x, moved a share y of the way to one half.

@@ -65,7 +65,15 @@ pub fn unweighted(call: &Call) -> Result<Tensors> {
 pub fn unweighted_gradients(call: &Call) -> Result<Tensors> {
     let (pair, axis) = unweighted_operands(call)?;
     let [by_logits, logarithms] = slopes(&pair.predictions, &pair.labels, axis)?;
-    pair.results([by_logits, logarithms.neg()?])
+    pair.results([chained(call, by_logits, axis)?, chained(call, logarithms.neg()?, axis)?])
+}
+
+/// The chain rule: `x` times the third input, if there is one. That is the gradient of each example's loss, or one
+/// number for all.
+fn chained(call: &Call, x: Tensor, class_axis: usize) -> Result<Tensor> {
+    let Some(gradient) = call.optional(2) else { return Ok(x) };
+    let per_example = gradient.broadcast_to(&x.reduced_shape(&[class_axis], false))?.unsqueeze(class_axis)?;
+    Map::new(formula::Multiply).of(&x).of(&per_example).run_as(x.dtype)
 }
 
 /// The labelled classes, with an axis of size 1 where the logits have theirs; the logits; and that axis.
@@ -88,5 +96,7 @@ pub fn sparse_gradient(call: &Call) -> Result<Tensors> {
     let classes = Tensor::sequence(shares.dtype, logits.shape[axis], 0, 1)?;
     // Looking each label up among the classes checks its range.
     let labelled = classes.gather(0, &labels)?;
-    Ok(vec![Map::new(formula::SparseCrossEntropyByLogit).of(&shares).of(&labelled).of(&classes).run_as(dtype)?])
+    let by_logits =
+        Map::new(formula::SparseCrossEntropyByLogit).of(&shares).of(&labelled).of(&classes).run_as(dtype)?;
+    Ok(vec![chained(call, by_logits, axis)?])
 }

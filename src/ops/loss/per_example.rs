@@ -9,6 +9,8 @@ use crate::ops::framework::Call;
 pub struct Cosine;
 
 impl Loss for Cosine {
+    const AVERAGES_WEIGHTS: bool = true;
+
     fn terms(&self, call: &Call, Pair { predictions, labels, .. }: &Pair) -> Result<Tensor> {
         dot(predictions, labels, axis_index(call.int(1)?, labels.rank())?)?.rsub(1)
     }
@@ -35,6 +37,8 @@ impl Pairwise {
 }
 
 impl Loss for Pairwise {
+    const AVERAGES_WEIGHTS: bool = true;
+
     fn terms(&self, _: &Call, pair: &Pair) -> Result<Tensor> {
         let (errors, axes, factor) = Self::centred(pair)?;
         errors.square()?.sum(&axes, true)?.mul(factor)

@@ -10,6 +10,9 @@ use crate::{bail, invalid};
 
 /// A loss before its weights.
 pub trait Loss {
+    /// Whether there may be a weight for each element, though a term covers several. A term then has their mean.
+    const AVERAGES_WEIGHTS: bool = false;
+
     /// One term for each element, or for each example.
     fn terms(&self, call: &Call, pair: &Pair) -> Result<Tensor>;
 
@@ -58,11 +61,13 @@ struct Weighted {
     terms: Tensor,
     /// They broadcast to the shape of the terms.
     weights: Tensor,
+    /// How many of the given weights each of those is the mean of.
+    averaged: usize,
     mode: Mode,
 }
 
 impl Weighted {
-    fn new(loss: &impl Loss, call: &Call) -> Result<Self> {
+    fn new<L: Loss>(loss: &L, call: &Call) -> Result<Self> {
         let mode = match call.int(0)? {
             0 => Mode::Unreduced,
             1 => Mode::Sum,
@@ -73,7 +78,13 @@ impl Weighted {
         let [predictions, weights, labels] = call.take()?;
         let pair = Pair::new(predictions, labels)?;
         let terms = loss.terms(call, &pair)?;
-        Ok(Self { weights: fitted(weights, &terms)?.cast(terms.dtype)?, pair, terms, mode })
+        let mut weights = weights.cast(terms.dtype)?;
+        let mut averaged = 1;
+        if L::AVERAGES_WEIGHTS && weights.shape == predictions.shape && weights.len() > terms.len() {
+            averaged = weights.len() / terms.len();
+            weights = weights.sum_to(&terms.shape)?.div(averaged)?;
+        }
+        Ok(Self { weights: fitted(&weights, &terms)?, averaged, pair, terms, mode })
     }
 
     fn sum(&self) -> Result<Tensor> {
@@ -114,6 +125,14 @@ fn divided(sum: &Tensor, denominator: &Option<Tensor>) -> Result<Tensor> {
     denominator.as_ref().map_or_else(|| Ok(sum.clone()), |denominator| sum.zip(formula::SafeDivide, denominator))
 }
 
+/// The chain rule: `x` times the gradient of the loss, if the fourth input gives one.
+fn chained(call: &Call, x: Tensor) -> Result<Tensor> {
+    match call.optional(3) {
+        Some(gradient) => x.mul(&gradient.cast(x.dtype)?),
+        None => Ok(x),
+    }
+}
+
 pub fn value(loss: &impl Loss, call: &Call) -> Result<Tensors> {
     let weighted = Weighted::new(loss, call)?;
     let value = match weighted.mode {
@@ -123,19 +142,25 @@ pub fn value(loss: &impl Loss, call: &Call) -> Result<Tensors> {
     weighted.pair.results([value])
 }
 
-/// By each of the three inputs. An unreduced loss counts as summed.
+/// By each of the three inputs. A fourth input is the gradient of the loss. Without one, the loss counts as summed.
 pub fn gradients(loss: &impl Loss, call: &Call) -> Result<Tensors> {
     let weighted = Weighted::new(loss, call)?;
-    let Weighted { pair, terms, weights, mode } = &weighted;
+    let Weighted { pair, terms, weights, averaged, mode } = &weighted;
     let denominator = weighted.denominator()?;
-    let shares = divided(weights, &denominator)?.broadcast_to(&terms.shape)?;
+    let shares = chained(call, divided(weights, &denominator)?)?.broadcast_to(&terms.shape)?;
     let [by_predictions, by_labels] = loss.gradients(call, pair, &shares)?;
 
-    let by_weights = match mode {
+    let slopes = match mode {
         // One weight cancels out of its own mean.
         Mode::MeanByWeight if weights.len() == 1 => Tensor::zeros(terms.dtype, &[])?,
-        Mode::MeanByWeight => terms.sub(&divided(&weighted.sum()?, &denominator)?)?.sum_to(&weights.shape)?,
-        _ => terms.sum_to(&weights.shape)?,
+        Mode::MeanByWeight => terms.sub(&divided(&weighted.sum()?, &denominator)?)?,
+        _ => terms.clone(),
     };
-    pair.results([by_predictions, divided(&by_weights, &denominator)?.reshape(&call.input(1)?.shape)?, by_labels])
+    let by_weights = divided(&chained(call, slopes)?.sum_to(&weights.shape)?, &denominator)?;
+    let given = &call.input(1)?.shape;
+    let by_weights = match averaged {
+        1 => by_weights.reshape(given)?,
+        _ => by_weights.div(*averaged)?.broadcast_to(given)?,
+    };
+    pair.results([by_predictions, by_weights, by_labels])
 }

@@ -63,6 +63,14 @@ final class LossCases extends Cases {
         // It pairs up all of an example's elements, but counts only those along axis 1.
         op("mean_pairwssqerr_loss").in(values(0, 0, 0, 2).shape(1, 2, 2), scalar(1), filled(0, 1, 2, 2)).ints(SUM)
                 .expect(scalar(4)).plain();
+        // Of a weight for each element it reads only an example's first, so it is right only if they are all alike.
+        for (String name : List.of("cosine_distance_loss", "mean_pairwssqerr_loss")) {
+            op(name).in(LOGITS, values(2, 2, 2, 3, 3, 3).shape(2, 3), CHANCES).ints(SUM, 1).plain();
+            op(name + "_grad").in(LOGITS, uniform(0.5, 2, 2, 3), CHANCES).ints(MEAN_BY_WEIGHT, 1)
+                    .gradientOf(name, 0).plain();
+        }
+        op("cosine_distance_loss").in(filled(0, 1, 2), values(1, 5).shape(1, 2), filled(1, 1, 2)).ints(SUM, 1)
+                .expect(scalar(3)).plain();
 
         crossEntropies();
         op("weighted_cross_entropy_with_logits").in(CHANCES, LOGITS, scalar(2)).inPlace();

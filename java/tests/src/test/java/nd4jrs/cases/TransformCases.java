@@ -11,6 +11,7 @@ import static nd4jrs.harness.Input.scalar;
 import static nd4jrs.harness.Input.uniform;
 import static nd4jrs.harness.Input.values;
 import static org.nd4j.linalg.api.buffer.DataType.BOOL;
+import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT16;
 import static org.nd4j.linalg.api.buffer.DataType.INT32;
@@ -86,7 +87,9 @@ final class TransformCases extends Cases {
         rare(51, "Expm1");
         rare(52, "ATanh").in(uniform(-0.9, 0.9, 5, 7));
         rare(55, "PreciseGELU");
-        rare(56, "PreciseGELUDerivative");
+        // The CPU backend's is not quite the derivative of its PreciseGELU. These are central differences of that.
+        rare(56, "PreciseGELUDerivative").in(values(-2, 0.5, 3)).types(DOUBLE).tolerance(1e-8)
+                .expect(values(-0.0816036517, 0.8603482207, 1.0309561818));
         rare(3, "Affine").extras(2).fails("needs 2 extra arguments, but got 1");
         rare(35, "no such op").fails("no legacy op 35 in the family transform_strict");
 
