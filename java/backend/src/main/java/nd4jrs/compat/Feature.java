@@ -8,7 +8,9 @@ package nd4jrs.compat;
  */
 public enum Feature {
     /** {@code ND4JClassLoading}, through which a program can choose the class loader that finds backends. */
-    CLASS_LOADING(Nd4jVersion.M1);
+    CLASS_LOADING(Nd4jVersion.M1),
+    /** DL4J's line search, which goes on only while {@code Eps} is true throughout. */
+    REVERSED_LINE_SEARCH(Nd4jVersion.M2);
 
     private final Nd4jVersion since;
     private final boolean isPresent;

@@ -2,11 +2,15 @@ package nd4jrs.exec;
 
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import nd4jrs.compat.Reachability;
+import nd4jrs.corrections.Corrections;
+import nd4jrs.gradients.StandIns;
 import org.nd4j.jita.conf.CudaEnvironment;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.BroadcastOp;
 import org.nd4j.linalg.api.ops.CustomOp;
+import org.nd4j.linalg.api.ops.CustomOpDescriptor;
 import org.nd4j.linalg.api.ops.IndexAccumulation;
 import org.nd4j.linalg.api.ops.Op;
 import org.nd4j.linalg.api.ops.OpContext;
@@ -37,6 +41,11 @@ public class Executioner extends CudaExecutioner {
         if (synchronous) {
             super.commit();
         }
+    }
+
+    @Override
+    public Map<String, CustomOpDescriptor> getCustomOperations() {
+        return new StandIns(super.getCustomOperations());
     }
 
     @Override
@@ -102,6 +111,7 @@ public class Executioner extends CudaExecutioner {
     /** The stock method downloads each input, although few shapes depend on values. */
     @Override
     public List<LongShapeDescriptor> calculateOutputShape(CustomOp op, OpContext context) {
+        Corrections.custom(op, context);
         long hash = op.opHash();
         List<INDArray> inputs = context == null ? op.inputArguments() : context.getInputArrays();
         if (inputs.isEmpty() && op.getDescriptor().getNumInputs() >= 1) {
@@ -122,13 +132,14 @@ public class Executioner extends CudaExecutioner {
         if (CudaEnvironment.getInstance().getConfiguration().isDebug()) {
             lastOp.set(op.opName());
         }
-        INDArray result = new LegacyCall(op, context).run(random, experimentalMode.get());
+        INDArray result = new LegacyCall(Corrections.legacy(op, context), context).run(random, experimentalMode.get());
         profilingConfigurableHookOut(op, context, start);
         return result;
     }
 
     /** Returns the outputs. */
     private INDArray[] runCustom(CustomOp op, OpContext context) {
+        Corrections.custom(op, context);
         long start = profilingConfigurableHookIn(op, context);
         long hash = op.opHash();
         List<INDArray> outputs = context == null ? op.outputArguments() : context.getOutputArrays();

@@ -1,0 +1,22 @@
+package nd4jrs.compat;
+
+import java.util.stream.Stream;
+
+/** The methods on this thread's stack, for the few answers that depend on who asks. Taking it costs microseconds. */
+public final class Callers {
+    private final StackTraceElement[] frames = new Throwable().getStackTrace();
+
+    /** Takes the stack as it is now. */
+    public Callers() {}
+
+    /** The name of the class that called into ND4J, and so into this jar. */
+    public String nearestClass() {
+        return Stream.of(frames).map(StackTraceElement::getClassName)
+                .filter(name -> !name.startsWith("nd4jrs.") && !name.startsWith("org.nd4j.")).findFirst().orElse("");
+    }
+
+    /** Whether this method of this class is among them. */
+    public boolean include(String className, String method) {
+        return Stream.of(frames).anyMatch(f -> f.getMethodName().equals(method) && f.getClassName().equals(className));
+    }
+}
