@@ -96,6 +96,27 @@ impl Machine {
         self.devices[device].fault.map_or(Ok(()), Err)
     }
 
+    pub fn free_memory(&self, device: usize) -> usize {
+        self.settings.memory.saturating_sub(self.settings.held_by_others + self.devices[device].bytes_used)
+    }
+
+    /// Fails unless the device can give this much. A spill is only slow on a real machine, so it is announced.
+    pub fn check_room(&self, device: usize, bytes: usize) -> Result {
+        if bytes > self.free_memory(device) {
+            require(self.settings.overcommits && bytes <= self.settings.memory, Status::OUT_OF_MEMORY)?;
+            eprintln!("CUDA emulator: {bytes} bytes spilled into the host's memory");
+        }
+        Ok(())
+    }
+
+    /// Takes memory for code, for good.
+    pub fn charge_for_code(&mut self) -> Result {
+        let (device, bytes) = (self.current()?, self.settings.code_bytes);
+        self.check_room(device, bytes)?;
+        self.devices[device].bytes_used += bytes;
+        Ok(())
+    }
+
     /// The index of a stream. The null handle means the current device's default stream.
     pub fn stream(&self, handle: usize) -> Result<usize> {
         let device = self.current()?;

@@ -9,6 +9,14 @@ pub struct Settings {
     pub capabilities: Vec<u32>,
     pub driver_version: i32,
     pub memory: usize,
+    /// What other programs hold of each device's memory.
+    pub held_by_others: usize,
+    /// Whether an allocation that does not fit goes to the host's memory, as on Windows.
+    pub overcommits: bool,
+    /// What a module, or a handle of one of NVIDIA's libraries, takes of a device's memory.
+    pub code_bytes: usize,
+    pub has_watchdog: bool,
+    pub is_integrated: bool,
     pub peer_access: bool,
     failures: Vec<Failure>,
 }
@@ -32,6 +40,11 @@ impl Settings {
             driver_version: read("DRIVER_VERSION", "a number such as 12090", |text| text.parse().ok())?
                 .unwrap_or(12090),
             memory: read("MEMORY", "a number of bytes", |text| text.parse().ok())?.unwrap_or(8 << 30),
+            held_by_others: read("HELD_BY_OTHERS", "a number of bytes", |text| text.parse().ok())?.unwrap_or(0),
+            overcommits: read("OVERCOMMIT", "0 or 1", flag)?.unwrap_or(false),
+            code_bytes: read("CODE_BYTES", "a number of bytes", |text| text.parse().ok())?.unwrap_or(0),
+            has_watchdog: read("WATCHDOG", "0 or 1", flag)?.unwrap_or(false),
+            is_integrated: read("INTEGRATED", "0 or 1", flag)?.unwrap_or(false),
             peer_access: read("PEER_ACCESS", "0 or 1", flag)?.unwrap_or(false),
             failures: read("FAIL", "a list such as cuMemAlloc:3:2", |text| list(text, failure))?.unwrap_or_default(),
         })

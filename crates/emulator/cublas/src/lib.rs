@@ -13,6 +13,7 @@ const VERSION: [i32; 3] = [12, 9, 0];
 
 const SUCCESS: i32 = 0;
 const NOT_INITIALIZED: i32 = 1;
+const ALLOC_FAILED: i32 = 3;
 const INVALID_VALUE: i32 = 7;
 const EXECUTION_FAILED: i32 = 13;
 const NOT_SUPPORTED: i32 = 15;
@@ -26,8 +27,23 @@ pub struct Context {
 #[unsafe(no_mangle)]
 pub extern "C" fn cublasCreate_v2(handle: Option<&mut *mut Context>) -> i32 {
     let Some(handle) = handle else { return INVALID_VALUE };
+    const DRIVER_OUT_OF_MEMORY: i32 = 2;
+    match ask_driver_for_handle().unwrap_or(SUCCESS) {
+        SUCCESS => {}
+        DRIVER_OUT_OF_MEMORY => return ALLOC_FAILED,
+        injected => return injected,
+    }
     *handle = Box::into_raw(Box::default());
     SUCCESS
+}
+
+/// There is no stream yet through which to reach the emulator. `None` if the environment does not name its file.
+fn ask_driver_for_handle() -> Option<i32> {
+    // SAFETY: the process has loaded this library already, and the signature is the emulator's.
+    unsafe {
+        let driver = libloading::Library::new(std::env::var_os("ND4J_RS_DRIVER")?).ok()?;
+        driver.get::<extern "C" fn() -> i32>("emulator_cublas_create").ok().map(|create| create())
+    }
 }
 
 #[unsafe(no_mangle)]

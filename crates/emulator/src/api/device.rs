@@ -71,16 +71,18 @@ pub extern "C" fn cuDeviceGetAttribute(value: Out<i32>, attribute: i32, device: 
     call("cuDeviceGetAttribute", |machine| {
         let capability = machine.devices[machine.ordinal(device)?].capability as i32;
         let answer = match attribute {
-            1..=3 => 1024,     // threads in a block, and along its x and y
-            4 => 64,           // threads along z
-            5 => i32::MAX,     // blocks along x
-            6 | 7 => 65535,    // blocks along y and z
-            8 => 48 << 10,     // shared memory of a block
-            10 => 32,          // warp size
-            16 => 4,           // multiprocessors
-            17 | 18 | 20 => 0, // watchdog, integrated, compute mode
-            19 | 41 => 1,      // maps host memory, unified addressing
-            39 => 2048,        // threads on a multiprocessor
+            1..=3 => 1024,  // threads in a block, and along its x and y
+            4 => 64,        // threads along z
+            5 => i32::MAX,  // blocks along x
+            6 | 7 => 65535, // blocks along y and z
+            8 => 48 << 10,  // shared memory of a block
+            10 => 32,       // warp size
+            16 => 4,        // multiprocessors
+            17 => machine.settings.has_watchdog.into(),
+            18 => machine.settings.is_integrated.into(),
+            20 => 0,      // compute mode
+            19 | 41 => 1, // maps host memory, unified addressing
+            39 => 2048,   // threads on a multiprocessor
             75 => capability / 10,
             76 => capability % 10,
             _ => return Err(Status::INVALID_VALUE.because(format!("device attribute {attribute} is not emulated"))),

@@ -4,13 +4,13 @@ use std::{ptr, slice};
 
 use super::{Out, call, put};
 use crate::memory::RegionKind;
-use crate::status::{Status, require};
+use crate::status::Status;
 use crate::stream::Work;
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemGetInfo_v2(free: Out<usize>, total: Out<usize>) -> i32 {
     call("cuMemGetInfo", |machine| {
-        put(free, machine.settings.memory - machine.devices[machine.current()?].bytes_used)?;
+        put(free, machine.free_memory(machine.current()?))?;
         put(total, machine.settings.memory)
     })
 }
@@ -19,7 +19,7 @@ pub extern "C" fn cuMemGetInfo_v2(free: Out<usize>, total: Out<usize>) -> i32 {
 pub extern "C" fn cuMemAlloc_v2(address: Out<u64>, size: usize) -> i32 {
     call("cuMemAlloc", |machine| {
         let (device, address) = (machine.current()?, address.ok_or(Status::INVALID_VALUE)?);
-        require(size <= machine.settings.memory - machine.devices[device].bytes_used, Status::OUT_OF_MEMORY)?;
+        machine.check_room(device, size)?;
         *address = machine.memory.allocate(size, RegionKind::Device(device))?;
         machine.devices[device].bytes_used += size;
         Ok(())

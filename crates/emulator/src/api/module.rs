@@ -27,6 +27,7 @@ pub unsafe extern "C" fn cuModuleLoadData(module: Out<usize>, image: *const u8) 
         let (capability, driver_version) = (machine.devices[device].capability, machine.settings.driver_version);
         // SAFETY: passed on to the caller.
         let item = unsafe { fatbin::module_name(image, capability, driver_version) }?;
+        machine.charge_for_code()?;
         machine.modules.insert(handle, Loaded { device, item });
         put(module, handle)
     })
@@ -135,4 +136,10 @@ fn check_limits(kernel: &Kernel, grid: Index, block: Index) -> Result {
     let name = kernel.symbol.name().to_string_lossy();
     let reason = format!("{name}, bounded to {max_threads} threads, cannot run as a grid {grid:?} of blocks {block:?}");
     Err(Status::INVALID_VALUE.because(reason))
+}
+
+/// Not the driver's: the cuBLAS stand-in calls this to make a handle, which takes memory and can be made to fail.
+#[unsafe(no_mangle)]
+pub extern "C" fn emulator_cublas_create() -> i32 {
+    call("cublasCreate", Machine::charge_for_code)
 }
