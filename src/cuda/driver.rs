@@ -47,6 +47,10 @@ const STICKY_ERRORS: [i32; 14] = [
     CUDA_ERROR_EXTERNAL_DEVICE as i32,
 ];
 
+/// What to know about a GPU whose kernels have a time limit.
+pub const WATCHDOG: &str = "A GPU that drives a display has a watchdog, which ends a kernel after about two seconds. \
+    Use smaller arrays or another GPU, or raise the limit: TdrDelay on Windows, the option Interactive under X";
+
 /// CUDA 12.0, which came with driver 525. The kernels are compiled by CUDA 12.
 const OLDEST_VERSION: i32 = 12_000;
 
@@ -158,12 +162,16 @@ impl Driver {
             // SAFETY: on success the driver points `text` at a static C string.
             unsafe { (lookup(code, &mut text) == 0).then(|| CStr::from_ptr(text).to_string_lossy().into_owned()) }
         };
+        let mut explanation = text(self.cuGetErrorString).unwrap_or_default();
+        if code == CUDA_ERROR_LAUNCH_TIMEOUT as i32 {
+            explanation = format!("{explanation}. {WATCHDOG}");
+        }
         Error::Driver {
             library: Library::Driver,
             call,
             code,
             name: text(self.cuGetErrorName).unwrap_or_else(|| "an unknown error".into()),
-            explanation: text(self.cuGetErrorString).unwrap_or_default(),
+            explanation,
         }
     }
 }

@@ -34,7 +34,9 @@ fn as_transpose(matrices: &Tensor) -> Option<(cublasOperation_t, i32)> {
 pub(super) fn multiply(product: &Product) -> Result<bool> {
     let Product { a, b, c, alpha, beta } = product;
     let (data_type, compute_type) = match c.dtype {
-        DType::F32 if settings::get()?.tf32 => (CUDA_R_32F, CUBLAS_COMPUTE_32F_FAST_TF32),
+        DType::F32 if settings::get()?.tf32 && device::current()?.has_tensor_cores() => {
+            (CUDA_R_32F, CUBLAS_COMPUTE_32F_FAST_TF32)
+        }
         DType::F32 => (CUDA_R_32F, CUBLAS_COMPUTE_32F),
         DType::F64 => (CUDA_R_64F, CUBLAS_COMPUTE_64F),
         DType::F16 => (CUDA_R_16F, CUBLAS_COMPUTE_32F),

@@ -26,6 +26,9 @@ const THOR: FirstSupport = FirstSupport { cuda: &[13], cublas: &[13], cudnn: &[9
 /// CUDA 13 and cuDNN 9.11 dropped the GPUs before this one.
 const TURING: u32 = 75;
 
+/// The GPUs of Jetson boards before Thor. Builds for Arm servers load on them, and then fail or crash.
+const TEGRA: [u32; 4] = [53, 62, 72, 87];
+
 impl Machine {
     /// `cuda` is the major version that the candidate is built for, or is taken to be.
     pub(super) fn check(&self, component: Component, candidate: &Candidate, cuda: u32) -> Result<(), Reason> {
@@ -35,10 +38,16 @@ impl Machine {
             return Err(Reason::TooNewForDriver { cuda, driver: Version::new(driver / 1000, &[driver % 1000 / 10]) });
         }
         self.capabilities.iter().try_for_each(|&capability| {
+            check_distribution(candidate, capability)?;
             check_not_dropped(component, candidate, cuda, capability)?;
             check_new_enough(component, candidate, capability)
         })
     }
+}
+
+fn check_distribution(candidate: &Candidate, capability: u32) -> Result<(), Reason> {
+    let is_packaged = matches!(candidate.origin, Origin::RedistJar | Origin::Pip | Origin::Conda);
+    if is_packaged && TEGRA.contains(&capability) { Err(Reason::NotForJetson { capability }) } else { Ok(()) }
 }
 
 fn check_not_dropped(component: Component, candidate: &Candidate, cuda: u32, capability: u32) -> Result<(), Reason> {

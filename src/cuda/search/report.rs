@@ -73,6 +73,8 @@ pub enum Reason {
     TooNewForGpu { capability: u32, dropped_in: String },
     #[error("may be older than {needs}, which sm_{capability} needs. To use it, name its folder in ND4J_RS_CUDA_PATH")]
     UnknownVersion { capability: u32, needs: String },
+    #[error("may not be built for a Jetson (sm_{capability}). To use it, name its folder in ND4J_RS_CUDA_PATH")]
+    NotForJetson { capability: u32 },
     #[error("is built for CUDA {found}, but the libraries in use are for CUDA {chosen}")]
     OtherCuda { found: u32, chosen: u32 },
     #[error("needs cuBLAS, and no usable copy of that was found")]

@@ -81,6 +81,19 @@ fn an_old_redist_jar_gives_way_on_a_new_gpu() {
 }
 
 #[test]
+fn a_jetson_takes_its_own_libraries_before_packaged_ones() {
+    let host = Host::new();
+    let jar = host.jar("cuda-12.9-9.10-1.5.12-redist.jar", &[&host.library("build/libcublas.so.12", &[])]);
+    let jetpack = host.cublas("system", "12.6");
+    let choice = |capability| {
+        let (class_path, machine) = (vec![jar.clone()], machine(12_060, &[capability]));
+        chosen(&Search::run(Surroundings { class_path, machine, ..host.surroundings(&[]) }), Cublas).unwrap()
+    };
+    assert_eq!(choice(87), jetpack);
+    assert_ne!(choice(86), jetpack);
+}
+
+#[test]
 fn cudnn_uses_the_chosen_cublas_and_needs_one() {
     let host = Host::new();
     let cudnn = host.cudnn("system", 9, 12);

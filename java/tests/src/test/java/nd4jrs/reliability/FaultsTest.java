@@ -16,6 +16,7 @@ import java.util.stream.IntStream;
 import nd4jrs.bench.TrainingStep;
 import nd4jrs.examples.Device;
 import nd4jrs.examples.Models;
+import nd4jrs.startup.FirstOp;
 import nd4jrs.support.Jvm;
 import nd4jrs.support.TestSetup;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
@@ -28,6 +29,7 @@ import org.nd4j.linalg.factory.Nd4j;
 final class FaultsTest {
     private static final int UNKNOWN_ERROR = 999;
     private static final int ILLEGAL_ADDRESS = 700;
+    private static final int LAUNCH_TIMEOUT = 702;
     /** Each driver call of a training run, and an occurrence of it that comes after start-up. */
     private static final Map<String, Integer> CALLS = Map.ofEntries(
             Map.entry("cuCtxSetCurrent", 300), Map.entry("cuMemAlloc", 3), Map.entry("cuMemHostAlloc", 3),
@@ -59,6 +61,13 @@ final class FaultsTest {
     void afterAFatalFaultEveryCallNamesIt() throws IOException {
         Jvm.onEmulator().env("ND4J_RS_EMULATOR_FAIL", "cuLaunchKernel:3:" + ILLEGAL_ADDRESS).run(Fatal.class)
                 .assertSuccess();
+    }
+
+    @Test
+    @Tag(TestSetup.EMULATOR)
+    void aTimeoutNamesTheWatchdog() throws IOException {
+        Jvm.onEmulator().env("ND4J_RS_EMULATOR_FAIL", "cuLaunchKernel:2:" + LAUNCH_TIMEOUT).run(FirstOp.class)
+                .assertPrinted("CUDA_ERROR_LAUNCH_TIMEOUT").assertPrinted("has a watchdog");
     }
 
     @Test
