@@ -10,7 +10,9 @@ public enum Feature {
     /** {@code ND4JClassLoading}, through which a program can choose the class loader that finds backends. */
     CLASS_LOADING(Nd4jVersion.M1),
     /** DL4J's line search, which goes on only while {@code Eps} is true throughout. */
-    REVERSED_LINE_SEARCH(Nd4jVersion.M2);
+    REVERSED_LINE_SEARCH(Nd4jVersion.M2),
+    /** A gradient graph with op objects of its own. Before, it shared those of the user's graph. */
+    COPIED_GRADIENT_OPS(Nd4jVersion.M2);
 
     private final Nd4jVersion since;
     private final boolean isPresent;

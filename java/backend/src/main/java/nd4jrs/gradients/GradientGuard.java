@@ -4,8 +4,11 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import nd4jrs.compat.Callers;
+import nd4jrs.compat.Feature;
 import org.nd4j.autodiff.functions.DifferentialFunction;
-import org.nd4j.autodiff.samediff.SDVariable;
+import org.nd4j.autodiff.samediff.SameDiff;
+import org.nd4j.autodiff.samediff.internal.TrainingSession;
 import org.nd4j.linalg.api.ops.OpContext;
 import org.nd4j.linalg.api.ops.impl.reduce.floating.LogEntropy;
 import org.nd4j.linalg.api.ops.impl.transforms.comparison.CompareAndSet;
@@ -17,9 +20,8 @@ import org.nd4j.shade.guava.collect.ImmutableSet;
 public final class GradientGuard {
     /** The variable from which SameDiff starts the backward pass. Only a gradient graph has it. */
     private static final String SEED = "one-var";
-    /** Deprecated classes, which Java 8 cannot import without a warning. */
     private static final Set<String> DERIVATIVES =
-            ImmutableSet.of("HardTanhDerivative", "SELUDerivative", "SoftSignDerivative");
+            ImmutableSet.of("hardtanhderivative", "seluderivative", "softsignderivative");
     /** SameDiff copies a legacy op by its number, and takes some for others. The copy, and then the original. */
     private static final Map<String, String> MISCOPIED = ImmutableMap.of(
             "add_scalar", "and_scalar", "set_scalar", "setvalorless_scalar", "isfinite", "eps", "sign", "copy");
@@ -28,14 +30,15 @@ public final class GradientGuard {
 
     /** Looks at an op that is about to run on a context, as all of SameDiff's do. */
     public static void check(DifferentialFunction op, OpContext context) {
-        if (op.getSameDiff() == null || !op.getSameDiff().hasVariable(SEED)) {
+        if (op.getSameDiff() == null) {
             return;
         }
-        if (isMiscopied(op)) {
+        if (isMiscopied(op) && op.getSameDiff().hasVariable(SEED)) {
             throw refusal(op, "SameDiff has mistaken another op for this one, so use only ops that it has methods for");
         }
         String wayRound = wayRound(op, context);
-        if (wayRound != null && hasGradient(op.outputVariable())) {
+        SameDiff graph = wayRound == null ? null : gradientGraph(op);
+        if (graph != null && isWrongGradientUsed(graph, op)) {
             throw refusal(op, wayRound);
         }
     }
@@ -54,19 +57,18 @@ public final class GradientGuard {
 
     /** What to do instead, or null if the op's gradient is right. */
     private static String wayRound(DifferentialFunction op, OpContext context) {
-        if (DERIVATIVES.contains(op.getClass().getSimpleName())) {
+        if (DERIVATIVES.contains(op.opName())) {
             return "write the derivative out with arithmetic ops";
         }
         // The copy of a CompareAndReplace is a CompareAndSet, which gives the replacements the gradient of the rest.
-        if (op instanceof CompareAndSet && op.args().length == 2 && isDifferentiated(op.arg(1))) {
+        if (op instanceof CompareAndSet && op.args().length == 2) {
             return "multiply the two arrays by a mask and its opposite, and add them";
         }
         if (op instanceof LogEntropy && !((LogEntropy) op).isKeepDims() && !areLeading(op.getDimensions())) {
             return "keep the reduced axes, or take the log of the entropy";
         }
         // SameDiff knows Assign by its class, and runs it in place.
-        if (op instanceof Assign && !context.getInputArray(0).equalShapes(context.getInputArray(1))
-                && isDifferentiated(op.arg(1))) {
+        if (op instanceof Assign && !context.getInputArray(0).equalShapes(context.getInputArray(1))) {
             return "broadcast the source first, by adding zerosLike(target)";
         }
         return null;
@@ -77,16 +79,33 @@ public final class GradientGuard {
         return axes == null || IntStream.of(axes).allMatch(a -> a == Integer.MAX_VALUE || a >= 0 && a < axes.length);
     }
 
-    /** Whether a variable's gradient can be asked for, or flows on to others. */
-    private static boolean isDifferentiated(SDVariable variable) {
-        DifferentialFunction producer = variable.getSameDiff().getVariableOutputOp(variable.name());
-        if (producer == null) {
-            return !variable.isConstant();
+    /** The gradient graph that the op is running in, or null if it is running in the user's graph. */
+    private static SameDiff gradientGraph(DifferentialFunction op) {
+        SameDiff graph = op.getSameDiff();
+        if (graph.hasVariable(SEED)) {
+            return graph;
         }
-        return Stream.of(producer.args()).anyMatch(GradientGuard::hasGradient);
+        SameDiff sharer = Feature.COPIED_GRADIENT_OPS.isPresent() ? null : graph.getFunction("grad");
+        return sharer != null && isTakingGradients(new Callers()) ? sharer : null;
     }
 
-    private static boolean hasGradient(SDVariable variable) {
-        return variable.getSameDiff().getVariables().get(variable.name()).getGradient() != null;
+    private static boolean isTakingGradients(Callers callers) {
+        return callers.include(SameDiff.class.getName(), "calculateGradientsAndOutputs")
+                || callers.include(TrainingSession.class.getName(), "trainingIteration");
+    }
+
+    /** The wrong gradient is that of the last array. It does no harm if that is, in effect, a constant. */
+    private static boolean isWrongGradientUsed(SameDiff graph, DifferentialFunction op) {
+        String[] inputs = op.argNames();
+        String input = op instanceof LogEntropy ? inputs[0] : inputs[inputs.length - 1];
+        DifferentialFunction producer = graph.getVariableOutputOp(input);
+        boolean flowsOn = producer == null
+                ? !graph.getVariable(input).isConstant()
+                : Stream.of(producer.argNames()).anyMatch(name -> hasGradient(graph, name));
+        return flowsOn && hasGradient(graph, op.outputVariablesNames()[0]);
+    }
+
+    private static boolean hasGradient(SameDiff graph, String variable) {
+        return graph.getVariables().get(variable).getGradient() != null;
     }
 }

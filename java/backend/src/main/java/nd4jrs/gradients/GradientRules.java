@@ -45,7 +45,7 @@ final class GradientRules {
         add(Formulas::linspace, "lin_space");
         add(Formulas::inverse, "matrix_inverse");
         add(Formulas::logSumExp, "reduce_logsumexp");
-        add((op, g) -> list(apply("reshapeas", g[0], op.arg(0))), "set_shape");
+        add((op, g) -> list(apply("reshapeas", g[0], op.arg(0))), "flatten_2d", "set_shape");
         add((op, g) -> list(), "truncatediv");
         add((op, g) -> {
             throw GradientGuard.refusal(op, "crop with slices, or put stopGradient around the image");

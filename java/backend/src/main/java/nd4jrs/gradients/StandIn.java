@@ -3,7 +3,9 @@ package nd4jrs.gradients;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import nd4jrs.compat.Feature;
 import org.nd4j.autodiff.samediff.SDVariable;
+import org.nd4j.autodiff.samediff.SameDiff;
 
 /** The copy of a user's op in a gradient graph. It runs as the original does, and has a gradient of ours. */
 public final class StandIn extends Node {
@@ -15,6 +17,14 @@ public final class StandIn extends Node {
     /** The arguments say all that the library reads. Properties are fields of the original's class. */
     @Override
     public void setPropertiesForFunction(Map<String, Object> properties) {}
+
+    @Override
+    public void setSameDiff(SameDiff graph) {
+        super.setSameDiff(graph);
+        if (!Feature.COPIED_GRADIENT_OPS.isPresent()) {
+            OpTable.installIn(graph);
+        }
+    }
 
     @Override
     public List<SDVariable> doDiff(List<SDVariable> outputGradients) {
