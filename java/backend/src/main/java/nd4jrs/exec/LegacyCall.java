@@ -133,9 +133,12 @@ final class LegacyCall {
         }
     }
 
-    /** In TensorFlow, an empty list of axes means that nothing is reduced. */
+    /**
+     * In TensorFlow, an empty list of axes means that nothing is reduced. While it imports a graph, ND4J still puts a
+     * result of one element in the context.
+     */
     private void reduceNoAxes() {
-        if (z == null) {
+        if (z == null || context != null && z.length() == 1 && x.length() != 1) {
             setResult(x.dup());
         } else {
             requireResultLength(x.length());

@@ -17,6 +17,7 @@ import org.nd4j.autodiff.samediff.SameDiff;
 import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.Op;
+import org.nd4j.linalg.api.ops.OpContext;
 import org.nd4j.linalg.api.ops.impl.reduce.same.Prod;
 import org.nd4j.linalg.api.ops.impl.reduce3.EuclideanDistance;
 import org.nd4j.linalg.dataset.DataSet;
@@ -42,6 +43,8 @@ final class OpObjectCases extends Cases {
 
         call("a reduction with its axes in y", in -> withAxesInY(in[0], 1)).in(normal(2, 3));
         call("a whole reduction with its axes in y", in -> withAxesInY(in[0], 0)).in(normal(3));
+        // The CPU backend keeps the result of one element that the importer offers.
+        call("a reduction along no axes", in -> alongNoAxes(in[0])).in(values(1, 2, 3)).expect(values(1, 2, 3));
         call("all pairs into a given result", in -> allPairs(in[0], in[1])).in(normal(2, 4), normal(3, 4));
         call("an index along an axis of size 1", in -> BooleanIndexing.firstIndex(in[0], Conditions.greaterThan(1), 0))
                 .in(values(2, 0, 3).shape(1, 3));
@@ -80,6 +83,16 @@ final class OpObjectCases extends Cases {
         product.setY(Nd4j.createFromArray(axis));
         Nd4j.getExecutioner().exec((Op) product);
         return product.z();
+    }
+
+    private static INDArray alongNoAxes(INDArray x) {
+        Prod product = new Prod(x);
+        product.setEmptyReduce(true);
+        OpContext context = Nd4j.getExecutioner().buildContext();
+        context.setInputArray(0, x);
+        context.setOutputArray(0, Nd4j.scalar(x.dataType(), 0));
+        Nd4j.exec(product, context);
+        return context.getOutputArray(0);
     }
 
     private static INDArray allPairs(INDArray x, INDArray y) {
