@@ -14,7 +14,7 @@ use super::launch::real_type;
 use crate::array::{Axes, DType, Layout, Shape, Tensor};
 use crate::cuda::cusolver;
 use crate::device::dry_run;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::{ensure, invalid, settings};
 
 /// Below about this many multiplications for each matrix, the host finishes before cuSOLVER's many launches would.
@@ -91,10 +91,8 @@ fn diagonal_values(dtype: DType, a: &Layout) -> Result<Tensor> {
     Tensor::empty(dtype, &batch_of(batch, &[m.min(n)]))
 }
 
-fn expect_convergence(a: &Layout, mut converged: impl Iterator<Item = bool>) -> Result<()> {
-    converged.position(|converged| !converged).map_or(Ok(()), |index| {
-        Err(invalid!("the iteration did not converge on matrix {index} of {a}: does it hold NaN or infinity?"))
-    })
+fn no_convergence(a: &Layout, index: usize) -> Error {
+    invalid!("the iteration did not converge on matrix {index} of {a}: does it hold NaN or infinity?")
 }
 
 /// `a = l l'`

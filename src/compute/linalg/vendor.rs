@@ -1,6 +1,6 @@
 //! Factorisations through cuSOLVER, one matrix of a batch after another.
 
-use super::{Route, expect_convergence, matrices};
+use super::{Route, matrices, no_convergence};
 use crate::array::{DType, Tensor};
 use crate::cuda::cusolver::{Cusolver, CusolverHandle, FILL_LOWER, cusolverEigMode_t::*};
 use crate::cuda::driver::query;
@@ -29,7 +29,8 @@ fn sides(a: &Tensor) -> Result<[i32; 2]> {
 }
 
 fn check_convergence(a: &Tensor, info: &Tensor) -> Result<()> {
-    expect_convergence(a, info.to_vec::<i32>()?.into_iter().map(|info| info == 0))
+    let failed = info.to_vec::<i32>()?.iter().position(|&info| info != 0);
+    failed.map_or(Ok(()), |index| Err(no_convergence(a, index)))
 }
 
 impl Vendor {
