@@ -1,52 +1,41 @@
-"""Draws the first table of ratios in a Markdown page as an SVG bar chart: chart.py PAGE > CHART."""
+"""Ratios as an SVG bar chart. The scale is logarithmic, so that half and twice PyTorch's time look equally far."""
 
-import sys
+import math
 from html import escape
-from itertools import dropwhile, takewhile
-from pathlib import Path
 
-LABEL_WIDTH = 410
-UNIT_WIDTH = 150
-BAR_HEIGHT = 16
-COLOURS = {"NVIDIA's libraries": "#3b7dd8", "driver alone": "#e08a2e"}
-
-
-def ratios(page: str) -> list[tuple[str, str, float]]:
-    """The title, route and ratio of each row, as compare.py prints them."""
-    table = takewhile(
-        lambda line: line.startswith("|"), dropwhile(lambda line: "| Ratio" not in line, page.split("\n"))
-    )
-    rows = [[cell.strip() for cell in line.split("|")] for line in table][2:]
-    return [(cells[1], cells[2], float(cells[5])) for cells in rows]
+LABEL_WIDTH = 370
+PLOT_WIDTH = 420
+# Room for the figure at either end of a bar.
+MARGIN = 44
+ROW_HEIGHT = 20
+FASTER = "#3b7dd8"
+SLOWER = "#e08a2e"
 
 
 def text(x: float, y: float, words: str, anchor: str = "start") -> str:
     return f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}">{escape(words)}</text>'
 
 
-def bar(x: float, y: float, width: float, colour: str) -> str:
-    return f'<rect x="{x:.0f}" y="{y:.0f}" width="{width:.0f}" height="{BAR_HEIGHT - 2}" fill="{colour}"/>'
+def chart(ratios: dict[str, float]) -> str:
+    low = math.log(min(0.5, *ratios.values()))
+    high = math.log(max(2.0, *ratios.values()))
 
+    def position(ratio: float) -> float:
+        return LABEL_WIDTH + MARGIN + (math.log(ratio) - low) / (high - low) * PLOT_WIDTH
 
-def chart(rows: list[tuple[str, str, float]]) -> str:
-    shapes = [text(LABEL_WIDTH + UNIT_WIDTH, 14, "PyTorch's time", "middle")]
-    y, previous = 12, ""
-    for title, route, ratio in rows:
-        y += BAR_HEIGHT + (6 if title != previous else 0)
-        if title != previous:
-            shapes.append(text(LABEL_WIDTH - 8, y + 11, title, "end"))
-        shapes.append(bar(LABEL_WIDTH, y, ratio * UNIT_WIDTH, COLOURS[route]))
-        shapes.append(text(LABEL_WIDTH + ratio * UNIT_WIDTH + 4, y + 11, f"{ratio:.2f}"))
-        previous = title
-    shapes.append(f'<path d="M{LABEL_WIDTH + UNIT_WIDTH} 20V{y + BAR_HEIGHT}" stroke="#555" stroke-dasharray="3"/>')
-    for index, (route, colour) in enumerate(COLOURS.items()):
-        x = LABEL_WIDTH + index * UNIT_WIDTH
-        shapes += [bar(x, y + 30, BAR_HEIGHT, colour), text(x + BAR_HEIGHT + 4, y + 41, route)]
-    width = LABEL_WIDTH + max(2.0, *(ratio for _, _, ratio in rows)) * UNIT_WIDTH + 50
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{y + 56}" font-size="12">'
+    parity = position(1)
+    height = ROW_HEIGHT * (len(ratios) + 2)
+    shapes = [text(parity, 14, "PyTorch eager's time", "middle")]
+    for index, (title, ratio) in enumerate(ratios.items()):
+        y = ROW_HEIGHT * (index + 1) + 6
+        end = position(ratio)
+        box = f'x="{min(end, parity):.0f}" y="{y}" width="{abs(end - parity):.0f}" height="{ROW_HEIGHT - 6}"'
+        shapes.append(text(LABEL_WIDTH, y + 11, title, "end"))
+        shapes.append(f'<rect {box} fill="{FASTER if ratio < 1 else SLOWER}"/>')
+        figure = f"{ratio:.2f}"
+        shapes.append(text(end - 4, y + 11, figure, "end") if ratio < 1 else text(end + 4, y + 11, figure))
+    shapes.append(f'<path d="M{parity:.0f} 20V{height - 10}" stroke="#555"/>')
+    width = LABEL_WIDTH + PLOT_WIDTH + 2 * MARGIN
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-size="12">'
     background = '<rect width="100%" height="100%" fill="#fff"/><g font-family="sans-serif">'
     return "\n".join([head, background, *shapes, "</g></svg>"])
-
-
-if __name__ == "__main__":
-    print(chart(ratios(Path(sys.argv[1]).read_text(encoding="utf-8"))))

@@ -1,86 +1,127 @@
-"""Times our side and PyTorch's in turn, and prints a table of both medians and their ratio."""
+"""Times our side and then PyTorch's, and prints the tables. scripts/bench describes the options."""
 
 import argparse
 import os
-import subprocess
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from pathlib import Path
 
-from rows import ARRAY_TITLES, TF32_ROWS, TITLES
+import report
+from results import DRIVER, FOUND, Results
+from rows import EAGER, GROUPS, ROWS, SUITES
+from worker import Worker
 
 
-@dataclass
+@dataclass(frozen=True)
+class Schedule:
+    """Seconds of warm-up and of timing. Only a row that spends its time in Java gets the JIT compiler's warm-up."""
+
+    name: str
+    jit_warm_up: float
+    warm_up: float
+    timed: float
+    pytorch_timed: float
+    # A single op's time hardly varies.
+    array_timed: float
+    min_samples: int = 10
+
+    def request(self, row: str, mode: str) -> str:
+        is_ours = mode in (FOUND, DRIVER)
+        warm_up = self.jit_warm_up if is_ours and not ROWS[row].is_gpu_bound else self.warm_up
+        timed = self.timed if is_ours else self.pytorch_timed
+        if row in SUITES["arrays"]:
+            warm_up = timed = self.array_timed
+        return f"{row} {mode} {warm_up} {timed} {self.min_samples}"
+
+
+FULL = Schedule("full", jit_warm_up=5, warm_up=1, timed=3, pytorch_timed=3, array_timed=0.2)
+QUICK = Schedule("quick", jit_warm_up=1.5, warm_up=0.1, timed=1, pytorch_timed=0.3, array_timed=0.03)
+CHECK = Schedule("check", jit_warm_up=0, warm_up=0, timed=0, pytorch_timed=0, array_timed=0, min_samples=1)
+
+
 class Run:
-    """What our side measured on one route."""
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.schedule = CHECK if options.check else QUICK if options.quick else FULL
+        settings = " ".join(f"{name}={value}" for name, value in os.environ.items() if name.startswith("ND4J_RS_"))
+        self.results = Results({"schedule": self.schedule.name, "settings": settings})
 
-    device: str = ""
-    seconds: dict[str, float] = field(default_factory=dict)
-    used_vendor: set[str] = field(default_factory=set)
+    def measure(self, worker: Worker, row: str, mode: str) -> None:
+        """Saves at once, so that a run which is cut short keeps what it has."""
+        with_memory = row not in SUITES["arrays"] and mode in (FOUND, DRIVER, EAGER)
+        outcome = worker.measure(self.schedule.request(row, mode), self.options.limit, with_memory)
+        self.results.rows.setdefault(row, {})[mode] = outcome
+        if worker.system:
+            self.results.about["device" if mode in (FOUND, DRIVER) else "pytorch"] = worker.system
+        print(
+            f"{row} ({mode}): {outcome if isinstance(outcome, str) else f'{outcome.mean_ms:.3f} ms'}", file=sys.stderr
+        )
+        if self.options.json:
+            self.results.save(self.options.json)
 
+    def ours(self, rows: list[str], route: str) -> None:
+        """A row gets a JVM of its own, so that no other's garbage, cache or profile counts. Single ops share one."""
+        tiny = f"-Dnd4jrs.bench.tiny={str(self.options.check).lower()}"
+        command = [self.options.java, tiny, "-cp", self.options.classpath, "nd4jrs.bench.Benchmarks"]
+        settings = {"ND4J_RS_DISABLE": "cublas,cudnn,cusolver"} if route == DRIVER else {}
+        shared = [row for row in rows if row in SUITES["arrays"] or self.options.check]
+        for group in filter(None, [*([row] for row in rows if row not in shared), shared]):
+            worker = Worker(command, settings | {"ND4J_RS_TF32": str(int(ROWS[group[0]].tf32))})
+            for row in group:
+                self.measure(worker, row, route)
+            worker.stop()
 
-def run_ours(command: list[str], rows: list[str], settings: dict[str, str]) -> Run:
-    """Settings hold for a whole process, so rows in TF32 get a JVM of their own."""
-    run = Run()
-    for tf32 in False, True:
-        if chosen := [row for row in rows if (row in TF32_ROWS) == tf32]:
-            run_jvm(command + chosen, settings | {"ND4J_RS_TF32": str(int(tf32))}, run)
-    return run
+    def pytorch(self) -> Worker:
+        script = str(Path(__file__).with_name("torch_rows.py"))
+        return Worker([sys.executable, script], {"BENCH_TINY": "1" if self.options.check else ""})
 
-
-def run_jvm(command: list[str], settings: dict[str, str], run: Run) -> None:
-    process = subprocess.run(command, env=os.environ | settings, stdout=subprocess.PIPE, text=True, check=False)
-    if process.returncode != 0:
-        sys.exit(process.returncode)
-    for line in process.stdout.splitlines():
-        match line.split():
-            case ["device", *name]:
-                run.device = " ".join(name)
-            case ["median", row, seconds]:
-                run.seconds[row] = float(seconds)
-            case ["vendor", row]:
-                run.used_vendor.add(row)
-            case _:
-                print(line, file=sys.stderr)
-
-
-def print_table(lines: list[list[str]]) -> None:
-    """Prints Markdown, ready for the docs. The first line is the header."""
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for cells in [lines[0], ["-" * width for width in widths], *lines[1:]]:
-        print("| " + " | ".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True)) + " |")
+    def all(self, rows: list[str]) -> None:
+        options = self.options
+        pytorch = None if options.ours_only or options.peer else self.pytorch()
+        if pytorch:
+            # It imports PyTorch meanwhile, and leaves the GPU alone until its first request.
+            pytorch.start()
+        if options.peer:
+            saved = Results.load([options.peer])
+            self.results.about["pytorch"] = saved.about.get("pytorch", "")
+            for row in rows:
+                modes = saved.rows.get(row, {})
+                self.results.rows[row] = {mode: modes[mode] for mode in modes if mode not in (FOUND, DRIVER)}
+        if options.route != DRIVER:
+            self.ours(rows, FOUND)
+        if options.route != FOUND:
+            self.ours([row for row in rows if not self.results.driver_alone(row)], DRIVER)
+        if pytorch:
+            for row in rows:
+                self.measure(pytorch, row, EAGER)
+            # After the eager ones, whose memory must not include what graphs leave behind.
+            for row in rows:
+                for mode in ROWS[row].faster_modes:
+                    self.measure(pytorch, row, mode)
+            pytorch.stop()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
     parser.add_argument("--java", required=True)
     parser.add_argument("--classpath", required=True)
-    parser.add_argument("rows", nargs="*", default=["networks", "arrays"])
-    options = parser.parse_args()
-    groups = {"networks": list(TITLES), "arrays": list(ARRAY_TITLES)}
-    rows = [row for name in options.rows for row in groups.get(name, [name])]
-    command = [options.java, "-cp", options.classpath, "nd4jrs.bench.Benchmarks"]
+    for flag in "--quick", "--check", "--ours-only":
+        parser.add_argument(flag, action="store_true")
+    parser.add_argument("--peer", type=Path)
+    parser.add_argument("--json", type=Path)
+    parser.add_argument("--route", choices=[FOUND, DRIVER, "both"], default="both")
+    parser.add_argument("--limit", type=float, default=120)
+    parser.add_argument("rows", nargs="*", default=list(SUITES))
+    options = parser.parse_intermixed_args()
+    rows = list(dict.fromkeys(row for name in options.rows for row in GROUPS.get(name, [name])))
+    if unknown := [row for row in rows if row not in ROWS]:
+        parser.error(f"no row is named {unknown[0]}; the groups are {list(GROUPS)}, and the rows {list(ROWS)}")
 
-    # Ours goes first: it refuses unknown rows and the emulator, neither of which needs PyTorch to find out.
-    as_found = run_ours(command, rows, {})
-    try:
-        import torch_rows
-    except ImportError as error:
-        sys.exit(f"bench: {sys.executable} cannot import PyTorch ({error}); name another interpreter with --python")
-    with_vendor = [row for row in rows if row in as_found.used_vendor]
-    driver_alone = run_ours(command, with_vendor, {"ND4J_RS_DISABLE": "cublas,cudnn,cusolver"})
-
-    lines = [["Benchmark", "Route", "Ours, ms", "PyTorch, ms", "Ratio"]]
-    for row in rows:
-        theirs = torch_rows.median_seconds(row)
-        if row in TITLES:
-            print(f"{row}: PyTorch holds {torch_rows.release_memory()} MiB", file=sys.stderr)
-        title = (TITLES | ARRAY_TITLES)[row]
-        vendor_runs = [("NVIDIA's libraries", as_found), ("driver alone", driver_alone)]
-        for route, run in vendor_runs if row in with_vendor else [("driver alone", as_found)]:
-            ours = run.seconds[row]
-            lines.append([title, route, f"{ours * 1e3:.3f}", f"{theirs * 1e3:.3f}", f"{ours / theirs:.2f}"])
-    print(f"{as_found.device}, PyTorch {torch_rows.version()}, median time per step\n")
-    print_table(lines)
+    run = Run(options)
+    run.all(rows)
+    print(f"{len(rows)} rows tried" if options.check else report.everything(run.results))
+    if failures := run.results.failures():
+        sys.exit("\n".join(["bench: these have no result:", *failures]))
 
 
 if __name__ == "__main__":

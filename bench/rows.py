@@ -1,21 +1,67 @@
-"""The benchmarks by name. Each has a step in Benchmarks.java and its twin in torch_rows.py."""
+"""The benchmarks by name. Each has a step in Rows.java and its twin in torch_rows.py."""
 
-TITLES: dict[str, str] = {
-    "tiny_add": "1,000 tiny in-place adds",
-    "lstm": "LSTM 2 x 256, batch 32, 50 steps",
-    "transformer": "SameDiff transformer 4 x 512, batch 32, 128 tokens, ten steps",
-    "lenet": "LeNet, batch 64",
-    "mlp": "MLP 784-1024-1024-10, batch 128",
-    "resnet50": "ResNet50, batch 32",
-    "resnet50_tf32": "ResNet50 in TF32, batch 32",
-    "resnet50_inference": "ResNet50 inference, batch 1",
+from dataclasses import dataclass
+
+# PyTorch's modes. A graph is a CUDA graph of the whole step, and BF16 is autocast, with channels-last for images.
+EAGER = "eager"
+GRAPH = "graph"
+GRAPH_BF16 = "graph+bf16"
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    # The modes that may beat PyTorch's eager one.
+    faster_modes: tuple[str, ...] = ()
+    # Whether a step spends so little time in Java that the JIT compiler needs no warm-up.
+    is_gpu_bound: bool = False
+    # Whether both sides may round the inputs of products to TF32.
+    tf32: bool = False
+
+
+_BOTH = GRAPH, GRAPH_BF16
+_BF16 = (GRAPH_BF16,)
+
+# Programs as users write them. These make the headline.
+_WORKLOADS: dict[str, Row] = {
+    "lenet": Row("LeNet, batch 64", _BOTH),
+    "mlp": Row("MLP 784-1024-1024-10, batch 128", _BOTH),
+    "mlp_output": Row("That MLP's output, batch 1", _BOTH),
+    "lstm": Row("LSTM 2 x 256, batch 32, 50 steps", _BOTH),
+    "rnn_time_step": Row("200 calls of its rnnTimeStep, batch 1", _BOTH),
+    "simple_rnn": Row("SimpleRnn of that size", _BOTH),
+    "graves_lstm": Row("GravesLSTM of that size", _BOTH),
+    "resnet50_zoo": Row("ResNet50 in the zoo's style, batch 32", _BF16),
+    "resnet50_half": Row("That ResNet50 in HALF", _BF16),
+    "vgg16": Row("VGG16, batch 32", _BF16),
+    "unet": Row("U-Net, 256 x 256, batch 8", _BF16),
+    "alexnet": Row("AlexNet with LRN and dropout, batch 64", _BF16),
+    "text_cnn": Row("Embedding and two Conv1D, 400 tokens, batch 64", _BF16),
+    "transformer_ops": Row("Transformer 4 x 512 from primitive ops, 128 tokens, batch 32", _BF16),
+    "transformer_attention": Row("The same with the attention op, 1,024 tokens, batch 4", _BF16),
+    "bert": Row("BERT-base's output, 128 tokens, batch 1", _BF16),
+    "expression": Row("Sum of tanh((a b + c) / d), 32M floats", (GRAPH,)),
+    "row_loop": Row("2,000 of getRow, sub, mul and addi, 128 wide", (GRAPH,)),
+    "distances": Row("allEuclideanDistances, 8192 x 8192 x 128", (GRAPH,), is_gpu_bound=True),
+    "cholesky": Row("Cholesky, 4096", is_gpu_bound=True),
+    "invert": Row("InvertMatrix.invert, 2048", is_gpu_bound=True),
+    "svd": Row("SVD, 1024", is_gpu_bound=True),
+    "upload": Row("createFromArray of 256 MB", is_gpu_bound=True),
+    "download": Row("toFloatVector of 256 MB", is_gpu_bound=True),
+    "scalars": Row("10,000 putScalar and getDouble, with an op every 100"),
 }
 
-# Both sides may round the inputs of products to TF32 in these rows, and in no others.
-TF32_ROWS = {"resnet50_tf32"}
+# Other ways to write or run those networks.
+_VARIANTS: dict[str, Row] = {
+    "tiny_add": Row("1,000 tiny in-place adds"),
+    "transformer": Row("Transformer 4 x 512, batch 32, 128 tokens, ten steps in one fit", _BF16),
+    "resnet50": Row("ResNet50 without biases, closing each batch of 32", _BF16),
+    "resnet50_tf32": Row("That ResNet50 in TF32", _BF16, tf32=True),
+    "resnet50_inference": Row("Its output, batch 1", _BOTH),
+}
 
 # Single ops on 8192 x 8192 floats, unless the title says otherwise. A step is ten calls.
-ARRAY_TITLES: dict[str, str] = {
+_ARRAY_TITLES: dict[str, str] = {
     "copy": "Copy",
     "add": "Add",
     "add_row": "Add a row",
@@ -49,3 +95,9 @@ ARRAY_TITLES: dict[str, str] = {
     "concat": "concat along axis 1",
     "resize": "Bilinear resize, 64 x 256 x 256 x 4 to 512 x 512",
 }
+
+ROWS = _WORKLOADS | _VARIANTS | {name: Row(title, is_gpu_bound=True) for name, title in _ARRAY_TITLES.items()}
+
+# Each has a table and a summary of its own.
+SUITES = {"workloads": list(_WORKLOADS), "variants": list(_VARIANTS), "arrays": list(_ARRAY_TITLES)}
+GROUPS = SUITES | {"networks": ["lenet", "mlp", "lstm", *_VARIANTS]}

@@ -4,25 +4,25 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
-
-Step = Callable[[], object]
+from torch_steps import DEVICE, Step, size
 
 CALLS = 10
 TINY_CALLS = 1000
-SIDE = 8192
+SIDE = size(8192, 16)
+IMAGE = size(512, 8)
 
 
 def repeated(call: Step, calls: int = CALLS) -> Step:
     def step() -> None:
         for _ in range(calls):
             call()
-        torch.cuda.synchronize()
+        torch.get_device_module(DEVICE).synchronize()
 
     return step
 
 
 def random(*shape: int) -> Tensor:
-    return torch.rand(*shape, device="cuda")
+    return torch.rand(*shape, device=DEVICE)
 
 
 def matrix() -> Tensor:
@@ -30,7 +30,7 @@ def matrix() -> Tensor:
 
 
 def row_indices() -> Tensor:
-    return torch.randint(SIDE, (SIDE,), device="cuda")
+    return torch.randint(SIDE, (SIDE,), device=DEVICE)
 
 
 def on(call: Callable[..., object], *operands: object) -> Step:
@@ -38,18 +38,18 @@ def on(call: Callable[..., object], *operands: object) -> Step:
 
 
 def add(x: Tensor, y: Tensor) -> Step:
-    z = torch.empty(x.shape, dtype=x.dtype, device="cuda")
+    z = torch.empty(x.shape, dtype=x.dtype, device=DEVICE)
     return repeated(lambda: torch.add(x, y, out=z))
 
 
 def product(dtype: torch.dtype, *shape: int) -> Step:
-    return on(torch.matmul, *(torch.randn(*shape, dtype=dtype, device="cuda") for _ in range(2)))
+    return on(torch.matmul, *(torch.randn(*shape, dtype=dtype, device=DEVICE) for _ in range(2)))
 
 
 def pull_rows() -> Step:
     """The indices come from host memory, as ours do."""
     x, rows = matrix(), row_indices().cpu()
-    return repeated(lambda: x.index_select(0, rows.cuda(non_blocking=True)))
+    return repeated(lambda: x.index_select(0, rows.to(DEVICE, non_blocking=True)))
 
 
 def deterministic_index_add(x: Tensor, rows: Tensor, updates: Tensor) -> None:
@@ -59,7 +59,7 @@ def deterministic_index_add(x: Tensor, rows: Tensor, updates: Tensor) -> None:
 
 
 def resize(images: Tensor) -> Tensor:
-    return torch.nn.functional.interpolate(images, (512, 512), mode="bilinear")
+    return torch.nn.functional.interpolate(images, (IMAGE, IMAGE), mode="bilinear")
 
 
 def tiny_adds() -> Step:
@@ -68,6 +68,7 @@ def tiny_adds() -> Step:
 
 
 ROWS: dict[str, Callable[[], Step]] = {
+    "tiny_add": tiny_adds,
     "copy": lambda: on(Tensor.copy_, matrix(), matrix()),
     "add": lambda: add(matrix(), matrix()),
     "add_row": lambda: add(matrix(), random(SIDE)),
@@ -93,11 +94,11 @@ ROWS: dict[str, Callable[[], Step]] = {
     "sort_rows": lambda: on(torch.sort, matrix()),
     "gemm": lambda: product(torch.float32, SIDE, SIDE),
     "gemm_half": lambda: product(torch.float16, SIDE, SIDE),
-    "batched_matmul": lambda: product(torch.float32, 256, 512, 512),
+    "batched_matmul": lambda: product(torch.float32, size(256, 2), IMAGE, IMAGE),
     "gather": lambda: on(torch.index_select, matrix(), 0, row_indices()),
     "scatter_add": lambda: on(deterministic_index_add, matrix(), row_indices(), matrix()),
     "cumsum": lambda: on(torch.cumsum, matrix(), 1),
     "top_k": lambda: on(torch.topk, matrix(), 16),
     "concat": lambda: on(torch.cat, [matrix(), matrix()], 1),
-    "resize": lambda: on(resize, random(64, 256, 256, 4).permute(0, 3, 1, 2)),
+    "resize": lambda: on(resize, random(size(64, 2), IMAGE // 2, IMAGE // 2, 4).permute(0, 3, 1, 2)),
 }

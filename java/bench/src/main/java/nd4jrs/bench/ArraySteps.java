@@ -47,18 +47,19 @@ final class ArraySteps {
             entry("sort_rows", () -> unary((x, z) -> Nd4j.sort(z.assign(x), 1, true))),
             entry("gemm", () -> product(FLOAT, ArraySteps.SIDE, ArraySteps.SIDE)),
             entry("gemm_half", () -> product(FLOAT16, ArraySteps.SIDE, ArraySteps.SIDE)),
-            entry("batched_matmul", () -> product(FLOAT, 256, 512, 512)),
+            entry("batched_matmul", () -> product(FLOAT, Size.of(256, 2), ArraySteps.IMAGE, ArraySteps.IMAGE)),
             entry("gather", () -> custom("gather", new int[] {0}, matrix(), rowIndices())),
             entry("scatter_add", () -> custom("scatter_add", new int[0], matrix(), rowIndices(), matrix())),
             entry("cumsum", () -> custom("cumsum", new int[] {0, 0, 1}, matrix())),
             entry("top_k", () -> custom("top_k", new int[] {16}, matrix())),
             entry("concat", () -> custom("concat", new int[] {1}, matrix(), matrix())),
-            entry("resize", () -> custom("resize_bilinear", new int[] {512, 512}, random(64, 256, 256, 4))));
+            entry("resize", ArraySteps::resize));
 
     /** A step queues this many calls and then waits, so that the wait is a small part of it. */
     private static final int CALLS = 10;
     private static final int TINY_CALLS = 1000;
-    private static final int SIDE = 8192;
+    private static final int SIDE = Size.of(8192, 16);
+    private static final int IMAGE = Size.of(512, 8);
 
     private ArraySteps() {}
 
@@ -139,6 +140,10 @@ final class ArraySteps {
     private static Runnable pullRows() {
         int[] rows = randomRows();
         return unary((x, z) -> Nd4j.pullRows(x, z, 1, rows));
+    }
+
+    private static Runnable resize() {
+        return custom("resize_bilinear", new int[] {IMAGE, IMAGE}, random(Size.of(64, 2), IMAGE / 2, IMAGE / 2, 4));
     }
 
     private static Runnable product(DataType type, long... shape) {

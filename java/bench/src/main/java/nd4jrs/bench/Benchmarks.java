@@ -1,90 +1,67 @@
 package nd4jrs.bench;
 
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
-import java.util.Map;
-import java.util.TreeSet;
-import java.util.concurrent.TimeUnit;
-import java.util.function.Supplier;
+import java.util.stream.DoubleStream;
 import nd4jrs.Native;
 import nd4jrs.examples.Device;
-import nd4jrs.examples.Models;
-import org.nd4j.linalg.api.buffer.DataType;
 
-/** Our side of the benchmarks. {@code bench/compare.py} runs it and reads its lines of {@code median ROW SECONDS}. */
+/**
+ * Our side of the benchmarks, which {@code bench/worker.py} drives. Each line of input is a request, {@code ROW MODE
+ * WARM_UP_SECONDS TIMED_SECONDS MIN_SAMPLES}, and gets a line of {@code result JSON}.
+ */
 public final class Benchmarks {
-    /** Each row makes a step that ends by waiting for the GPU. {@code bench/torch_rows.py} has its twin. */
-    private static final Map<String, Supplier<Runnable>> ROWS = Map.ofEntries(
-            Map.entry("tiny_add", ArraySteps::tinyAdds),
-            Map.entry("resnet50", ResNetSteps::training),
-            Map.entry("resnet50_tf32", ResNetSteps::training),
-            Map.entry("resnet50_inference", ResNetSteps::inference),
-            Map.entry("lstm", () -> SequenceStep.lstm(256, 32, 50)),
-            Map.entry("transformer", () -> SequenceStep.transformer(4, 512, 8, 32, 128, 10)),
-            Map.entry("lenet", () -> new TrainingStep(Models.lenet(DataType.FLOAT, 1e-3), 64)),
-            Map.entry("mlp", () -> new TrainingStep(Models.mlp(DataType.FLOAT, 1e-3), 128)));
+    /** The JIT compiler has done its work after so many. */
+    private static final int MAX_WARM_UP_STEPS = 4000;
+    /** The first steps load kernels and libraries, and teach DL4J's workspaces their sizes. */
+    private static final int FIRST_STEPS = 2;
 
-    /** The JIT needs thousands of steps. The limits in time keep slow rows short. */
-    private static final int WARM_UP_STEPS = 4000;
-    private static final int WARM_UP_MILLIS = 5000;
-    private static final int TIMED_STEPS = 1000;
-    private static final int TIMED_MILLIS = 1000;
-    private static final int ARRAY_WARM_UP_MILLIS = 200;
-    private static final int ARRAY_TIMED_MILLIS = 100;
+    /** The last row's step stays alive while its memory is measured. */
+    private static Runnable step;
 
     private Benchmarks() {}
 
-    /** Takes the names of the rows to run. */
+    /** Answers requests until the input ends. Rows that are named as arguments are run in their place. */
     public static void main(String[] args) {
-        for (String row : args) {
-            if (!ROWS.containsKey(row) && !ArraySteps.ROWS.containsKey(row)) {
-                refuse("no row is named " + row + "; there are the networks " + new TreeSet<>(ROWS.keySet())
-                        + " and the arrays " + new TreeSet<>(ArraySteps.ROWS.keySet()));
-            }
-        }
-        if (Device.isEmulator()) {
+        if (Device.isEmulator() && !Size.IS_TINY) {
             refuse("this is the CUDA emulator, whose speed means nothing: run the benchmarks on a GPU");
         }
-        System.out.println("device " + Device.name());
-        for (String row : args) {
-            boolean isArray = ArraySteps.ROWS.containsKey(row);
-            Runnable step = (isArray ? ArraySteps.ROWS : ROWS).get(row).get();
-            long callsBefore = vendorCalls();
-            step.run(); // Loading kernels and libraries would use up the warm-up's time.
-            time(step, WARM_UP_STEPS, isArray ? ARRAY_WARM_UP_MILLIS : WARM_UP_MILLIS);
-            long[] nanos = time(step, TIMED_STEPS, isArray ? ARRAY_TIMED_MILLIS : TIMED_MILLIS);
-            Arrays.sort(nanos);
-            System.out.println("median " + row + " " + nanos[nanos.length / 2] / 1e9);
-            if (vendorCalls() > callsBefore) {
-                System.out.println("vendor " + row);
-            }
-        }
+        BufferedReader input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+        (args.length > 0 ? Arrays.stream(args).map(row -> row + " ours 5 3 10") : input.lines())
+                .forEach(request -> answer(request.split(" ")));
     }
 
-    static Runnable network(String row) {
-        if (!ROWS.containsKey(row)) {
-            refuse("no network is named " + row + "; there are " + new TreeSet<>(ROWS.keySet()));
-        }
-        return ROWS.get(row).get();
+    private static void answer(String[] request) {
+        long callsBefore = vendorCalls();
+        step = Rows.step(request[0]);
+        time(step, 0, FIRST_STEPS, FIRST_STEPS);
+        time(step, Double.parseDouble(request[2]), 0, MAX_WARM_UP_STEPS);
+        double[] seconds = time(step, Double.parseDouble(request[3]), Integer.parseInt(request[4]), Integer.MAX_VALUE);
+        System.out.println("result {\"system\": \"" + Device.name() + "\", \"vendor\": " + (vendorCalls() > callsBefore)
+                + ", \"seconds\": " + Arrays.toString(seconds) + "}");
     }
 
     private static long vendorCalls() {
-        return Native.counter("cublas") + Native.counter("cudnn");
+        return Native.counter("cublas") + Native.counter("cudnn") + Native.counter("cusolver");
     }
 
-    static long[] time(Runnable step, int steps, int millis) {
-        long[] nanos = new long[steps];
+    /** Takes steps for about so many seconds, and returns the seconds that each took. */
+    static double[] time(Runnable step, double seconds, int minSteps, int maxSteps) {
+        DoubleStream.Builder times = DoubleStream.builder();
         long now = System.nanoTime();
-        long deadline = now + TimeUnit.MILLISECONDS.toNanos(millis);
-        int done = 0;
-        for (; done < steps && now < deadline; done++) {
+        long deadline = now + (long) (seconds * 1e9);
+        for (int done = 0; done < minSteps || done < maxSteps && now < deadline; done++) {
+            long start = now;
             step.run();
-            nanos[done] = System.nanoTime() - now;
-            now += nanos[done];
+            now = System.nanoTime();
+            times.add((now - start) / 1e9);
         }
-        return Arrays.copyOf(nanos, done);
+        return times.build().toArray();
     }
 
-    private static void refuse(String reason) {
+    static void refuse(String reason) {
         System.err.println("bench: " + reason);
         System.exit(2);
     }
