@@ -35,6 +35,11 @@ impl Buffer {
         Ok(Self { offset: offset as usize, ..self.clone() })
     }
 
+    /// A view that starts `bytes` further on. It is checked when it is used.
+    pub fn shifted_by(&self, bytes: usize) -> Self {
+        Self { offset: self.offset.saturating_add(bytes), ..self.clone() }
+    }
+
     pub fn host_address(&self) -> Address {
         self.shifted(self.storage.host_address())
     }

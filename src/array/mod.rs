@@ -3,6 +3,9 @@
 mod buffer;
 pub mod constants;
 mod dtype;
+pub mod escapes;
+mod freshness;
+mod host_access;
 mod layout;
 pub mod npy;
 pub mod peer_copies;
@@ -16,6 +19,7 @@ mod views;
 
 pub use buffer::Buffer;
 pub use dtype::DType;
+pub use host_access::Access;
 pub use layout::{
     Axes, Layout, MAX_EMPTY_POSITIONS, MAX_RANK, Order, Shape, Strides, axis_index, broadcast_shapes, normalize_axes,
 };

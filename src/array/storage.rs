@@ -1,23 +1,27 @@
 //! The memory behind an array and all its views: a device side, perhaps a host side, and which of them is fresh.
+//!
+//! There are two locks, always taken in this order: the storage's host lock, and then its device's. An op holds the
+//! device's, so it never waits for a host lock. The host side changes or goes only under both, so either keeps it.
 
+use std::ops::Range;
 use std::slice;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::constants;
+use super::escapes::Escapes;
+use super::freshness::Freshness;
 use crate::device::asserts::DeviceAssert;
 use crate::device::host_blocks::{self, HostBlock};
 use crate::device::{self, Address, Device, Queue, dry_run, regions};
-use crate::ensure;
 use crate::error::Result;
+use crate::{ensure, invalid};
 
-const HOST_FRESH: u64 = 1;
-const DEVICE_FRESH: u64 = 2;
-/// The bits above the two flags count writes, so that a download can tell that one overtook it.
-const WRITE: u64 = 4;
+/// The block that holds the host side, unless there is none or it is the program's memory.
+pub(super) type HostLock<'a> = MutexGuard<'a, Option<Arc<HostBlock>>>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum StorageKind {
@@ -37,10 +41,11 @@ pub struct Storage {
     bytes: AtomicUsize,
     device_side: AtomicU64,
     host_side: AtomicU64,
-    freshness: AtomicU64,
+    freshness: Freshness,
+    pub(super) escapes: Escapes,
     owns_device_side: AtomicBool,
-    /// The host side if we own it. The lock also keeps the host side alive through a download.
-    host_block: Mutex<Option<HostBlock>>,
+    /// Shared with a workspace if the host side is part of its block, which then outlives the workspace.
+    host_block: Mutex<Option<Arc<HostBlock>>>,
     /// The last launch that wrote here and could have met a bad index.
     assert: Mutex<Option<Arc<DeviceAssert>>>,
 }
@@ -54,7 +59,8 @@ impl Storage {
             bytes: bytes.into(),
             device_side: device_side.into(),
             host_side: host.into(),
-            freshness: if kind == StorageKind::HostConstant { HOST_FRESH | DEVICE_FRESH } else { DEVICE_FRESH }.into(),
+            freshness: if kind == StorageKind::HostConstant { Freshness::on_both() } else { Freshness::on_device() },
+            escapes: Escapes::default(),
             owns_device_side: false.into(),
             host_block: Mutex::default(),
             assert: Mutex::default(),
@@ -126,44 +132,40 @@ impl Storage {
     }
 
     pub fn is_host_fresh(&self) -> bool {
-        self.freshness.load(Acquire) & HOST_FRESH != 0
+        self.freshness.is_host_fresh()
     }
 
     pub fn is_device_fresh(&self) -> bool {
-        self.freshness.load(Acquire) & DEVICE_FRESH != 0
+        self.freshness.is_device_fresh()
     }
 
-    /// Changes with every write.
-    pub(super) fn writes(&self) -> u64 {
-        self.freshness.load(Acquire) / WRITE
+    /// Changes with every write that the library sees.
+    pub fn writes(&self) -> u64 {
+        self.freshness.writes()
     }
 
-    pub fn mark_host_written(&self) {
+    pub(super) fn mark_host_written(&self) {
         // With no host side there is nothing to upload later, so the device side must stay the truth.
-        if self.host_address() != 0 {
-            self.mark_written(HOST_FRESH);
+        if self.host_address() != 0 && self.kind == StorageKind::Array {
+            self.freshness.mark_host_written();
         }
     }
 
-    pub fn mark_device_written(&self) {
-        self.mark_written(DEVICE_FRESH);
+    /// For bytes that were stored while the host side was fresh. Returns false if an op has written since.
+    pub(super) fn try_mark_host_written(&self) -> bool {
+        self.kind != StorageKind::Array || self.freshness.try_mark_host_written()
     }
 
-    fn mark_written(&self, side: u64) {
-        if self.kind == StorageKind::Array {
-            let _ = self.freshness.fetch_update(AcqRel, Acquire, |old| Some((old & !(WRITE - 1)) + WRITE + side));
-        }
+    /// Returns whether the device side was stale.
+    pub(super) fn mark_device_written(&self) -> bool {
+        self.kind == StorageKind::Array && self.freshness.mark_device_written()
     }
 
     /// Java's word that it has made the host side equal to the device side.
     pub fn declare_host_fresh(&self) {
         if self.host_address() != 0 {
-            self.freshness.fetch_or(HOST_FRESH, AcqRel);
+            self.freshness.mark_host_fresh();
         }
-    }
-
-    pub fn declare_device_fresh(&self) {
-        self.freshness.fetch_or(DEVICE_FRESH, AcqRel);
     }
 
     /// Ties a launch's fault to this memory, so that whichever thread reads it gets the error.
@@ -175,62 +177,126 @@ impl Storage {
         self.assert.lock().take().map_or(Ok(()), |assert| assert.check())
     }
 
+    pub(super) fn lock_host_side(&self) -> HostLock<'_> {
+        self.host_block.lock()
+    }
+
     pub fn ensure_host_side(&self) -> Result<()> {
-        let mut block = self.host_block.lock();
+        self.allocate_host_side(&mut self.lock_host_side())
+    }
+
+    fn allocate_host_side(&self, host: &mut HostLock) -> Result<()> {
         if self.host_address() == 0 {
-            self.host_side.store(block.insert(HostBlock::new(self.bytes())?).address(), Release);
+            self.host_side.store(host.insert(HostBlock::new(self.bytes())?.into()).address(), Release);
         }
         Ok(())
     }
 
+    /// Takes the memory at `address` as the host side, unless there is one already. With 0, it allocates.
+    ///
     /// # Safety
-    /// `address` must hold `bytes` for as long as the storage is used.
-    pub unsafe fn borrow_host_side(&self, address: Address, bytes: usize) {
-        let mut block = self.host_block.lock();
-        self.bytes.fetch_min(bytes, AcqRel);
-        if self.host_side.swap(address, AcqRel) != address {
-            *block = None;
+    /// `address` must be 0, or in a workspace's block, or hold the storage's bytes for as long as it is used.
+    pub unsafe fn offer_host_side(&self, address: Address) -> Result<()> {
+        let mut host = self.lock_host_side();
+        if self.host_address() == 0 && address != 0 {
+            *host = host_blocks::find(address);
+            self.host_side.store(address, Release);
         }
+        self.allocate_host_side(&mut host)
+    }
+
+    /// Replaces the host side. Memory that is too short is not taken: tensors have been checked against the length.
+    ///
+    /// # Safety
+    /// `address` must be in a workspace's block, or hold `bytes` for as long as the storage is used.
+    pub unsafe fn borrow_host_side(&self, address: Address, bytes: usize) -> Result<()> {
+        let mut host = self.lock_host_side();
+        if bytes < self.bytes() || address == 0 || address == self.host_address() {
+            return self.allocate_host_side(&mut host);
+        }
+        // An op may be reading the old one.
+        let _queue = (self.host_address() != 0).then(|| self.device.queue()).transpose()?;
+        self.host_side.store(address, Release);
+        *host = host_blocks::find(address);
+        Ok(())
     }
 
     /// # Safety
     /// `address` must be device memory that holds `bytes` for as long as the storage is used.
     pub unsafe fn borrow_device_side(&self, address: Address, bytes: usize) -> Result<()> {
-        self.bytes.store(bytes, Release);
+        let _host = self.lock_host_side();
+        let _queue = self.device.queue()?;
+        ensure!(bytes >= self.bytes(), "a buffer of {} bytes cannot move to {bytes} bytes of memory", self.bytes());
         if address == self.device_address() { Ok(()) } else { self.replace_device_side(address, false) }
     }
 
     /// Makes the host side fresh. This is the one place where ND4J waits for the GPU.
     pub fn sync_to_host(&self) -> Result<()> {
-        if self.is_host_fresh() || self.bytes() == 0 {
-            return Ok(());
-        }
-        self.ensure_host_side()?;
-        let _download = self.host_block.lock();
-        let before = self.freshness.load(Acquire);
-        if before & HOST_FRESH != 0 {
-            return Ok(());
-        }
-        let (source, host) = (self.open_device_address()?, self.host_address());
-        // SAFETY: the host side holds this many bytes, and the lock keeps it from being freed.
-        let downloaded = self.device.download(source, unsafe { slice::from_raw_parts_mut(host as _, self.bytes()) });
-        downloaded.and(self.check_watch())?;
-        let _ = self.freshness.compare_exchange(before, before | HOST_FRESH, AcqRel, Acquire);
+        if self.is_host_fresh() || self.bytes() == 0 { Ok(()) } else { self.download(&mut self.lock_host_side()) }
+    }
+
+    /// Gives the host side the bytes of a moment ago. It is fresh afterwards, unless an op has written meanwhile.
+    pub(super) fn download(&self, host: &mut HostLock) -> Result<()> {
+        let Some(before) = self.freshness.start_download() else { return Ok(()) };
+        self.allocate_host_side(host)?;
+        self.download_range(0..self.bytes())?;
+        self.freshness.finish_download(before);
         Ok(())
+    }
+
+    /// The caller holds one of the locks, and has made sure of a host side.
+    pub(super) fn download_range(&self, range: Range<usize>) -> Result<()> {
+        if range.is_empty() {
+            return Ok(());
+        }
+        let (source, host) = (self.open_device_address()?, self.host_address() as *mut u8);
+        // SAFETY: the range is within the host side, and the lock keeps that from being freed.
+        let target = unsafe { slice::from_raw_parts_mut(host.add(range.start), range.len()) };
+        self.device.download(source + range.start as u64, target).and(self.check_watch())
+    }
+
+    /// The caller holds the device's lock, and has made sure of a host side.
+    pub(super) fn upload_range(&self, range: Range<usize>) -> Result<()> {
+        let (start, target) = (range.start as u64, self.open_device_address()?);
+        // SAFETY: the range is within both sides, and the lock keeps them from being freed.
+        unsafe { device::copy(target + start, self.host_address() + start, range.len()) }
     }
 
     pub fn sync_to_device(&self) -> Result<()> {
-        if self.is_device_fresh() { Ok(()) } else { self.upload_if_stale(&self.device.queue()?) }
+        if self.is_device_fresh() {
+            return Ok(());
+        }
+        let _queue = self.device.queue()?;
+        if !self.stays_exposed() {
+            self.upload_if(self.freshness.mark_device_fresh())
+        } else if self.has_window() {
+            // The running op has uploaded what it uses, and may have written there since.
+            Ok(())
+        } else {
+            self.upload_range(0..self.bytes())
+        }
     }
 
-    pub(super) fn upload_if_stale(&self, _held: &Queue) -> Result<()> {
-        if !self.is_device_fresh() {
-            let target = self.open_device_address()?;
-            // SAFETY: a stale device side implies a host side of this length. `close` needs the queue to free it.
-            unsafe { device::copy(target, self.host_address(), self.bytes())? };
-            self.declare_device_fresh();
+    /// Makes `span` of the device side current, for an op that reads it and perhaps writes to it. The op must end with
+    /// [`super::escapes::write_back`].
+    pub(super) fn prepare_device_side(
+        self: &Arc<Self>,
+        _held: &Queue,
+        span: Range<usize>,
+        is_written: bool,
+    ) -> Result<()> {
+        if self.stays_exposed() {
+            return self.open_window(span, is_written);
         }
-        Ok(())
+        self.upload_if(if is_written { self.mark_device_written() } else { self.freshness.mark_device_fresh() })
+    }
+
+    /// The state changes before the upload: [`Freshness`] says why.
+    fn upload_if(&self, was_stale: bool) -> Result<()> {
+        if !was_stale {
+            return Ok(());
+        }
+        self.upload_range(0..self.bytes()).inspect_err(|_| self.mark_host_written())
     }
 
     pub(super) fn open_device_address(&self) -> Result<Address> {
@@ -241,26 +307,42 @@ impl Storage {
 
     /// Grows both sides, keeping the contents.
     pub fn grow(&self, bytes: usize) -> Result<()> {
+        self.grow_locked(&mut self.lock_host_side(), bytes)
+    }
+
+    fn grow_locked(&self, host: &mut HostLock, bytes: usize) -> Result<()> {
         let old_bytes = self.bytes();
         if bytes <= old_bytes {
             return Ok(());
         }
         ensure!(self.kind == StorageKind::Array, "a constant buffer cannot grow");
-        let mut block = self.host_block.lock();
         let queue = self.device.queue()?;
-        let host = (self.host_address() != 0).then(|| HostBlock::new(bytes)).transpose()?;
+        let block = (self.host_address() != 0).then(|| HostBlock::new(bytes)).transpose()?;
         let grown = queue.allocate(bytes)?;
         queue.fill(grown, 0, bytes);
         // SAFETY: both device sides, and both host sides, hold at least the old length.
         unsafe {
             device::copy(grown, self.device_address(), old_bytes)?;
-            if let Some(host) = host {
-                device::copy(host.address(), self.host_address(), old_bytes)?;
-                self.host_side.store(block.insert(host).address(), Release);
+            if let Some(block) = block {
+                device::copy(block.address(), self.host_address(), old_bytes)?;
+                self.host_side.store(host.insert(block.into()).address(), Release);
             }
         }
         self.bytes.store(bytes, Release);
         self.replace_device_side(grown, true)
+    }
+
+    /// Replaces the contents from within an op, and leaves both sides fresh. The storage grows if it must.
+    pub(super) fn replace_contents(&self, contents: &[u8]) -> Result<()> {
+        // Waiting here would break the order of the locks.
+        let taken = || invalid!("another thread is reading the array that the op is to replace");
+        let mut host = self.host_block.try_lock().ok_or_else(taken)?;
+        self.grow_locked(&mut host, contents.len())?;
+        self.allocate_host_side(&mut host)?;
+        // SAFETY: the host side is at least this long, and the lock keeps it.
+        unsafe { std::ptr::copy(contents.as_ptr(), self.host_address() as *mut u8, contents.len()) };
+        self.mark_host_written();
+        self.sync_to_device()
     }
 
     /// Frees what the storage owns now, for all its views.
@@ -268,12 +350,15 @@ impl Storage {
         if self.kind != StorageKind::Array {
             return Ok(());
         }
-        let mut block = self.host_block.lock();
+        let mut host = self.lock_host_side();
         // No op may be using the memory.
         let _queue = self.device.queue()?;
         self.mark_device_written();
         self.host_side.store(0, Release);
-        *block = None;
+        // The program's views of the host side must not dangle.
+        if !self.escapes.end_host_exposure() {
+            *host = None;
+        }
         self.replace_device_side(0, false)
     }
 

@@ -2,7 +2,7 @@
 
 use super::{DType, Layout, Tensor};
 use crate::error::Result;
-use crate::{device, ensure, invalid};
+use crate::{ensure, invalid};
 
 const OFFSET_BYTES: usize = DType::I64.size();
 
@@ -26,7 +26,7 @@ impl Tensor {
         strings.ok_or_else(|| invalid!("the offsets of the strings {self} point outside their buffer"))
     }
 
-    /// Replaces the strings, which are given in c order. The buffer grows if it must. Waits for the GPU.
+    /// Replaces the strings, which are given in c order. The buffer grows if it must.
     pub fn write_strings(&self, strings: &[impl AsRef<[u8]>]) -> Result<()> {
         self.expect_strings()?;
         ensure!(strings.len() == self.len() && self.is_dense(), "cannot write {} strings to {self}", strings.len());
@@ -42,10 +42,7 @@ impl Tensor {
         }
         memory.extend(stored.iter().flat_map(|(_, string)| *string));
 
-        self.storage().grow(memory.len())?;
-        let queue = device::queue()?;
-        queue.upload(self.view(0, Layout::new(DType::U8, &[memory.len()]))?.writing(&queue)?, &memory)?;
         // Java reads strings from the host side, without asking for it to be made fresh.
-        self.storage().sync_to_host()
+        self.storage().replace_contents(&memory)
     }
 }

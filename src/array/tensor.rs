@@ -149,6 +149,9 @@ impl Tensor {
         if self.is_empty() {
             return (0, 0);
         }
+        if self.dtype == DType::Utf8 {
+            return (0, self.storage.bytes());
+        }
         let ((low, high), size) = (self.reach(), self.dtype.size() as isize);
         (self.offset.wrapping_add_signed(low * size), ((high - low + 1) * size) as usize)
     }
@@ -203,7 +206,7 @@ impl Tensor {
 
     /// The address of the first element, for a launch that reads the tensor. Take it before any output's address.
     pub fn reading(&self, queue: &Queue) -> Result<Address> {
-        self.access(queue, |start, bytes| queue.will_read(start, bytes))
+        self.access(queue, false, |start, bytes| queue.will_read(start, bytes))
     }
 
     /// The address of the first element, for a launch that writes every element and reads none.
@@ -211,29 +214,30 @@ impl Tensor {
         if !self.is_dense() {
             return self.updating(queue);
         }
-        self.access(queue, |start, bytes| {
+        self.access(queue, true, |start, bytes| {
             queue.will_overwrite(start, bytes);
-            self.storage.mark_device_written();
             Ok(())
         })
     }
 
     /// The address of the first element, for a launch that may read and write any element.
     pub fn updating(&self, queue: &Queue) -> Result<Address> {
-        self.access(queue, |start, bytes| {
-            self.storage.mark_device_written();
-            queue.will_update(start, bytes)
-        })
+        self.access(queue, true, |start, bytes| queue.will_update(start, bytes))
     }
 
-    fn access(&self, queue: &Queue, announce: impl FnOnce(Address, usize) -> Result<()>) -> Result<Address> {
+    fn access(
+        &self,
+        queue: &Queue,
+        is_written: bool,
+        announce: impl FnOnce(Address, usize) -> Result<()>,
+    ) -> Result<Address> {
         if self.is_empty() || dry_run::is_active() {
             return Ok(0);
         }
         let (home, here) = (self.storage.device().id, queue.device.id);
         ensure!(home == here, "an operand {self} is on device {home}, but this thread uses device {here}");
-        self.storage.upload_if_stale(queue)?;
         let (base, (start, bytes)) = (self.storage.open_device_address()?, self.span());
+        self.storage.prepare_device_side(queue, start..start + bytes, is_written)?;
         if self.storage.is_mapped {
             queue.will_touch_mapped(base + start as u64, bytes);
         }
@@ -258,6 +262,7 @@ impl Tensor {
     fn peek(&self, start: usize, target: &mut [u8]) -> Result<bool> {
         let queue = self.storage.device().queue()?;
         if self.storage.is_host_fresh() {
+            self.storage.refresh_exposed_host_side()?;
             let host = (self.storage.host_address() + start as u64) as *const u8;
             // SAFETY: a fresh host side holds the whole storage, and `close` needs the queue to free it.
             target.copy_from_slice(unsafe { slice::from_raw_parts(host, target.len()) });

@@ -6,6 +6,7 @@
 
 use std::alloc::{Layout, alloc_zeroed, dealloc};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use memmap2::MmapMut;
 use parking_lot::Mutex;
@@ -57,13 +58,20 @@ impl Drop for HostBlock {
     }
 }
 
-static BLOCKS: Mutex<BTreeMap<Address, HostBlock>> = Mutex::new(BTreeMap::new());
+static BLOCKS: Mutex<BTreeMap<Address, Arc<HostBlock>>> = Mutex::new(BTreeMap::new());
 
 pub fn allocate(bytes: usize) -> Result<Address> {
     let block = HostBlock::new(bytes)?;
     let address = block.address();
-    BLOCKS.lock().insert(address, block);
+    BLOCKS.lock().insert(address, block.into());
     Ok(address)
+}
+
+/// The block from [`allocate`] that holds `address`. Its memory lasts while the result does, even if it is freed.
+pub fn find(address: Address) -> Option<Arc<HostBlock>> {
+    let blocks = BLOCKS.lock();
+    let (start, block) = blocks.range(..=address).next_back()?;
+    (address - start < block.layout.size() as u64).then(|| block.clone())
 }
 
 /// Frees a block from [`allocate`]. Other addresses are ignored.

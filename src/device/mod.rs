@@ -34,7 +34,7 @@ pub use self::host_copy::copy_on_host;
 pub use self::kernel::{Grid, Kernel};
 pub use self::queue::Queue;
 pub use self::start::{Card, all, cards, has_several, summary};
-pub use self::transfer::{copy, fill};
+pub use self::transfer::{copy, discard, fill};
 pub use crate::cuda::driver::Address;
 use crate::error::{Error, Result};
 use crate::invalid;

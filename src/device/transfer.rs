@@ -128,3 +128,11 @@ pub unsafe fn fill(target: Address, value: u8, bytes: usize) -> Result<()> {
     }
     Ok(())
 }
+
+/// Says that nothing will read a range of device memory before writing to it again.
+pub fn discard(address: Address, bytes: usize) -> Result<()> {
+    if let Some(device) = owner(address, bytes)? {
+        device.queue()?.will_overwrite(address, bytes);
+    }
+    Ok(())
+}

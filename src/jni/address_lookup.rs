@@ -2,6 +2,9 @@
 //!
 //! Before `sort` and `scatterUpdate`, Java does not upload what it has written on the host, and after `scatterUpdate`
 //! it goes on trusting its host copy. Working on the buffer itself, rather than on its address, keeps both sides right.
+//!
+//! The stock classes also drop their tables of indices and addresses as soon as they have the address, so the collector
+//! can free one before the call that reads it. The latest buffers are therefore pinned, within a budget.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -14,9 +17,16 @@ use crate::error::Result;
 /// More than those calls have operands.
 const REMEMBERED: usize = 8;
 
+/// `shuffle` takes the address of its map, then that of each array, and then those of four tables.
+const MAX_PINS: usize = 32;
+/// A million indices.
+const MAX_PINNED_BYTES: usize = 8 << 20;
+
 thread_local! {
     /// Newest first, since a workspace gives one address to many buffers in turn.
     static RECENT: RefCell<VecDeque<Weak<Storage>>> = const { RefCell::new(VecDeque::new()) };
+    /// Newest first.
+    static PINNED: RefCell<VecDeque<Arc<Storage>>> = const { RefCell::new(VecDeque::new()) };
 }
 
 /// Gives Java a buffer's device address.
@@ -26,10 +36,32 @@ pub fn device_address(buffer: &Buffer) -> Address {
             if recent.front().map(Weak::as_ptr) != Some(Arc::as_ptr(&buffer.storage)) {
                 recent.truncate(REMEMBERED - 1);
                 recent.push_front(Arc::downgrade(&buffer.storage));
+                pin(&buffer.storage);
             }
         });
     }
     buffer.device_address()
+}
+
+fn pin(storage: &Arc<Storage>) {
+    // The jar tells the library before it takes an address, and keeps its buffers alive itself.
+    if storage.is_escaped() || storage.bytes() > MAX_PINNED_BYTES {
+        return;
+    }
+    PINNED.with_borrow_mut(|pinned| {
+        pinned.push_front(storage.clone());
+        let mut bytes = 0;
+        let fits = |storage: &&Arc<Storage>| {
+            bytes += storage.bytes();
+            bytes <= MAX_PINNED_BYTES
+        };
+        pinned.truncate(pinned.iter().take(MAX_PINS).take_while(fits).count());
+    });
+}
+
+/// How many of a storage's references are this thread's pins.
+pub fn count_pins(storage: &Arc<Storage>) -> usize {
+    PINNED.with_borrow(|pinned| pinned.iter().filter(|pin| Arc::ptr_eq(pin, storage)).count())
 }
 
 /// The array at an address, in its own buffer if this thread has lately been given that address.

@@ -3,12 +3,15 @@
 //! Those go straight to the JVM: a training step makes thousands, most of which read one field, and the `jni` crate
 //! would check for an exception before each. All others go through that crate, by way of [`Env::checked`].
 
+use std::ops::Range;
+
 use jni::errors::Error as JniError;
 use jni::objects::{JClass, JFieldID, JThrowable};
 use jni::refs::{Global, Reference};
-use jni::sys::{JNIEnv, JNINativeInterface__1_6, jobject};
+use jni::sys::{JNI_ABORT, JNIEnv, JNINativeInterface__1_6, jobject};
 use jni::{AttachGuard, jni_str};
 
+use crate::ensure;
 use crate::error::{Error, Result};
 
 /// The calling thread's JNI environment. Only the JVM makes one, as the first argument of a native.
@@ -105,5 +108,31 @@ impl Env {
     pub unsafe fn get_longs(self, array: Object, target: &mut [i64]) {
         // SAFETY: passed on to the caller. The JVM checks the range.
         unsafe { raw_call!(self, GetLongArrayRegion, array.0, 0, target.len() as i32, target.as_mut_ptr()) }
+    }
+
+    /// Lends `body` some of an array's bytes. The collector waits meanwhile, so `body` must not wait for Java.
+    ///
+    /// # Safety
+    /// `array` must be a Java array of primitives that are `width` bytes long.
+    pub unsafe fn with_pinned(
+        self,
+        array: Object,
+        width: usize,
+        range: Range<usize>,
+        is_written: bool,
+        body: impl FnOnce(&mut [u8]),
+    ) -> Result<()> {
+        // SAFETY: passed on to the caller. The range is checked, and the array is released before anything else.
+        unsafe {
+            let bytes = raw_call!(self, GetArrayLength, array.0) as usize * width;
+            ensure!(range.end <= bytes, "cannot access {} bytes of a Java array of {bytes}", range.end);
+            let start = raw_call!(self, GetPrimitiveArrayCritical, array.0, std::ptr::null_mut());
+            if start.is_null() {
+                return Err(Error::OutOfMemory("the JVM could not lend an array".into()));
+            }
+            body(std::slice::from_raw_parts_mut(start.cast::<u8>().add(range.start), range.len()));
+            raw_call!(self, ReleasePrimitiveArrayCritical, array.0, start, if is_written { 0 } else { JNI_ABORT });
+        }
+        Ok(())
     }
 }

@@ -60,6 +60,10 @@ impl<T: JavaOwned, K: PointerClass> Handle<T, K> {
         Self { key, types: PhantomData }
     }
 
+    pub fn key(self) -> u64 {
+        self.key
+    }
+
     pub fn is_null(self) -> bool {
         self.key == 0
     }

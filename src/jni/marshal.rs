@@ -1,6 +1,6 @@
 //! Converts between Java's values and ours. Each type also gives its part of the native's JNI descriptor.
 
-use jni::objects::{JFloatArray, JIntArray, JLongArray, JString, ReleaseMode};
+use jni::objects::{JIntArray, JLongArray, JString};
 
 use super::env::{Env, Object};
 use crate::device::copy_on_host;
@@ -73,11 +73,12 @@ pub struct IntCell(Env, Object);
 /// A `long[]` to be read.
 pub struct LongArray(Env, Object);
 
-/// A `float[]` to be read.
-pub struct FloatArray(Env, Object);
+/// An array of any primitive type, which Java passes as an `Object`.
+pub struct PrimitiveArray(Env, Object);
 
 described!(i32 = "I", i64 = "J", f32 = "F", f64 = "D", Char = "C", bool = "Z", () = "V", Done = "I", Status = "I");
-described!(String = "Ljava/lang/String;", IntCell = "[I", LongArray = "[J", FloatArray = "[F", Vec<i64> = "[J");
+described!(String = "Ljava/lang/String;", IntCell = "[I", LongArray = "[J", Vec<i64> = "[J");
+described!(PrimitiveArray = "Ljava/lang/Object;");
 primitives!(i32, i64, f32, f64, Char);
 
 impl FromJava for bool {
@@ -139,7 +140,7 @@ macro_rules! java_arrays {
     )*};
 }
 
-java_arrays!(IntCell, LongArray, FloatArray);
+java_arrays!(IntCell, LongArray, PrimitiveArray);
 
 impl IntCell {
     pub fn set(self, value: i32) -> Result<()> {
@@ -164,20 +165,24 @@ impl LongArray {
     }
 }
 
-impl FloatArray {
-    /// Fills `target` with the array's bytes from `offset` on. The JVM's own copy of a region moves an element at a
-    /// time, at half the speed.
-    pub fn read(&self, offset: usize, target: &mut [u8]) -> Result<()> {
-        let Self(env, array) = self;
-        // SAFETY: the descriptor makes it a `float[]`, and nothing calls Java or waits for it while that is pinned.
-        let copied = env.checked(|env| unsafe {
-            let array = JFloatArray::from_raw(env, array.0);
-            let floats = array.get_elements_critical(env, ReleaseMode::NoCopyBack)?;
-            let (_, bytes, _) = floats.align_to::<u8>();
-            let source = bytes.get(offset..offset + target.len());
-            Ok(source.map(|source| copy_on_host(target, source)).is_some())
-        })?;
-        ensure!(copied, "cannot read {} bytes of an array of floats", offset + target.len());
-        Ok(())
+/// These pin the array, since the JVM's own copy of a region moves an element at a time, at half the speed.
+impl PrimitiveArray {
+    /// Fills `target` with the array's bytes from `offset` on.
+    ///
+    /// # Safety
+    /// It must be an array of primitives that are `width` bytes long.
+    pub unsafe fn read(&self, width: usize, offset: usize, target: &mut [u8]) -> Result<()> {
+        let range = offset..offset + target.len();
+        // SAFETY: passed on to the caller.
+        unsafe { self.0.with_pinned(self.1, width, range, false, |source| copy_on_host(target, source)) }
+    }
+
+    /// Replaces the array's first bytes.
+    ///
+    /// # Safety
+    /// As for [`PrimitiveArray::read`].
+    pub unsafe fn set_start(&self, width: usize, source: &[u8]) -> Result<()> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.0.with_pinned(self.1, width, 0..source.len(), true, |target| copy_on_host(target, source)) }
     }
 }

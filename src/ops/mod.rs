@@ -23,7 +23,7 @@ mod strings;
 mod training;
 pub mod utilities;
 
-use crate::array::{Tensor, peer_copies};
+use crate::array::{Tensor, escapes, peer_copies};
 use crate::device::{self, profile};
 use crate::error::{Error, Result};
 use crate::settings;
@@ -35,7 +35,7 @@ pub fn perform<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
         let queue = device::queue()?;
         let result = profile::op(name, &queue, body);
         let device = queue.device;
-        let result = queue.finish().and(result)?;
+        let result = escapes::write_back().and(queue.finish()).and(result)?;
         if device::has_several() {
             write_back_peer_copies()?;
         }
@@ -49,8 +49,6 @@ pub fn perform<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
 
 /// Writes the outputs that live on other devices. Only their elements are written: the gaps may be another thread's.
 fn write_back_peer_copies() -> Result<()> {
-    let write_back = |(original, copy): (Tensor, Tensor)| {
-        device::on(original.storage().device(), || original.assign(&copy.copy_span_to_current_device()?))
-    };
+    let write_back = |(original, copy): (Tensor, Tensor)| utilities::copy::assign_anywhere(&original, &copy);
     peer_copies::take_written()?.into_iter().try_for_each(write_back)
 }

@@ -1,15 +1,12 @@
 //! Data buffers. Java calls these dozens of times per op.
 
-use std::sync::Arc;
-
-use crate::array::{Buffer, DType, Layout, Storage, Tensor};
+use super::handles::count_users;
+use crate::array::{Buffer, DType, Storage};
 use crate::error::Result;
 use crate::jni::address_lookup;
 use crate::jni::declare::natives;
 use crate::jni::handle::Handle;
-use crate::jni::marshal::FloatArray;
 use crate::jni::pointer::Pointer;
-use crate::settings;
 
 type Data = Handle<Buffer>;
 
@@ -34,8 +31,7 @@ natives! { NATIVES:
         fn dbAllocateSpecialBuffer(data: Data) = data.get(|_always_has_one| ());
         fn dbSetPrimaryBuffer(data: Data, host: Pointer, elements: i64) = data.with(|data| {
             // SAFETY: ND4J keeps the memory alive for as long as it uses the buffer.
-            unsafe { data.storage.borrow_host_side(host.address, data.bytes_of(elements)?) };
-            Ok(())
+            unsafe { data.storage.borrow_host_side(host.address, data.bytes_of(elements)?) }
         });
         fn dbSetSpecialBuffer(data: Data, device: Pointer, elements: i64) =
             // SAFETY: ND4J keeps the memory alive for as long as it uses the buffer.
@@ -43,35 +39,20 @@ natives! { NATIVES:
         fn dbSyncToPrimary(data: Data) = data.with(|data| data.storage.sync_to_host());
         fn dbSyncToSpecial(data: Data) = data.with(|data| data.storage.sync_to_device());
         fn dbTickHostRead(data: Data) = data.get(|data| data.storage.declare_host_fresh());
-        fn dbTickHostWrite(data: Data) = data.get(|data| data.storage.mark_host_written());
-        fn dbTickDeviceRead(data: Data) = data.get(|data| data.storage.declare_device_fresh());
-        fn dbTickDeviceWrite(data: Data) = data.get(|data| data.storage.mark_device_written());
+        fn dbTickHostWrite(data: Data) = data.get(|data| data.storage.note_host_write());
+        // Another thread may have written on the host since Java's upload.
+        fn dbTickDeviceRead(data: Data) = data.with(|data| data.storage.sync_to_device());
+        fn dbTickDeviceWrite(data: Data) = data.with(|data| data.storage.note_device_write());
         fn dbLocality(data: Data) -> i32 = data.get(|data| locality(&data.storage));
         fn dbDeviceId(data: Data) -> i32 = data.get(|data| data.storage.device().id as i32);
         // The memory's address says which device it is on.
         fn dbSetDeviceId(data: Data, _device: i32) = data.get(|_| ());
-        fn dbUseCount(data: Data) -> i32 = data.get(|data| Arc::strong_count(&data.storage) as i32);
+        fn dbUseCount(data: Data) -> i32 = data.get(count_users);
     }
     Log {
         fn dbClose(data: Data) = data.with(|data| data.storage.close());
         fn deleteDataBuffer(data: Data) = data.delete();
     }
-}
-
-natives! { FACTORY:
-    Exception {
-        fn upload(buffer: i64, values: FloatArray, length: i32) =
-            Data::at(buffer as u64).with(|buffer| upload(buffer, &values, length.max(0) as usize));
-    }
-}
-
-/// Copies once, from Java's heap to the memory that the GPU fetches.
-fn upload(buffer: &Buffer, values: &FloatArray, length: usize) -> Result<()> {
-    let target = Tensor::from_buffer(Some(buffer), Layout::new(DType::F32, &[length]))?;
-    let queue = buffer.storage.device().queue()?;
-    queue.upload_with(target.writing(&queue)?, length * size_of::<f32>(), |start, part| values.read(start, part))?;
-    queue.finish()?;
-    if settings::get()?.sync { buffer.storage.device().flush_and_sync() } else { Ok(()) }
 }
 
 fn allocate(elements: i64, dtype: i32, with_host: bool) -> Result<Data> {

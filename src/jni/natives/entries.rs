@@ -11,6 +11,9 @@ use crate::ops::legacy::reductions::{
 };
 use crate::ops::legacy::transforms::{ANY, BOOL, FLOAT, SAME, STRICT};
 use crate::ops::legacy::{Table, distances, random};
+use crate::ops::utilities::average;
+use crate::ops::utilities::indexing::{self, SubArrays};
+use crate::ops::utilities::rows::{self, Rows};
 
 pub struct Operands<'a> {
     /// The op's number in its family.
@@ -45,12 +48,24 @@ static ENTRIES: &[(&str, Entry)] = &[
     ("reduce3", |call| distances::compare(call.number, call.first()?, call.arrays.get(3), call.extras)),
     ("reduce3_all", |call| distances::compare_all(call.number, call.first()?, call.fourth()?, call.extras)),
     ("random", |call| call.draw()),
+    ("pull_rows", |call| call.pull_rows()),
+    ("tear", |call| call.tear()),
+    ("shuffle", |call| call.shuffle()),
+    ("sort", |call| indexing::sort(call.first::<1>()?[0], &call.axes(), call.number != 0)),
+    ("scatter_update", |call| call.scatter_update()),
+    ("accumulate", |call| average::accumulate(call.first::<1>()?[0], &call.arrays[1..])),
+    ("average", |call| call.average()),
 ];
 
 /// The number that [`run`] knows an entry by.
 pub fn find(name: &str) -> Result<i32> {
     let index = ENTRIES.iter().position(|(known, _)| *known == name);
     index.map(|index| index as i32).ok_or_else(|| Error::Internal(format!("the library has no entry named {name}")))
+}
+
+/// Whether an entry takes its arrays on their own devices, because all of them at once might not fit on one.
+pub fn leaves_arrays_in_place(entry: i32) -> bool {
+    matches!(ENTRIES.get(entry as usize), Some(("accumulate" | "average", _)))
 }
 
 pub fn run(entry: i32, operands: &Operands) -> Result<()> {
@@ -92,5 +107,42 @@ impl Operands<'_> {
     fn draw(&self) -> Result<()> {
         let (z, inputs) = self.arrays.split_last().ok_or_else(|| invalid!("needs an output"))?;
         self.random.update(|state| random::draw(self.number, state, [inputs.first(), inputs.get(1)], self.extras, z))
+    }
+
+    /// A utility's extra arguments.
+    fn axes(&self) -> Vec<i64> {
+        self.extras.iter().map(|axis| axis.to()).collect()
+    }
+
+    /// A vector is taken element by element, although its one sub-array is all of it.
+    fn rows(&self, array: &Tensor) -> Result<Rows> {
+        if array.rank() == 1 { Ok(Rows::elements(array)) } else { Rows::along(array, &self.axes()) }
+    }
+
+    fn pull_rows(&self) -> Result<()> {
+        let [source, indices, target] = self.first()?;
+        rows::pull(&self.rows(source)?, indices, &self.rows(target)?)
+    }
+
+    fn tear(&self) -> Result<()> {
+        let [source] = self.first()?;
+        rows::tear(&Rows::along(source, &self.axes())?, &self.arrays[1..])
+    }
+
+    fn shuffle(&self) -> Result<()> {
+        let [array, partners] = self.first()?;
+        rows::shuffle(&[self.rows(array)?], partners)
+    }
+
+    fn scatter_update(&self) -> Result<()> {
+        let [target, indices, updates] = self.first()?;
+        let sub_arrays = |array| Rows::along(array, &self.axes()).map(|rows| SubArrays(rows.view, rows.outer_rank));
+        indexing::scatter_update(self.number, &sub_arrays(target)?, indices, &sub_arrays(updates)?)
+    }
+
+    /// The number says how many of the arrays, at their end, are averaged.
+    fn average(&self) -> Result<()> {
+        let first = self.arrays.len().saturating_sub(self.number as usize);
+        average::propagate_mean(self.arrays, &self.arrays[first..])
     }
 }

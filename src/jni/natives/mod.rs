@@ -10,6 +10,7 @@ mod entries;
 mod environment;
 mod extension;
 mod generators;
+mod handles;
 mod indexing;
 mod inspection;
 mod legacy_ops;
@@ -49,8 +50,9 @@ pub static CLASSES: &[(&str, &[&[Native]])] = &[
     ("org/bytedeco/cuda/global/cudart", &[cuda_runtime::NATIVES]),
     ("org/bytedeco/cuda/global/cublas", &[cublas::NATIVES, cublas::SINGLE, cublas::DOUBLE]),
     ("org/bytedeco/cuda/global/cusolver", &[cusolver::NATIVES, cusolver::SINGLE, cusolver::DOUBLE]),
-    ("nd4jrs/RustCudaArrayFactory", &[npy::ARRAY_FACTORY]),
-    ("nd4jrs/BufferFactory", &[buffers::FACTORY]),
+    ("nd4jrs/array/NpyFiles", &[npy::NPY_FILES]),
+    ("nd4jrs/buffer/Handle", &[handles::HANDLE]),
+    ("nd4jrs/memory/Workspace", &[handles::WORKSPACE]),
     ("nd4jrs/exec/PackedCall", &[packed::NATIVES]),
     ("nd4jrs/Native", &[extension::NATIVES]),
 ];

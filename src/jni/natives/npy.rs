@@ -89,7 +89,7 @@ natives! { NATIVES:
 }
 
 // ND4J's own native for this has other parameters in each version.
-natives! { ARRAY_FACTORY:
+natives! { NPY_FILES:
     Exception {
         fn nameInArchive(archive: Handle<Archive>, index: i32) -> String = name_in(archive, index);
     }

@@ -8,10 +8,9 @@ use super::custom_ops::{output_shapes, run, written};
 use super::entries::{self, Operands};
 use super::generators::Random;
 use crate::array::shape_info::{self, ShapeInfo};
-use crate::array::{DType, Scalar, Tensor};
+use crate::array::{Buffer, DType, Scalar, Tensor};
 use crate::compute::random::Generator;
 use crate::error::{Error, Result};
-use crate::jni::arrays::operand;
 use crate::jni::declare::natives;
 use crate::jni::handle::Handle;
 use crate::jni::marshal::LongArray;
@@ -54,11 +53,12 @@ impl<'a> Words<'a> {
         self.0.split_off(..length).ok_or_else(malformed)
     }
 
-    /// Appends a list of arrays. Returning it would copy a kilobyte several times.
-    fn arrays(&mut self, arrays: &mut Arrays) -> Result<()> {
+    /// Appends a list of arrays, each after `place` has had it. Returning it would copy a kilobyte several times.
+    fn arrays(&mut self, arrays: &mut Arrays, place: fn(Tensor) -> Result<Tensor>) -> Result<()> {
         for _ in 0..self.word()? {
-            let buffer = Handle::at(self.word()? as u64);
-            arrays.push(operand(buffer, shape_info::parse(self.list()?)?)?.to_current_device()?);
+            let (handle, offset) = (Handle::<Buffer>::at(self.word()? as u64), self.word()? as usize);
+            let buffer = (!handle.is_null()).then(|| handle.get(|buffer| buffer.shifted_by(offset))).transpose()?;
+            arrays.push(place(Tensor::from_buffer(buffer.as_ref(), shape_info::parse(self.list()?)?)?)?);
         }
         Ok(())
     }
@@ -66,7 +66,7 @@ impl<'a> Words<'a> {
 
 fn run_entry(entry: i32, number: i32, random: Random, mut words: Words) -> Result<()> {
     let mut arrays = Arrays::new();
-    words.arrays(&mut arrays)?;
+    words.arrays(&mut arrays, if entries::leaves_arrays_in_place(entry) { Ok } else { Tensor::to_current_device })?;
     let dtype = DType::from_code(words.word()? as i32)?;
     let round = |&word: &i64| {
         let value = if dtype.is_float() { Scalar::Real(f64::from_bits(word as u64)) } else { Scalar::Signed(word) };
@@ -84,8 +84,8 @@ fn with_call<T>(
     body: impl FnOnce(&Call) -> Result<T>,
 ) -> Result<T> {
     let (mut inputs, mut outputs) = (Arrays::new(), Arrays::new());
-    words.arrays(&mut inputs)?;
-    words.arrays(&mut outputs)?;
+    words.arrays(&mut inputs, Tensor::to_current_device)?;
+    words.arrays(&mut outputs, Tensor::to_current_device)?;
     let ints = words.list()?;
     let floats: SmallVec<[_; 4]> = words.list()?.iter().map(|&bits| f64::from_bits(bits as u64)).collect();
     let flags: SmallVec<[_; 8]> = words.list()?.iter().map(|&flag| flag != 0).collect();

@@ -1,9 +1,11 @@
 //! Utilities that make one array of several.
 
+use super::copy::assign_anywhere;
 use crate::array::{Layout, Tensor, axis_index};
 use crate::compute::Map;
 use crate::compute::formula::{Add, Divide};
 use crate::error::Result;
+use crate::ops::perform;
 use crate::{ensure, invalid};
 
 /// The elementwise sum of arrays of one layout, in the type that they are computed in. Only one is loaded at a time.
@@ -35,4 +37,30 @@ pub fn concatenate(arrays: impl Iterator<Item = Result<Tensor>>, axis: i64, layo
     }
     ensure!(filled == joined.shape[axis], "the arrays fill only {filled} positions along axis {axis} of {joined}");
     Ok(joined)
+}
+
+/// Adds arrays to a target. Each may be on any device, and the elements pair up in c order.
+pub fn accumulate(target: &Tensor, arrays: &[Tensor]) -> Result<()> {
+    assign_anywhere(target, &sum_anywhere("accumulate", target, arrays.iter().chain([target]))?)
+}
+
+/// Replaces each of `targets` with the mean of `arrays`. Each may be on any device.
+pub fn propagate_mean(targets: &[Tensor], arrays: &[Tensor]) -> Result<()> {
+    let first = arrays.first().ok_or_else(|| invalid!("needs at least one array"))?;
+    let mean = sum_anywhere("average", first, arrays.iter())?;
+    perform("average", || Map::new(Divide).of(&mean).of(arrays.len()).write(&mean))?;
+    targets.iter().try_for_each(|target| assign_anywhere(target, &mean))
+}
+
+/// Like [`sum`], in the arrangement of `model`. No device's lock is held while an array is fetched from another.
+fn sum_anywhere<'a>(name: &str, model: &Layout, arrays: impl Iterator<Item = &'a Tensor>) -> Result<Tensor> {
+    let sum = Tensor::allocate(model.arranged_alike(model.dtype.widened()))?;
+    for (index, array) in arrays.enumerate() {
+        let array = array.clone().to_current_device()?;
+        perform(name, || {
+            let term = array.reshape(&sum.shape)?;
+            if index == 0 { sum.assign(&term) } else { Map::new(Add).of(&sum).of(&term).write(&sum) }
+        })?;
+    }
+    Ok(sum)
 }

@@ -1,6 +1,7 @@
 //! What ND4J asks of the native library besides ops.
 
 pub mod average;
+pub mod copy;
 pub mod indexing;
 pub mod rows;
 pub mod statistics;

@@ -1,7 +1,7 @@
 //! Utilities that move whole sub-arrays.
 
 use crate::array::tad::TadPack;
-use crate::array::{Shape, Tensor};
+use crate::array::{Shape, Tensor, normalize_axes};
 use crate::compute::index;
 use crate::error::Result;
 use crate::ops::perform;
@@ -10,13 +10,20 @@ use crate::{ensure, invalid};
 /// An array seen as a list of sub-arrays.
 pub struct Rows {
     /// The axes that count the sub-arrays come first.
-    view: Tensor,
-    outer_rank: usize,
+    pub view: Tensor,
+    pub outer_rank: usize,
 }
 
 impl Rows {
     pub fn new(array: &Tensor, pack: &TadPack) -> Result<Self> {
         Ok(Self { view: pack.view(array)?, outer_rank: pack.starts.rank() })
+    }
+
+    /// The sub-arrays that keep `axes`.
+    pub fn along(array: &Tensor, axes: &[i64]) -> Result<Self> {
+        let kept = normalize_axes(axes, array.rank())?;
+        let others = array.other_axes(&kept);
+        Ok(Self { view: array.permute(&[&others[..], &kept].concat())?, outer_rank: others.len() })
     }
 
     /// A vector as a list of its elements.

@@ -6,6 +6,8 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.Properties;
+import nd4jrs.memory.MemoryManager;
+import nd4jrs.memory.WorkspaceManager;
 import org.nd4j.common.io.AbstractResource;
 import org.nd4j.common.io.Resource;
 
@@ -22,6 +24,8 @@ final class BackendProperties extends AbstractResource {
         properties.setProperty("opexec", RustCudaExecutioner.class.getName());
         properties.setProperty("databufferfactory", BufferFactory.class.getName());
         properties.setProperty("ndarrayfactory.class", RustCudaArrayFactory.class.getName());
+        properties.setProperty("workspacemanager", WorkspaceManager.class.getName());
+        properties.setProperty("memorymanager", MemoryManager.class.getName());
     }
 
     /** The class whose initialisation loads the native library. Its package differs between ND4J's versions. */

@@ -2,6 +2,7 @@ package nd4jrs;
 
 import java.util.ServiceLoader;
 import java.util.stream.StreamSupport;
+import nd4jrs.array.DeviceArray;
 import nd4jrs.compat.Feature;
 import nd4jrs.compat.Needs;
 import org.nd4j.common.config.ND4JClassLoading;
@@ -52,6 +53,12 @@ public class RustCudaBackend extends JCublasBackend {
     @Override
     public Resource getConfigurationResource() {
         return configuration();
+    }
+
+    /** Kryo registers this class alone. */
+    @Override
+    public Class<?> getNDArrayClass() {
+        return DeviceArray.class;
     }
 
     @Override

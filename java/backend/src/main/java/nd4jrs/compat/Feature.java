@@ -12,7 +12,11 @@ public enum Feature {
     /** DL4J's line search, which goes on only while {@code Eps} is true throughout. */
     REVERSED_LINE_SEARCH(Nd4jVersion.M2),
     /** A gradient graph with op objects of its own. Before, it shared those of the user's graph. */
-    COPIED_GRADIENT_OPS(Nd4jVersion.M2);
+    COPIED_GRADIENT_OPS(Nd4jVersion.M2),
+    /** Arrays with padding around their elements, and shape infos with the bit that says so. */
+    PADDED_ARRAYS(Nd4jVersion.M1),
+    /** The executioner's {@code useCount}. */
+    USE_COUNT(Nd4jVersion.M2_1);
 
     private final Nd4jVersion since;
     private final boolean isPresent;

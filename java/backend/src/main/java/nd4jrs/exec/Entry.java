@@ -18,7 +18,9 @@ enum Entry {
     /** x, z and perhaps the axes, as for the next five. */
     REDUCE_SAME, REDUCE_FLOAT, REDUCE_BOOL, REDUCE_LONG, INDEX_REDUCE, SUMMARY_STATS,
     /** Up to two inputs, and z. */
-    RANDOM;
+    RANDOM,
+    /** These take the arrays and axes of their methods in {@link Utilities}. */
+    PULL_ROWS, TEAR, SHUFFLE, SORT, SCATTER_UPDATE, ACCUMULATE, AVERAGE;
 
     final int index = PackedCall.findEntry(name().toLowerCase(Locale.ROOT));
 }

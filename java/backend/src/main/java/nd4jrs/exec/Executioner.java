@@ -1,13 +1,22 @@
 package nd4jrs.exec;
 
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import nd4jrs.buffer.AddressLoans;
+import nd4jrs.buffer.Buffers;
+import nd4jrs.buffer.ConstantBuffer;
+import nd4jrs.compat.Feature;
+import nd4jrs.compat.Needs;
 import nd4jrs.compat.Reachability;
 import nd4jrs.corrections.Corrections;
 import nd4jrs.gradients.StandIns;
 import org.nd4j.jita.conf.CudaEnvironment;
+import org.nd4j.linalg.api.buffer.DataBuffer;
+import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.api.ndarray.INDArrayStatistics;
 import org.nd4j.linalg.api.ops.BroadcastOp;
 import org.nd4j.linalg.api.ops.CustomOp;
 import org.nd4j.linalg.api.ops.CustomOpDescriptor;
@@ -18,8 +27,10 @@ import org.nd4j.linalg.api.ops.RandomOp;
 import org.nd4j.linalg.api.ops.ReduceOp;
 import org.nd4j.linalg.api.ops.ScalarOp;
 import org.nd4j.linalg.api.ops.TransformOp;
+import org.nd4j.linalg.api.ops.impl.scatter.ScatterUpdate.UpdateOp;
 import org.nd4j.linalg.api.rng.Random;
 import org.nd4j.linalg.api.shape.LongShapeDescriptor;
+import org.nd4j.linalg.api.shape.TadPack;
 import org.nd4j.linalg.exception.ND4JIllegalStateException;
 import org.nd4j.linalg.exception.ND4JOpProfilerException;
 import org.nd4j.linalg.factory.Nd4j;
@@ -190,5 +201,46 @@ public class Executioner extends CudaExecutioner {
         } catch (RuntimeException e) {
             throw new ND4JIllegalStateException("Op [" + op.opName() + "] has no outputs: " + e.getMessage(), e);
         }
+    }
+
+    // What is not an op
+
+    @Override
+    public void scatterUpdate(UpdateOp update, INDArray target, INDArray indices, INDArray updates, int[] axes) {
+        if (updates.tensorsAlongDimension(axes.clone()) != indices.length()) {
+            throw new IllegalStateException("scatterUpdate needs one update for each of " + indices.length()
+                    + " indices, but got the shape " + Arrays.toString(updates.shape()));
+        }
+        Utilities.scatterUpdate(update.ordinal(), target, indices, updates, axes);
+    }
+
+    @Override
+    public INDArrayStatistics inspectArray(INDArray array) {
+        return AddressLoans.during(() -> super.inspectArray(array));
+    }
+
+    /** SameDiff reuses the memory of an array only if this is 1. Older versions of ND4J never ask. */
+    @Override
+    @Needs(Feature.USE_COUNT)
+    public int useCount(DataBuffer buffer) {
+        return Buffers.useCount(buffer);
+    }
+
+    @Override
+    public DataBuffer createShapeInfo(long[] shape, long[] stride, long step, char order, DataType type,
+            boolean isEmpty) {
+        return ConstantBuffer.of(super.createShapeInfo(shape, stride, step, order, type, isEmpty));
+    }
+
+    @Override
+    @Needs(Feature.PADDED_ARRAYS)
+    public DataBuffer createShapeInfo(long[] shape, long[] stride, long step, char order, DataType type, long extras) {
+        return ConstantBuffer.of(super.createShapeInfo(shape, stride, step, order, type, extras));
+    }
+
+    @Override
+    public TadPack tadShapeInfoAndOffsets(INDArray array, int[] axes) {
+        TadPack stock = super.tadShapeInfoAndOffsets(array, axes);
+        return new TadPack(ConstantBuffer.of(stock.getTadShapeInfo()), ConstantBuffer.of(stock.getTadOffsets()));
     }
 }

@@ -3,6 +3,7 @@ package nd4jrs.exec;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import nd4jrs.buffer.Buffers;
 import nd4jrs.compat.Reachability;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -20,8 +21,8 @@ import org.nd4j.shade.guava.primitives.Longs;
 /**
  * Runs an op with one call into the native library, where ND4J's own interface takes forty or more.
  *
- * <p>The operands travel as words: lists, each after its length. An array is its buffer's handle and its shape info.
- * {@code src/jni/natives/packed.rs} reads them.
+ * <p>The operands travel as words: lists, each after its length. An array is its buffer's handle, its offset in
+ * bytes and its shape info. {@code src/jni/natives/packed.rs} reads them.
  */
 final class PackedCall {
     private static final ThreadLocal<PackedCall> OWN = ThreadLocal.withInitial(PackedCall::new);
@@ -79,7 +80,7 @@ final class PackedCall {
     /** A stock buffer remembers its host address, which changes when an op grows it. */
     static void refreshHostAddresses(List<INDArray> outputs) {
         outputs.stream().filter(output -> !output.isEmpty())
-                .forEach(output -> bufferOf(output).actualizePointerAndIndexer());
+                .forEach(output -> ((BaseCudaDataBuffer) output.data()).actualizePointerAndIndexer());
     }
 
     void run(long hash, boolean inPlace, long generator, List<INDArray> outputs) {
@@ -106,17 +107,15 @@ final class PackedCall {
         return call;
     }
 
-    private static BaseCudaDataBuffer bufferOf(INDArray array) {
-        return (BaseCudaDataBuffer) array.data();
-    }
-
     private void putArrays(List<INDArray> arrays) {
         int count = length;
         put(0);
         for (INDArray array : arrays) {
             if (array != null) {
                 words[count]++;
-                put(array.isEmpty() ? 0 : bufferOf(array).getOpaqueDataBuffer().address());
+                boolean hasData = !array.isEmpty();
+                put(hasData ? Buffers.handleOf(array.data()) : 0);
+                put(hasData ? Buffers.offsetOf(array.data()) : 0);
                 putAll(array.shapeInfoJava());
             }
         }

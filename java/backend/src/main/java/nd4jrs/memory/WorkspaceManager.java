@@ -1,0 +1,32 @@
+package nd4jrs.memory;
+
+import org.nd4j.jita.workspace.CudaWorkspaceManager;
+import org.nd4j.linalg.api.memory.MemoryWorkspace;
+import org.nd4j.linalg.api.memory.abstracts.DummyWorkspace;
+import org.nd4j.linalg.api.memory.conf.WorkspaceConfiguration;
+import org.nd4j.linalg.api.memory.enums.DebugMode;
+
+/** Makes each workspace a {@link Workspace}. */
+public class WorkspaceManager extends CudaWorkspaceManager {
+    /** Called by ND4J, which finds this class in the backend's configuration. */
+    public WorkspaceManager() {}
+
+    @Override
+    protected MemoryWorkspace newWorkspace(WorkspaceConfiguration configuration) {
+        return newWorkspace(configuration, MemoryWorkspace.DEFAULT_ID);
+    }
+
+    @Override
+    protected MemoryWorkspace newWorkspace(WorkspaceConfiguration configuration, String id) {
+        return isBypassed() ? new DummyWorkspace() : new Workspace(configuration, id);
+    }
+
+    @Override
+    protected MemoryWorkspace newWorkspace(WorkspaceConfiguration configuration, String id, int device) {
+        return isBypassed() ? new DummyWorkspace() : new Workspace(configuration, id, device);
+    }
+
+    private boolean isBypassed() {
+        return getDebugMode() == DebugMode.BYPASS_EVERYTHING;
+    }
+}
