@@ -42,7 +42,7 @@
     </dependency>
     <dependency>
       <groupId>org.ow2.asm</groupId>
-      <artifactId>asm</artifactId>
+      <artifactId>asm-tree</artifactId>
       <version>9.7.1</version>
       <scope>test</scope>
     </dependency>

@@ -12,6 +12,7 @@
   <description>For the tests: DL4J and both backends of each version, less the stock CUDA natives</description>
 
   <modules>
+    <module>beta6</module>
     <module>beta7</module>
     <module>m1</module>
     <module>m1.1</module>

@@ -7,10 +7,10 @@ platforms=(linux-x86_64 linux-arm64 windows-x86_64)
 # The packages that users get.
 shipped=(nd4j-cuda-rs stand-in-empty stand-in-loader nd4j-rs-doctor)
 
-# Prints the compute capabilities of this machine's GPUs as "86,90", or nothing.
+# Prints the compute capabilities of this machine's GPUs as "86,90", or nothing. Cards before Maxwell are left out.
 gpu_archs() {
     { nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2> /dev/null || true; } |
-        sed -n 's/^\([0-9]\+\)\.\([0-9]\)$/\1\2/p' | sort -u | paste -sd,
+        sed -n 's/^\([0-9]\+\)\.\([0-9]\)$/\1\2/p' | awk '$1 >= 50' | sort -nu | paste -sd,
 }
 
 # Chooses the kernel images: the two that tests emulate, and those of the GPUs present.

@@ -22,8 +22,8 @@ const OURS: &str = "nd4jrs/Native";
 /// The package of `Nd4jCuda` since 1.0.0-M2, and before.
 const PACKAGES: [&str; 2] = ["org/nd4j/linalg/jcublas/bindings", "org/nd4j/nativeblas"];
 
-/// Older versions hand shapes around in another class. The jar's backend checks versions by name.
-const SINCE_M1: &str = "org/nd4j/nativeblas/OpaqueConstantShapeBuffer";
+/// Older versions keep their buffers in Java. The jar's backend checks versions by name.
+const SINCE_BETA7: &str = "org/nd4j/nativeblas/OpaqueDataBuffer";
 
 /// Reads the settings and registers the natives. It does not touch the driver.
 ///
@@ -62,8 +62,8 @@ fn register_all(env: Env) -> Result<()> {
     }
     let loaders = env.checked(|env| jvm::loaders(env, &anchor))?;
     let find = |name: &str| env.checked(|env| Ok(jvm::class_in(env, &loaders, name))).ok().flatten();
-    if find("org/nd4j/nativeblas/NativeOps").is_some() && find(SINCE_M1).is_none() {
-        return Err(Error::Unsupported("ND4J 1.0.0-beta7 or older (use 1.0.0-M2.1 or 1.0.0-M1.1)".into()));
+    if find("org/nd4j/nativeblas/NativeOps").is_some() && find(SINCE_BETA7).is_none() {
+        return Err(Error::Unsupported("ND4J 1.0.0-beta6 or older (use 1.0.0-beta7 or later)".into()));
     }
     for &(name, tables) in CLASSES {
         let packages = if name.contains(BINDINGS) { &PACKAGES[..] } else { &PACKAGES[..1] };

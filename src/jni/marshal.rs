@@ -1,6 +1,7 @@
 //! Converts between Java's values and ours. Each type also gives its part of the native's JNI descriptor.
 
-use jni::objects::{JIntArray, JLongArray, JString};
+use jni::objects::{JByteArray, JClassLoader, JIntArray, JLongArray, JString};
+use jni::strings::JNIStr;
 
 use super::env::{Env, Object};
 use crate::device::copy_on_host;
@@ -76,6 +77,10 @@ pub struct LongArray(Env, Object);
 /// An array of any primitive type, which Java passes as an `Object`.
 pub struct PrimitiveArray(Env, Object);
 
+/// A `java.lang.ClassLoader`.
+pub struct ClassLoader(Env, Object);
+
+described!(ClassLoader = "Ljava/lang/ClassLoader;", Vec<u8> = "[B");
 described!(i32 = "I", i64 = "J", f32 = "F", f64 = "D", Char = "C", bool = "Z", () = "V", Done = "I", Status = "I");
 described!(String = "Ljava/lang/String;", IntCell = "[I", LongArray = "[J", Vec<i64> = "[J");
 described!(PrimitiveArray = "Ljava/lang/Object;");
@@ -125,6 +130,35 @@ impl FromJava for String {
         ensure!(!raw.is_null(), "a string argument is null");
         // SAFETY: the descriptor makes it a string.
         env.checked(|env| unsafe { JString::from_raw(env, raw.0) }.try_to_string(env))
+    }
+}
+
+impl FromJava for Vec<u8> {
+    type Raw = Object;
+
+    unsafe fn from_java(env: Env, raw: Object) -> Result<Self> {
+        ensure!(!raw.is_null(), "an array argument is null");
+        // SAFETY: the descriptor makes it a `byte[]`.
+        env.checked(|env| env.convert_byte_array(unsafe { JByteArray::from_raw(env, raw.0) }))
+    }
+}
+
+impl FromJava for ClassLoader {
+    type Raw = Object;
+
+    unsafe fn from_java(env: Env, raw: Object) -> Result<Self> {
+        Ok(Self(env, raw))
+    }
+}
+
+impl ClassLoader {
+    pub fn define(self, class_file: &[u8]) -> Result<()> {
+        let Self(env, loader) = self;
+        env.checked(|env| {
+            // SAFETY: the descriptor makes it a class loader.
+            let loader = unsafe { JClassLoader::from_raw(env, loader.0) };
+            env.define_class(None::<&JNIStr>, loader, class_file).map(drop)
+        })
     }
 }
 

@@ -35,16 +35,21 @@ impl Targets {
             return Ok(Self { machine_code: if is_arm { RELEASED_ON_ARM } else { RELEASED }.into(), ptx: Some(PTX) });
         }
         let architecture = |item: &str| {
-            item.trim().parse().ok().filter(|number| KNOWN_TO_NVRTC.contains(number)).with_context(|| {
-                format!(
-                    "ND4J_RS_ARCHS: `{item}` is no architecture. Give `all`, or a comma list from {KNOWN_TO_NVRTC:?}."
-                )
-            })
+            item.trim().parse().ok().filter(|number| KNOWN_TO_NVRTC.contains(number) || *number > PTX).with_context(
+                || {
+                    format!(
+                        "ND4J_RS_ARCHS: `{item}` is no architecture. Give `all`, or a comma list of {KNOWN_TO_NVRTC:?} \
+                     and later ones."
+                    )
+                },
+            )
         };
-        let mut machine_code = list.split(',').map(architecture).collect::<Result<Vec<_>>>()?;
+        let wanted = list.split(',').map(architecture).collect::<Result<Vec<_>>>()?;
+        let (mut machine_code, later): (Vec<_>, Vec<_>) =
+            wanted.into_iter().partition(|number| KNOWN_TO_NVRTC.contains(number));
         machine_code.sort_unstable();
         machine_code.dedup();
-        Ok(Self { machine_code, ptx: None })
+        Ok(Self { machine_code, ptx: (!later.is_empty()).then_some(PTX) })
     }
 }
 
@@ -58,5 +63,10 @@ mod tests {
         assert_eq!(Targets::parse("all").unwrap().ptx, Some(PTX));
         assert!(Targets::parse("50,sm_90").unwrap_err().to_string().contains("`sm_90`"));
         assert!(Targets::parse("35").is_err());
+    }
+
+    #[test]
+    fn a_gpu_that_nvrtc_does_not_know_gets_ptx() {
+        assert_eq!(Targets::parse("80,110").unwrap(), Targets { machine_code: vec![80], ptx: Some(PTX) });
     }
 }

@@ -4,6 +4,7 @@ use crate::cuda::search;
 use crate::device::{self, counters};
 use crate::doctor::{self, JavaFindings};
 use crate::jni::declare::natives;
+use crate::jni::marshal::ClassLoader;
 use crate::ops::legacy;
 
 natives! { NATIVES:
@@ -14,6 +15,7 @@ natives! { NATIVES:
             search::extend_class_path(&class_path);
             Ok(())
         };
+        fn defineClass(loader: ClassLoader, class_file: Vec<u8>) = loader.define(&class_file);
         fn examine(facts: String, problems: String, as_json: bool) -> bool = {
             let [facts, problems] = [facts, problems].map(|text| text.lines().map(str::to_owned).collect());
             Ok(doctor::run(JavaFindings { facts, problems }, as_json))

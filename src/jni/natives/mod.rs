@@ -42,6 +42,7 @@ pub static CLASSES: &[(&str, &[&[Native]])] = &[
             merging::NATIVES,
             npy::NATIVES,
             shapes::NATIVES,
+            shapes::BETA7,
             utilities::NATIVES,
         ],
     ),

@@ -78,6 +78,8 @@ natives! { NATIVES:
         fn getNumNpyArraysInMap(archive: Handle<Archive>) -> i32 = archive.get(|archive| archive.0.len() as i32);
         fn getNpyArrayNameFromMap(archive: Handle<Archive>, index: i32, _: Unused<Bytes>) -> String =
             name_in(archive, index);
+        // As 1.0.0-beta7 declares it.
+        fn getNpyArrayNameFromMap(archive: Handle<Archive>, index: i32) -> String = name_in(archive, index);
         fn getNpyArrayFromMap(archive: Handle<Archive>, index: i32) -> Pointer =
             archive.with(|archive| Ok(Pointer::at(archive.entry(index)?.1.as_ptr() as Address)));
     }

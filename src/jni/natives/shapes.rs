@@ -59,6 +59,21 @@ natives! { NATIVES:
     }
 }
 
+// 1.0.0-beta7 hands a shape info around as a constant.
+natives! { BETA7:
+    LastError {
+        fn shapeBuffer(
+            rank: i32, shape: Pointer<Longs>, strides: Pointer<Longs>, dtype: i32, order: Char, step: i64,
+            is_empty: bool
+        ) -> Pointer<OpaqueConstant> =
+            intern_shape(rank, [shape, strides], dtype, order, step, if is_empty { EMPTY } else { 0 })
+                .map(|shape| Pointer::at(shape.address));
+    }
+    Log {
+        fn deleteShapeBuffer(_: Unused<OpaqueConstant>) = Ok(());
+    }
+}
+
 fn intern_shape(
     rank: i32,
     [shape, strides]: [Pointer<Longs>; 2],

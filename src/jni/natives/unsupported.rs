@@ -37,4 +37,5 @@ unsupported! {
     setGraphContextOutputArray createContext memcpyConstantAsync initRandom refreshBuffer reSeedBuffer destroyRandom
     sortCooIndices ravelMultiIndex unravelIndex mmapFile munmapFile deleteIntArray deleteLongArray deletePointerArray
     estimateThreshold createUtf8String getUtf8StringLength getUtf8StringBuffer deleteUtf8String
+    getConstantDataBufferSizeOf runLightBenchmarkSuit runFullBenchmarkSuit
 }

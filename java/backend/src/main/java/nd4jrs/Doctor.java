@@ -49,8 +49,8 @@ public final class Doctor {
                 .map(System::getProperty).collect(Collectors.joining(", ")));
         boolean loaded = false;
         if (LOADER.getResource("org/nd4j/linalg/jcublas/JCublasBackend.class") != null) {
-            facts.add(new Nd4jVersion(LOADER).toString());
-            loaded = attempt(() -> new RustCudaBackend().loadLibrary());
+            facts.add(VersionCheck.describe());
+            loaded = attempt(VersionCheck::check) && attempt(() -> new RustCudaBackend().loadLibrary());
         } else {
             facts.add("ND4J is not on this classpath. To check it too, run nd4jrs.Doctor on the program's.");
         }

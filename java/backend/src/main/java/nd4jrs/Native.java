@@ -32,6 +32,9 @@ public final class Native {
     /** Adds jars in which to look for NVIDIA's libraries. It counts only before {@link #start}. */
     static native void searchIn(String classPath);
 
+    /** Gives a class loader a class, which no Java API allows on every version of Java. */
+    static native void defineClass(ClassLoader loader, byte[] classFile);
+
     /** Prints the doctor's report, with what Java has found, one item a line. Returns whether ND4J will run. */
     static native boolean examine(String facts, String problems, boolean asJson);
 }

@@ -9,10 +9,13 @@ import java.net.URL;
 import java.nio.file.Files;
 import java.util.Collections;
 import java.util.zip.CRC32;
+import nd4jrs.compat.Feature;
 import org.bytedeco.javacpp.Loader;
 
 /** Has JavaCPP load our library, and turns each way in which that can fail into a cause and a cure. */
 final class NativeLibrary {
+    private static final String VARIANT = "platform.extension";
+
     private static boolean loaded;
 
     private NativeLibrary() {}
@@ -33,11 +36,18 @@ final class NativeLibrary {
         if (resource != null) {
             Preloads.skip();
         }
+        // The folder of our library is that of the variant "-". JavaCPP searches it unasked if there are any variants.
+        boolean namesVariant = resource != null && !Feature.NATIVE_VARIANTS.isPresent()
+                && Loader.loadProperties().putIfAbsent(VARIANT, "-") == null;
         try {
             Class.forName(bindingsClass, true, loader);
             Class.forName(bindingsClass + "$Environment", true, loader);
         } catch (ClassNotFoundException | LinkageError e) {
             throw new IllegalStateException(resource == null ? Release.missingLibrary() : notLoaded(file, e), e);
+        } finally {
+            if (namesVariant) {
+                Loader.loadProperties().remove(VARIANT);
+            }
         }
         Release.checkLoadedLibrary();
         checkJavaCppNatives();
@@ -83,6 +93,10 @@ final class NativeLibrary {
         Throwable root = failure;
         while (root.getCause() != null) {
             root = root.getCause();
+        }
+        // Java 8 lacks the class.
+        if (root.getClass().getName().equals("java.lang.IllegalCallerException")) {
+            return "This JVM denies native access (" + root + "). Start it with --enable-native-access=ALL-UNNAMED.";
         }
         return file + " does not load (" + root + "). If its folder does not let programs run (noexec), set"
                 + " -Dorg.bytedeco.javacpp.cachedir to one that does. On Linux it needs glibc 2.17 or later.";

@@ -1,10 +1,11 @@
 package nd4jrs;
 
 import java.util.Locale;
+import java.util.ResourceBundle;
 
 /** The names of this release's artifacts. It needs only the JDK, since the doctor runs without ND4J. */
 final class Release {
-    static final String VERSION = "0.1.0";
+    static final String VERSION = ResourceBundle.getBundle("nd4jrs.release", Locale.ROOT).getString("version");
     static final String LIBRARY = System.mapLibraryName("jnind4jcuda");
 
     private Release() {}

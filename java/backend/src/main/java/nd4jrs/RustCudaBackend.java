@@ -70,13 +70,8 @@ public class RustCudaBackend extends JCublasBackend {
 
     /** Checks ND4J's version and loads the library, without touching the driver. */
     void loadLibrary() {
-        ClassLoader loader = JCublasBackend.class.getClassLoader();
-        Nd4jVersion version = new Nd4jVersion(loader);
-        version.check();
-        if (version.isUntested()) {
-            Log.warn("nd4j-cuda-rs should serve " + version + ". Prefer 1.0.0-M2.1.");
-        }
-        NativeLibrary.load(configuration().bindingsClass(), loader);
+        VersionCheck.check();
+        NativeLibrary.load(configuration().bindingsClass(), JCublasBackend.class.getClassLoader());
     }
 
     private BackendProperties configuration() {
@@ -85,15 +80,14 @@ public class RustCudaBackend extends JCublasBackend {
 
     /** Whatever is required needs the GPU. The library, which reads all other settings, may not have loaded. */
     private static boolean hasRequirements() {
-        String required = System.getProperty("nd4j.rs.require", System.getenv().getOrDefault("ND4J_RS_REQUIRE", ""));
-        return !required.trim().isEmpty();
+        return !Settings.get("require").isEmpty();
     }
 
     private static boolean hasFallback() {
         ServiceLoader<Nd4jBackend> backends =
                 Feature.CLASS_LOADING.isPresent() ? chosenServices() : ServiceLoader.load(Nd4jBackend.class);
         return StreamSupport.stream(backends.spliterator(), false)
-                .anyMatch(other -> !(other instanceof JCublasBackend));
+                .anyMatch(other -> !(other instanceof JCublasBackend || other instanceof OldVersionGuard));
     }
 
     @Needs(Feature.CLASS_LOADING)

@@ -60,11 +60,11 @@ final class LayerHelpersTest {
     }
 
     @Test
-    void theOldHelpersKeepThemOff(@TempDir Path folder) throws IOException {
+    void aStockHelperThatWasLoadedFirstKeepsThemOff(@TempDir Path folder) throws IOException {
         Files.createFile(Files.createDirectories(folder.resolve("org/deeplearning4j/cuda"))
                 .resolve("BaseCudnnHelper.class"));
-        new Jvm().with(List.of(folder.toString())).run(Probe.class).assertSuccess().assertPrinted("helper: false")
-                .assertPrinted("Remove that dependency");
+        new Jvm().with(List.of(folder.toString())).run(Probe.class, "org.deeplearning4j.cuda.recurrent.CudnnLSTMHelper")
+                .assertSuccess().assertPrinted("helper: false").assertPrinted("Remove that dependency");
     }
 
     private static Layer convolution(Activation activation) {
@@ -89,9 +89,12 @@ final class LayerHelpersTest {
         return launches;
     }
 
-    /** Prints whether a convolution has a helper. */
+    /** Loads the classes that are named, and then prints whether a convolution has a helper. */
     static final class Probe {
-        public static void main(String[] args) {
+        public static void main(String[] args) throws ClassNotFoundException {
+            for (String name : args) {
+                Class.forName(name);
+            }
             System.out.println("helper: " + (convolution(Activation.RELU).getHelper() != null));
         }
     }

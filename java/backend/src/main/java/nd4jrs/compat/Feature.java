@@ -7,6 +7,12 @@ package nd4jrs.compat;
  * marked {@link Needs}, and is reached only if the feature {@link #isPresent}. Otherwise the stock code runs.
  */
 public enum Feature {
+    /** {@code Nd4jBackend.buildInfo}. */
+    BUILD_INFO(Nd4jVersion.M1),
+    /** Bindings that declare variants of their natives, which makes JavaCPP search the folder that ours are in. */
+    NATIVE_VARIANTS(Nd4jVersion.M1),
+    /** Every layer helper is a {@code LayerHelper}, which has a {@code checkSupported} without parameters. */
+    COMMON_HELPER_METHODS(Nd4jVersion.M1),
     /** {@code ND4JClassLoading}, through which a program can choose the class loader that finds backends. */
     CLASS_LOADING(Nd4jVersion.M1),
     /** DL4J's line search, which goes on only while {@code Eps} is true throughout. */

@@ -73,7 +73,8 @@ public enum Nd4jVersion {
         return "1.0.0-" + label;
     }
 
-    private boolean hasMarker() {
+    /** Whether the classpath has what this version added, as it has from this version on. */
+    public boolean hasMarker() {
         return marker != null && Nd4jVersion.class.getResource("/" + marker + ".class") != null;
     }
 }

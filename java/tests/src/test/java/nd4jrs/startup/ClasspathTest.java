@@ -72,7 +72,7 @@ final class ClasspathTest {
     void nativesOfAnotherVersionAreRefused() throws IOException {
         // The classes are the side to change: an optimised library holds its version inside instructions.
         Map<String, byte[]> classes = Jars.classes();
-        classes.compute("nd4jrs/Release.class", (name, bytes) -> ofVersionZero(bytes));
+        classes.compute("nd4jrs/release.properties", (name, bytes) -> ofVersionZero(bytes));
         Jvm jvm = withCache().without(TestSetup.product().subList(0, 1))
                 .with(Jars.write(folder.resolve("classes.jar"), classes));
         assertRefused(jvm, "The classes of nd4j-cuda-rs are of version 0.0.0")

@@ -27,7 +27,11 @@ final class Container {
 
     static Jvm.Result run(Jvm jvm, int copies) throws IOException {
         String[] args = Stream.concat(Stream.of("" + copies), jvm.classpath().stream()).toArray(String[]::new);
-        String testClasses = Container.class.getProtectionDomain().getCodeSource().getLocation().getPath();
-        return jvm.only(List.of(testClasses)).run(Container.class, args);
+        return jvm.only(testClasses()).run(Container.class, args);
+    }
+
+    /** The classpath of the tests' own classes. */
+    static List<String> testClasses() {
+        return List.of(Container.class.getProtectionDomain().getCodeSource().getLocation().getPath());
     }
 }

@@ -47,6 +47,11 @@ public final class TestSetup {
         return listedIn(Path.of(get(VERSIONS), name, "target", "classpath"));
     }
 
+    /** The checkout, of which {@code java/versions} is a folder. */
+    public static Path checkout() {
+        return Path.of(get(VERSIONS), "..", "..").normalize();
+    }
+
     /** The folder of all that was built or fetched for Windows. */
     public static Path windows() {
         return Path.of(get(WINDOWS));

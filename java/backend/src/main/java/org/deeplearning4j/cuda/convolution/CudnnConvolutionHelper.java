@@ -3,6 +3,7 @@ package org.deeplearning4j.cuda.convolution;
 import java.util.Collections;
 import java.util.Map;
 import nd4jrs.HelperOp;
+import nd4jrs.LayerHelpers;
 import org.deeplearning4j.nn.conf.CNN2DFormat;
 import org.deeplearning4j.nn.conf.ConvolutionMode;
 import org.deeplearning4j.nn.conf.layers.ConvolutionLayer.AlgoMode;
@@ -19,6 +20,7 @@ import org.deeplearning4j.util.ConvolutionUtils;
 import org.nd4j.common.primitives.Pair;
 import org.nd4j.linalg.activations.IActivation;
 import org.nd4j.linalg.activations.impl.ActivationIdentity;
+import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
 /**
@@ -35,12 +37,18 @@ public final class CudnnConvolutionHelper implements ConvolutionHelper {
     /** Only the backward pass tells. The forward pass of a layer without a bias passes zeros. */
     private boolean hasBias = true;
 
-    /** Called by DL4J, with the layer's data type. */
+    /** Called by DL4J from M1.1 on. */
     public CudnnConvolutionHelper(Object[] arguments) {}
+
+    /** Called by DL4J M1. */
+    public CudnnConvolutionHelper(Class<?> kind, Object[] arguments) {}
+
+    /** Called by DL4J beta7. */
+    public CudnnConvolutionHelper(DataType type) {}
 
     @Override
     public boolean checkSupported() {
-        return true;
+        return LayerHelpers.areEnabled();
     }
 
     @Override

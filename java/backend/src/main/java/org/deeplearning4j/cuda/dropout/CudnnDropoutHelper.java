@@ -3,7 +3,11 @@ package org.deeplearning4j.cuda.dropout;
 import java.util.Collections;
 import java.util.Map;
 import nd4jrs.HelperOp;
+import nd4jrs.LayerHelpers;
+import nd4jrs.compat.Feature;
+import nd4jrs.compat.Needs;
 import org.deeplearning4j.nn.conf.dropout.DropoutHelper;
+import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.rng.Random;
 import org.nd4j.linalg.factory.Nd4j;
@@ -17,15 +21,22 @@ public final class CudnnDropoutHelper implements DropoutHelper {
     /** The order of the last forward pass's draws, and the generator's state before them. */
     private long[] draws;
 
-    /** Called by DL4J, with the layer's data type. */
+    /** Called by DL4J from M1.1 on. */
     public CudnnDropoutHelper(Object[] arguments) {}
+
+    /** Called by DL4J M1. */
+    public CudnnDropoutHelper(Class<?> kind, Object[] arguments) {}
+
+    /** Called by DL4J beta7. */
+    public CudnnDropoutHelper(DataType type) {}
 
     @Override
     public boolean checkSupported() {
-        return true;
+        return LayerHelpers.areEnabled();
     }
 
     @Override
+    @Needs(Feature.COMMON_HELPER_METHODS)
     public Map<String, Long> helperMemoryUse() {
         return Collections.emptyMap();
     }

@@ -3,6 +3,9 @@ package org.deeplearning4j.cuda.normalization;
 import java.util.Collections;
 import java.util.Map;
 import nd4jrs.HelperOp;
+import nd4jrs.LayerHelpers;
+import nd4jrs.compat.Feature;
+import nd4jrs.compat.Needs;
 import org.deeplearning4j.nn.conf.CNN2DFormat;
 import org.deeplearning4j.nn.gradient.DefaultGradient;
 import org.deeplearning4j.nn.gradient.Gradient;
@@ -27,17 +30,24 @@ public final class CudnnBatchNormalizationHelper implements BatchNormalizationHe
     /** Set if the last forward pass was not training. */
     private INDArray runningMean;
 
-    /** Called by DL4J, with the layer's data type. */
+    /** Called by DL4J from M1.1 on. */
     public CudnnBatchNormalizationHelper(Object[] arguments) {}
 
+    /** Called by DL4J M1. */
+    public CudnnBatchNormalizationHelper(Class<?> kind, Object[] arguments) {}
+
+    /** Called by DL4J beta7. */
+    public CudnnBatchNormalizationHelper(DataType type) {}
+
     @Override
+    @Needs(Feature.COMMON_HELPER_METHODS)
     public boolean checkSupported() {
-        return true;
+        return LayerHelpers.areEnabled();
     }
 
     @Override
     public boolean checkSupported(double epsilon, boolean isLocked) {
-        return !isLocked;
+        return LayerHelpers.areEnabled() && !isLocked;
     }
 
     @Override

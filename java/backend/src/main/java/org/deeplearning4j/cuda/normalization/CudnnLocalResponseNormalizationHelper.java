@@ -2,10 +2,13 @@ package org.deeplearning4j.cuda.normalization;
 
 import java.util.Collections;
 import java.util.Map;
+import nd4jrs.compat.Feature;
+import nd4jrs.compat.Needs;
 import org.deeplearning4j.nn.gradient.Gradient;
 import org.deeplearning4j.nn.layers.normalization.LocalResponseNormalizationHelper;
 import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
 import org.nd4j.common.primitives.Pair;
+import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
 /**
@@ -13,10 +16,17 @@ import org.nd4j.linalg.api.ndarray.INDArray;
  * some networks along the wrong axis. DL4J logs errors for each layer if this is missing.
  */
 public final class CudnnLocalResponseNormalizationHelper implements LocalResponseNormalizationHelper {
-    /** Called by DL4J, with the layer's data type. */
+    /** Called by DL4J from M1.1 on. */
     public CudnnLocalResponseNormalizationHelper(Object[] arguments) {}
 
+    /** Called by DL4J M1. */
+    public CudnnLocalResponseNormalizationHelper(Class<?> kind, Object[] arguments) {}
+
+    /** Called by DL4J beta7. */
+    public CudnnLocalResponseNormalizationHelper(DataType type) {}
+
     @Override
+    @Needs(Feature.COMMON_HELPER_METHODS)
     public boolean checkSupported() {
         return false;
     }

@@ -5,6 +5,9 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
 import nd4jrs.HelperOp;
+import nd4jrs.LayerHelpers;
+import nd4jrs.compat.Feature;
+import nd4jrs.compat.Needs;
 import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.api.layers.RecurrentLayer;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
@@ -48,17 +51,24 @@ public final class CudnnLSTMHelper implements LSTMHelper {
 
     private final Trace trace = new Trace();
 
-    /** Called by DL4J, with the layer's data type. */
+    /** Called by DL4J from M1.1 on. */
     public CudnnLSTMHelper(Object[] arguments) {}
 
+    /** Called by DL4J M1. */
+    public CudnnLSTMHelper(Class<?> kind, Object[] arguments) {}
+
+    /** Called by DL4J beta7. */
+    public CudnnLSTMHelper(DataType type) {}
+
     @Override
+    @Needs(Feature.COMMON_HELPER_METHODS)
     public boolean checkSupported() {
-        return true;
+        return LayerHelpers.areEnabled();
     }
 
     @Override
     public boolean checkSupported(IActivation gate, IActivation activation, boolean hasPeepholes) {
-        return !hasPeepholes && isSupported(gate) && isSupported(activation);
+        return LayerHelpers.areEnabled() && !hasPeepholes && isSupported(gate) && isSupported(activation);
     }
 
     @Override

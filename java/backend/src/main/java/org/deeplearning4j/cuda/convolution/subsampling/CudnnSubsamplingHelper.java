@@ -9,6 +9,7 @@ import org.deeplearning4j.nn.gradient.Gradient;
 import org.deeplearning4j.nn.layers.convolution.subsampling.SubsamplingHelper;
 import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
 import org.nd4j.common.primitives.Pair;
+import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
 /**
@@ -16,8 +17,14 @@ import org.nd4j.linalg.api.ndarray.INDArray;
  * helper a norm's exponent or whether an average counts padding. DL4J logs errors for each layer if this is missing.
  */
 public final class CudnnSubsamplingHelper implements SubsamplingHelper {
-    /** Called by DL4J, with the layer's data type. */
+    /** Called by DL4J from M1.1 on. */
     public CudnnSubsamplingHelper(Object[] arguments) {}
+
+    /** Called by DL4J M1. */
+    public CudnnSubsamplingHelper(Class<?> kind, Object[] arguments) {}
+
+    /** Called by DL4J beta7. */
+    public CudnnSubsamplingHelper(DataType type) {}
 
     @Override
     public boolean checkSupported() {
