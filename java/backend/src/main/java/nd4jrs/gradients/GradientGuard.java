@@ -106,6 +106,6 @@ public final class GradientGuard {
     }
 
     private static boolean hasGradient(SameDiff graph, String variable) {
-        return graph.getVariables().get(variable).getGradient() != null;
+        return graph.variableHasGradient(variable);
     }
 }
