@@ -163,7 +163,7 @@
       </modules>
       <build>
         <plugins>
-          <!-- Writes the version, and the platforms that were built, into the poms that are published. -->
+          <!-- Writes the version into the poms that are published. -->
           <plugin>
             <groupId>org.codehaus.mojo</groupId>
             <artifactId>flatten-maven-plugin</artifactId>
@@ -172,12 +172,6 @@
               <outputDirectory>${project.build.directory}</outputDirectory>
               <updatePomFile>true</updatePomFile>
               <flattenMode>resolveCiFriendliesOnly</flattenMode>
-              <pomElements>
-                <properties>resolve</properties>
-                <dependencies>keep</dependencies>
-                <profiles>keep</profiles>
-                <build>remove</build>
-              </pomElements>
             </configuration>
             <executions>
               <execution>

@@ -38,7 +38,7 @@ jobs:
           distribution: temurin
           java-version: 17
       - uses: mamba-org/setup-micromamba@v2
-        if: matrix.script == 'test-windows'
+        if: matrix.script == 'test-windows' || matrix.script == 'test-install'
         with:
           init-shell: none
           micromamba-binary-path: /home/runner/.local/bin/micromamba

@@ -92,5 +92,32 @@
         <natives.windows-x86_64>${javacpp.platform}</natives.windows-x86_64>
       </properties>
     </profile>
+    <profile>
+      <id>release</id>
+      <build>
+        <plugins>
+          <!-- Writes the platforms that were built into this pom. In a child's, they would override the profile above. -->
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>flatten-maven-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>write-platforms</id>
+                <inherited>false</inherited>
+                <phase>prepare-package</phase>
+                <goals>
+                  <goal>flatten</goal>
+                </goals>
+                <configuration>
+                  <pomElements>
+                    <properties>resolve</properties>
+                  </pomElements>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
   </profiles>
 </project>

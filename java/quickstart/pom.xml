@@ -7,8 +7,11 @@
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <maven.compiler.source>11</maven.compiler.source>
-    <maven.compiler.target>11</maven.compiler.target>
+    <maven.compiler.source>8</maven.compiler.source>
+    <maven.compiler.target>8</maven.compiler.target>
+    <!-- These two go together: see docs/migrating.md. -->
+    <dl4j.version>1.0.0-M2.1</dl4j.version>
+    <backend>nd4j-cuda-rs-platform</backend>
     <exec.mainClass>Train</exec.mainClass>
     <exec.cleanupDaemonThreads>false</exec.cleanupDaemonThreads>
   </properties>
@@ -16,20 +19,20 @@
   <dependencies>
     <dependency>
       <groupId>nd4jrs</groupId>
-      <artifactId>nd4j-cuda-rs-platform</artifactId>
+      <artifactId>${backend}</artifactId>
       <version>0.1.0</version>
     </dependency>
     <dependency>
       <groupId>org.deeplearning4j</groupId>
       <artifactId>deeplearning4j-nn</artifactId>
-      <version>1.0.0-M2.1</version>
+      <version>${dl4j.version}</version>
     </dependency>
   </dependencies>
 
   <profiles>
     <!-- -Drepository=URL takes nd4j-cuda-rs from a release's repository, instead of the local one. -->
     <profile>
-      <id>release</id>
+      <id>from-a-release</id>
       <activation>
         <property>
           <name>repository</name>

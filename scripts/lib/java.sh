@@ -4,13 +4,16 @@
 version=$(sed -n 's/^version = "\(.*\)"$/\1/p' "$root/Cargo.toml")
 classes_jar=$root/java/backend/target/nd4j-cuda-rs-$version.jar
 
-maven() {
+# quiet_maven OPTION...: runs Maven for a short job, and prints only what goes wrong.
+quiet_maven() {
     # A compiler's warning fails the build, so it must not be silenced with the rest.
     local options=("${quick_jvm[@]}" -Dorg.slf4j.simpleLogger.log.org.apache.maven.plugin.compiler=warn)
     # Debian's Maven prints colour resets even in batch mode.
-    MAVEN_OPTS="${options[*]} ${MAVEN_OPTS:-}" mvn --batch-mode --quiet "-Djavacpp.platform=$host_platform" \
-        "-Dnative.platform=$host_platform" -f "$root/java" "$@" 2>&1 | sed 's/\x1b\[0m//g' >&2
+    MAVEN_OPTS="${options[*]} ${MAVEN_OPTS:-}" mvn --batch-mode --quiet "$@" 2>&1 | sed 's/\x1b\[0m//g' >&2
 }
+
+# maven OPTION...: runs it on our project, with other people's natives for this platform alone.
+maven() { quiet_maven -f "$root/java" "-Djavacpp.platform=$host_platform" "-Dnative.platform=$host_platform" "$@"; }
 
 # classes MODULE: prints the folder of a module's classes.
 classes() { echo "$root/java/$1/target/classes"; }

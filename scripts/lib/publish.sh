@@ -16,8 +16,8 @@ publish() {
         fi
     done
     rm -rf "$root"/java/backend/target "$root"/java/*/target/built
-    maven -P release --projects "$published" --also-make deploy -Dmaven.install.skip -DdeployAtEnd \
-        "-Dnatives.folder=$folder" "${absent[@]}" -Daether.checksums.algorithms=SHA-256,SHA-1,MD5 \
+    quiet_maven -f "$root/java" -P release --projects "$published" --also-make deploy -Dmaven.install.skip \
+        -DdeployAtEnd "-Dnatives.folder=$folder" "${absent[@]}" -Daether.checksums.algorithms=SHA-256,SHA-1,MD5 \
         "-DaltDeploymentRepository=nd4j-cuda-rs::$(file_url "$repository")"
     [[ -e $classes_jar ]] || die "Cargo.toml is at version $version, but java/pom.xml is not"
 }
@@ -37,9 +37,8 @@ check_resolves() {
     local artifact
     private_repository "$2"
     for artifact in nd4j-cuda-rs-platform{,-beta7,-m1,-m1.1,-m2}; do
-        (cd "$2" && MAVEN_OPTS="${quick_jvm[*]} ${MAVEN_OPTS:-}" mvn --batch-mode --quiet "-Dmaven.repo.local=$2" \
-            org.apache.maven.plugins:maven-dependency-plugin:3.8.1:get "-DremoteRepositories=$(file_url "$1")" \
-            "-Dartifact=nd4jrs:$artifact:$version" 2>&1 | sed 's/\x1b\[0m//g' >&2) ||
+        (cd "$2" && quiet_maven "-Dmaven.repo.local=$2" org.apache.maven.plugins:maven-dependency-plugin:3.8.1:get \
+            "-DremoteRepositories=$(file_url "$1")" "-Dartifact=nd4jrs:$artifact:$version") ||
             die "$artifact names an artifact that cannot be fetched"
     done
     rm -rf "$2"
