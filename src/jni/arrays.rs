@@ -1,5 +1,6 @@
 //! Arguments that describe arrays.
 
+use super::address_lookup;
 use super::env::{Env, Object};
 use super::handle::{Handle, java_owned};
 use super::marshal::{Described, FromJava};
@@ -34,7 +35,8 @@ pub fn operand(buffer: Handle<Buffer>, layout: Layout) -> Result<Tensor> {
     if buffer.is_null() {
         Tensor::from_buffer(None, layout)
     } else {
-        buffer.with(|buffer| Tensor::from_buffer(Some(buffer), layout))
+        let buffer = buffer.get(Buffer::clone).or_else(|deleted| address_lookup::find_pinned(buffer).ok_or(deleted))?;
+        Tensor::from_buffer(Some(&buffer), layout)
     }
 }
 

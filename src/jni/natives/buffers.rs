@@ -26,7 +26,8 @@ natives! { NATIVES:
             // SAFETY: ND4J keeps the memory alive for as long as it uses the buffer.
             unsafe { Buffer::borrow(elements, DType::from_code(dtype)?, host.address, device.address) }.map(Data::new);
         fn dbPrimaryBuffer(data: Data) -> Pointer = data.get(Buffer::host_address).map(Pointer::at);
-        fn dbSpecialBuffer(data: Data) -> Pointer = data.get(address_lookup::device_address).map(Pointer::at);
+        fn dbSpecialBuffer(data: Data) -> Pointer =
+            data.get(|buffer| address_lookup::device_address(data, buffer)).map(Pointer::at);
         fn dbAllocatePrimaryBuffer(data: Data) = data.with(|data| data.storage.ensure_host_side());
         fn dbAllocateSpecialBuffer(data: Data) = data.get(|_always_has_one| ());
         fn dbSetPrimaryBuffer(data: Data, host: Pointer, elements: i64) = data.with(|data| {
@@ -37,7 +38,10 @@ natives! { NATIVES:
             // SAFETY: ND4J keeps the memory alive for as long as it uses the buffer.
             data.with(|data| unsafe { data.storage.borrow_device_side(device.address, data.bytes_of(elements)?) });
         fn dbSyncToPrimary(data: Data) = data.with(|data| data.storage.sync_to_host());
-        fn dbSyncToSpecial(data: Data) = data.with(|data| data.storage.sync_to_device());
+        fn dbSyncToSpecial(data: Data) = data.with(|buffer| {
+            address_lookup::pin(data, buffer);
+            buffer.storage.sync_to_device()
+        });
         fn dbTickHostRead(data: Data) = data.get(|data| data.storage.declare_host_fresh());
         fn dbTickHostWrite(data: Data) = data.get(|data| data.storage.note_host_write());
         // Another thread may have written on the host since Java's upload.

@@ -1,9 +1,11 @@
 package nd4jrs;
 
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
+import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 
 import java.io.IOException;
 import nd4jrs.bench.SequenceStep;
@@ -11,12 +13,16 @@ import nd4jrs.support.Jvm;
 import nd4jrs.support.WarmSteps;
 import org.deeplearning4j.cuda.recurrent.CudnnLSTMHelper;
 import org.deeplearning4j.gradientcheck.GradientCheckUtil;
+import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.inputs.InputType;
 import org.deeplearning4j.nn.conf.layers.LSTM;
 import org.deeplearning4j.nn.conf.layers.RnnOutputLayer;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
@@ -41,9 +47,33 @@ final class SequenceModelsTest {
         helped().run(GradientCheck.class).assertSuccess();
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"W", "RW", "b", "input"})
+    void theLstmHelperSeesAChangeBetweenItsPasses(String changed) {
+        assertArrayEquals(lstmGradients(changed, true), lstmGradients(changed, false));
+    }
+
     @Test
     void aWarmTransformerStepWaitsOnceForItsLoss() throws IOException {
         new Jvm().run(TransformerSteps.class).assertSuccess();
+    }
+
+    private static float[] lstmGradients(String changed, boolean isChangedFirst) {
+        MultiLayerNetwork network = new MultiLayerNetwork(new NeuralNetConfiguration.Builder().seed(1).list()
+                .layer(new LSTM.Builder().nIn(2).nOut(2).activation(Activation.TANH).build()).build());
+        network.init();
+        network.initGradientsView();
+        Layer layer = network.getLayer(0);
+        assertInstanceOf(CudnnLSTMHelper.class, layer.getHelper());
+        INDArray input = Nd4j.linspace(-1, 1, 6, FLOAT).reshape(1, 2, 3);
+        INDArray target = "input".equals(changed) ? input : layer.getParam(changed);
+        if (isChangedFirst) {
+            target.putScalar(0, 3);
+        }
+        layer.activate(input, true, LayerWorkspaceMgr.noWorkspaces());
+        target.putScalar(0, 3);
+        layer.backpropGradient(Nd4j.ones(FLOAT, 1, 2, 3), LayerWorkspaceMgr.noWorkspaces());
+        return network.getFlattenedGradients().toFloatVector();
     }
 
     private static Jvm helped() {

@@ -4,6 +4,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import org.bytedeco.javacpp.Pointer;
 import org.bytedeco.javacpp.indexer.Indexer;
+import org.nd4j.common.util.ArrayUtil;
 import org.nd4j.linalg.api.buffer.DataBuffer;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.memory.MemoryWorkspace;
@@ -83,7 +84,34 @@ public class DeviceBufferFactory extends CudaDataBufferFactory {
         return type != DataType.UTF8 && type != DataType.COMPRESSED && type != DataType.UNKNOWN;
     }
 
+    /** The stock method reads the bytes as doubles. */
+    @Override
+    public DataBuffer createFloat(long offset, byte[] bytes, int length) {
+        float[] values = ArrayUtil.toFloatArray(bytes);
+        return create(createFloat(values), offset, values.length - offset);
+    }
+
     // The rest are other spellings of those.
+
+    @Override
+    public DataBuffer createDouble(long offset, int length) {
+        return create(createDouble(length), offset, length - offset);
+    }
+
+    @Override
+    public DataBuffer createFloat(long offset, int length) {
+        return create(createFloat(length), offset, length - offset);
+    }
+
+    @Override
+    public DataBuffer createHalf(long offset, int length) {
+        return create(createHalf(length), offset, length - offset);
+    }
+
+    @Override
+    public DataBuffer createInt(long offset, int length) {
+        return create(createInt(length), offset, length - offset);
+    }
 
     @Override
     public DataBuffer createDouble(double[] values, MemoryWorkspace workspace) {

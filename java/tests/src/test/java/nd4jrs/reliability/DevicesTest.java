@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 
 import java.io.IOException;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.stream.IntStream;
 import nd4jrs.support.Jvm;
@@ -19,6 +20,7 @@ import org.deeplearning4j.parallelism.inference.InferenceMode;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.dataset.api.iterator.TestDataSetIterator;
@@ -61,6 +63,27 @@ final class DevicesTest {
                 IntStream.range(0, 50).forEach(i -> counts.getColumn(thread).addi(home.getRow(0)));
             });
             assertEquals(Nd4j.createFromArray(450f, 1150f, 350f).reshape(3, 1).repeat(1, 4), counts);
+            crossInEveryType();
+        }
+
+        private static void crossInEveryType() {
+            for (DataType type : EnumSet.range(DataType.DOUBLE, DataType.UINT64)) {
+                if (type == DataType.COMPRESSED) {
+                    continue;
+                }
+                boolean isText = type == DataType.UTF8;
+                Nd4j.getAffinityManager().unsafeSetDevice(0);
+                INDArray source = isText ? Nd4j.create("one", "none") : Nd4j.create(type, 2).putScalar(0, 1);
+                INDArray back = isText ? Nd4j.create("first", "second") : Nd4j.create(type, 2);
+                Nd4j.getAffinityManager().unsafeSetDevice(1);
+                INDArray there = isText ? Nd4j.create("first", "second").assign(source) : source.unsafeDuplication();
+                back.assign(Nd4j.getAffinityManager().replicateToDevice(0, there));
+                for (INDArray copy : List.of(there, back)) {
+                    assertEquals(isText ? List.of("one", "none") : List.of(1, 0), isText
+                            ? List.of(copy.getString(0), copy.getString(1))
+                            : List.of(copy.getInt(0), copy.getInt(1)), type.name());
+                }
+            }
         }
     }
 

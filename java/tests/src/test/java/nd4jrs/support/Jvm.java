@@ -62,6 +62,14 @@ public final class Jvm {
                 .env("ND4J_RS_LAUNCH_THREAD", "0");
     }
 
+    /** A child without our jar, which finds the library through links that this makes in a folder. */
+    public static Jvm withLibraryAlone(Path folder) throws IOException {
+        for (String name : List.of("nd4jcuda", "cudart", "cublas", "cusparse", "cusolver")) {
+            Files.createSymbolicLink(folder.resolve("libjni" + name + ".so"), TestSetup.library());
+        }
+        return new Jvm().without(TestSetup.product()).property("java.library.path", folder.toString());
+    }
+
     /** Makes it a Windows JVM under wine. */
     public Jvm underWine() {
         launcher = List.of("wine", TestSetup.get("windowsJava"));
