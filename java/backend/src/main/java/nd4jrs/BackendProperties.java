@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.Properties;
+import nd4jrs.array.ShapeInfoCache;
 import nd4jrs.memory.MemoryManager;
 import nd4jrs.memory.WorkspaceManager;
 import org.nd4j.common.io.AbstractResource;
@@ -24,6 +25,7 @@ final class BackendProperties extends AbstractResource {
         properties.setProperty("opexec", RustCudaExecutioner.class.getName());
         properties.setProperty("databufferfactory", BufferFactory.class.getName());
         properties.setProperty("ndarrayfactory.class", RustCudaArrayFactory.class.getName());
+        properties.setProperty("shapeinfoprovider", ShapeInfoCache.class.getName());
         properties.setProperty("workspacemanager", WorkspaceManager.class.getName());
         properties.setProperty("memorymanager", MemoryManager.class.getName());
     }
