@@ -9,8 +9,14 @@ public final class Callers {
     /** Takes the stack as it is now. */
     public Callers() {}
 
+    /** The name of the method that called into this jar. */
+    public String nearestMethod() {
+        return Stream.of(frames).filter(frame -> !frame.getClassName().startsWith("nd4jrs."))
+                .map(StackTraceElement::getMethodName).findFirst().orElse("");
+    }
+
     /** The name of the class that called into ND4J, and so into this jar. */
-    public String nearestClass() {
+    public String userClass() {
         return Stream.of(frames).map(StackTraceElement::getClassName)
                 .filter(name -> !name.startsWith("nd4jrs.") && !name.startsWith("org.nd4j.")).findFirst().orElse("");
     }

@@ -36,6 +36,8 @@ import org.nd4j.linalg.exception.ND4JOpProfilerException;
 import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.linalg.jcublas.ops.executioner.CudaExecutioner;
 import org.nd4j.linalg.jcublas.rng.CudaNativeRandom;
+import org.nd4j.shade.guava.base.Supplier;
+import org.nd4j.shade.guava.base.Suppliers;
 
 /**
  * Runs every op with one {@link PackedCall}.
@@ -45,6 +47,7 @@ import org.nd4j.linalg.jcublas.rng.CudaNativeRandom;
  */
 public class Executioner extends CudaExecutioner {
     private final boolean synchronous = PackedCall.isSynchronous();
+    private final Supplier<StandIns> standIns = Suppliers.memoize(() -> new StandIns(super.getCustomOperations()));
 
     /** One stream orders everything, so there is nothing to wait for. */
     @Override
@@ -56,7 +59,7 @@ public class Executioner extends CudaExecutioner {
 
     @Override
     public Map<String, CustomOpDescriptor> getCustomOperations() {
-        return new StandIns(super.getCustomOperations());
+        return standIns.get().descriptors();
     }
 
     @Override
@@ -123,7 +126,7 @@ public class Executioner extends CudaExecutioner {
     @Override
     public List<LongShapeDescriptor> calculateOutputShape(CustomOp op, OpContext context) {
         Corrections.custom(op, context);
-        long hash = op.opHash();
+        long hash = standIns.get().hashOf(op);
         List<INDArray> inputs = context == null ? op.inputArguments() : context.getInputArrays();
         if (inputs.isEmpty() && op.getDescriptor().getNumInputs() >= 1) {
             return Collections.emptyList();
@@ -152,7 +155,7 @@ public class Executioner extends CudaExecutioner {
     private INDArray[] runCustom(CustomOp op, OpContext context) {
         Corrections.custom(op, context);
         long start = profilingConfigurableHookIn(op, context);
-        long hash = op.opHash();
+        long hash = standIns.get().hashOf(op);
         List<INDArray> outputs = context == null ? op.outputArguments() : context.getOutputArrays();
         if (context == null) {
             runOnThreadsGenerator(op, hash, outputs);

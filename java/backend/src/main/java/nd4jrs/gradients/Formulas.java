@@ -17,15 +17,48 @@ final class Formulas {
         return gradients;
     }
 
-    /** The op's backward op takes its arguments, its inputs, and then the gradients of its outputs. */
-    static GradientRule backward(String suffix) {
-        return (op, g) -> new Node(op.opName().replace("tensordot", "tensormmul") + suffix,
-                ArrayUtils.addAll(op.args(), g)).argumentsOf(op).outputsLike(op.args());
+    /** A backward op that takes the op's arguments, its inputs, and then the gradients of its outputs. */
+    static SDVariable[] backward(String name, Node op, SDVariable[] g) {
+        return new Node(name, ArrayUtils.addAll(op.args(), g)).argumentsOf(op).outputsLike(op.args());
+    }
+
+    /** If the first boolean argument is set, the axis is the last input, of the backward op too. */
+    static SDVariable[] concat(Node op, SDVariable[] g) {
+        SDVariable[] inputs = op.args();
+        int parts = op.numBArguments() > 0 && op.bArgs()[0] ? inputs.length - 1 : inputs.length;
+        return new Node("concat_bp", ArrayUtils.insert(parts, inputs, g)).argumentsOf(op)
+                .outputsLike(Arrays.copyOf(inputs, parts));
+    }
+
+    /** The axis is an integer input before or after the array, unless it is the second integer argument. */
+    static SDVariable[] split(Node op, SDVariable[] g) {
+        SDVariable[] inputs = op.args();
+        int array = inputs[0].dataType().isFPType() ? 0 : 1;
+        SDVariable[] gradients = new SDVariable[inputs.length];
+        if (inputs.length == 1 || op.numIArguments() > 1) {
+            gradients[array] = new Node("concat", g).ints(op.numIArguments() > 1 ? op.iArgs()[1] : 0).output();
+        } else {
+            gradients[array] = new Node("concat", ArrayUtils.add(g, inputs[1 - array])).flags(true).output();
+        }
+        return gradients;
+    }
+
+    /** The order of the axes is the second input, or the integer arguments. With neither, they are reversed. */
+    static SDVariable[] permute(Node op, SDVariable[] g) {
+        if (op.args().length > 1) {
+            return list(apply("transpose", g[0], apply("invert_permutation", op.arg(1))));
+        }
+        long[] order = op.iArgs();
+        long[] inverse = new long[order.length];
+        for (int axis = 0; axis < order.length; axis++) {
+            inverse[Math.floorMod((int) order[axis], order.length)] = axis;
+        }
+        return list(new Node("transpose", g[0]).ints(inverse).output());
     }
 
     /** The gradient that the backward op gives for axes that are an input is of no use. */
     static SDVariable[] scan(Node op, SDVariable[] g) {
-        return list(backward("_bp").gradients(op, g)[0]);
+        return list(backward(op.opName() + "_bp", op, g)[0]);
     }
 
     static SDVariable[] sparseCrossEntropy(Node op, SDVariable[] g) {

@@ -1,6 +1,5 @@
 package nd4jrs.gradients;
 
-import static nd4jrs.gradients.Formulas.backward;
 import static nd4jrs.gradients.Formulas.list;
 import static nd4jrs.gradients.Node.apply;
 
@@ -15,8 +14,17 @@ final class GradientRules {
 
     static {
         // ND4J calls the right backward op with the wrong arguments, or not at all.
-        add(backward("_bp"), "clipbynorm", "log_softmax", "lstmLayer", "minimum", "tensordot");
+        add(backward("_bp"), "clipbynorm", "log_softmax", "lstmLayer", "minimum");
+        add((op, g) -> Formulas.backward("tensormmul_bp", op, g), "tensordot");
         add(Formulas::scan, "cumsum", "cumprod");
+
+        // It works from the fields of the op's class, which graph import leaves at their defaults.
+        add(backward("_bp"), "avgpool2d", "avgpool3dnew", "biasadd", "conv2d", "conv3dnew", "depthwise_conv2d", "lrn",
+                "maxpool2d", "maxpool3dnew");
+        add((op, g) -> Formulas.backward("matmul_bp", op, g), "matmul", "mmul");
+        add(Formulas::concat, "concat");
+        add(Formulas::split, "split");
+        add(Formulas::permute, "permute", "transpose");
 
         // It takes a loss to be the last op, and ignores whatever scales or masks it.
         add(backward("_grad"), "absolute_difference_loss", "cosine_distance_loss", "hinge_loss", "huber_loss",
@@ -55,11 +63,16 @@ final class GradientRules {
     private GradientRules() {}
 
     /** The rule for the op of this name, or null if ND4J's own gradient stands. */
-    static GradientRule find(Object name) {
+    static GradientRule find(String name) {
         return RULES.get(name);
     }
 
     private static void add(GradientRule rule, String... names) {
         Stream.of(names).forEach(name -> RULES.put(name, rule));
+    }
+
+    /** The name of the backward op is the op's own, with this suffix. */
+    private static GradientRule backward(String suffix) {
+        return (op, g) -> Formulas.backward(op.opName() + suffix, op, g);
     }
 }

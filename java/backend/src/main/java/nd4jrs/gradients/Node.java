@@ -58,10 +58,14 @@ class Node extends DynamicCustomOp {
         return this;
     }
 
+    Node flags(boolean... arguments) {
+        addBArgument(arguments);
+        return this;
+    }
+
     /** Takes over another op's integer, floating-point and boolean arguments. */
     Node argumentsOf(Node other) {
-        addBArgument(other.bArgs());
-        return ints(other.iArgs()).floats(other.tArgs());
+        return ints(other.iArgs()).floats(other.tArgs()).flags(other.bArgs());
     }
 
     SDVariable output() {

@@ -48,8 +48,7 @@ final class Rearrangement implements GradientRule {
             }
         }
         // Without its floating-point arguments, an op pads with zero.
-        Node again = new Node(op.opName(), inputs).ints(op.iArgs());
-        again.addBArgument(op.bArgs());
+        Node again = new Node(op.opName(), inputs).ints(op.iArgs()).flags(op.bArgs());
         return again.outputs(op.getNumOutputs(), DataType.INT64);
     }
 

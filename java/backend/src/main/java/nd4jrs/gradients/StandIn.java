@@ -3,6 +3,7 @@ package nd4jrs.gradients;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import nd4jrs.compat.Feature;
 import org.nd4j.autodiff.samediff.SDVariable;
 import org.nd4j.autodiff.samediff.SameDiff;
@@ -29,7 +30,9 @@ public final class StandIn extends Node {
     @Override
     public List<SDVariable> doDiff(List<SDVariable> outputGradients) {
         SDVariable[] inputs = args();
-        SDVariable[] given = GradientRules.find(opName()).gradients(this, outputGradients.toArray(new SDVariable[0]));
+        // An output that is not floating-point has no gradient.
+        SDVariable[] given = outputGradients.stream().allMatch(Objects::isNull) ? new SDVariable[0]
+                : GradientRules.find(opName()).gradients(this, outputGradients.toArray(new SDVariable[0]));
         List<SDVariable> gradients = new ArrayList<>();
         for (int i = 0; i < inputs.length; i++) {
             gradients.add(i < given.length && given[i] != null ? given[i] : zerosLike(inputs[i]));

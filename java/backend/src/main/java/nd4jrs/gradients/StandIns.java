@@ -1,13 +1,12 @@
 package nd4jrs.gradients;
 
 import java.lang.reflect.Field;
-import java.util.AbstractMap;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Set;
 import nd4jrs.compat.Callers;
 import org.nd4j.imports.converters.DifferentialFunctionClassHolder;
+import org.nd4j.linalg.api.ops.CustomOp;
 import org.nd4j.linalg.api.ops.CustomOpDescriptor;
 
 /**
@@ -18,64 +17,77 @@ import org.nd4j.linalg.api.ops.CustomOpDescriptor;
  * rule, it gets the hash of {@code StandIn}. Everyone else, and so every saved graph, gets the op's own hash. This is
  * the only call to a backend that comes before the gradient is built, in {@code fit} as in {@code calculateGradients}.
  */
-public final class StandIns extends AbstractMap<String, CustomOpDescriptor> {
+public final class StandIns {
     private static final ThreadLocal<String> NAME_BEING_COPIED = new ThreadLocal<>();
 
-    private final Map<String, CustomOpDescriptor> ops;
+    private final Map<String, CustomOpDescriptor> descriptors;
 
-    /** Wraps the library's list. */
+    /** Takes the library's list. */
     public StandIns(Map<String, CustomOpDescriptor> ops) {
-        this.ops = ops;
+        Map<String, CustomOpDescriptor> all = new HashMap<>(ops);
+        all.replaceAll((name, op) -> GradientRules.find(name) == null ? op : new Replaceable(name, op));
+        descriptors = Collections.unmodifiableMap(all);
+    }
+
+    /** The list to give to ND4J. */
+    public Map<String, CustomOpDescriptor> descriptors() {
+        return descriptors;
+    }
+
+    /** The same as {@code op.opHash()}, which can cost ten microseconds, to find out who is asking. */
+    public long hashOf(CustomOp op) {
+        CustomOpDescriptor descriptor = descriptors.get(op.opName());
+        return descriptor instanceof Replaceable ? ((Replaceable) descriptor).ownHash() : op.opHash();
     }
 
     static String nameBeingCopied() {
         return NAME_BEING_COPIED.get();
     }
 
-    @Override
-    public CustomOpDescriptor get(Object name) {
-        if (GradientRules.find(name) == null || !isCopyingForGradient()) {
-            return ops.get(name);
+    private static final class Replaceable extends CustomOpDescriptor {
+        private final String name;
+
+        Replaceable(String name, CustomOpDescriptor op) {
+            super(op.getHash(), op.getNumInputs(), op.getNumOutputs(), op.isAllowsInplace(), op.getNumTArgs(),
+                    op.getNumIArgs());
+            this.name = name;
         }
-        NAME_BEING_COPIED.set((String) name);
-        return Registration.DESCRIPTOR;
-    }
 
-    @Override
-    public boolean containsKey(Object name) {
-        return ops.containsKey(name);
-    }
+        long ownHash() {
+            return super.getHash();
+        }
 
-    @Override
-    public Set<Entry<String, CustomOpDescriptor>> entrySet() {
-        return ops.entrySet();
-    }
-
-    private static boolean isCopyingForGradient() {
-        Callers callers = new Callers();
-        return callers.include("org.nd4j.autodiff.samediff.serde.FlatBuffersMapper", "getOpNum")
-                && callers.include("org.nd4j.autodiff.samediff.SameDiff", "createGradFunction");
+        @Override
+        public long getHash() {
+            Callers callers = new Callers();
+            if (!callers.nearestMethod().equals("getOpNum")
+                    || !callers.include("org.nd4j.autodiff.samediff.SameDiff", "createGradFunction")) {
+                return ownHash();
+            }
+            NAME_BEING_COPIED.set(name);
+            return Registration.HASH;
+        }
     }
 
     /** Loading ND4J's table of op classes takes a second, so it waits until a graph needs it anyway. */
     private static final class Registration {
-        /** Any number that is not the hash of an op. */
-        private static final long HASH = 1;
-        static final CustomOpDescriptor DESCRIPTOR = register();
+        static final long HASH = register();
 
-        private static CustomOpDescriptor register() {
+        private static long register() {
+            // Any number that is not the hash of an op.
+            long hash = 1;
             try {
                 DifferentialFunctionClassHolder holder = DifferentialFunctionClassHolder.getInstance();
                 Field classes = DifferentialFunctionClassHolder.class.getDeclaredField("customOpHashToClass");
                 classes.setAccessible(true);
                 // A copy, since other threads may be reading the table.
                 Map<Object, Object> extended = new HashMap<>((Map<?, ?>) classes.get(holder));
-                extended.put(HASH, StandIn.class);
+                extended.put(hash, StandIn.class);
                 classes.set(holder, Collections.unmodifiableMap(extended));
             } catch (ReflectiveOperationException e) {
                 throw new IllegalStateException("cannot correct SameDiff's gradients on this version of ND4J", e);
             }
-            return CustomOpDescriptor.builder().hash(HASH).build();
+            return hash;
         }
     }
 }

@@ -17,6 +17,8 @@ import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.linalg.indexing.conditions.And;
 import org.nd4j.linalg.indexing.conditions.Condition;
 import org.nd4j.linalg.indexing.conditions.Conditions;
+import org.nd4j.linalg.indexing.conditions.Not;
+import org.nd4j.linalg.indexing.conditions.Or;
 
 /** A mode or code that we do not know throws, where the CPU backend takes it for one that it does. */
 final class ModeCases extends Cases {
@@ -52,6 +54,9 @@ final class ModeCases extends Cases {
     private void conditions() {
         Input x = values(1, 2, 3, 4);
         Condition between = new And(Conditions.greaterThan(1), Conditions.lessThan(4));
+        call("cond and", in -> in[0].cond(between)).in(x).expect(values(0, 1, 1, 0).as(BOOL));
+        call("cond or, not", in -> in[0].cond(new Or(new Not(between), Conditions.equals(3)))).in(x.shape(2, 2))
+                .expect(values(1, 0, 1, 1).shape(2, 2).as(BOOL));
         call("scan", in -> Nd4j.scalar(in[0].scan(between))).in(x).fails("compound condition");
         call("CompareAndSet", in -> Nd4j.exec(new CompareAndSet(in[0].dup(), 9, between))).in(x)
                 .fails("compound condition");

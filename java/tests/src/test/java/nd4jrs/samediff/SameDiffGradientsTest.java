@@ -61,7 +61,7 @@ class SameDiffGradientsTest {
     private static Stream<GradientCheck> checks() {
         return Stream.of(new ElementwiseGradients(), new ReductionGradients(), new ShapeGradients(),
                 new IndexingGradients(), new MatrixGradients(), new LayerGradients(), new LossGradients(),
-                new FlatGradients()).flatMap(family -> family.checks().stream());
+                new FlatGradients(), new ImportedGradients()).flatMap(family -> family.checks().stream());
     }
 
     /** An op with a gradient looks at its graph at once, so on a blank instance it fails for want of one. */
