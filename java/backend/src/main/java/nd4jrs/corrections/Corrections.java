@@ -26,6 +26,8 @@ public final class Corrections {
             Relu6Cutoff.restore((Relu6Derivative) op, context);
         } else if (op instanceof Upsampling3d) {
             Upsampling3dFormat.restore((Upsampling3d) op, context);
+        } else if ("matmul".equals(op.opName())) {
+            ProductBeta.clear(op, context);
         }
     }
 

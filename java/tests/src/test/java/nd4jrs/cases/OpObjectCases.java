@@ -13,11 +13,13 @@ import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.layers.DenseLayer;
 import org.deeplearning4j.nn.conf.layers.OutputLayer;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+import org.nd4j.autodiff.samediff.SDVariable;
 import org.nd4j.autodiff.samediff.SameDiff;
 import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.Op;
 import org.nd4j.linalg.api.ops.OpContext;
+import org.nd4j.linalg.api.ops.impl.reduce.Mmul;
 import org.nd4j.linalg.api.ops.impl.reduce.same.Prod;
 import org.nd4j.linalg.api.ops.impl.reduce3.EuclideanDistance;
 import org.nd4j.linalg.dataset.DataSet;
@@ -45,6 +47,9 @@ final class OpObjectCases extends Cases {
         call("a whole reduction with its axes in y", in -> withAxesInY(in[0], 0)).in(normal(3));
         // The CPU backend keeps the result of one element that the importer offers.
         call("a reduction along no axes", in -> alongNoAxes(in[0])).in(values(1, 2, 3)).expect(values(1, 2, 3));
+        // As the importer builds it. SameDiff recycles outputs, so what they hold must not count.
+        call("a graph's product with a beta", in -> withBeta(in[0])).in(values(1, 2, 3, 4).shape(2, 2))
+                .expect(values(7, 10, 15, 22).shape(2, 2));
         call("all pairs into a given result", in -> allPairs(in[0], in[1])).in(normal(2, 4), normal(3, 4));
         call("an index along an axis of size 1", in -> BooleanIndexing.firstIndex(in[0], Conditions.greaterThan(1), 0))
                 .in(values(2, 0, 3).shape(1, 3));
@@ -93,6 +98,16 @@ final class OpObjectCases extends Cases {
         context.setOutputArray(0, Nd4j.scalar(x.dataType(), 0));
         Nd4j.exec(product, context);
         return context.getOutputArray(0);
+    }
+
+    private static INDArray withBeta(INDArray x) {
+        SameDiff graph = SameDiff.create();
+        SDVariable factor = graph.constant(x.dup());
+        OpContext context = Nd4j.getExecutioner().buildContext();
+        context.setInputArrays(x, x);
+        context.setOutputArrays(Nd4j.ones(x.dataType(), 2, 2));
+        context.setTArguments(1, 1);
+        return Nd4j.exec(new Mmul(graph, factor, factor), context)[0];
     }
 
     private static INDArray allPairs(INDArray x, INDArray y) {

@@ -12,6 +12,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import nd4jrs.samediff.OlderVersionGradients;
 import nd4jrs.support.Jvm;
 import nd4jrs.support.TestSetup;
 import org.junit.jupiter.api.Tag;
@@ -64,6 +65,13 @@ final class VersionsTest {
         Map<String, double[]> expected = onCpu("m2.1", ALL_PARTS);
         assertServed("m2.1", expected);
         assertMatches(expected, run(on("cuda-11.4"), "images").assertPrinted("backend: RustCudaBackend"));
+    }
+
+    @Test
+    void gradientsAreCorrectedOnOlderVersions() throws IOException {
+        for (String version : List.of("beta7", "m1.1", "m2")) {
+            on(version).run(OlderVersionGradients.class).assertSuccess();
+        }
     }
 
     @Test
