@@ -69,8 +69,9 @@ final class VersionsTest {
 
     @Test
     void gradientsAreCorrectedOnOlderVersions() throws IOException {
+        List<String> junit = Jars.named(new Jvm().classpath(), "junit.*|opentest4j.*");
         for (String version : List.of("beta7", "m1.1", "m2")) {
-            on(version).run(OlderVersionGradients.class).assertSuccess();
+            on(version).with(junit).run(OlderVersionGradients.class).assertSuccess();
         }
     }
 
