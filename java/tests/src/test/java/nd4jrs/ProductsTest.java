@@ -1,13 +1,16 @@
 package nd4jrs;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.io.IOException;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
 import nd4jrs.examples.Device;
+import nd4jrs.support.InChildJvms;
 import nd4jrs.support.Jvm;
+import nd4jrs.support.VendorLibraries;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.nd4j.linalg.api.buffer.DataType;
@@ -15,16 +18,20 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 
 /** Products large enough for cuBLAS and our large tiles on a GPU. Small whole numbers keep them exact in any type. */
+@InChildJvms
 final class ProductsTest {
     private static final int SAMPLES = 200;
 
     @ParameterizedTest
-    @ValueSource(strings = {"", "cublas"})
-    void largeProductsAreExactOnEachRoute(String disabled) throws IOException {
-        new Jvm().env("ND4J_RS_DISABLE", disabled).env("ND4J_RS_TF32", "1").run(Products.class, "FLOAT")
-                .assertSuccess();
-        new Jvm().env("ND4J_RS_DISABLE", disabled).run(Products.class, "FLOAT", "DOUBLE", "HALF", "BFLOAT16")
-                .assertSuccess();
+    @ValueSource(strings = {"ND4J_RS_FORCE", "ND4J_RS_DISABLE"})
+    void largeProductsAreExactOnEachRoute(String setting) throws IOException {
+        boolean forced = "ND4J_RS_FORCE".equals(setting);
+        assumeTrue(!forced || VendorLibraries.has("cublas"), "cuBLAS was not found");
+        String route = "cuBLAS ran: " + forced;
+        new Jvm().env(setting, "cublas").env("ND4J_RS_TF32", "1").run(Products.class, "FLOAT").assertSuccess()
+                .assertPrinted(route);
+        new Jvm().env(setting, "cublas").run(Products.class, "FLOAT", "DOUBLE", "HALF", "BFLOAT16").assertSuccess()
+                .assertPrinted(route);
     }
 
     static final class Products {
@@ -39,6 +46,7 @@ final class ProductsTest {
                     check(DataType.valueOf(type), "cc", Device.isEmulator() ? 1030 : 4200, 130 * scale, 1027);
                 }
             }
+            System.out.println("cuBLAS ran: " + (Native.counter("cublas") > 0));
         }
 
         private static void check(DataType type, String orders, int m, int n, int k) {

@@ -6,53 +6,49 @@ import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT16;
 
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.List;
+import nd4jrs.support.InChildJvms;
 import nd4jrs.support.Jvm;
 import nd4jrs.support.TestMain;
 import nd4jrs.support.TestSetup;
+import nd4jrs.support.VendorLibraries;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.DynamicCustomOp;
 import org.nd4j.linalg.factory.Nd4j;
 
-/** The same cases pass however the library is reached and whichever route a product takes. */
+/** The same cases pass on our kernels and on NVIDIA's libraries, and work takes the route that it should. */
+@InChildJvms
 final class RoutesTest {
     private static final String NO_VENDOR_LIBRARIES = "cublas,cudnn,cusolver";
 
+    /** {@code ConfigurationsTest} does too, but with the cache on, and on the emulator without tensor cores. */
     @Test
-    void productsAndTrainingNeedOnlyTheDriver() throws IOException {
-        new Jvm().env("ND4J_RS_DISABLE", NO_VENDOR_LIBRARIES).env("ND4J_RS_CACHE", "0")
-                .run(TestMain.class, "^(Matmul|Lapack|Factorisation)Cases").assertSuccess();
-        new Jvm().env("ND4J_RS_DISABLE", NO_VENDOR_LIBRARIES).run(TestMain.class, "^TrainingCases").assertSuccess();
+    void largeWorkNeedsOnlyTheDriver() throws IOException {
+        // Without cuDNN and cuSOLVER, the main run has taken our own route for all but the largest products.
+        String cases = VendorLibraries.has("cudnn") || VendorLibraries.has("cusolver")
+                ? "^(Matmul|Lapack|Factorisation|LargeConvolution)Cases"
+                : "^MatmulCases";
+        new Jvm().env("ND4J_RS_DISABLE", NO_VENDOR_LIBRARIES).env("ND4J_RS_CACHE", "0").run(TestMain.class, cases)
+                .assertSuccess();
     }
 
-    @Test
-    void largeConvolutionsNeedOnlyTheDriver() throws IOException {
-        new Jvm().env("ND4J_RS_DISABLE", NO_VENDOR_LIBRARIES).env("ND4J_RS_CACHE", "0")
-                .run(TestMain.class, "^LargeConvolutionCases").assertSuccess();
+    @ParameterizedTest
+    @CsvSource({"cublas, ^VendorCases", "cudnn, ^(Vendor|Convolution)Cases", "cusolver, ^(Vendor|Lapack)Cases"})
+    void aForcedLibraryTakesSmallWork(String library, String cases) throws IOException {
+        assumeTrue(VendorLibraries.has(library), library + " was not found");
+        new Jvm().env("ND4J_RS_FORCE", library).env("ND4J_RS_CACHE", "0").run(TestMain.class, cases).assertSuccess();
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"", NO_VENDOR_LIBRARIES})
     void convolutionsHoldInTf32(String disabled) throws IOException {
-        assumeTrue(!disabled.isEmpty() || hasCudnn(), "cuDNN was not found");
+        assumeTrue(!disabled.isEmpty() || VendorLibraries.has("cudnn"), "cuDNN was not found");
         new Jvm().env("ND4J_RS_DISABLE", disabled).env("ND4J_RS_TF32", "1").env("ND4J_RS_CACHE", "0")
                 .run(TestMain.class, "^LargeConvolutionCases.* conv2d|^ImageNetworkCases\\S* wide").assertSuccess();
-    }
-
-    @Test
-    void trainingNeedsOnlyTheLibrary(@TempDir Path folder) throws IOException {
-        for (String name : List.of("nd4jcuda", "cudart", "cublas", "cusparse", "cusolver")) {
-            Files.createSymbolicLink(folder.resolve("libjni" + name + ".so"), TestSetup.library());
-        }
-        new Jvm().without(TestSetup.product()).property("java.library.path", folder.toString())
-                .run(TestMain.class, "^TrainingCases").assertSuccess();
     }
 
     @Test
@@ -63,32 +59,37 @@ final class RoutesTest {
 
     @Test
     void disablingCublasKeepsProductsFromIt() throws IOException {
-        new Jvm().env("ND4J_RS_DISABLE", "cublas").run(Products.class).assertSuccess()
+        assumeTrue(VendorLibraries.has("cublas"), "cuBLAS was not found");
+        Jvm forced = new Jvm().env("ND4J_RS_FORCE", "cublas");
+        forced.run(Products.class).assertSuccess().assertPrinted("small: true, large: true");
+        forced.env("ND4J_RS_DISABLE", "cublas").run(Products.class).assertSuccess()
                 .assertPrinted("small: false, large: false");
     }
 
     @Test
-    void onlyLargeConvolutionsGoToCudnn() {
-        assumeTrue(hasCudnn(), "cuDNN was not found");
-        assertEquals(0, cudnnCalls(4));
-        assertEquals(3, cudnnCalls(64), "cuDNN declined a pass: ND4J_RS_LOG=info says why");
+    void onlyLargeConvolutionsGoToCudnn() throws IOException {
+        assumeTrue(VendorLibraries.has("cudnn"), "cuDNN was not found");
+        new Jvm().env("ND4J_RS_LOG", "info").run(Convolutions.class).assertSuccess()
+                .assertPrinted("small: 0, large: 3");
     }
 
-    private static boolean hasCudnn() {
-        Nd4j.getEnvironment();
-        return Native.start().contains("cuDNN");
-    }
+    /** Prints how many of the three passes of a small and of a large convolution reach cuDNN. */
+    static final class Convolutions {
+        public static void main(String[] args) {
+            System.out.println("small: " + cudnnCalls(4) + ", large: " + cudnnCalls(64));
+        }
 
-    /** In the three passes of a 3 x 3 convolution. */
-    private static long cudnnCalls(int channels) {
-        INDArray image = Nd4j.ones(FLOAT16, 4, channels, 32, 32);
-        INDArray weights = Nd4j.ones(FLOAT16, 3, 3, channels, channels);
-        int[] same = {3, 3, 1, 1, 0, 0, 1, 1, 1};
-        long before = Native.counter("cudnn");
-        Nd4j.exec(DynamicCustomOp.builder("conv2d").addInputs(image, weights).addIntegerArguments(same).build());
-        Nd4j.exec(DynamicCustomOp.builder("conv2d_bp").addInputs(image, weights, image).addIntegerArguments(same)
-                .build());
-        return Native.counter("cudnn") - before;
+        private static long cudnnCalls(int channels) {
+            INDArray image = Nd4j.ones(FLOAT16, 4, channels, 32, 32);
+            INDArray weights = Nd4j.ones(FLOAT16, 3, 3, channels, channels);
+            int[] same = {3, 3, 1, 1, 0, 0, 1, 1, 1};
+            long before = Native.counter("cudnn");
+            Nd4j.exec(DynamicCustomOp.builder("conv2d").addInputs(image, weights).addIntegerArguments(same)
+                    .build());
+            Nd4j.exec(DynamicCustomOp.builder("conv2d_bp").addInputs(image, weights, image).addIntegerArguments(same)
+                    .build());
+            return Native.counter("cudnn") - before;
+        }
     }
 
     /** Prints whether a small and a large product reach cuBLAS. */

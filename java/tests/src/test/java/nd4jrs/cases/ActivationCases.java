@@ -6,16 +6,21 @@ import static nd4jrs.harness.Input.normal;
 import static nd4jrs.harness.Input.scalar;
 import static nd4jrs.harness.Input.uniform;
 import static nd4jrs.harness.Input.values;
+import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 import static org.nd4j.linalg.api.buffer.DataType.INT32;
 
 import java.util.List;
 import nd4jrs.harness.Cases;
+import nd4jrs.harness.CustomCase;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.ops.transforms.Transforms;
 
 /** Custom ops for activations and their gradients. */
 final class ActivationCases extends Cases {
+    /** Both backends find the slopes of these by subtracting from 1 a number that is close to it. */
+    private static final List<String> SATURATING = List.of("tanh", "sigmoid", "rectifiedtanh");
+
     @Override
     protected void define() {
         op("softmax").in(normal(5, 10)).types(FLOATS).inPlace();
@@ -77,7 +82,10 @@ final class ActivationCases extends Cases {
     /** Both passes against the CPU backend, and each against the other. */
     private void activation(String name, double... setting) {
         op(name).in(uniform(-7, 7, 3, 5)).floats(setting).plain();
-        op(name + "_bp").in(uniform(-7, 7, 3, 5), normal(3, 5)).floats(setting).plain();
+        CustomCase backward = op(name + "_bp").in(uniform(-7, 7, 3, 5), normal(3, 5)).floats(setting).plain();
+        if (SATURATING.contains(name)) {
+            backward.cancels(1).tolerance(FLOAT, 1e-6).tolerance(DOUBLE, 1e-12);
+        }
         op(name + "_bp").in(uniform(-3, 3, 6), normal(6)).floats(setting).gradientOf(name).plain();
     }
 }

@@ -63,7 +63,7 @@ final class BatchNormCases extends Cases {
         op("rs_batch_norm_bp").in(batch, normal(2), batchMean.as(DOUBLE), batchVariance.as(DOUBLE), normal(4, 2))
                 .ints(1).floats(EPSILON).gradientOf(in -> training(in[0], in[1], in[2]), 1).plain();
         // DL4J's own batch normalisation adds such an epsilon. In HALF it is subnormal.
-        call("a tiny scalar", in -> in[0].add(0x1p-17).mul(1024)).in(filled(0, 2)).types(FLOATS).plain();
+        call("a tiny scalar", in -> in[0].add(0x1p-17).mul(1024)).in(filled(0, 2)).types(FLOATS).plain().needsJar();
         // A mean that dwarfs the spread, in channels that are split over blocks.
         call("variance, channels first", in -> variance(in[0], 1)).in(uniform(1000, 1001, 4, 2, 100, 99)).plain();
         call("variance, channels last", in -> variance(in[0], 2)).in(normal(50, 41, 35)).plain();

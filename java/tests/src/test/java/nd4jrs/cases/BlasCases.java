@@ -26,7 +26,7 @@ final class BlasCases extends Cases {
         call("asum", in -> scalarOf(level1().asum(in[0].dup()), in[0])).in(normal(9)).plain();
         changing("scal of a column", m -> level1().scal(4, -1.5, m[0].getColumn(1)), normal(4, 3));
         changing("copy to a row", m -> level1().copy(m[0].getColumn(1), m[1].getRow(2)), normal(4, 3), normal(3, 4));
-        changing("swap", m -> level1().swap(m[0], m[1]), normal(7), normal(7));
+        changing("swap", m -> level1().swap(m[0], m[1]), normal(7), normal(7)).needsJar();
         changing("axpy", m -> level1().axpy(7, 0.5, m[0], m[1]), normal(7), normal(7));
         call("nrm2 of huge numbers", in -> Nd4j.scalar(level1().nrm2(in[0]) / 1e200)).in(values(3e200, -4e200))
                 .types(DOUBLE).expect(scalar(5));
@@ -34,14 +34,16 @@ final class BlasCases extends Cases {
         Input square = uniform(1, 2, 4, 4);
         for (char uplo : new char[] {'L', 'U'}) {
             changing("symm L" + uplo, m -> level3().symm('f', 'L', uplo, 2, m[0], m[1], 0.5, m[2]),
-                    square, normal(4, 3), normal(4, 3));
+                    square, normal(4, 3), normal(4, 3)).needsJar();
             changing("symm R" + uplo, m -> level3().symm('f', 'R', uplo, 2, m[0], m[1], 0, m[2]),
-                    square, normal(3, 4), normal(3, 4));
+                    square, normal(3, 4), normal(3, 4)).needsJar();
             // ND4J gives syrk a depth of 1.
-            changing("syrk N" + uplo, m -> level3().syrk('f', uplo, 'N', 2, m[0], 0.5, m[1]), normal(4, 1), square);
-            changing("syrk T" + uplo, m -> level3().syrk('f', uplo, 'T', 2, m[0], 0, m[1]), normal(1, 4), square);
+            changing("syrk N" + uplo, m -> level3().syrk('f', uplo, 'N', 2, m[0], 0.5, m[1]), normal(4, 1), square)
+                    .needsJar();
+            changing("syrk T" + uplo, m -> level3().syrk('f', uplo, 'T', 2, m[0], 0, m[1]), normal(1, 4), square)
+                    .needsJar();
             changing("syr2k " + uplo, m -> level3().syr2k('f', uplo, 'N', 2, m[0], m[1], 0.5, m[2]),
-                    normal(4, 3), normal(4, 3), square).types(DOUBLE);
+                    normal(4, 3), normal(4, 3), square).types(DOUBLE).needsJar();
         }
 
         // The CPU backend passes the diagonal's letter on where CBLAS wants a number, and so does nothing.
@@ -63,13 +65,13 @@ final class BlasCases extends Cases {
     private void trsm(String options, Input a, Input b, Input expected) {
         char[] o = options.toCharArray();
         changing("trsm " + options, m -> level3().trsm('f', o[0], o[1], o[2], o[3], 2, m[0], m[1]), a, b)
-                .expect(a, expected.shape(2, 2));
+                .expect(a, expected.shape(2, 2)).needsJar();
     }
 
     private void trmm(String options, Input a, Input b, Input expected) {
         char[] o = options.toCharArray();
         changing("trmm " + options, m -> level3().trmm('f', o[0], o[1], o[2], o[3], 2, m[0], m[1], m[1]), a, b)
-                .types(DOUBLE).expect(a, expected.shape(2, 2));
+                .types(DOUBLE).expect(a, expected.shape(2, 2)).needsJar();
     }
 
     /** Gives the code copies in f order that were last written on the host, and returns them all. */

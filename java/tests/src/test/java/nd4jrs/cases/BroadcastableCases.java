@@ -26,7 +26,7 @@ final class BroadcastableCases extends Cases {
                 "floordiv", "truncatediv", "floormod", "mod", "reversemod", "Pow", "maximum", "minimum", "assign")) {
             op(name).in(uniform(1, 9, 2, 1, 4), uniform(1, 3, 3, 1)).types(FLOAT);
             op(name).in(integers(1, 9, 7), integers(1, 3, 7)).types(DOUBLE, INT32).plain();
-            op(name).in(empty(), scalar(2)).types(FLOAT).plain();
+            op(name).in(empty(), scalar(2)).types(FLOAT).plain().needsJar();
         }
         for (String name : List.of("floormod", "mod", "truncatediv", "reversemod")) {
             op(name).in(values(-7, 7, -7, 6), values(2, -2, -2, -3)).types(FLOAT, INT32).plain();

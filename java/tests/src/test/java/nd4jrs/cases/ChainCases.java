@@ -21,8 +21,10 @@ final class ChainCases extends Cases {
     protected void define() {
         for (int seed = 0; seed < PROGRAMS; seed++) {
             int own = seed;
+            // A step subtracts from 0.25, and many results come close to that.
             calls("program " + seed, in -> run(new Random(own), in[0].dup(), in[1].dup()))
-                    .in(uniform(-1, 1, 4100), uniform(-1, 1, 4100)).types(FLOAT).plain();
+                    .in(uniform(-1, 1, 4100), uniform(-1, 1, 4100)).types(FLOAT).plain()
+                    .cancels(0.25).tolerance(FLOAT, 4e-6);
         }
     }
 

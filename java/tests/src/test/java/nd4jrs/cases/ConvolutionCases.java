@@ -83,9 +83,10 @@ final class ConvolutionCases extends Cases {
         long[] same = {3, 3, 2, 2, 0, 0, 1, 1, 1, 1};
         op("deconv2d_tf").in(indices(2, 6, 4, 3), normal(3, 3, 3, 2), normal(2, 3, 2, 2)).ints(same);
         op("conv2d_input_bp").in(indices(2, 5, 4, 3), normal(3, 3, 3, 2), normal(2, 3, 2, 2)).ints(same);
+        // This and the like case below subtract sums of products of normal numbers.
         call("conv2d_input_bp by finite differences", in -> inputGradientError(in, same)).plain()
                 .in(normal(2, 5, 4, 3), normal(3, 3, 3, 2), normal(2, 3, 2, 2), normal(2, 5, 4, 3)).types(DOUBLE)
-                .expect(filled(0, 1)).differentiates("conv2d_input_bp");
+                .expect(filled(0, 1)).cancels(1).tolerance(DOUBLE, 1e-12).differentiates("conv2d_input_bp");
         op("deconv2d_tf").in(indices(2, -6, 4, 3), normal(3, 3, 3, 2), normal(2, 3, 2, 2)).ints(same)
                 .fails("[2, -6, 4, 3] has a negative size");
 
@@ -108,7 +109,7 @@ final class ConvolutionCases extends Cases {
                 .expect(filled(12, 1, 1, 1, 1));
         call("sconv2d_bp by finite differences", ConvolutionCases::separableError).plain()
                 .in(normal(1, 2, 4, 3), normal(1, 3, 2, 2), normal(3, 2, 2, 2), normal(1, 1, 4, 3), normal(3))
-                .types(DOUBLE).expect(filled(0, 4)).differentiates("sconv2d_bp");
+                .types(DOUBLE).expect(filled(0, 4)).cancels(1).tolerance(DOUBLE, 1e-12).differentiates("sconv2d_bp");
     }
 
     private void both(String name, Input image, Input weights, Input gradient, long... arguments) {

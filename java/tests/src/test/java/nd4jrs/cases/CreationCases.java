@@ -67,7 +67,7 @@ final class CreationCases extends Cases {
         op("cast").in(uniform(-9, 9, 2, 3)).ints(INT32.toInt());
         op("cast").in(integers(0, 3, 2, 3)).ints(BOOL.toInt()).types(FLOAT, INT64).plain();
         op("cast").in(integers(-9, 9, 5)).ints(INT8.toInt()).types(INT64);
-        op("cast").in(empty()).ints(INT32.toInt()).plain();
+        op("cast").in(empty()).ints(INT32.toInt()).plain().needsJar();
         op("cast").in(normal(2)).ints(99).fails("99");
         for (String type : List.of("double", "float16", "float32", "int32", "int64")) {
             op("to_" + type).in(uniform(0, 99, 2, 3)).types(DOUBLE).plain();

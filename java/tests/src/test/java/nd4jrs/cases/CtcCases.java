@@ -33,8 +33,9 @@ final class CtcCases extends Cases {
         // More states than a block has threads.
         op("ctc_loss").in(integers(1, 4, 1, 140).as(INT32), uniform(-3, -0.5, 1, 220, 5), indices(140), indices(220))
                 .ints(0).types(DOUBLE).plain();
+        // The gradients are differences of probabilities, so up to 1.
         call("ctc_loss_grad, less finite differences", CtcCases::gradientError)
-                .in(LABELS, normal(3, 6, 4), LABEL_COUNTS, indices(6, 4, 2)).types(DOUBLE).tolerance(1e-6)
+                .in(LABELS, normal(3, 6, 4), LABEL_COUNTS, indices(6, 4, 2)).types(DOUBLE).cancels(1).tolerance(1e-7)
                 .expect(filled(0, 3, 6, 4)).plain().differentiates("ctc_loss_grad");
 
         // The CPU backend gives minus infinity for no labels, drops labels that cannot fit, and compares the blank's

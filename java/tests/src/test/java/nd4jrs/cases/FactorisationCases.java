@@ -1,5 +1,6 @@
 package nd4jrs.cases;
 
+import static nd4jrs.cases.Matrices.BASIS_ENTRY;
 import static nd4jrs.cases.Matrices.exec;
 import static nd4jrs.harness.Input.empty;
 import static nd4jrs.harness.Input.filled;
@@ -8,6 +9,7 @@ import static nd4jrs.harness.Input.scalar;
 import static nd4jrs.harness.Input.uniform;
 import static nd4jrs.harness.Input.values;
 import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
+import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 import static org.nd4j.linalg.api.buffer.DataType.INT64;
 
 import java.util.Arrays;
@@ -56,23 +58,27 @@ final class FactorisationCases extends Cases {
         op("qr").in(REGULAR).flags(true);
         op("qr").in(normal(4, 4)).types(DOUBLE).plain();
         op("qr").in(normal(3, 5)).flags(true).types(DOUBLE).plain();
-        calls("qr, full", in -> rebuiltByQr(in[0])).in(normal(2, 6, 3)).types(DOUBLE).plain();
+        calls("qr, full", in -> rebuiltByQr(in[0])).in(normal(2, 6, 3)).types(DOUBLE).plain().cancels(BASIS_ENTRY);
+        // Here and below, a residual is a difference of matrices whose entries are about 1.
         call("qr, large", in -> rebuiltByQr(in[0])[0].sub(in[0])).in(normal(2, LARGE + 9, LARGE)).types(DOUBLE).plain()
-                .expect(filled(0, 2, LARGE + 9, LARGE));
+                .expect(filled(0, 2, LARGE + 9, LARGE)).cancels(1).tolerance(DOUBLE, 1e-12);
         op("qr").in(normal(3)).fails("expected a matrix");
 
         op("svd").in(normal(2, 5, 3)).ints(0, 0, 16);
         // The CPU backend overwrites a wide matrix.
         call("svd, wide", in -> exec("svd", in[0].dup(), 1, 0, 16)[0]).in(normal(3, 6)).plain();
-        calls("svd, thin", in -> rebuiltBySvd(in[0], 0)).in(normal(2, 5, 3)).types(DOUBLE);
-        calls("svd, thin and wide", in -> rebuiltBySvd(in[0], 0)).in(normal(2, 3, 5)).types(DOUBLE).plain();
-        calls("svd, full", in -> rebuiltBySvd(in[0], 1)).in(normal(2, 5, 3)).types(DOUBLE).plain();
+        calls("svd, thin", in -> rebuiltBySvd(in[0], 0)).in(normal(2, 5, 3)).types(DOUBLE).cancels(BASIS_ENTRY);
+        calls("svd, thin and wide", in -> rebuiltBySvd(in[0], 0)).in(normal(2, 3, 5)).types(DOUBLE).plain()
+                .cancels(BASIS_ENTRY);
+        calls("svd, full", in -> rebuiltBySvd(in[0], 1)).in(normal(2, 5, 3)).types(DOUBLE).plain()
+                .cancels(BASIS_ENTRY);
         call("svd, large", in -> rebuiltBySvd(in[0], 0)[0].sub(in[0])).in(normal(2, 32, 1024)).types(DOUBLE).plain()
-                .expect(filled(0, 2, 32, 1024));
+                .expect(filled(0, 2, 32, 1024)).cancels(1).tolerance(DOUBLE, 1e-12);
         op("svd").in(filled(INF, 2, 2)).ints(0, 0, 16).fails("does it hold NaN or infinity?");
 
         call("eig", in -> sortedRows(exec("eig", in[0])[0])).in(normal(6, 6)).types(DOUBLE).covers("eig");
-        call("eig's residual", in -> eigenResidual(in[0])).in(normal(6, 6)).expect(filled(0, 6, 6));
+        call("eig's residual", in -> eigenResidual(in[0])).in(normal(6, 6)).expect(filled(0, 6, 6))
+                .cancels(1).tolerance(DOUBLE, 1e-12).tolerance(FLOAT, 1e-6);
         op("eig").in(normal(2, 3)).fails("expected a square matrix");
         // The CPU backend fails on a batch.
         op("sqrtm").in(values(5, 4, 4, 5, 4, 5, 0, 9).shape(2, 2, 2))
@@ -101,7 +107,7 @@ final class FactorisationCases extends Cases {
         op("lstsq").in(normal(2, 9, 3), normal(2, 9, 2));
         op("lstsq").in(normal(2, 4), normal(2, 1)).floats(0.5).plain();
         op("solve_ls").in(REGULAR, normal(2, 3, 2)).flags(false);
-        op("solve_ls").in(empty(2, 0), normal(2, 1)).plain();
+        op("solve_ls").in(empty(2, 0), normal(2, 1)).plain().needsJar();
         // The CPU backend gives NaN where many solutions are equally good.
         op("lstsq").in(filled(1, 3, 2), filled(4, 3, 1)).flags(false).expect(filled(2, 2, 1));
         op("lstsq").in(filled(1, 1, 2), filled(4, 1, 1)).expect(filled(2, 2, 1));

@@ -27,7 +27,7 @@ final class ImageNetworkCases extends Cases {
         training("dropout", ImageNetworks::dropout, normal(4, 2, 5, 5), normal(4, 2)).covers("rs_dropout");
         // Judged by the CPU backend's scores in FLOAT. Every layer's result is rounded to 11 bits.
         call("residual, scores", in -> train(ImageNetworks.residual(in[0].dataType()), in)[0])
-                .in(normal(4, 3, 9, 8), normal(4, 3)).types(FLOAT16).tolerance(FLOAT16, 1e-2).plain();
+                .in(normal(4, 3, 9, 8), normal(4, 3)).types(FLOAT16).tolerance(FLOAT16, 1e-2).plain().needsJar();
         // RoutesTest repeats this in TF32, which has the 11 bits of HALF.
         calls("wide", ImageNetworkCases::scoreAndGradients).in(normal(16, 64, 16, 16), normal(16, 3)).types(FLOAT)
                 .tolerance(FLOAT, "1".equals(System.getenv("ND4J_RS_TF32")) ? 1e-2 : 1e-4).plain();
@@ -52,9 +52,7 @@ final class ImageNetworkCases extends Cases {
 
     private static INDArray[] scoreAndGradients(INDArray[] batch) {
         ComputationGraph network = differentiated(ImageNetworks.wide(FLOAT), batch);
-        INDArray gradients = network.getFlattenedGradients();
-        // Scaled to a typical size of 1, since the tolerance has a floor.
-        return new INDArray[] {Nd4j.scalar(FLOAT, network.score()), gradients.div(gradients.ameanNumber())};
+        return new INDArray[] {Nd4j.scalar(FLOAT, network.score()), network.getFlattenedGradients()};
     }
 
     /** The scores, the first step's gradients, and the predictions at the end, which use the running statistics. */

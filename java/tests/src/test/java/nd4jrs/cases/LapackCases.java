@@ -1,5 +1,6 @@
 package nd4jrs.cases;
 
+import static nd4jrs.cases.Matrices.BASIS_ENTRY;
 import static nd4jrs.cases.Matrices.hostWrittenCopy;
 import static nd4jrs.cases.Matrices.positiveDefinite;
 import static nd4jrs.cases.Matrices.withPositiveSums;
@@ -26,14 +27,15 @@ final class LapackCases extends Cases {
 
     @Override
     protected void define() {
-        factorise("getrf", LapackCases::getrf, normal(5, 5), normal(6, 4), normal(3, 5), normal(LARGE, LARGE));
+        factorise("getrf", LapackCases::getrf, 0, normal(5, 5), normal(6, 4), normal(3, 5), normal(LARGE, LARGE));
         calls("singular getrf", LapackCases::getrf).in(values(0, 1, 2, 0, 2, 4, 0, 1, 5).shape(3, 3)).plain();
-        factorise("potrf lower", in -> potrf(in[0], true), normal(5, 5), normal(LARGE, LARGE));
-        factorise("potrf upper", in -> potrf(in[0], false), normal(5, 5), normal(LARGE, LARGE));
-        factorise("geqrf", LapackCases::geqrf, normal(4, 4), normal(7, 3), normal(2 * LARGE, LARGE));
-        factorise("syev lower", in -> syev(in[0], 'L'), normal(5, 5), normal(LARGE, LARGE));
-        factorise("syev upper", in -> syev(in[0], 'U'), normal(5, 5));
-        factorise("gesvd", LapackCases::gesvd, normal(4, 4), normal(6, 3), normal(3, 6), normal(LARGE + 9, LARGE));
+        factorise("potrf lower", in -> potrf(in[0], true), 0, normal(5, 5), normal(LARGE, LARGE));
+        factorise("potrf upper", in -> potrf(in[0], false), 0, normal(5, 5), normal(LARGE, LARGE));
+        factorise("geqrf", LapackCases::geqrf, 0, normal(4, 4), normal(7, 3), normal(2 * LARGE, LARGE));
+        factorise("syev lower", in -> syev(in[0], 'L'), BASIS_ENTRY, normal(5, 5), normal(LARGE, LARGE));
+        factorise("syev upper", in -> syev(in[0], 'U'), BASIS_ENTRY, normal(5, 5));
+        factorise("gesvd", LapackCases::gesvd, BASIS_ENTRY, normal(4, 4), normal(6, 3), normal(3, 6),
+                normal(LARGE + 9, LARGE));
 
         call("potrf's complaint", LapackCases::complaintOfPotrf).in(values(1, 2, 2, 1).shape(2, 2))
                 .fails("not positive definite! (potrf fails @ order 2)");
@@ -51,9 +53,10 @@ final class LapackCases extends Cases {
     }
 
     /** The CPU backend's own FLOAT errors grow with the size, and with the closeness of eigenvalues. */
-    private void factorise(String name, UnaryOperator<INDArray[]> code, Input... matrices) {
+    private void factorise(String name, UnaryOperator<INDArray[]> code, double termSize, Input... matrices) {
         for (Input matrix : matrices) {
-            calls(name, code).in(matrix).plain().tolerance(FLOAT, matrix == matrices[0] ? 1e-4 : 1e-3);
+            calls(name, code).in(matrix).plain().tolerance(FLOAT, matrix == matrices[0] ? 1e-4 : 1e-3)
+                    .cancels(termSize);
         }
     }
 

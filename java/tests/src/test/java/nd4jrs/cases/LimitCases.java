@@ -19,7 +19,7 @@ final class LimitCases extends Cases {
     protected void define() {
         op("avgpool2d").in(normal(1, 1, 4, 4)).ints(HUGE, 2, 1, 1, 0, 0, 1, 1, 1, 1, 0).fails("far larger than");
         op("avgpool3dnew").in(normal(1, 1, 1, 1, 1)).ints(2048, 2048, 2048, 1, 1, 1, 0, 0, 0, 1, 1, 1, 1, 1, 0)
-                .fails("8589934592 taps");
+                .fails("8589934592 elements");
         op("ctc_beam").in(normal(1, 3, 4), indices(3)).ints(3, HUGE, 1).fails("width " + HUGE);
         legacy(RANDOM, 8, "Binomial").out(normal(3)).extras(INF, 0.5).fails("inf trials");
 

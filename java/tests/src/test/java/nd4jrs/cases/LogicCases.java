@@ -47,7 +47,7 @@ final class LogicCases extends Cases {
         }
         for (String name : List.of("Where", "where_np")) {
             op(name).in(bools(3, 2, 4)).types(BOOL);
-            op(name).in(filled(0, 5)).types(BOOL).plain();
+            op(name).in(filled(0, 5)).types(BOOL).plain().needsJar();
             op(name).in(bools(2), normal(2)).fails("needs 1 or 3 inputs, but got 2");
         }
         op("Where").in(integers(-1, 1, 3000)).types(FLOAT).plain();

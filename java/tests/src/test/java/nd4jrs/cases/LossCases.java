@@ -112,8 +112,9 @@ final class LossCases extends Cases {
         op(SPARSE + "_grad").in(indices(0, -1), LOGITS).fails("index -1 is out of range");
         op(SPARSE + "_grad").in(indices(0), LOGITS).fails("must have shape [2]");
         // Its one output is the gradient of its second input, which `gradientOf` cannot say.
+        // The slopes are differences of probabilities, so up to 1.
         call("sparse gradient by finite differences", in -> sparseSlopeError(in[0], in[1]))
-                .in(indices(2, 0), LOGITS).types(DOUBLE).tolerance(1e-6).expect(filled(0, 2)).plain()
+                .in(indices(2, 0), LOGITS).types(DOUBLE).cancels(1).tolerance(1e-7).expect(filled(0, 2)).plain()
                 .differentiates(SPARSE + "_grad");
     }
 

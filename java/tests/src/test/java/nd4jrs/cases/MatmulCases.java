@@ -53,7 +53,7 @@ final class MatmulCases extends Cases {
         op("matmul").in(normal(2, 33, 40), normal(2, 40, 129)).types(BFLOAT16).plain();
         op("matmul").in(normal(32, 1100), normal(1100, 32)).types(FLOAT16).plain();
 
-        // On the emulator, cuBLAS takes over from 2^24 multiplications up. ProductsTest reaches it on a GPU.
+        // On the emulator, cuBLAS takes over from 2^24 multiplications up. VendorCases reach it on a GPU.
         op("matmul").in(normal(256, 256), normal(256, 256)).types(FLOATS);
         op("matmul").in(normal(259, 257), normal(255, 259)).ints(1, 1);
         op("matmul").in(normal(130, 1030), normal(1030, 127)).floats(0.5, 1).out(normal(130, 127)).types(FLOAT);

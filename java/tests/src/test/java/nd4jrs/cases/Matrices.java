@@ -7,6 +7,12 @@ import org.nd4j.linalg.ops.transforms.Transforms;
 
 /** What the cases of linear algebra share. */
 final class Matrices {
+    /**
+     * The size of an entry of a unit vector of 100 elements. The zeros in the Gram matrix of a basis come from the
+     * cancellation of such entries, so their rounding errors are relative to this.
+     */
+    static final double BASIS_ENTRY = 0.1;
+
     private Matrices() {}
 
     static INDArray[] exec(String op, INDArray input, int... ints) {

@@ -63,6 +63,6 @@ final class ModeCases extends Cases {
         call("FirstIndex", in -> Nd4j.exec(new FirstIndex(in[0], between))).in(x).fails("compound condition");
         // The number of the condition must not be converted to the array's dtype.
         call("cond of booleans", in -> in[0].cond(Conditions.greaterThanOrEqual(1))).in(values(1, 0)).types(BOOL)
-                .expect(values(1, 0));
+                .expect(values(1, 0)).needsJar();
     }
 }

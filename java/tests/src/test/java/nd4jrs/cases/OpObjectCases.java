@@ -34,6 +34,11 @@ final class OpObjectCases extends Cases {
     private static final int STEPS = 6;
 
     @Override
+    protected boolean needsJar() {
+        return true;
+    }
+
+    @Override
     protected void define() {
         for (OptimizationAlgorithm algorithm : OptimizationAlgorithm.values()) {
             call(algorithm.name(), in -> scores(algorithm, in[0], in[1], in[2]))

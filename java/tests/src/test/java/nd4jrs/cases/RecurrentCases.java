@@ -94,8 +94,9 @@ final class RecurrentCases extends Cases {
         // The CPU backend reads its product with the weights in the wrong order, unless that has a single row.
         Input[] oneRow = {normal(1, 1, 4), weights(4, 12), normal(8), normal(1, 4), uniform(0, 2, 1, 4)};
         calls("sru_bi", in -> run("sru_bi", copies(in))).covers("sru_bi").in(oneRow).plain();
+        // The outputs that are subtracted are about 1.
         call("sru_bi, less its formula", RecurrentCases::twoWayError).in(then(bothWays, uniform(0, 2, 2, 4)))
-                .types(DOUBLE).expect(filled(0, 3, 2, 4)).plain();
+                .types(DOUBLE).expect(filled(0, 3, 2, 4)).cancels(1).tolerance(DOUBLE, 1e-12).plain();
         op("sru_bi").in(normal(3, 2, 3), weights(3, 9), normal(6), normal(2, 3), normal(2, 3)).fails("even number");
         // The CPU backend leaves the weights' share out of the input's gradient, and scrambles that of the bias.
         call("sru_bi_bp, weights", in -> sruGradients("sru_bi", in, in[2])[1]).covers("sru_bi_bp")

@@ -76,10 +76,12 @@ final class SamplingCases extends Cases {
         call("dropout by a smaller mask", in -> run("dropout", 0.5, in[0], Nd4j.createFromArray(1, 7))
                 .sub(in[0].mul(run("dropout", 0.5, Nd4j.ones(in[0].dataType(), 1, 7)))))
                 .in(normal(5, 7)).expect(filled(0, 5, 7));
-        // Alpha dropout has no custom op of its own. It scales what dropout keeps, and adds constants.
+        // Alpha dropout has no custom op of its own. It scales what dropout keeps, and adds constants. The terms
+        // that cancel here are normal numbers, scaled by up to 3.
         call("alpha_dropout_bp", in -> run("alpha_dropout_bp", 0.5, in)
                 .sub(run("dropout", 0.5, in[0].add(in[1])).sub(run("dropout", 0.5, in[0])).mul(1.5)))
-                .in(normal(5, 7), normal(5, 7)).expect(filled(0, 5, 7)).differentiates("alpha_dropout_bp");
+                .in(normal(5, 7), normal(5, 7)).expect(filled(0, 5, 7)).differentiates("alpha_dropout_bp")
+                .cancels(1).tolerance(DOUBLE, 1e-12).tolerance(FLOAT, 1e-6);
     }
 
     private static INDArray run(String dropout, double kept, INDArray... inputs) {

@@ -37,7 +37,7 @@ final class SpecialFunctionCases extends Cases {
 
         op("zeta").in(uniform(1.1, 9, 2, 5), uniform(0.3, 30, 2, 5)).types(FLOAT);
         op("zeta").in(values(2, 3, 2, 500, 2), values(1, 1, 0.5, 1, 1e9))
-                .expect(values(PI_SQUARED / 6, APERY, PI_SQUARED / 2, 1, 1e-9));
+                .expect(values(PI_SQUARED / 6, APERY, PI_SQUARED / 2, 1, 1e-9 + 0.5e-18));
         op("zeta").in(values(2, 1), values(1, 1)).fails("every element of x must be above 1, but one is 1");
         op("zeta").in(values(2, 2), values(1)).fails("q must have shape [2]");
 

@@ -28,7 +28,7 @@ final class StridedSliceCases extends Cases {
         op("strided_slice").in(integers(0, 9, 3, 4), indices(0, 1), indices(3, 4), indices(2, 1)).ints(0, 0, 0, 0, 0)
                 .types(DOUBLE, INT64);
         op("strided_slice").in(normal(4)).ints(0, 0, 0, 0, 1, 2, 3, 1).plain();
-        op("strided_slice").in(normal(1), indices(1), indices(0), indices(1)).ints(0, 0, 1, 0, 0).plain();
+        op("strided_slice").in(normal(1), indices(1), indices(0), indices(1)).ints(0, 0, 1, 0, 0).plain().needsJar();
         op("strided_slice").in(normal(3, 4)).ints(0, 0, 0, 0, 0, 2, 2, 1).plain();
         // [..., 1:-1]. The CPU backend loses the indices that follow an ellipsis.
         op("strided_slice").in(values(1, 2, 3, 4, 5, 6).shape(2, 1, 3)).ints(0, 1, 0, 0, 0, 0, 1, 0, -1, 1, 1)

@@ -25,12 +25,12 @@ final class StringCases extends Cases {
             INDArray texts = Nd4j.create("a first string", "second", "x  y", "and a rather longer one").reshape(2, 2);
             INDArray[] out = run("compat_string_split", texts, Nd4j.create(" "));
             return new INDArray[] {out[0], characters(out[1])};
-        }).covers("compat_string_split").types(FLOAT).plain();
+        }).covers("compat_string_split").types(FLOAT).plain().needsJar();
         // The CPU backend gives no output.
         call("split_string", in -> characters(run("split_string", Nd4j.create("a--b--", "c"), Nd4j.create("--"))[0]))
-                .covers("split_string").types(INT32).expect(spelled("a|b||c|")).plain();
+                .covers("split_string").types(INT32).expect(spelled("a|b||c|")).plain().needsJar();
         call("split_string by nothing", in -> run("split_string", Nd4j.create("a"), Nd4j.create(""))[0])
-                .fails("the delimiter cannot be empty");
+                .fails("the delimiter cannot be empty").needsJar();
         op("compat_string_split").in(normal(2), normal(1)).fails("expected strings, but got");
 
         call("shape_of strings", in -> run("shape_of", Nd4j.create("a", "bc"))[0]).types(FLOAT).plain();
@@ -43,7 +43,7 @@ final class StringCases extends Cases {
         // The CPU backend fails on strings.
         call("compat_sparse_to_dense of strings", in -> characters(
                 run("compat_sparse_to_dense", in[0], in[1], Nd4j.create("one", "two"), Nd4j.scalar("-"))[0]))
-                .in(indices(0, 1, 1, 0), indices(2, 2)).types(INT32).expect(spelled("-|one|two|-|")).plain();
+                .in(indices(0, 1, 1, 0), indices(2, 2)).types(INT32).expect(spelled("-|one|two|-|")).plain().needsJar();
     }
 
     private static INDArray[] run(String name, INDArray... inputs) {

@@ -44,7 +44,8 @@ final class TensorFlowCases extends Cases {
         op("Assert").in(scalar(1)).types(BOOL).expect(scalar(1));
         op("Assert").in(scalar(0)).types(BOOL).fails("is false");
         call("check_numerics", TensorFlowCases::checked).in(normal(2, 3)).covers("check_numerics");
-        call("check_numerics", TensorFlowCases::checked).in(values(1, INF)).fails("holds NaN or infinity: the loss");
+        call("check_numerics", TensorFlowCases::checked).in(values(1, INF)).fails("holds NaN or infinity: the loss")
+                .needsJar();
         op("normalize_moments").in(scalar(4), normal(2, 3), uniform(5, 9, 2, 3)).floats(1.5).types(DOUBLE);
         op("normalize_moments").in(scalar(4), normal(3), uniform(5, 9, 3)).floats(0).plain();
         op("broadcast_dynamic_shape").in(values(2, 1, 3), values(4, 1)).types(INT32, INT64);

@@ -17,7 +17,6 @@ import org.nd4j.linalg.factory.Nd4j;
 
 /** Scores, step by step, from the same weights and batches. Training amplifies rounding, hence the tolerances. */
 final class TrainingCases extends Cases {
-    /** The smallest batch at which both networks have products that go to cuBLAS. */
     private static final int BATCH = 16;
 
     @Override
@@ -30,7 +29,7 @@ final class TrainingCases extends Cases {
 
     private CallCase training(String name, BiFunction<DataType, Double, MultiLayerNetwork> model, int steps) {
         return call(name + ", " + steps + " steps", in -> scores(model.apply(in[0].dataType(), 1e-3), in[0]))
-                .in(uniform(0, 1, steps, BATCH, Models.PIXELS)).plain();
+                .in(uniform(0, 1, steps, BATCH, Models.PIXELS)).plain().reaches("cublas");
     }
 
     private static INDArray scores(MultiLayerNetwork network, INDArray batches) {

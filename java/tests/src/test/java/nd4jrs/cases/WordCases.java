@@ -37,6 +37,11 @@ final class WordCases extends Cases {
     private static final int[][] LOCKS = {{0, 1, 0}, {0, 0, -1}, {0, 0, 0}};
 
     @Override
+    protected boolean needsJar() {
+        return true;
+    }
+
+    @Override
     protected void define() {
         step("skipgram, tree", m -> new SkipGramRound(5, m.vectors, m.nodes, m.sigmoids, NODES, CODES, RATE, 1, m.none))
                 .covers("skipgram");

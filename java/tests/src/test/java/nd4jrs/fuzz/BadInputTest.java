@@ -8,11 +8,13 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
+import nd4jrs.support.InChildJvms;
 import nd4jrs.support.Jvm;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Whatever an op is given, it gives a result or an exception, and does no harm. docs/testing.md has the settings. */
+@InChildJvms
 final class BadInputTest {
     private static final String OPS = System.getenv().getOrDefault("FUZZ_OPS", "");
     private static final int FIRST_ROUND = Integer.parseInt(System.getenv().getOrDefault("FUZZ_FROM", "0"));

@@ -2,6 +2,7 @@ package nd4jrs.harness;
 
 import java.io.Serializable;
 import java.util.Arrays;
+import java.util.Map;
 import java.util.Random;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
@@ -13,8 +14,11 @@ import org.nd4j.linalg.api.buffer.DataType;
 final class Answer implements Serializable {
     private static final long serialVersionUID = 1;
     private static final int RECORDED_ELEMENTS = 2048;
-    /** Below this size, errors are judged as absolute ones. */
-    private static final double SMALLEST_SCALE = 0.1;
+    /** Fewer elements than this may be hand-picked extremes, which have no typical size. */
+    private static final int MIN_ELEMENTS_FOR_A_MEDIAN = 8;
+    /** Below these, a type's numbers are evenly spaced, so their errors cannot shrink any further. */
+    private static final Map<DataType, Double> MIN_NORMAL = Map.of(DataType.DOUBLE, Double.MIN_NORMAL,
+            DataType.FLOAT, 0x1p-126, DataType.BFLOAT16, 0x1p-126, DataType.FLOAT16, 0x1p-14);
 
     private final DataType type;
     private final long[] shape;
@@ -22,18 +26,21 @@ final class Answer implements Serializable {
     private final long[] sample;
     /** Covers the elements that the sample leaves out, or is null. */
     private final Double sumOfMagnitudes;
+    /** How far off the answer's own elements may be. */
+    private final double uncertainty;
 
     /** {@code sample} holds the elements at {@link #positions}. */
-    Answer(DataType type, long[] shape, int length, long[] sample, Double sumOfMagnitudes) {
+    Answer(DataType type, long[] shape, int length, long[] sample, Double sumOfMagnitudes, double uncertainty) {
         this.type = type;
         this.shape = shape;
         this.length = length;
         this.sample = sample;
         this.sumOfMagnitudes = sumOfMagnitudes;
+        this.uncertainty = uncertainty;
     }
 
     static Answer whole(Values values) {
-        return new Answer(values.type, values.shape, values.elements.length, values.elements, null);
+        return new Answer(values.type, values.shape, values.elements.length, values.elements, null, 0);
     }
 
     static Answer sampled(Values values) {
@@ -42,7 +49,7 @@ final class Answer implements Serializable {
             return whole(values);
         }
         long[] sample = IntStream.of(positions(length, RECORDED_ELEMENTS)).mapToLong(i -> values.elements[i]).toArray();
-        return new Answer(values.type, values.shape, length, sample, sumOfMagnitudes(values));
+        return new Answer(values.type, values.shape, length, sample, sumOfMagnitudes(values), 0);
     }
 
     /** Chooses elements: all if they are few enough, else both ends, where tiles are partial, and a scattering. */
@@ -62,16 +69,17 @@ final class Answer implements Serializable {
         if (type != DataType.FLOAT) {
             return this;
         }
-        return new Answer(half, shape, length, sample, sumOfMagnitudes);
+        return new Answer(half, shape, length, sample, sumOfMagnitudes, uncertainty);
     }
 
-    void check(String name, Values actual, ToDoubleFunction<DataType> tolerances) {
+    /** {@code termSize} is that of {@link Case#cancels}, or 0. */
+    void check(String name, Values actual, ToDoubleFunction<DataType> tolerances, double termSize) {
         if (actual.type != type || !Arrays.equals(actual.shape, shape) || actual.elements.length != length) {
             throw new AssertionError(name + " is " + describe(actual.type, actual.shape, actual.elements.length)
                     + ", expected " + describe(type, shape, length));
         }
         double tolerance = type.isFPType() ? tolerances.applyAsDouble(type) : 0;
-        double scale = typicalMagnitude();
+        double scale = Math.max(Math.max(typicalMagnitude(), termSize), MIN_NORMAL.getOrDefault(type, 0.0));
         int[] positions = positions(length, sample.length);
         int[] wrong = IntStream.range(0, sample.length)
                 .filter(i -> !matches(sample[i], actual.elements[positions[i]], tolerance, scale))
@@ -99,19 +107,21 @@ final class Answer implements Serializable {
                 || close(value, Elements.toDouble(type, actual), tolerance, scale);
     }
 
-    private static boolean close(double expected, double actual, double tolerance, double scale) {
+    private boolean close(double expected, double actual, double tolerance, double scale) {
         if (!Double.isFinite(expected)) {
             return Double.compare(expected, actual) == 0;
         }
-        return Math.abs(actual - expected) <= tolerance * Math.max(Math.abs(expected), scale);
+        return Math.abs(actual - expected) <= tolerance * Math.max(Math.abs(expected), scale) + uncertainty;
     }
 
-    /** A sum that cancels is as far off as its neighbours, however small it comes out. */
+    /**
+     * The median size of the elements that are not zero. A sum that cancels is as far off as its neighbours, however
+     * small it comes out. Zeros are left out, since a masked or rectified output may be mostly those.
+     */
     private double typicalMagnitude() {
         double[] sorted = LongStream.of(sample).mapToDouble(e -> Math.abs(Elements.toDouble(type, e)))
-                .filter(Double::isFinite).sorted().toArray();
-        // A few hand-picked extremes have no typical size.
-        return sorted.length < 8 ? SMALLEST_SCALE : Math.max(SMALLEST_SCALE, sorted[sorted.length / 2]);
+                .filter(size -> size > 0 && Double.isFinite(size)).sorted().toArray();
+        return sorted.length < MIN_ELEMENTS_FOR_A_MEDIAN ? 0 : sorted[sorted.length / 2];
     }
 
     private static double sumOfMagnitudes(Values values) {

@@ -27,6 +27,9 @@ public abstract class Case<T extends Case<T>> {
     List<Input> expected;
     String failure;
     FiniteDifferences gradient;
+    boolean needsJar;
+    String vendorLibrary;
+    double termSize;
     /** Where the case is written, as "File.java:12". */
     String source;
     private final Map<DataType, Double> tolerances = new EnumMap<>(TOLERANCES);
@@ -84,6 +87,27 @@ public abstract class Case<T extends Case<T>> {
     /** Allows exactly this relative error in outputs of one dtype. */
     public T tolerance(DataType type, double relative) {
         tolerances.put(type, relative);
+        return self();
+    }
+
+    /**
+     * The outputs are sums or differences of terms of about this size, which may cancel. Rounding errors are then
+     * relative to the terms, however small a result comes out. Say in a comment what the terms are.
+     */
+    public T cancels(double sizeOfTerms) {
+        termSize = sizeOfTerms;
+        return self();
+    }
+
+    /** Skips the case when the library runs alone. docs/compatibility.md must list what the stock classes get wrong. */
+    public T needsJar() {
+        needsJar = true;
+        return self();
+    }
+
+    /** When {@code ND4J_RS_FORCE} names this library, the plain run must call it, in each dtype. */
+    public T reaches(String library) {
+        vendorLibrary = library;
         return self();
     }
 

@@ -34,6 +34,11 @@ public abstract class Cases {
 
     protected abstract void define();
 
+    /** Whether {@link Case#needsJar} holds for every case of the family. */
+    protected boolean needsJar() {
+        return false;
+    }
+
     /** Adds a case of a custom op. */
     protected final CustomCase op(String name) {
         return add(new CustomCase(name));
@@ -72,6 +77,7 @@ public abstract class Cases {
                 .filter(frame -> "define".equals(frame.getMethodName()))
                 .map(frame -> frame.getFileName() + ":" + frame.getLineNumber())
                 .findFirst().orElse(name()));
+        added.needsJar = needsJar();
         cases.add(added);
         return added;
     }

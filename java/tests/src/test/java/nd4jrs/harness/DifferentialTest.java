@@ -11,6 +11,9 @@ import org.junit.jupiter.api.TestFactory;
 
 /** Turns every selected case into a test. */
 public final class DifferentialTest {
+    /** Selects every case, and no other test. */
+    public static final String ALL_CASES = "^\\w+Cases\\.java:";
+
     @TestFactory
     Stream<DynamicTest> cases() throws IOException {
         List<Cases> families = Catalogue.families().stream()

@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.UnaryOperator;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -52,19 +53,25 @@ final class FiniteDifferences {
             moved.set(which, x.with(at, x.get(at) - STEP));
             return Elements.fromDouble(DataType.DOUBLE, (above - objective(moved, gradients)) / (2 * STEP));
         }).toArray();
-        return new Answer(type, x.shape, x.elements.length, slopes, null);
+        // Each term of the objective is rounded, and a slope is a difference of two objectives over a tiny step.
+        double uncertainty = Math.ulp(terms(inputs, gradients).map(Math::abs).sum()) / STEP;
+        return new Answer(type, x.shape, x.elements.length, slopes, null, uncertainty);
+    }
+
+    private double objective(List<Values> inputs, List<Values> gradients) {
+        return terms(inputs, gradients).sum();
     }
 
     /** The forward outputs, weighted by their gradients. */
-    private double objective(List<Values> inputs, List<Values> gradients) {
+    private DoubleStream terms(List<Values> inputs, List<Values> gradients) {
         List<Values> results = Trial.plain(new CallCase("forward", forward), inputs, List.of());
-        double sum = 0;
+        DoubleStream.Builder terms = DoubleStream.builder();
         for (int k = 0; k < Math.max(1, gradients.size()); k++) {
             Values result = results.get(k);
             for (int i = 0; i < result.elements.length; i++) {
-                sum += result.get(i) * (gradients.isEmpty() ? 1 : gradients.get(k).get(i));
+                terms.add(result.get(i) * (gradients.isEmpty() ? 1 : gradients.get(k).get(i)));
             }
         }
-        return sum;
+        return terms.build();
     }
 }

@@ -30,6 +30,19 @@ final class JudgeTest {
     }
 
     @Test
+    void judgesASmallOutputByItsOwnSize() {
+        assertNotices("differs", identity().in(values(1e-9)).expect(values(1.001e-9)));
+        assertNotices("differs", identity().in(filled(1e-9, 20)).expect(filled(1.001e-9, 20)));
+        assertNotices("differs", identity().in(values(1e-20)).expect(values(0)));
+    }
+
+    @Test
+    void judgesACancellationByItsTerms() {
+        assertDoesNotThrow(() -> check(identity().in(values(1e-6)).expect(values(0)).types(FLOAT).cancels(1)));
+        assertNotices("differs", identity().in(values(1e-4)).expect(values(0)).types(FLOAT).cancels(1));
+    }
+
+    @Test
     void noticesAWrongShapeOrDtype() {
         assertNotices("expected FLOAT[2, 1]", identity().in(values(1, 2)).expect(values(1, 2).shape(2, 1)));
         assertNotices("expected DOUBLE[1]", identity().in(values(1)).expect(values(1).as(DOUBLE)));
@@ -53,7 +66,7 @@ final class JudgeTest {
     void noticesAnUnwrittenElementOutsideTheSample() {
         Values right = filled(1, 100_000).make(FLOAT, 0);
         Values wrong = right.with(50_000, Double.NaN);
-        assertThrows(AssertionError.class, () -> Answer.sampled(right).check("output", wrong, type -> 1e-5));
+        assertThrows(AssertionError.class, () -> Answer.sampled(right).check("output", wrong, type -> 1e-5, 0));
     }
 
     @Test

@@ -1,7 +1,10 @@
 package nd4jrs.harness;
 
 import java.io.IOException;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -23,7 +26,18 @@ public final class Oracle {
     }
 
     static void update(Collection<Cases> families) throws IOException {
-        Files.createDirectories(TestSetup.records());
+        if (stale(families).isEmpty()) {
+            return;
+        }
+        // Several JVMs run the cases at once. One records, and the others wait for it.
+        Path lock = Files.createDirectories(TestSetup.records()).resolve(".lock");
+        try (FileChannel channel = FileChannel.open(lock, StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
+            channel.lock();
+            record(families);
+        }
+    }
+
+    private static void record(Collection<Cases> families) throws IOException {
         List<String> crashing = new ArrayList<>();
         for (List<Cases> stale = stale(families); !stale.isEmpty(); stale = stale(families)) {
             System.err.println("Recording the CPU backend's answers to "

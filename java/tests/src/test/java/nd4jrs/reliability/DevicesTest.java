@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.stream.IntStream;
+import nd4jrs.support.InChildJvms;
 import nd4jrs.support.Jvm;
 import nd4jrs.support.TestSetup;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
@@ -28,11 +29,12 @@ import org.nd4j.linalg.factory.Nd4j;
 
 /** Several GPUs, of different generations. */
 @Tag(TestSetup.EMULATOR)
+@InChildJvms
 final class DevicesTest {
     @ParameterizedTest
     @ValueSource(strings = {"0", "1"})
     void arraysWorkOnEveryDevice(String peerAccess) throws IOException {
-        Jvm.onEmulator().env("ND4J_RS_EMULATOR_CAPABILITY", "5.0,5.2").env("ND4J_RS_EMULATOR_PEER_ACCESS", peerAccess)
+        Jvm.onEmulator().env("ND4J_RS_EMULATOR_CAPABILITY", "5.2,8.0").env("ND4J_RS_EMULATOR_PEER_ACCESS", peerAccess)
                 .run(Crossing.class).assertSuccess();
     }
 

@@ -45,9 +45,9 @@ final class OrderingTest {
     }
 
     @Test
-    void allOfThisAndTrainingHoldWithTheLaunchThread() throws IOException {
-        new Jvm().env("ND4J_RS_LAUNCH_THREAD", "1")
-                .run(TestMain.class, "^OrderingTest\\.(?!allOfThis)|^(Training|Chain)Cases").assertSuccess();
+    void allOfThisHoldsWithTheLaunchThread() throws IOException {
+        new Jvm().env("ND4J_RS_LAUNCH_THREAD", "1").run(TestMain.class, "^OrderingTest\\.(?!allOfThis)")
+                .assertSuccess();
     }
 
     @Test

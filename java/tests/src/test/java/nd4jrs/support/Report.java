@@ -1,5 +1,7 @@
 package nd4jrs.support;
 
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import nd4jrs.harness.DifferentialTest;
 import org.junit.platform.engine.TestExecutionResult;
@@ -12,15 +14,12 @@ final class Report implements TestExecutionListener {
     private int passed;
     private int failed;
     private int skipped;
-    private volatile String running;
+    private final Set<String> running = ConcurrentHashMap.newKeySet();
 
     Report() {
-        // Tells which test was under way when the run is interrupted, as after a hang.
-        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
-            if (running != null) {
-                System.out.println("STOPPED during " + running);
-            }
-        }));
+        // Tells which tests were under way when the run is interrupted, as after a hang.
+        Runtime.getRuntime().addShutdownHook(
+                new Thread(() -> running.forEach(name -> System.out.println("STOPPED during " + name))));
     }
 
     static String name(MethodSource method) {
@@ -30,20 +29,20 @@ final class Report implements TestExecutionListener {
     @Override
     public void executionStarted(TestIdentifier test) {
         if (test.isTest()) {
-            running = name(test);
+            running.add(name(test));
             // A crash in native code runs no hook, but the JVM's crash report gives the name of the thread.
-            Thread.currentThread().setName(running);
+            Thread.currentThread().setName(name(test));
         }
     }
 
     @Override
-    public void executionSkipped(TestIdentifier test, String reason) {
+    public synchronized void executionSkipped(TestIdentifier test, String reason) {
         skipped++;
     }
 
     @Override
-    public void executionFinished(TestIdentifier test, TestExecutionResult result) {
-        running = null;
+    public synchronized void executionFinished(TestIdentifier test, TestExecutionResult result) {
+        running.remove(name(test));
         if (result.getStatus() == TestExecutionResult.Status.FAILED) {
             failed++;
             System.out.println("FAILED " + name(test));
@@ -56,7 +55,7 @@ final class Report implements TestExecutionListener {
     }
 
     /** Prints the count. A run that tested nothing has not succeeded. */
-    boolean finish() {
+    synchronized boolean finish() {
         System.out.println(passed + failed + skipped == 0
                 ? "no test or case matches"
                 : passed + " passed, " + failed + " failed, " + skipped + " skipped");
