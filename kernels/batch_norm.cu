@@ -25,7 +25,8 @@ struct Share {
     Place<4> channel;
 
     DEVICE explicit Share(const BatchNormArgs& args) {
-        const uint32_t step = args.lane_step, row = threadIdx.x / step;
+        const uint32_t step = args.lane_step;
+        const uint32_t row = threadIdx.x / step;
         lane = row % args.lanes;
         slot = blockIdx.x * (THREADS / args.lanes) + row / args.lanes * step + threadIdx.x % step;
         exists = slot < args.channels.count;
@@ -72,7 +73,9 @@ template <class T> struct Moments {
 
     static DEVICE Moments merge(Moments a, Moments b) {
         if (a.count == T(0) || b.count == T(0)) return a.count == T(0) ? b : a;
-        const T count = a.count + b.count, gap = b.mean - a.mean, weight = b.count / count;
+        const T count = a.count + b.count;
+        const T gap = b.mean - a.mean;
+        const T weight = b.count / count;
         return {count, a.mean + gap * weight, a.spread + b.spread + gap * gap * a.count * weight};
     }
 
@@ -134,7 +137,8 @@ template <class Summary> DEVICE void finish(const BatchNormArgs& args) {
 // Both directions are linear in the centred input and the gradient.
 template <class T, bool IS_BACKWARD> DEVICE void apply(const BatchNormArgs& args) {
     Share share(args);
-    const T mean = read<T>(args.mean, share.number()), inverse = inverse_deviation<T>(args, share.number());
+    const T mean = read<T>(args.mean, share.number());
+    const T inverse = inverse_deviation<T>(args, share.number());
     const T scale = read<T>(args.gain, share.number()) * inverse;
     T slope = scale, level;
     if constexpr (IS_BACKWARD) {

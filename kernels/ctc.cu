@@ -18,12 +18,12 @@ template <class T> struct Example {
 
     DEVICE Example(const CtcArgs& arguments, int64_t example) : args(arguments), number(example) {
         frames = clamp<int64_t>(load<int64_t>(args.frame_counts, number), 0, args.frames);
-        states = 2 * clamp<int64_t>(load<int64_t>(args.label_counts, number), 0, args.most_labels) + 1;
+        states = 2 * clamp<int64_t>(load<int64_t>(args.label_counts, number), 0, args.max_labels) + 1;
     }
 
     DEVICE int64_t class_of(int64_t state) const {
         if (state % 2 == 0) return args.blank;
-        const int64_t label = load<int64_t>(args.labels, number * args.most_labels + state / 2);
+        const int64_t label = load<int64_t>(args.labels, number * args.max_labels + state / 2);
         return check_index(label, args.classes, args.assert_slot) ? label : args.blank;
     }
 
@@ -34,7 +34,7 @@ template <class T> struct Example {
     // For each state, the probability of the paths from the first frame to it, or from it to the last frame.
     DEVICE T* paths(bool is_backward, int64_t frame) const {
         const int64_t row = (is_backward * args.batch + number) * args.frames + frame;
-        return pointer<T>(args.paths, row * (2 * args.most_labels + 1));
+        return pointer<T>(args.paths, row * (2 * args.max_labels + 1));
     }
 };
 
@@ -50,7 +50,8 @@ template <class T> DEVICE void sum_paths(const CtcArgs& args) {
         const int64_t frame = mirrored(step, example.frames);
         T* const current = example.paths(is_backward, frame);
         for (int64_t position = threadIdx.x; position < example.states; position += THREADS) {
-            const int64_t state = mirrored(position, example.states), which = example.class_of(state);
+            const int64_t state = mirrored(position, example.states);
+            const int64_t which = example.class_of(state);
             T arriving = position < 2 ? T(0) : lowest<T>();
             if (step > 0) {
                 arriving = earlier[state];
@@ -77,11 +78,13 @@ template <class T> DEVICE void sum_paths(const CtcArgs& args) {
 
 // A thread for each element: the class's probability, less its share of the paths through the frame.
 template <class T> DEVICE void gradient(const CtcArgs& args) {
-    const int64_t element = int64_t(blockIdx.x) * THREADS + threadIdx.x, row = element / args.classes;
+    const int64_t element = int64_t(blockIdx.x) * THREADS + threadIdx.x;
+    const int64_t row = element / args.classes;
     if (row >= args.batch * args.frames) return;
     const Example<T> example(args, row / args.frames);
     const int64_t frame = row % args.frames, which = element % args.classes;
-    const T loss = *pointer<T>(args.losses, example.number), own = example.log_probability(frame, which);
+    const T loss = *pointer<T>(args.losses, example.number);
+    const T own = example.log_probability(frame, which);
 
     T result = 0;
     if (frame < example.frames && loss != highest<T>() && own != lowest<T>()) {

@@ -5,7 +5,8 @@
 #include "abi/gaussian.h"
 
 KERNEL(gaussian, GaussianArgs, THREADS) {
-    const uint64_t first = (uint64_t(blockIdx.x) * THREADS + threadIdx.x) * VEC_SIZE, half = (args.length + 1) / 2;
+    const uint64_t first = (uint64_t(blockIdx.x) * THREADS + threadIdx.x) * VEC_SIZE;
+    const uint64_t half = (args.length + 1) / 2;
     if (first >= half) return;
     const Generator random = {args.root, args.node};
     Vec<float> cosines, sines;

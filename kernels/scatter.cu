@@ -47,7 +47,8 @@ template <class T> static DEVICE void summarise(const ScatterArgs& args) {
     if (thread_number() >= args.offsets.count) return;
     const auto place = locate(args.offsets, thread_number(), VEC_SIZE);
     const uint32_t level = args.levels + 1;
-    const uint64_t first = place.at[3] * block_length(level), step = block_length(args.levels);
+    const uint64_t first = place.at[3] * block_length(level);
+    const uint64_t step = block_length(args.levels);
     if (!reaches(args, first, level, key_of(args, first))) return;
 
     const Scatter operation = args.operation == Scatter::Subtract ? Scatter::Add : args.operation;
@@ -69,7 +70,8 @@ template <class T> static DEVICE void scatter(const ScatterArgs& args) {
     const bool is_idle = assigns ? reaches(args, entry + 1, 0, key) : entry > 0 && key_of(args, entry - 1) == key;
     if (is_idle || key >= args.target_rows) return;
 
-    const int64_t offset = place.at[0] + key * args.target_stride, stride = args.offsets.strides[0][0];
+    const int64_t offset = place.at[0] + key * args.target_stride;
+    const int64_t stride = args.offsets.strides[0][0];
     Vec<T> values = assigns ? Vec<T>{} : load_vec<T>(args.target, offset, stride, place.valid);
     do {
         uint32_t level = 0;

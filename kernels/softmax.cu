@@ -11,7 +11,8 @@ template <class T> static DEVICE void softmax_rows(const SoftmaxArgs& args) {
     const bool is_live = row < args.rows.count;
     const auto place = locate(args.rows, is_live ? row : 0);
     const int64_t length = is_live ? args.length : 0;
-    const int64_t first = threadIdx.x % args.lanes * VEC_SIZE, step = args.lanes * VEC_SIZE;
+    const int64_t first = threadIdx.x % args.lanes * VEC_SIZE;
+    const int64_t step = args.lanes * VEC_SIZE;
 
     const auto valid = [&](int64_t at) { return uint32_t(minimum<int64_t>(length - at, VEC_SIZE)); };
     const auto read = [&](int64_t at) {

@@ -131,7 +131,8 @@ template <class T> static DEVICE void max_pool_backward(const WindowArgs& args) 
     UNROLL
     for (uint32_t axis = 0; axis < SPATIAL_AXES; ++axis) {
         const WindowAxis& window = args.axes[axis];
-        const int32_t pixel = int32_t(place.at[3 + axis]), padded = pixel + window.padding;
+        const int32_t pixel = int32_t(place.at[3 + axis]);
+        const int32_t padded = pixel + window.padding;
         const int32_t lowest = padded - (window.kernel_size - 1) * window.dilation;
         const int32_t highest = padded + (axis == SPATIAL_AXES - 1 ? int32_t(place.valid) - 1 : 0);
         const auto strides = [&](uint32_t pixels) { return window.stride == 1 ? pixels : pixels / window.stride; };

@@ -48,7 +48,8 @@ static DEVICE int32_t checked_row(const WordArgs& args, int64_t index, const Tab
 
 // Sample 0 is the word itself. The others come from word2vec's linear congruential generator.
 static DEVICE int32_t sample(const WordArgs& args, int64_t example, uint32_t number) {
-    const int64_t word = entry<int64_t>(args.words, example), words = args.sample_weights.rows;
+    const int64_t word = entry<int64_t>(args.words, example);
+    const int64_t words = args.sample_weights.rows;
     if (number == 0) return checked_row(args, word, args.sample_weights);
     uint64_t state = entry<int64_t>(args.seeds, example);
     for (uint32_t i = 0; i < number; ++i) state = state * 25214903917ull + 11;
@@ -80,7 +81,9 @@ template <class T> static DEVICE T error_of(const WordArgs& args, T score, T lab
 }
 
 template <class T, class Weights> static DEVICE void learn(const WordArgs& args, int64_t example, Example<T>& shared) {
-    const uint32_t width = args.context.columns, depth = args.nodes.columns, rows = depth + args.samples;
+    const uint32_t width = args.context.columns;
+    const uint32_t depth = args.nodes.columns;
+    const uint32_t rows = depth + args.samples;
     const int64_t size = args.vectors.columns;
     const bool is_inferring = args.inferred.columns != 0;
     const auto table_of = [&](uint32_t i) -> const Table& {

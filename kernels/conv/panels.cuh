@@ -44,7 +44,8 @@ struct DepthTable {
 
     // The chunk that begins `first` after the split's `start`.
     DEVICE void fill(const ProductIndex& depth, uint32_t start, uint32_t first) {
-        const uint32_t number = start + first + threadIdx.x, slot = (first + threadIdx.x) % SIZE;
+        const uint32_t number = start + first + threadIdx.x;
+        const uint32_t slot = (first + threadIdx.x) % SIZE;
         const Located found = number < depth.count ? locate_index(depth, number) : Located{{0, 0}, PAST_THE_END};
         offsets[0][slot] = found.offsets[0];
         offsets[1][slot] = found.offsets[1];

@@ -19,7 +19,8 @@ template <uint32_t ROWS, uint32_t COLUMNS = ROWS> struct Placement {
     DEVICE Placement(const GemmArgs& args, uint32_t band) {
         const uint32_t tile_rows = uint32_t((args.m + ROWS - 1) / ROWS);
         const uint32_t band_tiles = band * uint32_t((args.n + COLUMNS - 1) / COLUMNS);
-        const uint32_t band_top = blockIdx.x / band_tiles * band, band_height = minimum(tile_rows - band_top, band);
+        const uint32_t band_top = blockIdx.x / band_tiles * band;
+        const uint32_t band_height = minimum(tile_rows - band_top, band);
         top = int64_t(band_top + blockIdx.x % band_tiles % band_height) * ROWS;
         left = int64_t(blockIdx.x % band_tiles / band_height) * COLUMNS;
         start = blockIdx.y * args.split_depth;

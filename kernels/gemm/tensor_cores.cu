@@ -85,7 +85,8 @@ template <Format FORMAT, class Element, uint32_t COLUMNS, uint32_t STAGES> DEVIC
     const Placement<ROWS, COLUMNS> tile(args, 16);
 
     // B's columns are shuffled within each 16, so that a thread ends up with four neighbours rather than two pairs.
-    const uint32_t row = threadIdx.x / CHUNKS, column = row / 16 * 16 + row % 8 / 2 * 4 + row / 8 % 2 * 2 + row % 2;
+    const uint32_t row = threadIdx.x / CHUNKS;
+    const uint32_t column = row / 16 * 16 + row % 8 / 2 * 4 + row / 8 % 2 * 2 + row % 2;
     const auto corner_a = reinterpret_cast<const uint8_t*>(element<Element>(args.a, tile.top, tile.start));
     const auto corner_b = reinterpret_cast<const uint8_t*>(element<Element>(args.b, tile.start, tile.left));
     const TileLoader<ROWS, COLUMNS> a(corner_a, args.a.row_stride * int64_t(sizeof(Element)), args.m - tile.top, row);

@@ -9,7 +9,8 @@ template <class T> struct Pixel {
 
 template <class T> static DEVICE Pixel<T> to_hsv(const Pixel<T>& rgb) {
     const T red = rgb.channel[0], green = rgb.channel[1], blue = rgb.channel[2];
-    const T value = maximum(red, maximum(green, blue)), chroma = value - minimum(red, minimum(green, blue));
+    const T value = maximum(red, maximum(green, blue));
+    const T chroma = value - minimum(red, minimum(green, blue));
     const T sixths = chroma == T(0)   ? T(0)
                      : value == red   ? (green - blue) / chroma + (green < blue ? T(6) : T(0))
                      : value == green ? (blue - red) / chroma + T(2)
@@ -19,7 +20,8 @@ template <class T> static DEVICE Pixel<T> to_hsv(const Pixel<T>& rgb) {
 
 // Each primary is full within a sixth of a turn of its own hue, and fades over the next sixth.
 template <class T> static DEVICE Pixel<T> to_rgb(const Pixel<T>& hsv) {
-    const T sixths = T(6) * (hsv.channel[0] - floor(hsv.channel[0])), value = hsv.channel[2];
+    const T sixths = T(6) * (hsv.channel[0] - floor(hsv.channel[0]));
+    const T value = hsv.channel[2];
     Pixel<T> rgb;
     UNROLL
     for (int i = 0; i < 3; ++i) {

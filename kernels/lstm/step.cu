@@ -28,7 +28,8 @@ template <template <class> class Cell, class T> DEVICE void fused_step(const typ
 }
 
 template <template <class> class Cell, class T> DEVICE void cells_alone(const typename Cell<T>::Args& args) {
-    const uint32_t number = thread_number(), example = number / args.step.units;
+    const uint32_t number = thread_number();
+    const uint32_t example = number / args.step.units;
     if (example >= args.step.batch) return;
     Cell<T> cell;
     cell.load(args, example, number % args.step.units);

@@ -16,7 +16,9 @@ template <class Word> using Rank = decltype(Word() + 0u);
 // Both zeros get one rank, and every NaN the one above infinity.
 template <class Word> DEVICE Rank<Word> rank_of(Word key, const Ranking& ranking) {
     using R = Rank<Word>;
-    const R sign = R(ranking.sign), infinity = R(ranking.infinity), size = key & (sign - 1);
+    const R sign = R(ranking.sign);
+    const R infinity = R(ranking.infinity);
+    const R size = key & (sign - 1);
     const R real = size > infinity ? sign + (sign - 1) : key & sign ? sign - size : sign + size;
     return (infinity != 0 ? real : key ^ sign) ^ R(ranking.inversion);
 }

@@ -29,7 +29,8 @@ static DEVICE uint32_t tally(uint32_t digit, uint32_t* counts) {
         const uint32_t set = ballot(digit & bit);
         peers &= digit & bit ? set : ~set;
     }
-    const uint32_t earlier = counts[digit], lower_peers = count_ones(peers & ((1u << threadIdx.x % WARP_SIZE) - 1));
+    const uint32_t earlier = counts[digit];
+    const uint32_t lower_peers = count_ones(peers & ((1u << threadIdx.x % WARP_SIZE) - 1));
     sync_warp();
     if (lower_peers == 0) counts[digit] = earlier + count_ones(peers);
     sync_warp();
@@ -43,7 +44,8 @@ template <class Word> static DEVICE void radix_move(const SortArgs& args) {
     SHARED uint32_t distances[DIGITS];
     SHARED Rank<Word> staged[SORT_TILE];
     const Tile<Word> tile(args);
-    const uint32_t warp = threadIdx.x / WARP_SIZE, warp_first = warp * WARP_SIZE * KEYS_PER_THREAD;
+    const uint32_t warp = threadIdx.x / WARP_SIZE;
+    const uint32_t warp_first = warp * WARP_SIZE * KEYS_PER_THREAD;
     const auto origin = [&](uint32_t i) { return warp_first + i * WARP_SIZE + threadIdx.x % WARP_SIZE; };
     const auto digit = [&](Word key) { return digit_of(rank_of(key, args.ranking), args.shift); };
 

@@ -28,7 +28,8 @@ template <class Word> static DEVICE void select_first(const SortArgs& args) {
             if (i < held && (ranks[i] & known_bits) == limit) atomic_add(&counts[digit_of(ranks[i], shift)], 1u);
         }
         sync_block();
-        const uint32_t count = counts[threadIdx.x], below = sum_before(count);
+        const uint32_t count = counts[threadIdx.x];
+        const uint32_t below = sum_before(count);
         if (below < quota && quota <= below + count) found[0] = threadIdx.x, found[1] = quota - below;
         sync_block();
         limit |= R(found[0]) << shift;

@@ -4,9 +4,11 @@
 template <class Word> static DEVICE void sort_short(const SortArgs& args) {
     SHARED Rank<Word> ranks[SHORT_SORT_TILE];
     SHARED uint16_t origins[SHORT_SORT_TILE];
-    const uint32_t length = uint32_t(args.source.length), padded = 1u << args.shift;
-    const uint64_t most_rows = SHORT_SORT_TILE >> args.shift, first_row = blockIdx.x * most_rows;
-    const uint32_t slots = uint32_t(minimum(args.rows - first_row, most_rows)) << args.shift;
+    const uint32_t length = uint32_t(args.source.length);
+    const uint32_t padded = 1u << args.shift;
+    const uint64_t max_rows = SHORT_SORT_TILE >> args.shift;
+    const uint64_t first_row = blockIdx.x * max_rows;
+    const uint32_t slots = uint32_t(minimum(args.rows - first_row, max_rows)) << args.shift;
     const auto row_start = [&](uint32_t slot) { return (first_row + (slot >> args.shift)) * length; };
 
     for (uint32_t slot = threadIdx.x; slot < slots; slot += THREADS) {
@@ -21,7 +23,8 @@ template <class Word> static DEVICE void sort_short(const SortArgs& args) {
     for (uint32_t run = 1; run < padded; run *= 2) {
         for (uint32_t gap = run; gap > 0; gap /= 2) {
             for (uint32_t pair = threadIdx.x; pair < slots / 2; pair += THREADS) {
-                const uint32_t low = 2 * pair - (pair & (gap - 1)), high = low ^ (gap == run ? 2 * run - 1 : gap);
+                const uint32_t low = 2 * pair - (pair & (gap - 1));
+                const uint32_t high = low ^ (gap == run ? 2 * run - 1 : gap);
                 const Rank<Word> one = ranks[low], other = ranks[high];
                 const uint16_t one_origin = origins[low], other_origin = origins[high];
                 if (one > other || (one == other && one_origin > other_origin)) {

@@ -6,11 +6,11 @@ use super::common::*;
 pub struct CtcArgs {
     /// `[batch, frames, classes]`
     pub log_probabilities: Array,
-    /// `[batch, most_labels]`
+    /// `[batch, max_labels]`
     pub labels: Array,
     pub label_counts: Array,
     pub frame_counts: Array,
-    /// `[directions, batch, frames, 2 most_labels + 1]`, in the kernel's own type.
+    /// `[directions, batch, frames, 2 max_labels + 1]`, in the kernel's own type.
     pub paths: u64,
     /// `[batch]`, in the kernel's own type.
     pub losses: u64,
@@ -19,7 +19,7 @@ pub struct CtcArgs {
     pub batch: i64,
     pub frames: i64,
     pub classes: i64,
-    pub most_labels: i64,
+    pub max_labels: i64,
     pub blank: i64,
     pub assert_slot: AssertSlot,
 }

@@ -114,7 +114,7 @@ impl BatchNorm<'_> {
         Ok(PerChannel { array: access(vector)?, stride: vector.strides[0] as i64 })
     }
 
-    /// All but the vectors and the output's address.
+    /// The kernel's arguments, apart from the per-channel vectors and the output's address.
     fn arguments(
         &self,
         queue: &Queue,
@@ -132,8 +132,8 @@ impl BatchNorm<'_> {
         // Neighbouring threads take neighbouring channels or vectors, whichever are closer in memory.
         let distance = |stride: i64| stride.unsigned_abs().wrapping_sub(1);
         let side_by_side = distance(channels.axes[0].strides[0]) < distance(elements.axes[0].strides[0]);
-        let most_lanes = THREADS / if side_by_side { self.channels().next_power_of_two().min(WARP) } else { 1 };
-        let lanes = elements.threads(VEC_SIZE).div_ceil(VECS_PER_THREAD).next_power_of_two().min(most_lanes);
+        let max_lanes = THREADS / if side_by_side { self.channels().next_power_of_two().min(WARP) } else { 1 };
+        let lanes = elements.threads(VEC_SIZE).div_ceil(VECS_PER_THREAD).next_power_of_two().min(max_lanes);
         Ok(BatchNormArgs {
             channels: channels.offset_calculator(1)?,
             elements: elements.offset_calculator(VEC_SIZE)?,

@@ -36,9 +36,9 @@ impl Ctc<'_> {
 
     fn run(&self, output: &Tensor, wants_gradient: bool) -> Result<()> {
         let Self { log_probabilities, labels, label_counts, frame_counts, blank } = *self;
-        let ([batch, frames, classes], [_, most_labels]) =
+        let ([batch, frames, classes], [_, max_labels]) =
             (log_probabilities.dims("the logits")?, labels.dims("the labels")?);
-        labels.expect_shape("the labels", &[batch, most_labels])?;
+        labels.expect_shape("the labels", &[batch, max_labels])?;
         label_counts.expect_shape("the label lengths", &[batch])?;
         frame_counts.expect_shape("the logit lengths", &[batch])?;
         ensure!(log_probabilities.dtype.is_float(), "the logits must be floating-point, but are {log_probabilities}");
@@ -46,7 +46,7 @@ impl Ctc<'_> {
         ensure!(blank < classes, "the blank index {blank} is not one of the {classes} classes");
 
         let (dtype, directions) = (real_type(log_probabilities.dtype), 1 + usize::from(wants_gradient));
-        let paths = Tensor::empty(dtype, &[directions, batch, frames, 2 * most_labels + 1])?;
+        let paths = Tensor::empty(dtype, &[directions, batch, frames, 2 * max_labels + 1])?;
         let losses = Tensor::empty(dtype, &[batch])?;
         let gradient = Tensor::empty(output.dtype, &[if wants_gradient { batch } else { 0 }, frames, classes])?;
         let inputs = [log_probabilities, labels, label_counts, frame_counts].map(Tensor::contiguous);
@@ -65,7 +65,7 @@ impl Ctc<'_> {
             batch: batch as i64,
             frames: frames as i64,
             classes: classes as i64,
-            most_labels: most_labels as i64,
+            max_labels: max_labels as i64,
             blank: blank as i64,
             assert_slot: AssertSlot::attached_to(&queue, output, describe)?,
         };

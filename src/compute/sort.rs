@@ -72,7 +72,7 @@ pub(super) fn small_keys(keys: &Tensor, highest: usize) -> Result<(Tensor, Tenso
 /// Contiguous keys on their way to being sorted along the last axis.
 struct Rows {
     keys: Tensor,
-    /// Absent until the keys first move, and for good unless they are `tracked`.
+    /// Made when the keys first move, and only if they are `tracked`.
     positions: Option<Tensor>,
     tracked: bool,
     ranking: Ranking,
@@ -103,7 +103,7 @@ impl Rows {
         self.length().div_ceil(SORT_TILE)
     }
 
-    /// Room for as many rows of this length.
+    /// Allocates the same number of rows, each of this length.
     fn blank(&self, length: usize) -> Result<Self> {
         let mut shape = self.keys.shape.clone();
         shape[self.keys.rank() - 1] = length;

@@ -12,7 +12,8 @@ use crate::{ensure, kernels};
 
 const LEARN: PerReal<Kernel<WordArgs>> = kernels!("words", "words", PerReal);
 
-/// Every example moves the root of the tree. Many more at once would all correct the same error, and overshoot.
+/// Every example updates the root of the Huffman tree. With many more blocks at once, all would correct the same error,
+/// and together overshoot.
 const MAX_BLOCKS: usize = 32;
 /// A batch of no more than this runs strictly in order.
 const MIN_EXAMPLES_PER_BLOCK: usize = 8;

@@ -23,7 +23,7 @@ use crate::error::Result;
 /// The floats in the unit in which a GPU reads memory.
 const SECTOR: usize = 8;
 /// From this many multiplications, it pays to rearrange weights that would be read with gaps.
-const REARRANGE_FROM: usize = 1 << 26;
+const MIN_WORK_TO_REARRANGE: usize = 1 << 26;
 
 pub(super) fn convolve(
     convolution: &Convolution,
@@ -47,14 +47,15 @@ fn prepare(convolution: &Convolution, pass: Pass) -> Result<Convolution> {
         prepared.windows = windows.iter().map(Window::padded).collect();
     }
     let crosses_image = is_channels_last(image) && weights.fastest_first()[0] >= 3;
-    if pass == Pass::Forward && crosses_image && convolution.multiplications() >= REARRANGE_FROM {
+    if pass == Pass::Forward && crosses_image && convolution.multiplications() >= MIN_WORK_TO_REARRANGE {
         let fastest_first: Axes = [2].into_iter().chain((3..weights.rank()).rev()).chain([1, 0]).collect();
         prepared.weights = weights.copy_as(Layout::packed(weights.dtype, &weights.shape, &fastest_first))?;
     }
     Ok(prepared)
 }
 
-/// A launch but for its addresses. Working it out takes the host longer than the launch, so it is kept.
+/// All the arguments of a launch except its addresses. Working them out takes longer than the launch, so they are
+/// cached.
 struct ImplicitGemmPlan {
     tiling: Tiling,
     groups: usize,
@@ -128,7 +129,7 @@ impl ImplicitGemmPlan {
 }
 
 struct Product {
-    /// Each is at the place of the array that lacks it.
+    /// Index `i` is the one that array `i` does not have: `indices[IMAGE]` is the output channel.
     indices: [Index; 3],
     /// The array with the rows, and the one with the columns.
     factors: [usize; 2],

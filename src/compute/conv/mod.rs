@@ -19,7 +19,7 @@ use crate::error::Result;
 use crate::{device, ensure, settings};
 
 /// Below this many multiplications, a call into one of NVIDIA's libraries takes longer than our whole kernel.
-const LARGE_FROM: usize = 1 << 27;
+const MIN_VENDOR_WORK: usize = 1 << 27;
 /// The kernels index with 32 bits.
 const MAX_ELEMENTS: usize = 1 << 30;
 
@@ -34,7 +34,7 @@ pub enum Pass {
     Wgrad,
 }
 
-/// In what our own kernels multiply.
+/// The precision in which our own kernels multiply.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Arithmetic {
     /// On tensor cores. It holds every HALF and BFLOAT16 exactly.
@@ -111,7 +111,7 @@ impl Convolution {
     }
 
     fn route(&self, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
-        let is_large = self.multiplications() >= LARGE_FROM;
+        let is_large = self.multiplications() >= MIN_VENDOR_WORK;
         let prefers_cudnn = is_large && self.gains_from_cudnn()? || settings::get()?.is_forced("cudnn");
         let route = if prefers_cudnn && vendor::convolve(self, pass)? {
             "cuDNN"

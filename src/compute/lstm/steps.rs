@@ -9,7 +9,7 @@ use crate::ensure;
 use crate::error::Result;
 
 /// From this many multiplications in a step, a GEMM's better use of the caches is worth a second launch.
-const GEMM_FROM: usize = 1 << 26;
+const MIN_GEMM_WORK: usize = 1 << 26;
 const VEC_ALIGNMENT: u64 = 16;
 
 /// `tensor`, or a copy of it, as the kernels read it.
@@ -101,7 +101,7 @@ impl Steps {
     /// Whether a step's kernel computes the recurrent product itself.
     pub fn are_fused(&self) -> bool {
         let [batch, units] = self.sizes();
-        (batch * units).saturating_mul(4 * units) < GEMM_FROM
+        (batch * units).saturating_mul(4 * units) < MIN_GEMM_WORK
     }
 
     pub fn fused_grid(&self) -> Grid {

@@ -115,7 +115,7 @@ impl Body for InputGradient {
         let sizes = sizes.to_vec::<i64>()?;
         let shape: Option<Shape> = sizes.iter().map(|&size| size.try_into().ok()).collect();
         let shape = shape.ok_or_else(|| invalid!("the image's shape {sizes:?} has a negative size"))?;
-        // One element that is stretched to the shape serves to check the rest.
+        // One element, broadcast to the shape, stands in for the image while the other operands are checked.
         let input = &Tensor::empty(DType::U8, &[])?.broadcast_to(&shape)?;
         let output = ordinary::<2>(call)?.output_shape(Operands { input, weights, bias: None })?;
         gradient.expect_shape("the gradient", &output)?;

@@ -83,7 +83,8 @@ pub fn backward(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let Some((weights, point_gradient)) = stages.point.zip(results.point) else {
         return depthwise(call)?.backward(stages.first(), gradient, results.first());
     };
-    // The middle is not read once the gradient of the pointwise weights is known, so its own takes its place.
+    // The intermediate result is not needed once the pointwise weights' gradient is known, so its own gradient
+    // overwrites it.
     let middle = &stages.run_first(call)?;
     let second = Operands { input: middle, weights, bias: stages.bias };
     let second_results = Operands { input: middle, weights: point_gradient, bias: results.bias };

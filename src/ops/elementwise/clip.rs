@@ -35,12 +35,12 @@ fn wide(reduce: Reduce, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
     Ok(result)
 }
 
-/// What brings a norm down to the limit, or 1 if it is not above it.
+/// The factor that brings a norm down to the limit, or 1 if it is not above it.
 fn factor(norm: &Tensor, limit: Operand) -> Result<Tensor> {
     norm.greater(limit)?.choose(&norm.rdiv(limit)?, 1)
 }
 
-/// What is held to the limit.
+/// The quantity that is clipped.
 #[derive(Clone, Copy)]
 enum Norm {
     Whole,
@@ -63,7 +63,7 @@ impl Norm {
         Ok((axes, norm, factor))
     }
 
-    /// Where the norm is held, a step along x itself changes nothing.
+    /// Where the norm is clipped, scaling x changes nothing, so the gradient has no component along x.
     fn gradient(self, call: &Call) -> Result<Tensors> {
         let [x, gradient] = call.take()?;
         let (axes, norm, factor) = self.measure(call, 2)?;

@@ -50,14 +50,14 @@ fn maximum(call: &Call, outputs: &[Tensor]) -> Result<()> {
 }
 
 /// The number of the first array that has the greatest value, for each element.
-fn winners(arrays: &[Tensor]) -> Result<Tensor> {
+fn argmax_across(arrays: &[Tensor]) -> Result<Tensor> {
     Tensor::stacked(arrays, 0)?.argmax(&[0], false)
 }
 
 fn maximum_index(call: &Call) -> Result<Tensors> {
     last_and_others(call)?;
     let dtype = if call.ints.is_empty() { DType::I32 } else { call.coded_dtype(0)? };
-    Ok(vec![winners(call.inputs)?.with_order(call.input(0)?.order).cast(dtype)?])
+    Ok(vec![argmax_across(call.inputs)?.with_order(call.input(0)?.order).cast(dtype)?])
 }
 
 /// The gradient of each array, in its type and order.
@@ -78,6 +78,6 @@ fn mean_gradients(call: &Call) -> Result<Tensors> {
 
 fn maximum_gradients(call: &Call) -> Result<Tensors> {
     let (gradient, arrays) = last_and_others(call)?;
-    let winners = winners(arrays)?;
+    let winners = argmax_across(arrays)?;
     shares(arrays, |index| winners.equal(index)?.choose(gradient, 0))
 }

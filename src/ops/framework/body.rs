@@ -61,7 +61,8 @@ fn fitted<'a>(index: usize, output: &'a Tensor, wanted: &Layout) -> Result<Cow<'
     output.reshape(&wanted.shape).map(Cow::Owned)
 }
 
-/// A shape function, and a function that writes straight into the outputs. For ops where a copy would show.
+/// A shape function, and a function that writes straight into the outputs. For ops where an extra copy would cost too
+/// much.
 pub struct Direct(pub fn(&Call) -> Result<Layouts>, pub fn(&Call, &[Tensor]) -> Result<()>);
 
 impl Body for Direct {

@@ -71,7 +71,7 @@ impl Op {
     pub fn execute(&self, call: &Call) -> Result<()> {
         perform(self.name, || {
             self.check_inputs(call)?;
-            // Java calls every output's device side fresh afterwards, whether or not the op wrote it.
+            // Java marks every output's device side as current afterwards, whether or not the op wrote it.
             call.outputs.iter().try_for_each(|output| output.storage().sync_to_device())?;
             self.body.execute(call)
         })

@@ -18,7 +18,7 @@ pub enum Grid {
     CentresFromEdge,
 }
 
-/// A bell-like weight for each distance.
+/// A filter kernel: the weight at each distance from the centre.
 #[derive(Clone, Copy)]
 pub enum FilterKernel {
     Triangle,

@@ -43,16 +43,16 @@ fn max_boxes(call: &Call) -> Result<usize> {
 
 fn suppress(call: &Call, count: usize, rule: Threshold, overlap: impl Fn(usize, usize) -> f64) -> Result<Tensors> {
     let scores = call.input(1)?;
-    let [most_overlap, least_score] = thresholds(call)?;
+    let [max_overlap, min_score] = thresholds(call)?;
     scores.expect_shape("the scores", &[count])?;
     let scores = scores.to_vec::<f64>()?;
     let max_boxes = max_boxes(call)?;
 
-    let mut candidates: Vec<usize> = (0..count).filter(|&index| rule.allows(least_score, scores[index])).collect();
+    let mut candidates: Vec<usize> = (0..count).filter(|&index| rule.allows(min_score, scores[index])).collect();
     candidates.sort_by(|&one, &other| scores[other].total_cmp(&scores[one]));
     let mut taken = Vec::new();
     for candidate in candidates {
-        let is_clear = |&earlier: &usize| rule.allows(overlap(candidate, earlier), most_overlap);
+        let is_clear = |&earlier: &usize| rule.allows(overlap(candidate, earlier), max_overlap);
         if taken.len() < max_boxes && taken.iter().all(is_clear) {
             taken.push(candidate);
         }
@@ -81,11 +81,11 @@ fn intersection_over_union(one: &[f64; 4], other: &[f64; 4]) -> f64 {
 
 fn suppress_boxes(call: &Call, rule: Threshold) -> Result<Tensors> {
     let boxes = call.input(0)?;
-    let [most_overlap, _] = thresholds(call)?;
+    let [max_overlap, _] = thresholds(call)?;
     ensure!(boxes.is_empty() || matches!(boxes.shape[..], [_, 4]), "the boxes must be rows of 4, but are {boxes}");
     let takes_none = boxes.is_empty() || max_boxes(call)? == 0;
-    let is_valid = takes_none || (0.0..=1.0).contains(&most_overlap);
-    ensure!(is_valid, "the overlap threshold must be from 0 to 1, but is {most_overlap}");
+    let is_valid = takes_none || (0.0..=1.0).contains(&max_overlap);
+    ensure!(is_valid, "the overlap threshold must be from 0 to 1, but is {max_overlap}");
     let corners = boxes.to_vec::<f64>()?;
     let boxes = corners.as_chunks().0;
     suppress(call, boxes.len(), rule, |one, other| intersection_over_union(&boxes[one], &boxes[other]))

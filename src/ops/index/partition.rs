@@ -1,4 +1,4 @@
-//! Ops that deal an array's rows out to several arrays, and that collect them again.
+//! Ops that distribute an array's rows among several arrays, and that collect them again.
 
 use std::iter;
 

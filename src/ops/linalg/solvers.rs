@@ -65,8 +65,8 @@ fn inverse(call: &Call) -> Result<Tensors> {
     like_input(call, [lu.solve(&identity.broadcast_to(&a.shape)?)?])
 }
 
-/// The flag chooses the fast way, which alone heeds the floating-point argument: the weight of `|x|^2` in the loss.
-/// Where many solutions are equally good, both ways give the shortest.
+/// The flag chooses the normal equations over the SVD. Only they use the floating-point argument: the weight of `|x|^2`
+/// in the loss. Where many solutions are equally good, both ways give the shortest.
 fn least_squares(call: &Call) -> Result<Tensors> {
     let [a, b] = system(call)?;
     if a.is_empty() || b.is_empty() {

@@ -18,7 +18,7 @@ ops! {
     "multi_head_dot_product_attention_bp":  8 -> 7, ints 1 => Composed(multi_head_gradients);
 }
 
-/// What a mask of 0 takes off a score.
+/// What is subtracted from a score where the mask is 0.
 const MASK_PENALTY: f64 = 1e9;
 
 struct Attention {

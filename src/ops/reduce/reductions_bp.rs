@@ -24,7 +24,7 @@ ops! {
     "reduce_dot_bp":      -1 -> 2 => Direct(shapes::like_inputs::<2>, dot);
 }
 
-/// A reduction seen from behind.
+/// The operands of a reduction's backward pass.
 struct Reduced<'a> {
     x: &'a Tensor,
     axes: Axes,
@@ -48,7 +48,7 @@ impl<'a> Reduced<'a> {
         Ok(Self { x, axes, gradient, is_unbiased: is_unbiased(call) })
     }
 
-    /// The number of elements behind each result.
+    /// The number of elements that each result reduces.
     fn terms(&self) -> usize {
         self.x.pick(&self.axes).len()
     }
@@ -87,7 +87,7 @@ impl<'a> Reduced<'a> {
     }
 }
 
-/// Spreads the gradient of each result over the elements behind it.
+/// Spreads the gradient of each result over the elements that it reduced.
 struct Spread(fn(&Reduced, &Tensor) -> Result<()>);
 
 impl Body for Spread {
@@ -100,7 +100,7 @@ impl Body for Spread {
     }
 }
 
-/// Each element's slope is the product of the others. Zeros are counted apart, so that nothing is divided by one.
+/// Each element's slope is the product of the others. Zeros are counted apart, so that nothing is divided by zero.
 fn product(product: &Reduced, output: &Tensor) -> Result<()> {
     let x = product.x.cast(product.wide_type())?;
     let axes = &product.axes;

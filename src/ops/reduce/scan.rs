@@ -12,7 +12,7 @@ ops! {
     "cumprod_bp": 2 -> 1,            ints 2 => Composed(|call| gradients(call, product_gradient));
 }
 
-/// The way that a scan takes. Several axes are walked as one, in c order, and none means all.
+/// The axes and the direction of a scan. Several axes are walked as one, in c order, and none means all.
 struct Path {
     exclusive: bool,
     reverse: bool,

@@ -87,7 +87,7 @@ impl Segments {
                 self.averaged(&self.combined(rows, &[Scatter::Add], 0.into(), dtype.widened())?, reduction)?
             }
             Product => self.combined(rows, &[Scatter::Multiply], 1.into(), dtype)?,
-            // Any one of a segment's rows is a start that cannot win wrongly.
+            // Starting from any one of a segment's own rows cannot change its maximum or minimum.
             Max => self.combined(rows, &[Scatter::Assign, Scatter::Maximum], no_extreme, dtype)?,
             Min => self.combined(rows, &[Scatter::Assign, Scatter::Minimum], no_extreme, dtype)?,
         };
@@ -126,7 +126,7 @@ fn unsorted(call: &Call, reduction: Reduction) -> Result<Tensors> {
     Ok(vec![segments.reduced(reduction, if reduction == Max { least } else { greatest })?])
 }
 
-/// The greatest finite value of a type, after its negative, or after zero if the type has no sign.
+/// The lowest and the highest finite value of a type. The lowest is minus the highest, or zero for an unsigned type.
 fn symmetric_range(dtype: DType) -> [Scalar; 2] {
     let all_ones = u64::MAX >> (64 - 8 * dtype.size());
     if dtype.is_float() {

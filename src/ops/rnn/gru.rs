@@ -68,7 +68,7 @@ pub fn sequence_gradients(call: &Call) -> Result<Tensors> {
     let given = call.input(5)?;
     let gradient = checked(given, "the gradient", &before.shape, x.dtype)?;
 
-    // How much of a step's new state each sum accounts for. None of this depends on the gradient.
+    // The derivative of a step's new state by each gate's input. None of this depends on the gradient.
     let [reset, update, candidate] = split(&gates)?;
     let [_, _, recalled] = split(&recurrent_products)?;
     let by_candidate = update.rsub(1)?.mul(&candidate.square()?.rsub(1)?)?;

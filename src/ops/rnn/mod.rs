@@ -29,12 +29,12 @@ ops! {
 
     "sru":                        5 -> 2 => Composed(sru::sequence);
     "sru_bp":                     8 -> 4, in_place => Composed(sru::sequence_gradients);
-    "sru_bi":                     5 -> 2, in_place => Composed(sru::both_ways);
-    "sru_bi_bp":                  8 -> 4, in_place => Composed(sru::both_ways_gradients);
+    "sru_bi":                     5 -> 2, in_place => Composed(sru::bidirectional);
+    "sru_bi_bp":                  8 -> 4, in_place => Composed(sru::bidirectional_gradients);
     "sruCell":                    4 -> 2 => Composed(sru::cell);
 
-    "static_rnn":                 4 -> 2 => Composed(|call| simple::one_way(call, true));
-    "dynamic_rnn":                4 -> 2 => Composed(|call| simple::one_way(call, call.is_set(0)?));
-    "static_bidirectional_rnn":   7 -> 3 => Composed(simple::both_ways_joined);
-    "dynamic_bidirectional_rnn":  7 -> 4 => Composed(|call| simple::both_ways(call, call.is_set(0)?));
+    "static_rnn":                 4 -> 2 => Composed(|call| simple::unidirectional(call, true));
+    "dynamic_rnn":                4 -> 2 => Composed(|call| simple::unidirectional(call, call.is_set(0)?));
+    "static_bidirectional_rnn":   7 -> 3 => Composed(simple::bidirectional_joined);
+    "dynamic_bidirectional_rnn":  7 -> 4 => Composed(|call| simple::bidirectional(call, call.is_set(0)?));
 }

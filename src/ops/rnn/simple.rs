@@ -13,7 +13,7 @@ fn format(is_time_major: bool) -> Format {
 }
 
 /// The weights may be followed by an initial state, by lengths, or by both.
-pub fn one_way(call: &Call, is_time_major: bool) -> Result<Tensors> {
+pub fn unidirectional(call: &Call, is_time_major: bool) -> Result<Tensors> {
     let [x, weights @ ..] = call.take::<4>()?;
     let format = format(is_time_major);
     let (initial, lengths) = match &call.inputs[4..] {
@@ -27,7 +27,7 @@ pub fn one_way(call: &Call, is_time_major: bool) -> Result<Tensors> {
 }
 
 /// The weights of both directions may be followed by two initial states, by lengths, or by all three.
-pub fn both_ways(call: &Call, is_time_major: bool) -> Result<Tensors> {
+pub fn bidirectional(call: &Call, is_time_major: bool) -> Result<Tensors> {
     let [x, a, b, c, backward_weights @ ..] = call.take::<7>()?;
     let format = format(is_time_major);
     let (initial, lengths) = match &call.inputs[7..] {
@@ -41,9 +41,9 @@ pub fn both_ways(call: &Call, is_time_major: bool) -> Result<Tensors> {
     results([format.restore(&forward)?, format.restore(&backward)?, forward_last, backward_last], x, x.order)
 }
 
-/// Like [`both_ways`], with the two output sequences side by side.
-pub fn both_ways_joined(call: &Call) -> Result<Tensors> {
-    let mut outputs = both_ways(call, true)?;
+/// Like [`bidirectional`], with the two output sequences side by side.
+pub fn bidirectional_joined(call: &Call) -> Result<Tensors> {
+    let mut outputs = bidirectional(call, true)?;
     let forward = outputs.remove(0);
     outputs[0] = joined(&forward, &outputs[0])?.with_order(forward.order);
     Ok(outputs)

@@ -50,7 +50,7 @@ impl Margins {
 #[derive(Clone, Copy)]
 enum Mode {
     Constant,
-    /// The mirror image leaves out this many positions at the edge.
+    /// The mirror image leaves out this many positions at the edge: 1 for "reflect", and 0 for "symmetric".
     Mirror(usize),
 }
 

@@ -117,8 +117,8 @@ pub unsafe extern "C" fn cuLaunchKernel(
         require(owner == device && machine.streams[stream].device == device, Status::INVALID_HANDLE)?;
         let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
         check_limits(kernel, grid, block)?;
-        let most_shared = machine.shared_limits.get(&function).copied().unwrap_or(MAX_SHARED_BYTES);
-        require(shared_bytes <= most_shared && extra.is_null(), Status::INVALID_VALUE)?;
+        let max_shared = machine.shared_limits.get(&function).copied().unwrap_or(MAX_SHARED_BYTES);
+        require(shared_bytes <= max_shared && extra.is_null(), Status::INVALID_VALUE)?;
         let &source = parameters.filter(|source| !source.is_null()).ok_or(Status::INVALID_VALUE)?;
         // SAFETY: passed on to the caller.
         let args = unsafe { Args::copy(source, kernel.args_size as usize) };

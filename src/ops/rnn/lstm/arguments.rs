@@ -8,7 +8,7 @@ use crate::ops::framework::Call;
 use crate::ops::rnn::sequences::{Format, within_lengths};
 use crate::{bail, ensure};
 
-/// The ways in which a layer runs, and how the outputs of two are merged.
+/// The directions in which a layer runs, and how the outputs of two are merged.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Directions {
     Forward,
@@ -114,17 +114,17 @@ impl Layer {
         Ok(Self { x, parameters, lengths: lengths?, directions, format, inputs, rule })
     }
 
-    pub fn is_two_way(&self) -> bool {
+    pub fn is_bidirectional(&self) -> bool {
         !matches!(self.directions, Directions::Forward | Directions::Backward)
     }
 
     pub fn ways(&self) -> std::ops::Range<usize> {
-        0..1 + usize::from(self.is_two_way())
+        0..1 + usize::from(self.is_bidirectional())
     }
 
     /// One direction's share of a parameter or a state.
     pub fn share(&self, operand: &Tensor, way: usize) -> Result<Tensor> {
-        if !self.is_two_way() {
+        if !self.is_bidirectional() {
             return Ok(operand.clone());
         }
         ensure!(operand.shape.first() == Some(&2), "with two directions, {operand} needs a leading axis of size 2");
@@ -155,10 +155,10 @@ impl Layer {
             Directions::Concatenated => self.format.shape([time, batch, 2 * units])[..].into(),
             _ => self.format.shape([time, batch, units])[..].into(),
         };
-        Ok([sequence, [2, batch, units][usize::from(!self.is_two_way())..].into()])
+        Ok([sequence, [2, batch, units][usize::from(!self.is_bidirectional())..].into()])
     }
 
-    /// The time-major part of the output sequence, or of its gradient, that one direction has a hand in.
+    /// The time-major part of the output sequence, or of its gradient, that one direction contributes to.
     pub fn output_share(&self, sequence: &Tensor, way: usize) -> Result<Tensor> {
         if self.directions == Directions::Stacked {
             return sequence.select(1, way);
