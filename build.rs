@@ -2,12 +2,13 @@
 
 use std::process::ExitCode;
 
-use kernel_build::{Project, Targets, formulas, gpu};
+use kernel_build::{Project, Targets, formulas, gpu, signatures};
 
 fn main() -> ExitCode {
     Project::build(".", |project| {
         let modules = project.modules()?;
-        project.write("formulas.rs", formulas::table(&modules)?)?;
+        project.write("formulas.rs", formulas::Table::read(project)?.rust)?;
+        project.write("signatures.rs", signatures::table(project, &modules)?)?;
         project.write("images.rs", gpu::image_table(project, &modules, &Targets::from_environment()?)?)
     })
 }

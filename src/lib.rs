@@ -12,4 +12,5 @@ pub mod doctor;
 mod error;
 mod jni;
 mod ops;
+mod queue;
 mod settings;

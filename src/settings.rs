@@ -29,6 +29,10 @@ pub struct Settings {
     pub cache: bool,
     /// Whether to wait for the GPU after every op.
     pub sync: bool,
+    /// Whether work may wait in the command list, to be fused or dropped.
+    pub lazy: bool,
+    /// Whether memory whose workspace has closed reads as NaN.
+    pub poison: bool,
     /// Whether FLOAT products may round their inputs to TF32.
     pub tf32: bool,
     /// Whether a thread of ours may make the driver's launch calls. `None` leaves it to the number of cores.
@@ -99,6 +103,7 @@ pub fn get() -> Result<&'static Settings> {
 
 impl Settings {
     fn parse(source: &Source) -> Result<Self> {
+        let sync = source.flag("SYNC", false)?;
         Ok(Self {
             driver: source.text("DRIVER").map(PathBuf::from),
             cuda_path: source.paths("CUDA_PATH"),
@@ -107,7 +112,9 @@ impl Settings {
             require: source.choices("REQUIRE", REQUIREMENTS)?,
             javacpp_cache: None,
             cache: source.flag("CACHE", true)?,
-            sync: source.flag("SYNC", false)?,
+            sync,
+            lazy: source.flag("LAZY", true)? && !sync,
+            poison: source.flag("POISON", false)?,
             tf32: source.flag("TF32", false)?,
             launch_thread: source.text("LAUNCH_THREAD").map(|_| source.flag("LAUNCH_THREAD", true)).transpose()?,
             log: source.level("LOG")?,

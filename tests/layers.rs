@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// From the top.
-const LAYERS: [&str; 7] = ["jni", "doctor", "ops", "compute", "array", "device", "cuda"];
+const LAYERS: [&str; 8] = ["jni", "doctor", "ops", "compute", "array", "queue", "device", "cuda"];
 
 fn sources(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

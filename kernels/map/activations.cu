@@ -60,18 +60,23 @@ FORMULA(ThresholdedRelu, ANY) { return x > y ? x : T(0); }
 // In a backward pass, y is the gradient of the output and z is the function's setting.
 #define BACKWARD(Derivative) y * Derivative::apply(x, z, z, p, site)
 FORMULA(Relu6Gradient, REAL) { return x > z && x < T(6) ? y : T(0); }
-FORMULA(LeakyReluGradient, REAL) { return BACKWARD(LeakyReluDerivative); }
+// The slope applies where the output is negative, which it is not if a tiny product has underflowed.
+FORMULA(LeakyReluGradient, REAL) { return x < T(0) && !(z > T(0) && z * x == T(0)) ? y * z : y; }
 FORMULA(EluGradient, REAL) { return BACKWARD(EluDerivative); }
 FORMULA(SeluGradient, REAL) { return BACKWARD(SeluDerivative); }
-FORMULA(SigmoidGradient, REAL) { return BACKWARD(SigmoidDerivative); }
 FORMULA(HardSigmoidGradient, REAL) { return BACKWARD(HardSigmoidDerivative); }
-FORMULA(TanhGradient, REAL) { return BACKWARD(TanhDerivative); }
 FORMULA(HardTanhGradient, REAL) { return BACKWARD(HardTanhDerivative); }
 FORMULA(RectifiedTanhGradient, REAL) { return BACKWARD(RectifiedTanhDerivative); }
 FORMULA(RationalTanhGradient, REAL) { return BACKWARD(RationalTanhDerivative); }
 FORMULA(SoftplusGradient, REAL) { return BACKWARD(Sigmoid); }
 FORMULA(SoftsignGradient, REAL) { return BACKWARD(SoftsignDerivative); }
 FORMULA(CubeGradient, REAL) { return BACKWARD(CubeDerivative); }
+// In these three, x is the function's output. Each has the very bits of the gradient that takes the input.
+FORMULA(LeakyReluGradientFromOutput, REAL) { return x < T(0) ? y * z : y; }
+FORMULA(SigmoidGradientFromOutput, REAL) { return y * (x * (T(1) - x)); }
+FORMULA(TanhGradientFromOutput, REAL) { return y * fma(-x, x, T(1)); }
+FORMULA(SigmoidGradient, REAL) { return SigmoidGradientFromOutput::apply(sigmoid(x), y, z, p, site); }
+FORMULA(TanhGradient, REAL) { return TanhGradientFromOutput::apply(tanh(x), y, z, p, site); }
 // With respect to the slope, before that is summed.
 FORMULA(LeakyReluSlopeGradient, REAL) { return x < T(0) ? x * y : T(0); }
 // y and z are the gradients of relu(x) and of relu(-x).

@@ -32,9 +32,20 @@ template <class T> DEVICE T scaled(const ReduceArgs& args, T total) {
     else return total;
 }
 
+// Where a reduction's first input comes from, unless it is computed in the same launch.
+template <class T> struct FromMemory {
+    static constexpr bool IS_MEMORY = true;
+    const Array& array;
+
+    DEVICE Vec<T> read(int64_t offset, int64_t stride, uint32_t valid) const {
+        return load_vec<T>(array, offset, stride, valid);
+    }
+};
+
 // With OUTPUTS of 1, vectors and neighbouring threads lie along the reduced axes. With VEC_SIZE, they lie along the
 // kept ones. The host picks whichever is contiguous in the input.
-template <class T, class Accumulator, uint32_t OUTPUTS> DEVICE void reduce_block(const ReduceArgs& args) {
+template <class T, class Accumulator, uint32_t OUTPUTS, class Source>
+DEVICE void reduce_block(const ReduceArgs& args, const Source& source) {
     constexpr bool ALONG_KEPT = OUTPUTS > 1;
     const uint32_t slots = THREADS / args.lanes;
     const uint32_t lane = ALONG_KEPT ? threadIdx.x / slots : threadIdx.x % args.lanes;
@@ -54,9 +65,10 @@ template <class T, class Accumulator, uint32_t OUTPUTS> DEVICE void reduce_block
 
     const uint32_t step = args.lanes * args.splits, count = is_live ? args.reduced.count : 0;
     uint32_t next = blockIdx.y * args.lanes + lane;
+    const bool reads_ahead = Source::IS_MEMORY && args.is_vectors;
     // No branch on a type or an edge may come between these loads, or each would wait for the one before it.
     NO_UNROLL
-    for (; args.is_vectors && next + (READ_AHEAD - 1) * step < count; next += READ_AHEAD * step) {
+    for (; reads_ahead && next + (READ_AHEAD - 1) * step < count; next += READ_AHEAD * step) {
         Vec<T> vecs[READ_AHEAD];
         int64_t offsets[READ_AHEAD], indices[READ_AHEAD];
         UNROLL
@@ -76,12 +88,10 @@ template <class T, class Accumulator, uint32_t OUTPUTS> DEVICE void reduce_block
     for (; next < count; next += step) {
         const auto place = locate(args.reduced, next, VEC_SIZE / OUTPUTS);
         const uint32_t valid = ALONG_KEPT ? kept.valid : place.valid;
-        const auto read = [&](int i) {
-            return load_vec<T>(args.inputs[i], kept.at[i] + place.at[i], strides[i], valid);
-        };
-        const Vec<T> x = read(0);
-        add(args.term < Term::Product ? single_terms(args.term, x) : pair_terms(args.term, x, read(1)), place.at[2],
-            valid);
+        const Vec<T> x = source.read(kept.at[0] + place.at[0], strides[0], valid);
+        const auto y = [&] { return load_vec<T>(args.inputs[1], kept.at[1] + place.at[1], strides[1], valid); };
+        const bool is_pair = Source::IS_MEMORY && args.term >= Term::Product;
+        add(is_pair ? pair_terms(args.term, x, y()) : single_terms(args.term, x), place.at[2], valid);
     }
 
     const auto merge = [&](Accumulator one, Accumulator other) { return one.merge(other, args.fold); };
@@ -115,8 +125,10 @@ template <class Accumulator> DEVICE void finish_splits(const ReduceArgs& args) {
 // Four blocks on a multiprocessor keep enough loads in flight. Wide types need the registers more.
 #define REDUCE_KERNEL(name, T) COOPERATIVE_KERNEL(name, ReduceArgs, THREADS, 16 / sizeof(T))
 
-#define REDUCE_KERNELS(name, T, Accumulator)                                                             \
-    static_assert(sizeof(Accumulator<T>) <= 24, "the host sets aside 24 bytes for each partial result"); \
-    REDUCE_KERNEL(name##_rows, T) { reduce_block<T, Accumulator<T>, 1>(args); }                          \
-    REDUCE_KERNEL(name##_columns, T) { reduce_block<T, Accumulator<T>, VEC_SIZE>(args); }                    \
+#define REDUCE_KERNELS(name, T, Accumulator)                                                                   \
+    static_assert(sizeof(Accumulator<T>) <= 24, "the host sets aside 24 bytes for each partial result");       \
+    REDUCE_KERNEL(name##_rows, T) { reduce_block<T, Accumulator<T>, 1>(args, FromMemory<T>{args.inputs[0]}); } \
+    REDUCE_KERNEL(name##_columns, T) {                                                                         \
+        reduce_block<T, Accumulator<T>, VEC_SIZE>(args, FromMemory<T>{args.inputs[0]});                        \
+    }                                                                                                          \
     REDUCE_KERNEL(name##_finish, T) { finish_splits<Accumulator<T>>(args); }

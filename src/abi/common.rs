@@ -6,7 +6,7 @@ pub const MAX_AXES: usize = 8;
 pub const VEC_SIZE: usize = 4;
 
 #[repr(u32)]
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Type {
     Bool,
     F16,
@@ -22,6 +22,17 @@ pub enum Type {
     U16,
     U32,
     U64,
+}
+
+impl Type {
+    pub fn size(self) -> usize {
+        match self {
+            Self::Bool | Self::I8 | Self::U8 => 1,
+            Self::F16 | Self::BF16 | Self::I16 | Self::U16 => 2,
+            Self::F32 | Self::I32 | Self::U32 => 4,
+            Self::F64 | Self::I64 | Self::U64 => 8,
+        }
+    }
 }
 
 /// An operand: memory of some type or, if the address is 0, one value in the kernel's own type.
@@ -40,6 +51,15 @@ pub struct Divisor {
     pub divisor: u32,
     pub multiplier: u32,
     pub shift: u32,
+}
+
+impl Divisor {
+    pub fn new(divisor: u32) -> Self {
+        let divisor = u64::from(divisor.max(1));
+        let shift = divisor.next_power_of_two().ilog2();
+        let multiplier = (((1 << shift) - divisor) << 32) / divisor + 1;
+        Self { divisor: divisor as u32, multiplier: multiplier as u32, shift }
+    }
 }
 
 /// Turns a thread's number into `N` linear functions of its position in a grid of axes: the offsets of operands, or

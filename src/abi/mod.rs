@@ -2,11 +2,11 @@
 //! cannot drift.
 
 pub mod batch_norm;
-pub mod chain;
 pub mod common;
 pub mod compact;
 pub mod conv;
 pub mod ctc;
+pub mod fused;
 pub mod gaussian;
 pub mod gemm;
 pub mod image;
@@ -16,6 +16,7 @@ pub mod map;
 pub mod reduce;
 pub mod scan;
 pub mod scatter;
+pub mod self_test;
 pub mod softmax;
 pub mod sort;
 pub mod standardize;

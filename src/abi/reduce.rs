@@ -33,6 +33,7 @@ pub enum Fold {
 }
 
 #[repr(C)]
+#[derive(Clone, Copy)]
 pub struct ReduceArgs {
     /// The axes that remain: the two inputs and the output.
     pub kept: OffsetCalculator<3>,

@@ -98,11 +98,12 @@ impl Storage {
         let mut host = self.lock_host_side();
         // The long wait comes first, with other threads free to work. Nothing can overtake the second download.
         self.download(&mut host)?;
-        let _queue = self.device().queue()?;
-        self.download(&mut host)?;
-        self.mark_host_written();
-        self.escapes.is_host_exposed.store(true, Release);
-        Ok(self.escapes.host_views.fetch_add(1, AcqRel) / ROUND)
+        self.with_queue(|| {
+            self.download(&mut host)?;
+            self.mark_host_written();
+            self.escapes.is_host_exposed.store(true, Release);
+            Ok(self.escapes.host_views.fetch_add(1, AcqRel) / ROUND)
+        })
     }
 
     pub fn withdraw_host_view(&self, token: u64) {
@@ -126,8 +127,7 @@ impl Storage {
         }
         // Unless Java had the address, an op did the writing, and most of the device side may be out of date.
         let had_address = self.escapes.is_device_address_out.swap(false, AcqRel) || self.is_on_loan();
-        let _queue = self.device().queue()?;
-        if had_address { self.download_range(0..self.bytes()) } else { Ok(()) }
+        if had_address { self.with_queue(|| self.download_range(0..self.bytes())) } else { Ok(()) }
     }
 
     /// Makes the device side current, for Java to take its address. A loan lasts until [`Storage::end_loan`].

@@ -5,7 +5,7 @@ use std::slice;
 
 use super::{Buffer, DType, Layout, Tensor, escapes};
 use crate::error::{Error, Result};
-use crate::{invalid, settings};
+use crate::{invalid, queue};
 
 /// What is likely to follow an access.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,8 +41,8 @@ impl Buffer {
         part.try_reserve_exact(bytes)
             .map_err(|_| Error::OutOfMemory(format!("the host has no room for {bytes} bytes")))?;
         part.resize(bytes, 0);
-        let source = storage.open_device_address()? + range.start as u64;
-        storage.device().download(source, &mut part).and(storage.check_watch())?;
+        let source = storage.device_range()?.part(range.start, bytes);
+        queue::download(storage.device(), source, &mut part).and(storage.check_watch())?;
         body(&part)
     }
 
@@ -64,15 +64,19 @@ impl Buffer {
             if access == Access::Element {
                 storage.download(&mut host)?;
             }
-            // An op that writes to an exposed storage also overwrites the gaps between its elements on the host.
-            let _queue = storage.is_host_exposed().then(|| storage.device().queue()).transpose()?;
-            if storage.is_host_fresh() {
+            let write_on_host = || {
+                if !storage.is_host_fresh() {
+                    return Ok(false);
+                }
                 let start = storage.host_address() as *mut u8;
                 // SAFETY: the range is within the host side, which the lock keeps.
                 fill(0, unsafe { slice::from_raw_parts_mut(start.add(range.start), bytes) })?;
-                if storage.try_mark_host_written() {
-                    return Ok(());
-                }
+                Ok(storage.try_mark_host_written())
+            };
+            // An op that writes to an exposed storage also overwrites the gaps between its elements on the host.
+            let is_done = if storage.is_host_exposed() { storage.with_queue(write_on_host) } else { write_on_host() };
+            if is_done? {
+                return Ok(());
             }
         }
         self.write_on_device(offset, bytes, fill)
@@ -84,11 +88,11 @@ impl Buffer {
         bytes: usize,
         fill: impl Fn(usize, &mut [u8]) -> Result<()>,
     ) -> Result<()> {
-        let (target, device) = (self.elements(offset, DType::U8, bytes)?, self.storage.device());
-        let queue = device.queue()?;
-        let uploaded = target.writing(&queue).and_then(|address| queue.upload_with(address, bytes, fill));
-        uploaded.and(escapes::write_back()).and(queue.finish())?;
-        if settings::get()?.sync { device.flush_and_sync() } else { Ok(()) }
+        let target = self.elements(offset, DType::U8, bytes)?;
+        self.storage.with_queue(|| {
+            let uploaded = target.overwrite_with(|queue, range| queue.upload_with(range, fill));
+            uploaded.and(escapes::write_back())
+        })
     }
 
     /// A vector that starts `offset` bytes into the buffer.

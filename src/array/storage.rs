@@ -14,10 +14,11 @@ use parking_lot::{Mutex, MutexGuard};
 use super::constants;
 use super::escapes::Escapes;
 use super::freshness::Freshness;
-use crate::device::asserts::DeviceAssert;
 use crate::device::host_blocks::{self, HostBlock};
-use crate::device::{self, Address, Device, Queue, dry_run, regions};
+use crate::device::{self, Address, Device, regions};
 use crate::error::Result;
+use crate::queue::asserts::DeviceAssert;
+use crate::queue::{self, AddressRange, Queue, dry_run};
 use crate::{ensure, invalid};
 
 /// The block that holds the host side, unless there is none or it is the program's memory.
@@ -73,7 +74,8 @@ impl Storage {
         if dry_run::is_active() {
             return Ok(Arc::new(Self::new(StorageKind::Meta, device, bytes, 0, 0)));
         }
-        let storage = Self::new(StorageKind::Array, device, bytes, 0, device.queue()?.allocate(bytes)?);
+        let block = queue::scope(device, |queue| queue.allocate(bytes))?;
+        let storage = Self::new(StorageKind::Array, device, bytes, 0, block.start());
         storage.owns_device_side.store(true, Relaxed);
         Ok(Arc::new(storage))
     }
@@ -214,20 +216,30 @@ impl Storage {
         if bytes < self.bytes() || address == 0 || address == self.host_address() {
             return self.allocate_host_side(&mut host);
         }
+        let mut replace = || {
+            self.host_side.store(address, Release);
+            *host = host_blocks::find(address);
+            Ok(())
+        };
         // An op may be reading the old one.
-        let _queue = (self.host_address() != 0).then(|| self.device.queue()).transpose()?;
-        self.host_side.store(address, Release);
-        *host = host_blocks::find(address);
-        Ok(())
+        if self.host_address() == 0 { replace() } else { self.with_queue(replace) }
+    }
+
+    /// Runs `body` while no op of another thread can be using the storage.
+    pub(super) fn with_queue<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
+        queue::scope(self.device, |_| body())
     }
 
     /// # Safety
     /// `address` must be device memory that holds `bytes` for as long as the storage is used.
     pub unsafe fn borrow_device_side(&self, address: Address, bytes: usize) -> Result<()> {
         let _host = self.lock_host_side();
-        let _queue = self.device.queue()?;
         ensure!(bytes >= self.bytes(), "a buffer of {} bytes cannot move to {bytes} bytes of memory", self.bytes());
-        if address == self.device_address() { Ok(()) } else { self.replace_device_side(address, false) }
+        if address == self.device_address() {
+            Ok(())
+        } else {
+            self.with_queue(|| self.replace_device_side(address, false))
+        }
     }
 
     /// Makes the host side fresh. This is the one place where ND4J waits for the GPU.
@@ -249,32 +261,34 @@ impl Storage {
         if range.is_empty() {
             return Ok(());
         }
-        let (source, host) = (self.open_device_address()?, self.host_address() as *mut u8);
+        let source = self.device_range()?.part(range.start, range.len());
+        let host = self.host_address() as *mut u8;
         // SAFETY: the range is within the host side, and the lock keeps that from being freed.
         let target = unsafe { slice::from_raw_parts_mut(host.add(range.start), range.len()) };
-        self.device.download(source + range.start as u64, target).and(self.check_watch())
+        queue::download(self.device, source, target).and(self.check_watch())
     }
 
     /// The caller holds the device's lock, and has made sure of a host side.
     pub(super) fn upload_range(&self, range: Range<usize>) -> Result<()> {
         let (start, target) = (range.start as u64, self.open_device_address()?);
         // SAFETY: the range is within both sides, and the lock keeps them from being freed.
-        unsafe { device::copy(target + start, self.host_address() + start, range.len()) }
+        unsafe { queue::copy(target + start, self.host_address() + start, range.len()) }
     }
 
     pub fn sync_to_device(&self) -> Result<()> {
         if self.is_device_fresh() {
             return Ok(());
         }
-        let _queue = self.device.queue()?;
-        if !self.stays_exposed() {
-            self.upload_if(self.freshness.mark_device_fresh())
-        } else if self.has_window() {
-            // The running op has uploaded what it uses, and may have written there since.
-            Ok(())
-        } else {
-            self.upload_range(0..self.bytes())
-        }
+        self.with_queue(|| {
+            if !self.stays_exposed() {
+                self.upload_if(self.freshness.mark_device_fresh())
+            } else if self.has_window() {
+                // The running op has uploaded what it uses, and may have written there since.
+                Ok(())
+            } else {
+                self.upload_range(0..self.bytes())
+            }
+        })
     }
 
     /// Makes `span` of the device side current, for an op that reads it and perhaps writes to it. The op must end with
@@ -305,6 +319,17 @@ impl Storage {
         Ok(address)
     }
 
+    /// The whole device side.
+    pub(super) fn device_range(&self) -> Result<AddressRange> {
+        // SAFETY: an open storage has this many bytes there. Closing it takes the queue, so no op is under way then.
+        Ok(unsafe { AddressRange::new(self.open_device_address()?, self.bytes()) })
+    }
+
+    /// Whether the device side is someone else's, as in a workspace.
+    pub fn is_borrowed(&self) -> bool {
+        !self.owns_device_side.load(Relaxed)
+    }
+
     /// Grows both sides, keeping the contents.
     pub fn grow(&self, bytes: usize) -> Result<()> {
         self.grow_locked(&mut self.lock_host_side(), bytes)
@@ -316,20 +341,21 @@ impl Storage {
             return Ok(());
         }
         ensure!(self.kind == StorageKind::Array, "a constant buffer cannot grow");
-        let queue = self.device.queue()?;
         let block = (self.host_address() != 0).then(|| HostBlock::new(bytes)).transpose()?;
-        let grown = queue.allocate(bytes)?;
-        queue.fill(grown, 0, bytes);
-        // SAFETY: both device sides, and both host sides, hold at least the old length.
-        unsafe {
-            device::copy(grown, self.device_address(), old_bytes)?;
-            if let Some(block) = block {
-                device::copy(block.address(), self.host_address(), old_bytes)?;
-                self.host_side.store(host.insert(block.into()).address(), Release);
+        queue::scope(self.device, |queue| {
+            let grown = queue.allocate(bytes)?;
+            queue.fill(grown, 0)?;
+            // SAFETY: both device sides, and both host sides, hold at least the old length.
+            unsafe {
+                queue::copy(grown.start(), self.device_address(), old_bytes)?;
+                if let Some(block) = block {
+                    queue::copy(block.address(), self.host_address(), old_bytes)?;
+                    self.host_side.store(host.insert(block.into()).address(), Release);
+                }
             }
-        }
-        self.bytes.store(bytes, Release);
-        self.replace_device_side(grown, true)
+            self.bytes.store(bytes, Release);
+            self.replace_device_side(grown.start(), true)
+        })
     }
 
     /// Replaces the contents from within an op, and leaves both sides fresh. The storage grows if it must.
@@ -351,20 +377,21 @@ impl Storage {
             return Ok(());
         }
         let mut host = self.lock_host_side();
-        // No op may be using the memory.
-        let _queue = self.device.queue()?;
-        self.mark_device_written();
-        self.host_side.store(0, Release);
-        // The program's views of the host side must not dangle.
-        if !self.escapes.end_host_exposure() {
-            *host = None;
-        }
-        self.replace_device_side(0, false)
+        self.with_queue(|| {
+            self.mark_device_written();
+            self.host_side.store(0, Release);
+            // The program's views of the host side must not dangle.
+            if !self.escapes.end_host_exposure() {
+                *host = None;
+            }
+            self.replace_device_side(0, false)
+        })
     }
 
     fn replace_device_side(&self, address: Address, owned: bool) -> Result<()> {
         let old = self.device_side.swap(address, AcqRel);
-        if self.owns_device_side.swap(owned, AcqRel) { self.device.release(old) } else { Ok(()) }
+        // SAFETY: no view can reach the old address any more.
+        if self.owns_device_side.swap(owned, AcqRel) { unsafe { queue::release(self.device, old) } } else { Ok(()) }
     }
 }
 

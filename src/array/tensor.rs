@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::{fmt, slice};
 
 use super::{Buffer, DType, Element, Layout, Scalar, Storage};
-use crate::device::{self, Address, Queue, dry_run, regions};
+use crate::device::{Address, regions};
 use crate::ensure;
 use crate::error::{Error, Result};
+use crate::queue::{self, Access, AddressRange, Mode, Queue, dry_run};
 
 /// Every element of a tensor lies inside its storage: all ways to make one check that.
 #[derive(Clone)]
@@ -45,9 +46,7 @@ impl Tensor {
 
     pub fn zeros(dtype: DType, shape: &[usize]) -> Result<Self> {
         let zeros = Self::empty(dtype, shape)?;
-        if !zeros.storage.is_meta() {
-            device::queue()?.fill(zeros.storage.device_address(), 0, zeros.storage.bytes());
-        }
+        zeros.overwrite_with(|queue, range| queue.fill(range, 0))?;
         Ok(zeros)
     }
 
@@ -66,11 +65,21 @@ impl Tensor {
 
     /// Uploads the memory of a dense layout.
     pub fn from_bytes(layout: Layout, bytes: &[u8]) -> Result<Self> {
-        let tensor = Self::checked(Storage::allocate(bytes.len())?, 0, layout)?;
-        if !tensor.storage.is_meta() {
-            device::queue()?.upload(tensor.storage.device_address(), bytes)?;
-        }
-        Ok(tensor)
+        let memory = Self::empty(DType::U8, &[bytes.len()])?;
+        memory.upload(bytes)?;
+        Self::checked(memory.storage, 0, layout)
+    }
+
+    /// Replaces the memory of a dense tensor.
+    pub fn upload(&self, bytes: &[u8]) -> Result<()> {
+        ensure!(bytes.len() == self.span().1, "{} bytes are not the memory of {self}", bytes.len());
+        self.overwrite_with(|queue, range| queue.upload(range, bytes))
+    }
+
+    /// Lends `write` the memory of a dense tensor, all of which it must write.
+    pub fn overwrite_with(&self, write: impl FnOnce(&Queue, AddressRange) -> Result<()>) -> Result<()> {
+        ensure!(self.is_dense(), "{self} has gaps");
+        queue::scope(self.storage.device(), |queue| write(queue, self.access(queue, Mode::Overwrite)?.range))
     }
 
     /// An operand as Java passes it. An empty array may have no buffer.
@@ -167,7 +176,7 @@ impl Tensor {
         let copy = Storage::allocate(bytes)?;
         self.storage.sync_to_device()?;
         // SAFETY: both ranges are device memory of this length.
-        unsafe { device::copy(copy.device_address(), self.storage.open_device_address()? + start as u64, bytes)? };
+        unsafe { queue::copy(copy.device_address(), self.storage.open_device_address()? + start as u64, bytes)? };
         self.storage.check_watch()?;
         self.over_span(copy)
     }
@@ -204,45 +213,34 @@ impl Tensor {
             && self.long_axes().eq(other.long_axes())
     }
 
-    /// The address of the first element, for a launch that reads the tensor. Take it before any output's address.
-    pub fn reading(&self, queue: &Queue) -> Result<Address> {
-        self.access(queue, false, |start, bytes| queue.will_read(start, bytes))
-    }
-
-    /// The address of the first element, for a launch that writes every element and reads none.
-    pub fn writing(&self, queue: &Queue) -> Result<Address> {
-        if !self.is_dense() {
-            return self.updating(queue);
-        }
-        self.access(queue, true, |start, bytes| {
-            queue.will_overwrite(start, bytes);
-            Ok(())
-        })
-    }
-
-    /// The address of the first element, for a launch that may read and write any element.
-    pub fn updating(&self, queue: &Queue) -> Result<Address> {
-        self.access(queue, true, |start, bytes| queue.will_update(start, bytes))
-    }
-
-    fn access(
-        &self,
-        queue: &Queue,
-        is_written: bool,
-        announce: impl FnOnce(Address, usize) -> Result<()>,
-    ) -> Result<Address> {
+    /// Gets the tensor ready for a command, and says what that command will do to memory. A write with gaps is an
+    /// update. The range is empty if the tensor is, and in a dry run.
+    pub fn access(&self, queue: &Queue, mode: Mode) -> Result<Access> {
         if self.is_empty() || dry_run::is_active() {
-            return Ok(0);
+            return Ok(Access { range: AddressRange::default(), mode });
         }
         let (home, here) = (self.storage.device().id, queue.device.id);
         ensure!(home == here, "an operand {self} is on device {home}, but this thread uses device {here}");
-        let (base, (start, bytes)) = (self.storage.open_device_address()?, self.span());
-        self.storage.prepare_device_side(queue, start..start + bytes, is_written)?;
-        if self.storage.is_mapped {
-            queue.will_touch_mapped(base + start as u64, bytes);
+        let range = self.device_range()?;
+        let (start, bytes) = self.span();
+        self.storage.prepare_device_side(queue, start..start + bytes, mode != Mode::Read)?;
+        if self.storage.is_mapped || self.storage.is_escaped() {
+            queue.hand_over_at_end(range, self.storage.is_mapped);
         }
-        announce(base + start as u64, bytes)?;
-        Ok(base + self.offset as u64)
+        Ok(Access { range, mode: if mode == Mode::Overwrite && !self.is_dense() { Mode::Update } else { mode } })
+    }
+
+    /// Where the first element is, given the range of an access.
+    pub fn first_address(&self, range: AddressRange) -> Address {
+        if range.is_empty() { 0 } else { range.start() + (self.offset - self.span().0) as u64 }
+    }
+
+    /// The memory that the elements span.
+    fn device_range(&self) -> Result<AddressRange> {
+        let (start, bytes) = self.span();
+        let range = self.storage.device_range()?.part(start, bytes);
+        ensure!(range.len() == bytes, "the buffer under {self} has shrunk");
+        Ok(range)
     }
 
     /// The memory that the elements span. Waits for the GPU, unless the host has the values.
@@ -250,25 +248,27 @@ impl Tensor {
         if self.storage.is_meta() {
             return Err(Error::NeedsValues);
         }
-        let (start, bytes) = self.span();
-        let mut memory = vec![0; bytes];
-        if !self.peek(start, &mut memory)? {
-            let source = self.storage.open_device_address()? + start as u64;
-            self.storage.device().download(source, &mut memory).and(self.storage.check_watch())?;
+        let mut memory = vec![0; self.span().1];
+        if !self.peek(&mut memory)? {
+            let downloaded = queue::download(self.storage.device(), self.device_range()?, &mut memory);
+            downloaded.and(self.storage.check_watch())?;
         }
         Ok(memory)
     }
 
-    fn peek(&self, start: usize, target: &mut [u8]) -> Result<bool> {
-        let queue = self.storage.device().queue()?;
-        if self.storage.is_host_fresh() {
+    /// Fills `target` with the memory that the elements span, and returns true, if the host has that.
+    fn peek(&self, target: &mut [u8]) -> Result<bool> {
+        queue::scope(self.storage.device(), |queue| {
+            let range = self.device_range()?;
+            if !self.storage.is_host_fresh() {
+                return Ok(queue.peek(range, target));
+            }
             self.storage.refresh_exposed_host_side()?;
-            let host = (self.storage.host_address() + start as u64) as *const u8;
+            let host = (self.storage.host_address() + self.span().0 as u64) as *const u8;
             // SAFETY: a fresh host side holds the whole storage, and `close` needs the queue to free it.
-            target.copy_from_slice(unsafe { slice::from_raw_parts(host, target.len()) });
-            return Ok(true);
-        }
-        Ok(queue.peek(self.storage.open_device_address()? + start as u64, target))
+            target.copy_from_slice(unsafe { slice::from_raw_parts(host, range.len()) });
+            Ok(true)
+        })
     }
 
     /// The elements in c order, converted to `T`. Waits for the GPU, unless the host has the values.
@@ -296,12 +296,12 @@ impl Tensor {
     /// The elements in c order, if they are few and the host has them. Indices can then be checked at once.
     pub fn known_values(&self) -> Option<Vec<Scalar>> {
         const MAX_BYTES: usize = 1 << 16;
-        let (start, bytes) = self.span();
+        let bytes = self.span().1;
         if self.is_empty() || bytes.max(self.len()) > MAX_BYTES || self.storage.is_meta() {
             return None;
         }
         let mut memory = vec![0; bytes];
-        self.peek(start, &mut memory).unwrap_or(false).then(|| self.decode_span(&memory).collect())
+        self.peek(&mut memory).unwrap_or(false).then(|| self.decode_span(&memory).collect())
     }
 
     /// The one element.
@@ -313,7 +313,7 @@ impl Tensor {
     /// The value, if there is just one and the host has it. Kernels can then take it as an argument.
     pub fn known_value(&self) -> Option<Scalar> {
         let bytes = &mut [0; 8][..self.dtype.size()];
-        let known = self.len() == 1 && !self.storage.is_meta() && self.peek(self.offset, bytes).unwrap_or(false);
+        let known = self.len() == 1 && !self.storage.is_meta() && self.peek(bytes).unwrap_or(false);
         known.then(|| Scalar::decode(self.dtype, bytes))
     }
 }

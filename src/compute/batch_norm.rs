@@ -1,11 +1,11 @@
 //! Batch normalisation: `gain (x - mean) / sqrt(variance + epsilon) + offset`, with those four given for each channel.
 
 use super::iter_space::IterSpace;
-use super::launch::{PerReal, copy_if_partially_overlapping, real_type};
+use super::launch::{Launch, PerReal, copy_if_partially_overlapping, real_type};
 use crate::abi::batch_norm::{BatchNormArgs, PerChannel, SUMMARY_SIZE};
 use crate::abi::common::{Array, VEC_SIZE};
 use crate::array::{DType, Layout, Tensor};
-use crate::device::{self, Grid, Kernel, Queue};
+use crate::device::{Grid, Kernel};
 use crate::error::Result;
 use crate::kernels;
 
@@ -45,11 +45,11 @@ impl BatchNorm<'_> {
         if self.input.is_empty() {
             return [self.mean, self.variance].into_iter().try_for_each(|statistic| statistic.fill(f64::NAN));
         }
-        let queue = device::queue()?;
-        let mut args = self.arguments(&queue, self.input, None, self.input)?;
-        args.mean = self.per_channel(Some(self.mean), 0.0, |mean| Array::writing(mean, &queue))?;
-        args.variance = self.per_channel(Some(self.variance), 0.0, |variance| Array::writing(variance, &queue))?;
-        self.summarise(&queue, &MOMENTS, args)
+        let launch = Launch::new()?;
+        let mut args = self.arguments(&launch, self.input, None, self.input)?;
+        args.mean = self.per_channel(Some(self.mean), 0.0, |mean| Array::writing(mean, &launch))?;
+        args.variance = self.per_channel(Some(self.variance), 0.0, |variance| Array::writing(variance, &launch))?;
+        self.summarise(&launch, &MOMENTS, args)
     }
 
     pub fn apply(&self, offset: Option<&Tensor>, output: &Tensor) -> Result<()> {
@@ -57,13 +57,13 @@ impl BatchNorm<'_> {
         if output.is_empty() {
             return Ok(());
         }
-        let (queue, input) = (device::queue()?, copy_if_partially_overlapping(self.input, output)?);
-        let read = |vector, absent| self.per_channel(vector, absent, |vector| Array::reading(vector, &queue));
-        let mut args = self.arguments(&queue, &input, None, output)?;
+        let (launch, input) = (Launch::new()?, copy_if_partially_overlapping(self.input, output)?);
+        let read = |vector, absent| self.per_channel(vector, absent, |vector| Array::reading(vector, &launch));
+        let mut args = self.arguments(&launch, &input, None, output)?;
         (args.mean, args.variance) = (read(Some(self.mean), 0.0)?, read(Some(self.variance), 1.0)?);
         (args.gain, args.offset) = (read(self.gain, 1.0)?, read(offset, 0.0)?);
-        args.output = Array::writing(output, &queue)?;
-        APPLY.get(self.dtype()).launch(&queue, elementwise_grid(&args), &args)
+        args.output = Array::writing(output, &launch)?;
+        launch.submit(APPLY.get(self.dtype()), elementwise_grid(&args), &args)
     }
 
     /// Writes the gradients of the input, the gain and the offset. It takes the mean and the variance to be those of
@@ -79,18 +79,18 @@ impl BatchNorm<'_> {
         if result.is_empty() {
             return [of_gain, of_offset].into_iter().flatten().try_for_each(|sums| sums.fill(0));
         }
-        let queue = device::queue()?;
+        let launch = Launch::new()?;
         let (input, gradient) =
             (copy_if_partially_overlapping(self.input, result)?, copy_if_partially_overlapping(gradient, result)?);
-        let read = |vector, absent| self.per_channel(vector, absent, |vector| Array::reading(vector, &queue));
-        let write = |vector| self.per_channel(vector, 0.0, |vector| Array::writing(vector, &queue));
+        let read = |vector, absent| self.per_channel(vector, absent, |vector| Array::reading(vector, &launch));
+        let write = |vector| self.per_channel(vector, 0.0, |vector| Array::writing(vector, &launch));
         let sums = Tensor::empty(self.dtype(), &[self.channels(), SUMMARY_SIZE])?;
-        let mut args = self.arguments(&queue, &input, Some(&gradient), result)?;
+        let mut args = self.arguments(&launch, &input, Some(&gradient), result)?;
         (args.mean, args.variance) = (read(Some(self.mean), 0.0)?, read(Some(self.variance), 1.0)?);
         (args.gain, args.gain_gradient, args.offset) = (read(self.gain, 1.0)?, write(of_gain)?, write(of_offset)?);
-        (args.sums, args.output) = (sums.writing(&queue)?, Array::writing(result, &queue)?);
-        self.summarise(&queue, &SUMS, args)?;
-        APPLY_GRADIENT.get(self.dtype()).launch(&queue, elementwise_grid(&args), &args)
+        (args.sums, args.output) = (launch.overwrite(&sums)?, Array::writing(result, &launch)?);
+        self.summarise(&launch, &SUMS, args)?;
+        launch.submit(APPLY_GRADIENT.get(self.dtype()), elementwise_grid(&args), &args)
     }
 
     fn dtype(&self) -> DType {
@@ -117,7 +117,7 @@ impl BatchNorm<'_> {
     /// The kernel's arguments, apart from the per-channel vectors and the output's address.
     fn arguments(
         &self,
-        queue: &Queue,
+        launch: &Launch,
         input: &Tensor,
         gradient: Option<&Tensor>,
         output: &Layout,
@@ -137,8 +137,8 @@ impl BatchNorm<'_> {
         Ok(BatchNormArgs {
             channels: channels.offset_calculator(1)?,
             elements: elements.offset_calculator(VEC_SIZE)?,
-            input: Array::reading(input, queue)?,
-            gradient: gradient.map_or(Ok(Array::default()), |gradient| Array::reading(gradient, queue))?,
+            input: Array::reading(input, launch)?,
+            gradient: gradient.map_or(Ok(Array::default()), |gradient| Array::reading(gradient, launch))?,
             output: Array::default(),
             mean: PerChannel::default(),
             variance: PerChannel::default(),
@@ -155,18 +155,18 @@ impl BatchNorm<'_> {
         })
     }
 
-    fn summarise(&self, queue: &Queue, [summarise, finish]: &[Kernels; 2], mut args: BatchNormArgs) -> Result<()> {
-        let enough_blocks = BLOCKS_PER_MULTIPROCESSOR * queue.device.multiprocessors;
+    fn summarise(&self, launch: &Launch, [summarise, finish]: &[Kernels; 2], mut args: BatchNormArgs) -> Result<()> {
+        let enough_blocks = BLOCKS_PER_MULTIPROCESSOR * launch.queue.device.multiprocessors;
         let (blocks, vecs) = blocks_and_vecs(&args);
         let splits = (enough_blocks / blocks).min(vecs / VECS_PER_SPLIT_THREAD).max(1);
         let grid = Grid { blocks: [blocks, splits, 1], threads: Grid::THREADS };
         if splits == 1 {
-            return summarise.get(self.dtype()).launch(queue, grid, &args);
+            return launch.submit(summarise.get(self.dtype()), grid, &args);
         }
         let partials = Tensor::empty(self.dtype(), &[self.channels(), splits, SUMMARY_SIZE])?;
-        (args.partials, args.splits) = (partials.writing(queue)?, splits as u32);
-        summarise.get(self.dtype()).launch(queue, grid, &args)?;
-        finish.get(self.dtype()).launch(queue, Grid::covering(self.channels() * WARP), &args)
+        (args.partials, args.splits) = (launch.overwrite(&partials)?, splits as u32);
+        launch.submit(summarise.get(self.dtype()), grid, &args)?;
+        launch.submit(finish.get(self.dtype()), Grid::covering(self.channels() * WARP), &args)
     }
 }
 

@@ -1,11 +1,12 @@
 //! Turns a vector that is mostly zeros into a list.
 
+use super::launch::Launch;
 use super::scan::Scan;
 use super::{Map, formula};
 use crate::abi::common::Array;
 use crate::abi::compact::CompactArgs;
 use crate::array::{DType, Order, Tensor};
-use crate::device::{self, Grid, Kernel};
+use crate::device::{Grid, Kernel};
 use crate::ensure;
 use crate::error::Result;
 
@@ -21,14 +22,14 @@ pub fn list_signs(signs: &Tensor, positions: &Tensor) -> Result<()> {
     Scan::SUM.write(&ranks, 0, &ranks)?;
     positions.fill(0)?;
 
-    let queue = device::queue()?;
+    let launch = Launch::new()?;
     let args = CompactArgs {
-        ranks: ranks.reading(&queue)?,
-        signs: signs.updating(&queue)?,
-        positions: Array::updating(positions, &queue)?,
+        ranks: launch.read(&ranks)?,
+        signs: launch.update(&signs)?,
+        positions: Array::updating(positions, &launch)?,
         stride: positions.strides[0] as i64,
         length: length as u32,
         capacity: capacity.min(length) as u32,
     };
-    COMPACT.launch(&queue, Grid::covering(length), &args)
+    launch.submit(&COMPACT, Grid::covering(length), &args)
 }

@@ -2,11 +2,11 @@
 
 use super::formula::Identity;
 use super::iter_space::{Axis, IterSpace};
-use super::launch::{PerSize, copy_if_overlapping};
+use super::launch::{Launch, PerSize, copy_if_overlapping};
 use super::map::Map;
 use crate::abi::transpose::{TRANSPOSE_TILE, TransposeArgs};
 use crate::array::{DType, Layout, MAX_RANK, Order, Scalar, Tensor};
-use crate::device::{self, Grid, Kernel, dry_run};
+use crate::device::{Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
 
@@ -14,6 +14,8 @@ const TRANSPOSE: PerSize<Kernel<TransposeArgs>> = kernels!("transpose", "transpo
 
 /// A tile with a shorter side than this is mostly empty, and the plain copy does as well.
 const MIN_TILE_SIDE: usize = 12;
+/// A smaller transposition costs less than a launch, so it does better as a map, which can be fused.
+const TILES_FROM: usize = 1 << 19;
 
 /// The axis along which the source is closest in memory, if the target's is another and both are worth a tile.
 fn crossing_axis(space: &IterSpace<2>) -> Option<usize> {
@@ -28,14 +30,13 @@ impl Tensor {
     pub fn assign(&self, source: &Tensor) -> Result<()> {
         if self.dtype == source.dtype && self.is_same_view(source) {
             // Not a launch, but Java is about to call the device side fresh.
-            return self.updating(&device::queue()?).map(drop);
+            return self.storage().sync_to_device();
         }
         ensure!(source.dtype != DType::Utf8, "cannot copy {source}: only numbers can be moved or converted");
         if let Some(values) = self.known_list(source) {
-            let queue = device::queue()?;
-            return queue.upload(self.writing(&queue)?, &Scalar::encode_all(values, self.dtype));
+            return self.upload(&Scalar::encode_all(values, self.dtype));
         }
-        if self.dtype == source.dtype && source.runs_across(self) {
+        if self.dtype == source.dtype && self.len() >= TILES_FROM && source.runs_across(self) {
             return self.transpose_from(&*copy_if_overlapping(source, self)?);
         }
         Map::new(Identity).of(source).write(self)
@@ -45,7 +46,7 @@ impl Tensor {
     /// here. The host then knows the copy too, so a graph that computes its shapes need not wait for them.
     fn known_list(&self, source: &Tensor) -> Option<Vec<Scalar>> {
         let is_list = source.len() <= MAX_RANK && source.dtype.is_integer() && self.dtype.is_integer();
-        let is_upload = is_list && self.shape == source.shape && self.is_contiguous(Order::C) && !dry_run::is_active();
+        let is_upload = is_list && self.shape == source.shape && self.is_contiguous(Order::C);
         is_upload.then(|| source.known_values()).flatten()
     }
 
@@ -113,8 +114,8 @@ impl Tensor {
         };
         let tiles = IterSpace { axes: elements.axes.iter().enumerate().map(tile_axis).collect(), starts: [0; 4] };
 
-        let queue = device::queue()?;
-        let (source, target) = (source.reading(&queue)?, self.writing(&queue)?);
+        let launch = Launch::new()?;
+        let (source, target) = (launch.read(&source)?, launch.overwrite(&self)?);
         tiles.for_each_launch(1, |offsets| {
             let args = TransposeArgs {
                 offsets,
@@ -125,7 +126,7 @@ impl Tensor {
                 target_strides: [rows.strides[0], columns.strides[0]],
                 source_strides: [rows.strides[1], columns.strides[1]],
             };
-            TRANSPOSE.get(self.dtype).launch(&queue, Grid::of_blocks(offsets.count as usize), &args)
+            launch.submit(TRANSPOSE.get(self.dtype), Grid::of_blocks(offsets.count as usize), &args)
         })
     }
 }

@@ -1,10 +1,10 @@
 //! The CTC loss and its gradient.
 
-use super::launch::{PerReal, real_type};
+use super::launch::{Launch, PerReal, real_type};
 use crate::abi::common::{Array, AssertSlot};
 use crate::abi::ctc::CtcArgs;
 use crate::array::Tensor;
-use crate::device::{self, Grid, Kernel};
+use crate::device::{Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
 
@@ -52,25 +52,25 @@ impl Ctc<'_> {
         let inputs = [log_probabilities, labels, label_counts, frame_counts].map(Tensor::contiguous);
         let inputs = inputs.into_iter().collect::<Result<Vec<_>>>()?;
 
-        let queue = device::queue()?;
+        let launch = Launch::new()?;
         let describe = move |label| format!("the CTC label {label} is not one of the {classes} classes");
         let args = CtcArgs {
-            log_probabilities: Array::reading(&inputs[0], &queue)?,
-            labels: Array::reading(&inputs[1], &queue)?,
-            label_counts: Array::reading(&inputs[2], &queue)?,
-            frame_counts: Array::reading(&inputs[3], &queue)?,
-            paths: paths.writing(&queue)?,
-            losses: losses.writing(&queue)?,
-            gradient: Array::writing(&gradient, &queue)?,
+            log_probabilities: Array::reading(&inputs[0], &launch)?,
+            labels: Array::reading(&inputs[1], &launch)?,
+            label_counts: Array::reading(&inputs[2], &launch)?,
+            frame_counts: Array::reading(&inputs[3], &launch)?,
+            paths: launch.overwrite(&paths)?,
+            losses: launch.overwrite(&losses)?,
+            gradient: Array::writing(&gradient, &launch)?,
             batch: batch as i64,
             frames: frames as i64,
             classes: classes as i64,
             max_labels: max_labels as i64,
             blank: blank as i64,
-            assert_slot: AssertSlot::attached_to(&queue, output, describe)?,
+            assert_slot: AssertSlot::attached_to(&launch, output, describe)?,
         };
-        PATHS.get(dtype).launch(&queue, Grid { blocks: [batch, directions, 1], threads: Grid::THREADS }, &args)?;
-        GRADIENT.get(dtype).launch(&queue, Grid::covering(gradient.len()), &args)?;
+        launch.submit(PATHS.get(dtype), Grid { blocks: [batch, directions, 1], threads: Grid::THREADS }, &args)?;
+        launch.submit(GRADIENT.get(dtype), Grid::covering(gradient.len()), &args)?;
         output.assign(if wants_gradient { &gradient } else { &losses })
     }
 }

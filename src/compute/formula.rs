@@ -33,8 +33,16 @@ impl Family {
 pub struct Formula {
     pub(super) family: &'static Family,
     pub(super) code: u32,
+    /// Its number in the fused kernels, if they have it.
+    pub(super) fused_code: Option<u16>,
     pub name: &'static str,
     pub domain: Domain,
+}
+
+impl PartialEq for Formula {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.family, other.family) && self.code == other.code
+    }
 }
 
 include!(concat!(env!("OUT_DIR"), "/formulas.rs"));

@@ -1,11 +1,11 @@
 //! Copies by index.
 
 use super::iter_space::IterSpace;
-use super::launch::{PerSize, copy_if_overlapping};
+use super::launch::{Launch, PerSize, copy_if_overlapping};
 use crate::abi::common::{Array, AssertSlot, VEC_SIZE};
 use crate::abi::index::{FlattenArgs, GatherArgs, MAX_COORDINATES};
 use crate::array::{DType, Shape, Strides, Tensor};
-use crate::device::{self, Grid, Kernel};
+use crate::device::{Grid, Kernel};
 use crate::error::{Error, Result};
 use crate::{ensure, invalid, kernels};
 
@@ -57,16 +57,16 @@ fn launch(
     let describe = move |index| format!("index {index} is out of range for axis {axis} of {layout}");
     check_known(indices, &[size], &describe)?;
 
-    let queue = device::queue()?;
-    let (from, lookup) = (source.reading(&queue)?, Array::reading(indices, &queue)?);
-    let (target, assert_slot) = (output.writing(&queue)?, AssertSlot::attached_to(&queue, output, describe)?);
+    let launch = Launch::new()?;
+    let (from, lookup) = (launch.read(&source)?, Array::reading(indices, &launch)?);
+    let (target, assert_slot) = (launch.overwrite(&output)?, AssertSlot::attached_to(&launch, output, describe)?);
     IterSpace::new(&output.shape, [&output.strides, &source_strides, &index_strides]).for_each_launch(
         VEC_SIZE,
         |offsets| {
             let (axis_size, axis_stride) = (size as i64, source.strides[axis] as i64);
             let args =
                 GatherArgs { offsets, target, source: from, indices: lookup, axis_size, axis_stride, assert_slot };
-            GATHER.get(output.dtype).launch(&queue, Grid::covering(offsets.count as usize), &args)
+            launch.submit(GATHER.get(output.dtype), Grid::covering(offsets.count as usize), &args)
         },
     )
 }
@@ -106,9 +106,9 @@ pub fn flatten_indices(coordinates: &Tensor, sizes: &[usize], dtype: DType, chec
     let last = coordinates.rank() - 1;
     let flat = Tensor::empty(dtype, &coordinates.shape[..last])?;
 
-    let queue = device::queue()?;
-    let (source, target) = (Array::reading(coordinates, &queue)?, Array::writing(&flat, &queue)?);
-    let assert_slot = AssertSlot::attached_to(&queue, checked, describe)?;
+    let launch = Launch::new()?;
+    let (source, target) = (Array::reading(coordinates, &launch)?, Array::writing(&flat, &launch)?);
+    let assert_slot = AssertSlot::attached_to(&launch, checked, describe)?;
     IterSpace::new(&flat.shape, [&flat.strides, &coordinates.strides[..last]]).for_each_launch(1, |offsets| {
         let args = FlattenArgs {
             offsets,
@@ -120,7 +120,7 @@ pub fn flatten_indices(coordinates: &Tensor, sizes: &[usize], dtype: DType, chec
             depth: depth as u32,
             assert_slot,
         };
-        FLATTEN.launch(&queue, Grid::covering(offsets.count as usize), &args)
+        launch.submit(&FLATTEN, Grid::covering(offsets.count as usize), &args)
     })?;
     Ok(flat)
 }

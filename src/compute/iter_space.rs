@@ -5,9 +5,9 @@
 use smallvec::{SmallVec, smallvec};
 
 use crate::abi::common::{Divisor, MAX_AXES, OffsetCalculator};
-use crate::device::dry_run;
 use crate::ensure;
 use crate::error::Result;
+use crate::queue::dry_run;
 
 /// The fast division is exact below this.
 const MAX_THREADS: usize = 1 << 31;
@@ -23,15 +23,6 @@ pub struct Axis<const N: usize> {
 pub struct IterSpace<const N: usize> {
     pub axes: SmallVec<[Axis<N>; 6]>,
     pub starts: [i64; N],
-}
-
-impl Divisor {
-    pub fn new(divisor: u32) -> Self {
-        let divisor = u64::from(divisor.max(1));
-        let shift = divisor.next_power_of_two().ilog2();
-        let multiplier = (((1 << shift) - divisor) << 32) / divisor + 1;
-        Self { divisor: divisor as u32, multiplier: multiplier as u32, shift }
-    }
 }
 
 impl<const N: usize> IterSpace<N> {

@@ -1,11 +1,17 @@
 //! What the primitives share when they launch: choosing a kernel by type, and passing tensors to it.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
+use std::hash::Hash;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
 
 use crate::abi::common::{Array, AssertSlot, Type};
-use crate::array::{DType, Scalar, Tensor};
-use crate::device::{Address, Queue};
+use crate::array::{DType, Scalar, Storage, Tensor};
+use crate::device::{Address, Arguments, Grid, Kernel};
 use crate::error::Result;
+use crate::queue::{self, Access, Mode, Queue};
 use crate::{bail, ensure};
 
 /// One thing for each compute type: FLOAT, DOUBLE, INT64, UINT64.
@@ -64,18 +70,127 @@ pub fn common_type(one: DType, other: DType) -> DType {
     [DType::F64, DType::F32, DType::U64].into_iter().find(|&wide| one == wide || other == wide).unwrap_or(DType::I64)
 }
 
+/// Collects what a kernel reads and writes, while its arguments are put together.
+///
+/// ```text
+/// let launch = Launch::new()?;
+/// let args = GatherArgs { source: launch.read(&source)?, target: launch.overwrite(&output)?, .. };
+/// launch.submit(&GATHER, grid, &args)
+/// ```
+///
+/// An address is good only for the launch that gave it, which keeps the tensor alive. One launch may be submitted
+/// several times, for work that comes in parts or in passes. The emulator fails a kernel that writes anywhere else.
+pub struct Launch {
+    pub queue: Queue,
+    accesses: RefCell<SmallVec<[Access; 8]>>,
+    storages: RefCell<SmallVec<[Arc<Storage>; 8]>>,
+}
+
+impl Launch {
+    pub fn new() -> Result<Self> {
+        Ok(Self { queue: queue::current()?, accesses: RefCell::default(), storages: RefCell::default() })
+    }
+
+    /// The address of the first element, for a kernel that reads the tensor.
+    pub fn read(&self, tensor: &Tensor) -> Result<Address> {
+        self.access(tensor, Mode::Read)
+    }
+
+    /// For a kernel that writes every element, and reads none that it has not written.
+    pub fn overwrite(&self, tensor: &Tensor) -> Result<Address> {
+        self.access(tensor, Mode::Overwrite)
+    }
+
+    /// For a kernel that may read and write any element.
+    pub fn update(&self, tensor: &Tensor) -> Result<Address> {
+        self.access(tensor, Mode::Update)
+    }
+
+    fn access(&self, tensor: &Tensor, mode: Mode) -> Result<Address> {
+        let access = tensor.access(&self.queue, mode)?;
+        if !access.range.is_empty() {
+            self.accesses.borrow_mut().push(access);
+            self.storages.borrow_mut().push(tensor.storage().clone());
+        }
+        Ok(tensor.first_address(access.range))
+    }
+
+    /// An empty grid launches nothing.
+    pub fn submit<Args: Arguments>(&self, kernel: &Kernel<Args>, grid: Grid, arguments: &Args) -> Result<()> {
+        if grid.is_empty() {
+            return Ok(());
+        }
+        // SAFETY: our kernels stay inside the checked tensors whose addresses this launch gave.
+        self.record(|accesses| unsafe { self.queue.launch(kernel, grid, arguments, accesses) })
+    }
+
+    /// Lends what has been declared to one of the queue's own calls.
+    pub fn record(&self, record: impl FnOnce(&[Access]) -> Result<()>) -> Result<()> {
+        let accesses = &mut *self.accesses.borrow_mut();
+        record(accesses)?;
+        // The next part must keep what this one wrote.
+        for access in accesses.iter_mut().filter(|access| access.mode == Mode::Overwrite) {
+            access.mode = Mode::Update;
+        }
+        Ok(())
+    }
+}
+
+/// Records the work of `body`, a matrix product or a convolution, as one result that can be recognised or dropped.
+///
+/// `description` is all that decides the result, apart from the tensors. DL4J repeats each layer's product in the
+/// backward pass, and computes a gradient for the network's input. Both are in a workspace, and often die unread.
+pub fn product(
+    description: impl Hash,
+    inputs: &[&Tensor],
+    (output, mode): (&Tensor, Mode),
+    body: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    /// NVIDIA's libraries choose their kernels by alignment too.
+    const ALIGNMENT: u64 = 16;
+    let queue = queue::current()?;
+    let range = |input: &&Tensor| input.access(&queue, Mode::Read).map(|access| access.range);
+    let ranges = inputs.iter().map(range).collect::<Result<SmallVec<[_; 3]>>>()?;
+    let written = output.access(&queue, mode)?;
+    let placed = inputs.iter().zip(&ranges).chain([(&output, &written.range)]);
+    let layouts: SmallVec<[_; 4]> =
+        placed.map(|(tensor, range)| (tensor.layout(), range.start() % ALIGNMENT)).collect();
+    queue.product((description, layouts), &ranges, written, output.storage().is_borrowed(), body)
+}
+
+impl Type {
+    pub fn of(dtype: DType) -> Result<Self> {
+        Ok(match dtype {
+            DType::Bool => Self::Bool,
+            DType::F16 => Self::F16,
+            DType::BF16 => Self::BF16,
+            DType::F32 => Self::F32,
+            DType::F64 => Self::F64,
+            DType::I8 => Self::I8,
+            DType::I16 => Self::I16,
+            DType::I32 => Self::I32,
+            DType::I64 => Self::I64,
+            DType::U8 => Self::U8,
+            DType::U16 => Self::U16,
+            DType::U32 => Self::U32,
+            DType::U64 => Self::U64,
+            DType::Utf8 => bail!("an operand is of type UTF8, but numbers are needed"),
+        })
+    }
+}
+
 impl Array {
-    pub fn reading(tensor: &Tensor, queue: &Queue) -> Result<Self> {
-        Self::at(tensor.reading(queue)?, tensor.dtype)
+    pub fn reading(tensor: &Tensor, launch: &Launch) -> Result<Self> {
+        Self::at(launch.read(tensor)?, tensor.dtype)
     }
 
-    /// For a launch that writes every element. Take the inputs first.
-    pub fn writing(tensor: &Tensor, queue: &Queue) -> Result<Self> {
-        Self::at(tensor.writing(queue)?, tensor.dtype)
+    /// For a kernel that writes every element.
+    pub fn writing(tensor: &Tensor, launch: &Launch) -> Result<Self> {
+        Self::at(launch.overwrite(tensor)?, tensor.dtype)
     }
 
-    pub fn updating(tensor: &Tensor, queue: &Queue) -> Result<Self> {
-        Self::at(tensor.updating(queue)?, tensor.dtype)
+    pub fn updating(tensor: &Tensor, launch: &Launch) -> Result<Self> {
+        Self::at(launch.update(tensor)?, tensor.dtype)
     }
 
     /// One value for every element, in the kernel's compute type.
@@ -84,34 +199,18 @@ impl Array {
     }
 
     fn at(address: Address, dtype: DType) -> Result<Self> {
-        let dtype = match dtype {
-            DType::Bool => Type::Bool,
-            DType::F16 => Type::F16,
-            DType::BF16 => Type::BF16,
-            DType::F32 => Type::F32,
-            DType::F64 => Type::F64,
-            DType::I8 => Type::I8,
-            DType::I16 => Type::I16,
-            DType::I32 => Type::I32,
-            DType::I64 => Type::I64,
-            DType::U8 => Type::U8,
-            DType::U16 => Type::U16,
-            DType::U32 => Type::U32,
-            DType::U64 => Type::U64,
-            DType::Utf8 => bail!("an operand is of type UTF8, but numbers are needed"),
-        };
-        Ok(Self { address, value: 0, dtype })
+        Ok(Self { address, value: 0, dtype: Type::of(dtype)? })
     }
 }
 
 impl AssertSlot {
     /// Checks the next launch for a bad index, which `describe` words. Reading `output` then gives the error.
     pub fn attached_to(
-        queue: &Queue,
+        launch: &Launch,
         output: &Tensor,
         describe: impl Fn(i64) -> String + Send + Sync + 'static,
     ) -> Result<Self> {
-        let assert = queue.device_assert(describe)?;
+        let assert = launch.queue.device_assert(describe)?;
         let assert_slot = Self { slot: assert.slot, id: assert.id };
         output.storage().attach(assert);
         Ok(assert_slot)

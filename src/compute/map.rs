@@ -4,17 +4,19 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
-use super::chain;
-use super::formula::{Domain, Formula};
+use super::activation_reuse;
+use super::formula::{Domain, Formula, Identity};
 use super::iter_space::IterSpace;
-use super::launch::{common_type, copy_if_partially_overlapping, parameters};
+use super::launch::{Launch, common_type, copy_if_partially_overlapping, parameters};
 use super::random::Generator;
-use crate::abi::common::{Array, VEC_SIZE};
+use crate::abi::common::{Array, Type, VEC_SIZE};
+use crate::abi::fused::COPY;
 use crate::abi::map::{MAP_INPUTS, MAP_PARAMETERS, MapArgs};
 use crate::array::{DType, Layout, Order, Scalar, Shape, Strides, Tensor, broadcast_shapes};
-use crate::device::{self, Grid};
+use crate::device::Grid;
 use crate::ensure;
 use crate::error::Result;
+use crate::queue::{self, Input, Mode, Queue, View};
 
 /// From this size on, an input that runs across the output is transposed first. Smaller ones stay in the L2 cache.
 const TRANSPOSE_FIRST_FROM: usize = 1 << 21;
@@ -44,6 +46,14 @@ pub struct Map<'a> {
     parameters: SmallVec<[Scalar; MAP_PARAMETERS]>,
     index_order: Option<Order>,
     generator: Generator,
+}
+
+/// The inputs, ready for a kernel. Each is a tensor with its strides over the output, or else a value.
+#[derive(Default)]
+struct Operands<'a> {
+    tensors: [Option<Cow<'a, Tensor>>; MAP_INPUTS],
+    strides: [Strides; MAP_INPUTS],
+    values: [u64; MAP_INPUTS],
 }
 
 impl<'a> Map<'a> {
@@ -92,44 +102,76 @@ impl<'a> Map<'a> {
     }
 
     /// Broadcasts the inputs to the output's shape, and converts the results to its type.
-    pub fn write(mut self, output: &Tensor) -> Result<()> {
+    pub fn write(self, output: &Tensor) -> Result<()> {
         ensure!(self.inputs.len() <= MAP_INPUTS, "{} cannot take {} inputs", self.formula.name, self.inputs.len());
         let compute_type = self.compute_type(output.dtype)?;
-        let queue = device::queue()?;
-        for input in &mut self.inputs {
-            if let Operand::Tensor(tensor) = input
-                && let Some(value) = tensor.known_value().filter(|_| tensor.dtype != DType::Utf8)
-            {
-                *input = Operand::Value(value);
+        let mut operands = Operands::default();
+        for (index, input) in self.inputs.iter().enumerate() {
+            match *input {
+                Operand::Value(value) => operands.values[index] = value.bits(compute_type),
+                Operand::Tensor(tensor) => match tensor.known_value().filter(|_| tensor.dtype != DType::Utf8) {
+                    Some(value) => operands.values[index] = value.bits(compute_type),
+                    None => {
+                        let tensor = self.prepare(tensor, output)?;
+                        operands.strides[index] = tensor.broadcast_strides(&output.shape)?;
+                        operands.tensors[index] = Some(tensor);
+                    }
+                },
             }
         }
-        if compute_type == DType::F32 && chain::map(self.formula, &self.inputs, &self.parameters, output)? {
-            return Ok(());
+        let launch = Launch::new()?;
+        match self.as_command(&launch.queue, &operands, compute_type, output)? {
+            Some(command) => activation_reuse::record(&launch.queue, command),
+            None => self.launch(&launch, &operands, compute_type, output),
         }
+    }
 
-        let mut inputs = [Array::default(); MAP_INPUTS];
-        let mut strides: [Strides; MAP_INPUTS] = Default::default();
-        // Temporary copies must not be freed, and so reused for the next, before the launch.
-        let mut prepared = SmallVec::<[Cow<Tensor>; MAP_INPUTS]>::new();
-        for (index, input) in self.inputs.iter().enumerate() {
-            inputs[index] = match *input {
-                Operand::Value(value) => Array::constant(value, compute_type),
-                Operand::Tensor(tensor) => {
-                    let tensor = self.prepare(tensor, output)?;
-                    strides[index] = tensor.broadcast_strides(&output.shape)?;
-                    let array = Array::reading(&tensor, &queue)?;
-                    prepared.push(tensor);
-                    array
-                }
-            };
+    /// The map as the queue takes it, unless it is beyond the fused kernels. That depends on the op alone, so an op
+    /// always runs the same machine code.
+    fn as_command(
+        &self,
+        queue: &Queue,
+        operands: &Operands,
+        compute_type: DType,
+        output: &Tensor,
+    ) -> Result<Option<queue::Map>> {
+        let has_types = compute_type.is_float() && (output.dtype.is_float() || output.dtype == DType::Bool);
+        let Some(code) = self.formula.fused_code.filter(|_| has_types && self.index_order.is_none()) else {
+            return Ok(None);
+        };
+        let [x, y, z] = &operands.strides;
+        let space = IterSpace::new(&output.shape, [&output.strides, x, y, z]);
+        let view = |tensor: &Tensor, place: usize, mode: Mode| -> Result<_> {
+            let axes = space.axes.iter().map(|axis| (axis.size, axis.strides[place]));
+            Ok(View::new(tensor.access(queue, mode)?.range, Type::of(tensor.dtype)?, axes))
+        };
+        let mut inputs = operands.values.map(Input::Constant);
+        for (index, tensor) in operands.tensors.iter().enumerate() {
+            let Some(tensor) = tensor else { continue };
+            let Some(view) = view(tensor, index + 1, Mode::Read)? else { return Ok(None) };
+            inputs[index] = Input::Memory(view);
         }
+        let formula = if self.formula == Identity { COPY } else { code };
+        let parameters = parameters(&self.parameters, compute_type)?;
+        let is_double = compute_type == DType::F64;
+        let command = |output| queue::Map { formula, is_double, inputs, parameters, output };
+        Ok(view(output, 0, Mode::Overwrite)?.map(command))
+    }
 
+    /// Runs the map by itself, in its family's kernel.
+    fn launch(&self, launch: &Launch, operands: &Operands, compute_type: DType, output: &Tensor) -> Result<()> {
+        let mut inputs = operands.values.map(|value| Array { value, ..Array::default() });
+        for (input, tensor) in inputs.iter_mut().zip(&operands.tensors) {
+            if let Some(tensor) = tensor {
+                *input = Array::reading(tensor, launch)?;
+            }
+        }
         let indices = self.index_order.map(|order| Layout::ordered(DType::I64, &output.shape, order).strides);
-        let [x, y, z] = &strides;
+        let [x, y, z] = &operands.strides;
         let space = IterSpace::new(&output.shape, [&output.strides, x, y, z, indices.as_deref().unwrap_or_default()]);
         let parameters = parameters(&self.parameters, compute_type)?;
-        let (length, output) = (output.len() as u64, Array::writing(output, &queue)?);
-        let (random_root, random_node) = (self.generator.root, self.generator.node);
+        let length = output.len() as u64;
+        let output = Array::writing(output, launch)?;
         space.for_each_launch(VEC_SIZE, |offsets| {
             let args = MapArgs {
                 offsets,
@@ -137,11 +179,11 @@ impl<'a> Map<'a> {
                 inputs,
                 parameters,
                 length,
-                random_root,
-                random_node,
+                random_root: self.generator.root,
+                random_node: self.generator.node,
                 formula: self.formula.code,
             };
-            self.formula.family.0.get(compute_type).launch(&queue, Grid::covering(offsets.count as usize), &args)
+            launch.submit(self.formula.family.0.get(compute_type), Grid::covering(offsets.count as usize), &args)
         })
     }
 
@@ -168,7 +210,7 @@ impl<'a> Map<'a> {
     }
 
     fn prepare<'t>(&self, input: &'t Tensor, output: &Tensor) -> Result<Cow<'t, Tensor>> {
-        let is_copy = self.formula.name == super::formula::Identity.name && input.dtype == output.dtype;
+        let is_copy = self.formula == Identity && input.dtype == output.dtype;
         if input.len() >= TRANSPOSE_FIRST_FROM && !is_copy && input.runs_across(output) {
             let transposed = Tensor::allocate(output.arranged_alike(input.dtype))?;
             transposed.assign(input)?;

@@ -4,9 +4,9 @@
 //! even when its output overlaps them.
 
 #[allow(dead_code, reason = "some constants are for the kernels alone")]
+mod activation_reuse;
 mod arithmetic;
 pub mod batch_norm;
-pub mod chain;
 pub mod compact;
 pub mod conv;
 mod copy;

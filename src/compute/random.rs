@@ -2,11 +2,12 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use super::launch::Launch;
 use super::{Map, formula};
 use crate::abi::common::{Array, VEC_SIZE};
 use crate::abi::gaussian::GaussianArgs;
 use crate::array::{DType, Order, Tensor};
-use crate::device::{self, Grid, Kernel};
+use crate::device::{Grid, Kernel};
 use crate::error::Result;
 
 const GAUSSIAN: Kernel<GaussianArgs> = Kernel::new("gaussian", "gaussian");
@@ -67,10 +68,10 @@ impl Generator {
             let draws = Map::new(formula::Gaussian).of(mean).parameters([mean, deviation]);
             return draws.indexed(order).drawing_from(self).write(output);
         }
-        let (queue, length, Self { root, node }) = (device::queue()?, output.len(), self);
-        let (output, mean, deviation) = (Array::writing(output, &queue)?, mean as f32, deviation as f32);
+        let (launch, length, Self { root, node }) = (Launch::new()?, output.len(), self);
+        let (output, mean, deviation) = (Array::writing(output, &launch)?, mean as f32, deviation as f32);
         let args = GaussianArgs { output, length: length as u64, root, node, mean, deviation };
-        GAUSSIAN.launch(&queue, Grid::covering(length.div_ceil(2 * VEC_SIZE)), &args)
+        launch.submit(&GAUSSIAN, Grid::covering(length.div_ceil(2 * VEC_SIZE)), &args)
     }
 
     /// Moves past an op that made `draws` values.

@@ -1,13 +1,15 @@
 //! Reductions over any set of axes.
 
 use super::iter_space::IterSpace;
-use super::launch::{PerReal, PerType, common_type, copy_if_overlapping, real_type};
-use crate::abi::common::{Array, VEC_SIZE};
+use super::launch::{Launch, PerReal, PerType, common_type, copy_if_overlapping, real_type};
+use crate::abi::common::{Array, Type, VEC_SIZE};
+use crate::abi::fused::FusedReduceArgs;
 use crate::abi::reduce::{Fold, ReduceArgs, Term};
 use crate::array::{Axes, DType, Layout, Tensor};
-use crate::device::{self, Grid, Kernel};
+use crate::device::{Grid, Kernel};
 use crate::ensure;
 use crate::error::Result;
+use crate::queue::{AddressRange, FusedReduction, View};
 
 const THREADS: usize = Grid::THREADS as usize;
 const MAX_ACCUMULATOR_BYTES: usize = 24;
@@ -34,6 +36,10 @@ macro_rules! reduce_kernels {
 static TOTAL: PerType<Kernels> = PerType(reduce_kernels!("total": "f32" "f64" "i64" "u64"));
 static POSITION: PerType<Kernels> = PerType(reduce_kernels!("position": "f32" "f64" "i64" "u64"));
 static DEVIATION: PerReal<Kernels> = PerReal(reduce_kernels!("deviation": "f32" "f64"));
+
+/// Along rows, and along columns.
+static FUSED: [Kernel<FusedReduceArgs>; 2] =
+    [Kernel::new("fused/reduce", "fused_total_rows"), Kernel::new("fused/reduce", "fused_total_columns")];
 
 /// A reduction: `Reduce::new(Fold::Sum).of(Term::Square).root().run(&x, &[1], false)` is the norm of each row.
 #[derive(Clone, Copy)]
@@ -153,13 +159,13 @@ impl Reduce {
         if output.is_empty() {
             return Ok(());
         }
-        let queue = device::queue()?;
+        let launch = Launch::new()?;
         let (kept_vec_size, reduced_vec_size) = if plan.along_kept { (VEC_SIZE, 1) } else { (1, VEC_SIZE) };
         let (kept, reduced) =
             (plan.kept.offset_calculator(kept_vec_size)?, plan.reduced.offset_calculator(reduced_vec_size)?);
         let (slots, loads) = (kept.count as usize, reduced.count as usize);
 
-        let enough_blocks = BLOCKS_PER_MULTIPROCESSOR * queue.device.multiprocessors;
+        let enough_blocks = BLOCKS_PER_MULTIPROCESSOR * launch.queue.device.multiprocessors;
         let lanes = plan.lanes(slots, loads, enough_blocks);
         let blocks = slots.div_ceil(THREADS / lanes);
         let splits = (enough_blocks / blocks).min(loads / (lanes * LOADS_PER_SPLIT_THREAD)).max(1);
@@ -169,12 +175,12 @@ impl Reduce {
 
         let (terms, compute_type) = (x.len() / output.len(), self.compute_type(x, y, output));
         let is_vectors = y.is_none() && x.dtype == compute_type && x.starts_aligned(16) && plan.has_whole_vecs();
-        let args = ReduceArgs {
+        let mut args = ReduceArgs {
             kept,
             reduced,
-            inputs: [Array::reading(x, &queue)?, y.map_or(Ok(Array::default()), |y| Array::reading(y, &queue))?],
-            output: Array::writing(output, &queue)?,
-            partials: partials.as_ref().map_or(Ok(0), |partials| partials.writing(&queue))?,
+            inputs: [Array::reading(x, &launch)?, y.map_or(Ok(Array::default()), |y| Array::reading(y, &launch))?],
+            output: Array::default(),
+            partials: 0,
             // One value has no spread, rather than an undefined one, as in ND4J.
             divisor: self.correction.map_or(1, |correction| if terms > correction { terms - correction } else { terms })
                 as f64,
@@ -186,13 +192,38 @@ impl Reduce {
             term: self.term,
             fold: self.fold,
         };
+        match &partials {
+            Some(partials) => args.partials = launch.overwrite(partials)?,
+            None => args.output = Array::writing(output, &launch)?,
+        }
         let kernels = self.kernels(compute_type);
         let first_pass = if plan.along_kept { &kernels.columns } else { &kernels.rows };
-        first_pass.launch(&queue, Grid { blocks: [blocks, splits, 1], threads: Grid::THREADS }, &args)?;
-        if splits > 1 {
-            kernels.finish.launch(&queue, Grid::covering(slots * kept_vec_size * 32), &args)?;
-        }
-        Ok(())
+        let grid = Grid { blocks: [blocks, splits, 1], threads: Grid::THREADS };
+        launch.record(|accesses| {
+            let fused = accesses.first().filter(|_| y.is_none() && compute_type == DType::F32);
+            // SAFETY: the kernels stay inside the checked tensors whose addresses the launch gave, of which x was first.
+            unsafe {
+                match fused.and_then(|input| self.fused(plan, x, input.range)) {
+                    Some(fused) => launch.queue.reduce(first_pass, &fused, grid, &args, accesses),
+                    None => launch.queue.launch(first_pass, grid, &args, accesses),
+                }
+            }
+        })?;
+        let Some(partials) = &partials else { return Ok(()) };
+        let launch = Launch::new()?;
+        launch.read(partials)?;
+        args.output = Array::writing(output, &launch)?;
+        launch.submit(&kernels.finish, Grid::covering(slots * kept_vec_size * 32), &args)
+    }
+
+    /// How this reduction could compute `x`, which lies in `range`, if maps that make it are still waiting.
+    fn fused(self, plan: &ReduceConfig, x: &Tensor, range: AddressRange) -> Option<FusedReduction> {
+        let is_total = matches!(self.fold, Fold::Sum | Fold::Product | Fold::Max | Fold::Min);
+        // A square might be contracted into the sum by one kernel and not by the other.
+        let is_exact = matches!(self.term, Term::Value | Term::Abs);
+        let is_run = !x.is_empty() && x.is_dense() && x.long_axes().all(|(_, stride)| stride > 0);
+        let input = View::contiguous(range, Type::of(x.dtype).ok()?).filter(|_| is_total && is_exact && is_run)?;
+        Some(FusedReduction { input, kernel: &FUSED[usize::from(plan.along_kept)] })
     }
 }
 

@@ -1,11 +1,11 @@
 //! Running sums and products along an axis. The order of the operations depends on the shape and strides alone.
 
 use super::iter_space::IterSpace;
-use super::launch::{PerType, common_type, copy_if_partially_overlapping};
+use super::launch::{Launch, PerType, common_type, copy_if_partially_overlapping};
 use crate::abi::common::{Array, OffsetCalculator};
 use crate::abi::scan::ScanArgs;
 use crate::array::Tensor;
-use crate::device::{self, Grid, Kernel};
+use crate::device::{Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
 
@@ -88,11 +88,11 @@ impl Scan {
         let compute_type = common_type(input.dtype, output.dtype);
         let (kernel, grid) = (worker.kernels.get(compute_type), Grid::covering(chunks * count * worker.threads));
 
-        let queue = device::queue()?;
+        let launch = Launch::new()?;
         let mut args = ScanArgs {
             lines,
-            input: Array::reading(input, &queue)?,
-            output: Array::writing(output, &queue)?,
+            input: Array::reading(input, &launch)?,
+            output: Array::writing(output, &launch)?,
             carries: 0,
             length: length as i64,
             chunk_length: chunk_length as i64,
@@ -105,10 +105,10 @@ impl Scan {
         };
         let carries = (chunks > 1).then(|| Tensor::empty(compute_type, &[chunks, count])).transpose()?;
         if let Some(carries) = &carries {
-            args.carries = carries.writing(&queue)?;
-            kernel.launch(&queue, grid, &ScanArgs { totals_only: 1, ..args })?;
+            args.carries = launch.overwrite(&carries)?;
+            launch.submit(kernel, grid, &ScanArgs { totals_only: 1, ..args })?;
             self.exclusive(true).write(carries, 0, carries)?;
         }
-        kernel.launch(&queue, grid, &args)
+        launch.submit(kernel, grid, &args)
     }
 }

@@ -2,13 +2,13 @@
 
 use super::index::{flatten_indices, gathered_shape, split_by_coordinates};
 use super::iter_space::{Axis, IterSpace};
-use super::launch::{PerType, common_type, copy_if_overlapping};
+use super::launch::{Launch, PerType, common_type, copy_if_overlapping};
 use super::sort;
 use crate::abi::common::{Array, VEC_SIZE};
 pub use crate::abi::scatter::Scatter;
 use crate::abi::scatter::{MAX_SUMMARIES, SUMMARY_BITS, ScatterArgs};
 use crate::array::{DType, Layout, Shape, Tensor};
-use crate::device::{self, Grid, Kernel};
+use crate::device::{Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
 
@@ -55,13 +55,13 @@ impl Scatter {
         let row = Layout::new(compute_type, &target.shape[1..]);
         let columns = IterSpace::new(&row.shape, [&target.strides[1..], &updates.strides[1..], &row.strides, &[]]);
 
-        let queue = device::queue()?;
+        let launch = Launch::new()?;
         let mut args = ScatterArgs {
             offsets: IterSpace::new(&[], [&[]; 4]).offset_calculator(VEC_SIZE)?,
-            updates: Array::reading(updates, &queue)?,
-            keys: keys.reading(&queue)?,
-            positions: positions.reading(&queue)?,
-            target: Array::updating(target, &queue)?,
+            updates: Array::reading(updates, &launch)?,
+            keys: launch.read(&keys)?,
+            positions: launch.read(&positions)?,
+            target: Array::updating(target, &launch)?,
             entries: keys.len() as u64,
             target_rows: target.shape[0] as u64,
             target_stride: target.strides[0] as i64,
@@ -71,12 +71,12 @@ impl Scatter {
             levels: 0,
             operation: self,
         };
-        let launch = |kernels: &PerType<Kernel<ScatterArgs>>, rows: usize, mut args: ScatterArgs| {
+        let submit = |kernels: &PerType<Kernel<ScatterArgs>>, rows: usize, mut args: ScatterArgs| {
             let mut space = columns.clone();
             space.axes.extend((rows > 1).then_some(Axis { size: rows, strides: [0, 0, 0, 1] }));
             space.for_each_launch(VEC_SIZE, |offsets| {
                 args.offsets = offsets;
-                kernels.get(compute_type).launch(&queue, Grid::covering(offsets.count as usize), &args)
+                launch.submit(kernels.get(compute_type), Grid::covering(offsets.count as usize), &args)
             })
         };
 
@@ -86,10 +86,10 @@ impl Scatter {
             .map(|blocks| Tensor::empty(compute_type, &[blocks, row.len()]))
             .collect::<Result<Vec<_>>>()?;
         for summary in &summaries {
-            args.summaries[args.levels as usize] = summary.writing(&queue)?;
-            launch(&SUMMARISE, summary.shape[0], args)?;
+            args.summaries[args.levels as usize] = launch.overwrite(&summary)?;
+            submit(&SUMMARISE, summary.shape[0], args)?;
             args.levels += 1;
         }
-        launch(&SCATTER, keys.len(), args)
+        submit(&SCATTER, keys.len(), args)
     }
 }

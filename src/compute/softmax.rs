@@ -1,11 +1,11 @@
 //! Softmax along one axis.
 
 use super::iter_space::IterSpace;
-use super::launch::{PerReal, common_type, copy_if_partially_overlapping, real_type};
+use super::launch::{Launch, PerReal, common_type, copy_if_partially_overlapping, real_type};
 use crate::abi::common::{Array, VEC_SIZE};
 use crate::abi::softmax::SoftmaxArgs;
 use crate::array::Tensor;
-use crate::device::{self, Grid, Kernel};
+use crate::device::{Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
 
@@ -32,8 +32,8 @@ pub fn write(input: &Tensor, axis: usize, logarithm: bool, output: &Tensor) -> R
     let kernel = SOFTMAX.get(common_type(real_type(input.dtype), output.dtype));
     let (input_stride, output_stride) = (input.strides[axis] as i64, output.strides[axis] as i64);
 
-    let queue = device::queue()?;
-    let (input, output) = (Array::reading(&input, &queue)?, Array::writing(output, &queue)?);
+    let launch = Launch::new()?;
+    let (input, output) = (Array::reading(&input, &launch)?, Array::writing(output, &launch)?);
     IterSpace::new(&to.shape, [&to.strides, &from.strides]).for_each_launch(1, |rows| {
         let args = SoftmaxArgs {
             rows,
@@ -45,7 +45,7 @@ pub fn write(input: &Tensor, axis: usize, logarithm: bool, output: &Tensor) -> R
             lanes: lanes as u32,
             logarithm: logarithm.into(),
         };
-        kernel.launch(&queue, Grid::covering(rows.count as usize * lanes), &args)
+        launch.submit(kernel, Grid::covering(rows.count as usize * lanes), &args)
     })
 }
 

@@ -1,10 +1,10 @@
 //! Stable sorts along an axis. NaN counts as greater than every number, and the two zeros as equal.
 
-use super::launch::PerSize;
+use super::launch::{Launch, PerSize};
 use super::scan::Scan;
 use crate::abi::sort::{DIGIT_BITS, Entries, Ranking, SHORT_SORT_TILE, SORT_TILE, SortArgs};
 use crate::array::{DType, Scalar, Tensor};
-use crate::device::{self, Address, Grid, Kernel, Queue};
+use crate::device::{Address, Grid, Kernel};
 use crate::error::{Error, Result};
 use crate::{ensure, kernels};
 
@@ -111,14 +111,14 @@ impl Rows {
         Ok(Self { keys: Tensor::empty(self.keys.dtype, &shape)?, positions, ..*self })
     }
 
-    fn arguments(&self, target: &Self, queue: &Queue) -> Result<SortArgs> {
-        let entries = |rows: &Self, access: fn(&Tensor, &Queue) -> Result<Address>| -> Result<Entries> {
-            let positions = rows.positions.as_ref().map_or(Ok(0), |positions| access(positions, queue))?;
-            Ok(Entries { keys: access(&rows.keys, queue)?, positions, length: rows.length() as u64 })
+    fn arguments(&self, target: &Self, launch: &Launch) -> Result<SortArgs> {
+        let entries = |rows: &Self, access: fn(&Launch, &Tensor) -> Result<Address>| -> Result<Entries> {
+            let positions = rows.positions.as_ref().map_or(Ok(0), |positions| access(launch, positions))?;
+            Ok(Entries { keys: access(launch, &rows.keys)?, positions, length: rows.length() as u64 })
         };
         Ok(SortArgs {
-            source: entries(self, Tensor::reading)?,
-            target: entries(target, Tensor::writing)?,
+            source: entries(self, Launch::read)?,
+            target: entries(target, Launch::overwrite)?,
             ranking: self.ranking,
             rows: self.count() as u64,
             table: 0,
@@ -133,31 +133,32 @@ impl Rows {
         if self.length() > SHORT_SORT_TILE {
             return (0..bits).step_by(DIGIT_BITS).try_fold(self, |rows, shift| rows.sorted_by_digit(shift));
         }
-        let (queue, target) = (device::queue()?, self.blank(self.length())?);
+        let (launch, target) = (Launch::new()?, self.blank(self.length())?);
         let shift = self.length().next_power_of_two().ilog2();
         let grid = Grid::of_blocks(self.count().div_ceil(SHORT_SORT_TILE >> shift));
-        SHORT.get(self.keys.dtype).launch(&queue, grid, &SortArgs { shift, ..self.arguments(&target, &queue)? })?;
+        launch.submit(SHORT.get(self.keys.dtype), grid, &SortArgs { shift, ..self.arguments(&target, &launch)? })?;
         Ok(target)
     }
 
     fn sorted_by_digit(&self, shift: usize) -> Result<Self> {
-        let (queue, target) = (device::queue()?, self.blank(self.length())?);
+        let (launch, target) = (Launch::new()?, self.blank(self.length())?);
         // The kernels read these as unsigned, so a sum may wrap.
         let table = Tensor::empty(DType::I32, &[self.count(), self.tiles() << DIGIT_BITS])?;
-        let args = SortArgs { table: table.writing(&queue)?, shift: shift as u32, ..self.arguments(&target, &queue)? };
+        let args =
+            SortArgs { table: launch.overwrite(&table)?, shift: shift as u32, ..self.arguments(&target, &launch)? };
         let grid = Grid::of_blocks(self.count() * self.tiles());
-        COUNT.get(self.keys.dtype).launch(&queue, grid, &args)?;
+        launch.submit(COUNT.get(self.keys.dtype), grid, &args)?;
         Scan::SUM.exclusive(true).write(&table, 1, &table)?;
-        MOVE.get(self.keys.dtype).launch(&queue, grid, &args)?;
+        launch.submit(MOVE.get(self.keys.dtype), grid, &args)?;
         Ok(target)
     }
 
     /// Of each tile, the `kept` keys that would sort first, in their present order.
     fn selected(&self, kept: usize) -> Result<Self> {
         let length = self.length() / SORT_TILE * kept + kept.min(self.length() % SORT_TILE);
-        let (queue, target) = (device::queue()?, self.blank(length)?);
-        let args = SortArgs { kept: kept as u32, ..self.arguments(&target, &queue)? };
-        SELECT.get(self.keys.dtype).launch(&queue, Grid::of_blocks(self.count() * self.tiles()), &args)?;
+        let (launch, target) = (Launch::new()?, self.blank(length)?);
+        let args = SortArgs { kept: kept as u32, ..self.arguments(&target, &launch)? };
+        launch.submit(SELECT.get(self.keys.dtype), Grid::of_blocks(self.count() * self.tiles()), &args)?;
         Ok(target)
     }
 }

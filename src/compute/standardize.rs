@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 
 use super::iter_space::IterSpace;
-use super::launch::{PerReal, common_type, copy_if_overlapping, copy_if_partially_overlapping, real_type};
+use super::launch::{Launch, PerReal, common_type, copy_if_overlapping, copy_if_partially_overlapping, real_type};
 use crate::abi::common::{Array, VEC_SIZE};
 use crate::abi::standardize::*;
 use crate::array::{Strides, Tensor};
-use crate::device::{self, Grid, Kernel};
+use crate::device::{Grid, Kernel};
 use crate::error::Result;
 use crate::kernels;
 
@@ -56,17 +56,17 @@ impl Standardize<'_> {
         let other = other.map(|other| copy_if_partially_overlapping(other, output)).transpose()?;
         let dtype = common_type(real_type(x.dtype), output.dtype);
 
-        let queue = device::queue()?;
+        let launch = Launch::new()?;
         let (mut operands, mut strides) = ([Array::default(); 5], <[Strides; 5]>::default());
         operands[STANDARDIZE_GAIN] = Array::constant(1.into(), dtype);
         let inputs =
             [(STANDARDIZE_X, Some(&x)), (STANDARDIZE_GAIN, gain.as_ref()), (STANDARDIZE_OTHER, other.as_ref())];
         for (index, input) in inputs.into_iter().filter_map(|(index, input)| Some((index, Cow::as_ref(input?)))) {
-            (operands[index], strides[index]) = (Array::reading(input, &queue)?, input.broadcast_strides(&x.shape)?);
+            (operands[index], strides[index]) = (Array::reading(input, &launch)?, input.broadcast_strides(&x.shape)?);
         }
         for (index, result) in [(STANDARDIZE_RESULT, Some(output)), (STANDARDIZE_GAIN_TERMS, gain_terms)] {
             if let Some(result) = result {
-                (operands[index], strides[index]) = (Array::writing(result, &queue)?, result.strides.clone());
+                (operands[index], strides[index]) = (Array::writing(result, &launch)?, result.strides.clone());
             }
         }
         let space = |axes: &[usize]| {
@@ -82,7 +82,7 @@ impl Standardize<'_> {
         space(&x.other_axes(self.axes)).for_each_launch(1, |groups| {
             let (grid, lane_step) = (Grid::covering(groups.count as usize * lanes), lane_step as u32);
             let args = StandardizeArgs { groups, members, operands, count, lanes: lanes as u32, lane_step };
-            kernel.get(dtype).launch(&queue, grid, &args)
+            launch.submit(kernel.get(dtype), grid, &args)
         })
     }
 }

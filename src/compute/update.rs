@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 
 use super::iter_space::IterSpace;
-use super::launch::{PerReal, parameters, real_type};
+use super::launch::{Launch, PerReal, parameters, real_type};
 use crate::abi::common::{Array, VEC_SIZE};
 pub use crate::abi::update::Rule;
 use crate::abi::update::{UPDATE_ARRAYS, UpdateArgs};
 use crate::array::{Scalar, Tensor};
-use crate::device::{self, Grid, Kernel};
+use crate::device::{Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
 
@@ -28,19 +28,19 @@ pub fn apply(rule: Rule, settings: &[f64], inputs: &[Tensor], outputs: &[Tensor]
         .map(|input| if is_clobbered(input) { input.duplicate().map(Cow::Owned) } else { Ok(Cow::Borrowed(input)) })
         .collect::<Result<Vec<_>>>()?;
 
-    let queue = device::queue()?;
+    let launch = Launch::new()?;
     let (mut read, mut written) = ([Array::default(); UPDATE_ARRAYS], [Array::default(); UPDATE_ARRAYS]);
     let mut strides: [&[isize]; 2 * UPDATE_ARRAYS] = Default::default();
     for (index, input) in inputs.iter().enumerate() {
-        (read[index], strides[UPDATE_ARRAYS + index]) = (Array::reading(input, &queue)?, &input.strides);
+        (read[index], strides[UPDATE_ARRAYS + index]) = (Array::reading(input, &launch)?, &input.strides);
     }
     for (index, output) in outputs.iter().enumerate() {
-        (written[index], strides[index]) = (Array::writing(output, &queue)?, &output.strides);
+        (written[index], strides[index]) = (Array::writing(output, &launch)?, &output.strides);
     }
     let settings: Vec<Scalar> = settings.iter().map(|&value| value.into()).collect();
     let parameters = parameters(&settings, real_type(gradient.dtype))?;
     IterSpace::new(&gradient.shape, strides).for_each_launch(VEC_SIZE, |offsets| {
         let args = UpdateArgs { offsets, outputs: written, inputs: read, parameters, rule };
-        UPDATE.get(gradient.dtype).launch(&queue, Grid::covering(offsets.count as usize), &args)
+        launch.submit(UPDATE.get(gradient.dtype), Grid::covering(offsets.count as usize), &args)
     })
 }

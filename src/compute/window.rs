@@ -5,12 +5,12 @@
 use smallvec::SmallVec;
 
 use super::iter_space::IterSpace;
-use super::launch::{PerReal, copy_if_overlapping};
+use super::launch::{Launch, PerReal, copy_if_overlapping};
 use crate::abi::common::{Array, VEC_SIZE};
 pub use crate::abi::window::Pooling;
 use crate::abi::window::{SPATIAL_AXES, WindowArgs, WindowAxis};
 use crate::array::{DType, Layout, Shape, Strides, Tensor};
-use crate::device::{self, Grid, Kernel};
+use crate::device::{Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
 
@@ -170,7 +170,8 @@ pub fn fold(columns: &Tensor, windows: &[Window], image: &Tensor) -> Result<()> 
     check_image(image, windows)?;
     columns.expect_shape("the columns", &columns_shape(image, windows))?;
     let columns = copy_if_overlapping(columns, image)?;
-    Launch { per_window: Some(&columns), ..Launch::new(windows, Pooling::Max, 0.0) }.run(COL2IM.get(image.dtype), image)
+    WindowLaunch { per_window: Some(&columns), ..WindowLaunch::new(windows, Pooling::Max, 0.0) }
+        .run(COL2IM.get(image.dtype), image)
 }
 
 /// `exponent` is that of [`Pooling::Norm`].
@@ -180,7 +181,7 @@ pub fn pool(image: &Tensor, windows: &[Window], pooling: Pooling, exponent: f64,
     ensure!(pooling != Pooling::ArgMax || output.dtype == DType::I32, "pixels are numbered in INT32, not in {output}");
     let image = copy_if_overlapping(image, output)?;
     let kernel = POOL.get(if pooling == Pooling::ArgMax { image.dtype } else { output.dtype });
-    Launch { image: Some(&image), ..Launch::new(windows, pooling, exponent) }.run(kernel, output)
+    WindowLaunch { image: Some(&image), ..WindowLaunch::new(windows, pooling, exponent) }.run(kernel, output)
 }
 
 /// Writes the gradient of [`pool`] with respect to the image.
@@ -208,7 +209,7 @@ pub fn pool_gradient(
         argmax = Some(numbers);
     }
     let kernels = if argmax.is_some() { &MAX_POOL_BACKWARD } else { &POOL_GRADIENT };
-    let launch = Launch { windows, image: Some(&image), per_window: Some(&gradient), argmax, pooling, exponent };
+    let launch = WindowLaunch { windows, image: Some(&image), per_window: Some(&gradient), argmax, pooling, exponent };
     launch.run(kernels.get(output.dtype), output)
 }
 
@@ -240,7 +241,7 @@ pub(super) fn kernel_axes(
     })
 }
 
-struct Launch<'a> {
+struct WindowLaunch<'a> {
     windows: &'a [Window],
     image: Option<&'a Tensor>,
     per_window: Option<&'a Tensor>,
@@ -249,7 +250,7 @@ struct Launch<'a> {
     exponent: f64,
 }
 
-impl<'a> Launch<'a> {
+impl<'a> WindowLaunch<'a> {
     fn new(windows: &'a [Window], pooling: Pooling, exponent: f64) -> Self {
         Self { windows, image: None, per_window: None, argmax: None, pooling, exponent }
     }
@@ -283,11 +284,11 @@ impl<'a> Launch<'a> {
             [&target.strides, &planes(self.image), &planes(self.per_window), &depth, &height, &width],
         );
 
-        let queue = device::queue()?;
+        let launch = Launch::new()?;
         let read =
-            |tensor: Option<&Tensor>| tensor.map_or(Ok(Array::default()), |tensor| Array::reading(tensor, &queue));
+            |tensor: Option<&Tensor>| tensor.map_or(Ok(Array::default()), |tensor| Array::reading(tensor, &launch));
         let (image, per_window, argmax) = (read(self.image)?, read(self.per_window)?, read(self.argmax.as_ref())?);
-        let (output, axes) = (Array::writing(target, &queue)?, self.axes());
+        let (output, axes) = (Array::writing(target, &launch)?, self.axes());
         let Self { pooling, exponent, .. } = *self;
         let runs_along_rows = matches!(space.axes[0].strides, [.., 1]);
         let vec_size = if self.argmax.is_some() && runs_along_rows { VEC_SIZE } else { 1 };
@@ -303,7 +304,7 @@ impl<'a> Launch<'a> {
                 vec_size: vec_size as u32,
                 exponent,
             };
-            kernel.launch(&queue, Grid::covering(offsets.count as usize), &args)
+            launch.submit(kernel, Grid::covering(offsets.count as usize), &args)
         })
     }
 }

@@ -2,11 +2,11 @@
 //!
 //! Examples that run side by side share rows, so results vary a little from run to run, as they do on a CPU.
 
-use super::launch::{PerReal, real_type};
+use super::launch::{Launch, PerReal, real_type};
 use crate::abi::common::{Array, AssertSlot};
 use crate::abi::words::{MAX_ROWS, Table, WordArgs};
 use crate::array::{DType, Tensor};
-use crate::device::{self, Grid, Kernel, Queue};
+use crate::device::{Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
 
@@ -62,28 +62,25 @@ impl Table {
     }
 }
 
-/// Makes tables of a launch's read-only operands, and keeps any copies alive until it is queued.
+/// Makes tables of a launch's read-only operands.
 struct Reader<'a> {
-    queue: &'a Queue,
-    held: Vec<Tensor>,
+    launch: &'a Launch,
 }
 
 impl Reader<'_> {
     /// The kernel reads the table as `dtype`. A lone value that the host knows needs no upload.
-    fn rows(&mut self, tensor: &Tensor, rows: usize, dtype: DType, role: &str) -> Result<Table> {
+    fn rows(&self, tensor: &Tensor, rows: usize, dtype: DType, role: &str) -> Result<Table> {
         let fits = !tensor.is_empty() && tensor.len().is_multiple_of(rows);
         ensure!(fits, "{role} must have {rows} rows that are not empty, but are {tensor}");
         let matrix = tensor.reshape(&[rows, tensor.len() / rows])?;
         let array = match matrix.known_value() {
             Some(value) => Array::constant(value, dtype),
-            None => Array::reading(&matrix, self.queue)?,
+            None => Array::reading(&matrix, self.launch)?,
         };
-        let table = Table::over(array, &matrix);
-        self.held.push(matrix);
-        Ok(table)
+        Ok(Table::over(array, &matrix))
     }
 
-    fn integers(&mut self, tensor: Option<&Tensor>, rows: usize, role: &str) -> Result<Table> {
+    fn integers(&self, tensor: Option<&Tensor>, rows: usize, role: &str) -> Result<Table> {
         let Some(tensor) = tensor else { return Ok(Table::default()) };
         ensure!(tensor.dtype.is_integer(), "{role} must be integers, but are {tensor}");
         self.rows(tensor, rows, DType::I64, role)
@@ -91,12 +88,12 @@ impl Reader<'_> {
 }
 
 impl Model<'_> {
-    fn weights(&self, weights: &Tensor, queue: &Queue, role: &str) -> Result<Table> {
+    fn weights(&self, weights: &Tensor, launch: &Launch, role: &str) -> Result<Table> {
         let ([rows, size], vectors) = (weights.dims(role)?, self.vectors);
         let fits = weights.dtype == vectors.dtype && Some(&size) == vectors.shape.last() && !weights.is_empty();
         ensure!(fits, "{role} must have rows of the type and length of the vectors {vectors}, but is {weights}");
         ensure!(i32::try_from(rows).is_ok(), "{role} must have fewer than 2^31 rows, but is {weights}");
-        Ok(Table::over(Array::updating(weights, queue)?, weights))
+        Ok(Table::over(Array::updating(weights, launch)?, weights))
     }
 
     pub fn learn(&self, batch: &Batch) -> Result<()> {
@@ -105,8 +102,8 @@ impl Model<'_> {
         if examples == 0 {
             return Ok(());
         }
-        let queue = device::queue()?;
-        let mut read = Reader { queue: &queue, held: Vec::new() };
+        let launch = Launch::new()?;
+        let read = Reader { launch: &launch };
         let context = read.integers(batch.context, examples, "the context words")?;
         let codes = read.integers(batch.codes, examples, "the codes")?;
         let nodes = read.integers(batch.codes.and(batch.nodes), examples, "the tree nodes")?;
@@ -118,7 +115,7 @@ impl Model<'_> {
         ensure!(most <= MAX_ROWS, "an example has {most} context words or predictions, but the limit is {MAX_ROWS}");
 
         let used = |is_used: bool, weights: &Tensor, role: &str| {
-            if is_used { self.weights(weights, &queue, role) } else { Ok(Table::default()) }
+            if is_used { self.weights(weights, &launch, role) } else { Ok(Table::default()) }
         };
         let inferred = self.inferred.reshaped_view(&[1, self.inferred.len()])?;
         let inferred = inferred.as_ref().unwrap_or(self.inferred);
@@ -147,9 +144,9 @@ impl Model<'_> {
             node_weights: used(nodes.columns > 0, self.node_weights, "syn1")?,
             sample_weights: used(samples > 0, self.sample_weights, "syn1Neg")?,
             inferred: used(!inferred.is_empty(), inferred, "the inference vector")?,
-            scratch: scratch.writing(&queue)?,
+            scratch: launch.overwrite(&scratch)?,
             assert_slot: AssertSlot::attached_to(
-                &queue,
+                &launch,
                 if inferred.is_empty() { self.vectors } else { inferred },
                 describe,
             )?,
@@ -158,6 +155,6 @@ impl Model<'_> {
             trains_words: batch.trains_words.into(),
             signed_seeds: batch.signed_seeds.into(),
         };
-        LEARN.get(dtype).launch(&queue, Grid::of_blocks(blocks), &args)
+        launch.submit(LEARN.get(dtype), Grid::of_blocks(blocks), &args)
     }
 }

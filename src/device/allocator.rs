@@ -17,7 +17,7 @@ const FINE_FROM: usize = 64 << 20;
 const HUGE_BLOCK: usize = 256 << 20;
 
 /// Where the allocator gets its memory.
-pub(super) trait Source {
+pub trait Source {
     /// `None` if there is no room.
     fn acquire(&mut self, bytes: usize) -> Result<Option<Address>>;
     /// Frees memory once queued work has finished with it.
@@ -46,7 +46,7 @@ struct Segment {
 }
 
 #[derive(Default)]
-pub(super) struct Allocator {
+pub struct Allocator {
     /// Whether each block is an exact allocation of its own.
     uncached: bool,
     /// The most that may be held from the source.

@@ -17,7 +17,7 @@ pub struct Budget {
 }
 
 impl Budget {
-    pub(super) const fn new(subject: &'static str) -> Self {
+    pub const fn new(subject: &'static str) -> Self {
         Self { subject, limit: AtomicI64::new(0), used: AtomicUsize::new(0) }
     }
 
@@ -34,7 +34,7 @@ impl Budget {
     }
 
     /// Fails unless `bytes` more would be within the limit.
-    pub(super) fn check(&self, bytes: usize) -> Result<()> {
+    pub fn check(&self, bytes: usize) -> Result<()> {
         let (subject, limit, used) = (self.subject, self.limit(), self.used());
         if limit <= 0 || used.saturating_add(bytes) <= limit as usize {
             return Ok(());
@@ -45,11 +45,11 @@ impl Budget {
         )))
     }
 
-    pub(super) fn add(&self, bytes: usize) {
+    pub fn add(&self, bytes: usize) {
         self.used.fetch_add(bytes, Relaxed);
     }
 
-    pub(super) fn subtract(&self, bytes: usize) {
+    pub fn subtract(&self, bytes: usize) {
         self.used.fetch_sub(bytes, Relaxed);
     }
 }

@@ -16,22 +16,21 @@ pub enum Counter {
     Allocations,
     Uploads,
     Downloads,
+    /// Matrix products and convolutions that were not dropped.
+    Products,
     Cublas,
     Cudnn,
     Cusolver,
 }
 
-const NAMES: &[&str] = &["waits", "launches", "allocations", "uploads", "downloads", "cublas", "cudnn", "cusolver"];
+const NAMES: &[&str] =
+    &["waits", "launches", "allocations", "uploads", "downloads", "products", "cublas", "cudnn", "cusolver"];
 
 static COUNTS: [AtomicU64; NAMES.len()] = [const { AtomicU64::new(0) }; NAMES.len()];
 
 impl Counter {
     pub fn add(self) {
         COUNTS[self as usize].fetch_add(1, Relaxed);
-    }
-
-    pub fn get(self) -> u64 {
-        COUNTS[self as usize].load(Relaxed)
     }
 }
 

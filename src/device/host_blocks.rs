@@ -75,13 +75,16 @@ pub fn find(address: Address) -> Option<Arc<HostBlock>> {
 }
 
 /// Frees a block from [`allocate`]. Other addresses are ignored.
-pub fn free(address: Address) -> Result<()> {
+///
+/// # Safety
+/// Nothing may use the block afterwards.
+pub unsafe fn free(address: Address) -> Result<()> {
     let Some(_freed_last) = BLOCKS.lock().remove(&address) else { return Ok(()) };
     if let Some(region) = regions::remove(address) {
         let device = super::get(region.device)?;
-        device.synchronize()?;
-        // SAFETY: `map` registered the block, and the work that used it has finished.
-        unsafe { device.stream.driver.cuMemHostUnregister(address)? };
+        device.enter()?;
+        // SAFETY: `map` registered the block, and an op that touches it waits for the GPU.
+        unsafe { device.context.driver.cuMemHostUnregister(address)? };
     }
     Ok(())
 }
@@ -92,9 +95,9 @@ pub fn map(address: Address, device: &'static Device) -> Result<()> {
     let Some((&start, block)) = blocks.range(..=address).next_back() else { return Ok(()) };
     let bytes = block.layout.size();
     if address - start < bytes as u64 && regions::find(start).is_none() {
-        device.stream.enter()?;
+        device.context.enter()?;
         // SAFETY: the block is live, and `free` unregisters it first.
-        unsafe { device.stream.driver.cuMemHostRegister(start, bytes, HOST_REGISTER_PORTABLE_MAPPED)? };
+        unsafe { device.context.driver.cuMemHostRegister(start, bytes, HOST_REGISTER_PORTABLE_MAPPED)? };
         regions::insert(start, bytes, device.id, true);
     }
     Ok(())

@@ -1,22 +1,66 @@
-//! Loads and launches kernels. A module loads on first use.
+//! Kernels by name and argument type, and the modules that hold them. A module loads on first use.
 
-use std::ffi::CString;
+use std::ffi::{CString, c_void};
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::ptr::{self, null_mut};
 
 use rustc_hash::FxHashMap;
 
-use super::launcher::{Function, Held};
-use super::{Address, Queue, dry_run, images};
-use crate::cuda::driver::{CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CuModule, query};
+use super::{Address, Context, images};
+use crate::cuda::driver::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+use crate::cuda::driver::{CuFunction, CuModule, CuStream, query};
+use crate::ensure;
 use crate::error::{Error, Result};
-use crate::invalid;
 
-/// A kernel that takes one `Args` by value.
+/// A struct that kernels take by value. The build implements this from the compiled kernels' signatures.
+///
+/// # Safety
+/// Each kernel that is listed must have one parameter, of this type's layout.
+pub unsafe trait Arguments: Sized {
+    /// Their modules and names.
+    const KERNELS: &[(&str, &str)];
+}
+
+mod signatures {
+    use super::Arguments;
+
+    include!(concat!(env!("OUT_DIR"), "/signatures.rs"));
+}
+
 pub struct Kernel<Args> {
     module: &'static str,
     name: &'static str,
     shared_bytes: u32,
     arguments: PhantomData<fn(&Args)>,
+}
+
+impl<Args: Arguments> Kernel<Args> {
+    /// `module` is the source's path under `kernels/`, without its extension. In a constant, a kernel that does not
+    /// exist, or that takes other arguments, is an error of compilation.
+    pub const fn new(module: &'static str, name: &'static str) -> Self {
+        let mut kernels = Args::KERNELS;
+        while let [(known_module, known_name), others @ ..] = kernels {
+            if is_same(known_name.as_bytes(), name.as_bytes()) && is_same(known_module.as_bytes(), module.as_bytes()) {
+                return Self { module, name, shared_bytes: 0, arguments: PhantomData };
+            }
+            kernels = others;
+        }
+        panic!("no kernel of this module and name takes these arguments");
+    }
+
+    /// For a kernel that declares `SHARED_BY_LAUNCH` memory.
+    pub const fn with_shared(self, bytes: usize) -> Self {
+        Self { shared_bytes: bytes as u32, ..self }
+    }
+}
+
+/// `==` cannot be used in a constant.
+const fn is_same(one: &[u8], other: &[u8]) -> bool {
+    match (one, other) {
+        ([first, rest @ ..], [other_first, other_rest @ ..]) => *first == *other_first && is_same(rest, other_rest),
+        _ => one.len() == other.len(),
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -37,103 +81,131 @@ impl Grid {
     pub fn of_blocks(blocks: usize) -> Self {
         Self { blocks: [blocks, 1, 1], threads: Self::THREADS }
     }
+
+    pub fn is_empty(&self) -> bool {
+        self.blocks.contains(&0)
+    }
 }
 
-impl<Args> Kernel<Args> {
-    /// `module` is the source's path under `kernels/`, without its extension.
-    pub const fn new(module: &'static str, name: &'static str) -> Self {
-        Self { module, name, shared_bytes: 0, arguments: PhantomData }
-    }
+/// An argument struct without its type. It has padding, and so is not all initialised.
+pub type ArgumentBytes = [MaybeUninit<u64>];
 
-    /// For a kernel that declares `SHARED_BY_LAUNCH` memory.
-    pub const fn with_shared(self, bytes: usize) -> Self {
-        Self { shared_bytes: bytes as u32, ..self }
-    }
+pub fn argument_bytes<Args: Arguments>(arguments: &Args) -> &ArgumentBytes {
+    const { assert!(align_of::<Args>() == align_of::<u64>(), "arguments are copied in words") };
+    // SAFETY: the struct is a whole number of aligned words, and `MaybeUninit` may hold padding.
+    unsafe { std::slice::from_raw_parts(ptr::from_ref(arguments).cast(), size_of::<Args>() / size_of::<u64>()) }
+}
 
-    /// Queues the kernel. An empty grid launches nothing.
-    pub fn launch(&self, queue: &Queue, grid: Grid, arguments: &Args) -> Result<()> {
-        if grid.blocks.contains(&0) || dry_run::is_active() {
-            return Ok(());
+/// A loaded kernel on a grid: a launch but for its arguments.
+#[derive(Clone, Copy)]
+pub struct KernelCall {
+    function: CuFunction,
+    blocks: [u32; 3],
+    threads: u32,
+    pub shared_bytes: u32,
+}
+
+impl KernelCall {
+    /// The accesses follow the kernel's one parameter, behind a marker. A driver never looks that far, but the emulator
+    /// does, and fails a kernel that writes elsewhere.
+    ///
+    /// # Safety
+    /// The arguments must be the kernel's, and what they point to must stay valid until it has run.
+    pub unsafe fn launch<Access>(
+        &self,
+        context: &Context,
+        stream: CuStream,
+        arguments: &ArgumentBytes,
+        accesses: &[Access],
+    ) -> Result<()> {
+        const DECLARATION_MARKER: usize = 0x6e64_346a_7273;
+        let Self { function, blocks: [x, y, z], threads, shared_bytes } = *self;
+        let words = [arguments.as_ptr() as usize, DECLARATION_MARKER, accesses.as_ptr() as usize, accesses.len()];
+        let mut parameters = words.map(|word| word as *mut c_void);
+        let parameters = parameters.as_mut_ptr();
+        // SAFETY: passed on to the caller. The driver only reads the parameters, and does so before it returns.
+        unsafe {
+            context.driver.cuLaunchKernel(
+                function,
+                x,
+                y,
+                z,
+                threads,
+                1,
+                1,
+                shared_bytes,
+                stream,
+                parameters,
+                null_mut(),
+            )
         }
-        let [x, y, z] = grid.blocks;
-        if x > i32::MAX as usize || y.max(z) > u16::MAX.into() {
-            return Err(invalid!("the arrays are too large: {} would need {:?} blocks", self.name, grid.blocks));
-        }
-        let function = queue.function(self)?;
-        tracing::trace!(kernel = self.name, blocks = ?grid.blocks, "launch");
-        // SAFETY: the kernel's one parameter is generated from `Args`.
-        unsafe { queue.device.stream.launcher.launch(function, grid, arguments)? };
-        queue.flush_if_shared()
     }
 }
 
-impl<Args: Send + 'static> Kernel<Args> {
-    /// Queues the kernel, on a small grid that is not empty, but keeps it from the driver until something follows it.
-    pub fn hold(&self, queue: &Queue, grid: Grid, arguments: Box<Args>) -> Result<()> {
-        let function = queue.function(self)?;
-        tracing::trace!(kernel = self.name, "launch");
-        // SAFETY: the kernel's one parameter is generated from `Args`.
-        unsafe { queue.device.stream.launcher.hold(Held { function, grid, arguments })? };
-        queue.flush_if_shared()
-    }
-
-    /// Returns false unless the last thing queued is a held launch with these `Args`, and else what `change` does.
-    pub fn amend_held(&self, queue: &Queue, change: impl FnOnce(&mut Grid, &mut Args) -> bool) -> bool {
-        let launcher = queue.device.stream.launcher;
-        launcher.amend_held(|held| held.arguments.downcast_mut().is_some_and(|args| change(&mut held.grid, args)))
-    }
-}
-
+/// What one context has loaded.
 #[derive(Default)]
-pub(super) struct Loaded {
+pub struct Modules {
     modules: FxHashMap<&'static str, CuModule>,
-    functions: FxHashMap<&'static str, Function>,
+    functions: FxHashMap<(&'static str, &'static str), CuFunction>,
 }
 
 fn c_name(name: &str) -> Result<CString> {
     CString::new(name).map_err(|error| Error::Internal(error.to_string()))
 }
 
-impl Queue {
-    fn function<Args>(&self, &Kernel { module, name, shared_bytes, .. }: &Kernel<Args>) -> Result<Function> {
-        if let Some(function) = self.state().kernels.functions.get(name) {
-            return Ok(*function);
+impl Modules {
+    pub fn prepare<Args>(&mut self, context: &Context, kernel: &Kernel<Args>, grid: Grid) -> Result<KernelCall> {
+        let Grid { blocks: [x, y, z], threads } = grid;
+        let fits = x <= i32::MAX as usize && y.max(z) <= u16::MAX.into();
+        ensure!(fits, "the arrays are too large: {} would need {:?} blocks", kernel.name, grid.blocks);
+        tracing::trace!(kernel = kernel.name, blocks = ?grid.blocks);
+        let (function, blocks) = (self.function(context, kernel)?, grid.blocks.map(|count| count as u32));
+        Ok(KernelCall { function, blocks, threads, shared_bytes: kernel.shared_bytes })
+    }
+
+    pub fn function<Args>(&mut self, context: &Context, kernel: &Kernel<Args>) -> Result<CuFunction> {
+        match self.functions.get(&(kernel.module, kernel.name)) {
+            Some(function) => Ok(*function),
+            None => self.load_function(context, kernel.module, kernel.name, kernel.shared_bytes),
         }
-        let (module, symbol, driver) = (self.module(module)?, c_name(name)?, self.device.stream.driver);
+    }
+
+    fn load_function(
+        &mut self,
+        context: &Context,
+        module: &'static str,
+        name: &'static str,
+        shared_bytes: u32,
+    ) -> Result<CuFunction> {
+        let (loaded, symbol, driver) = (self.module(context, module)?, c_name(name)?, context.driver);
         // SAFETY: the module is loaded, and the name is a C string.
-        let handle = query(|function| unsafe { driver.cuModuleGetFunction(function, module, symbol.as_ptr()) })
+        let function = query(|function| unsafe { driver.cuModuleGetFunction(function, loaded, symbol.as_ptr()) })
             .map_err(|error| error.within(format!("kernel {name}")))?;
         if shared_bytes > 0 {
+            let limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             // SAFETY: the function is loaded.
-            unsafe {
-                driver.cuFuncSetAttribute(
-                    handle,
-                    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                    shared_bytes as i32,
-                )?
-            };
+            unsafe { driver.cuFuncSetAttribute(function, limit, shared_bytes as i32)? };
         }
-        let function = Function { handle, shared_bytes };
-        self.state().kernels.functions.insert(name, function);
+        self.functions.insert((module, name), function);
         Ok(function)
     }
 
     /// The address of a module's global variable.
-    pub(super) fn global(&self, module: &'static str, name: &str) -> Result<Address> {
-        let (module, symbol, driver) = (self.module(module)?, c_name(name)?, self.device.stream.driver);
+    pub(super) fn global(&mut self, context: &Context, module: &'static str, name: &str) -> Result<Address> {
+        let (module, symbol) = (self.module(context, module)?, c_name(name)?);
         // SAFETY: the module is loaded, the name is a C string, and the results are written to live integers.
-        query(|address| unsafe { driver.cuModuleGetGlobal(address, &mut 0, module, symbol.as_ptr()) })
+        query(|address| unsafe { context.driver.cuModuleGetGlobal(address, &mut 0, module, symbol.as_ptr()) })
     }
 
-    fn module(&self, name: &'static str) -> Result<CuModule> {
-        if let Some(module) = self.state().kernels.modules.get(name) {
+    fn module(&mut self, context: &Context, name: &'static str) -> Result<CuModule> {
+        if let Some(module) = self.modules.get(name) {
             return Ok(*module);
         }
-        let (image, driver) = (images::find(name)?, self.device.stream.driver);
+        let image = images::find(name)?;
         // SAFETY: the image is a whole fatbin, made by the build.
-        let module = query(|module| unsafe { driver.cuModuleLoadData(module, image.as_ptr().cast()) })
+        let module = query(|module| unsafe { context.driver.cuModuleLoadData(module, image.as_ptr().cast()) })
             .map_err(|error| error.within(format!("loading the kernels of {name}")))?;
-        self.state().kernels.modules.insert(name, module);
+        self.modules.insert(name, module);
         Ok(module)
     }
 }

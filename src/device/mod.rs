@@ -1,41 +1,28 @@
-//! Per GPU: its context, its one stream, its memory and its kernels.
-//!
-//! Work reaches a GPU through a [`Queue`], which holds the device's lock. Nothing waits for the GPU but a download.
+//! Per GPU: its context, its allocator and its kernels, and the self-test that it must pass.
 
-mod allocator;
-pub mod asserts;
+pub mod allocator;
 pub mod budget;
+mod context;
 pub mod counters;
-mod deferred;
-pub mod dry_run;
 pub mod host_blocks;
 mod host_copy;
 pub mod images;
 mod kernel;
-mod launcher;
-mod memory;
 pub mod pressure;
-pub mod profile;
-mod queue;
 pub mod regions;
-mod staging;
+mod self_test;
 mod start;
-mod stream;
-mod transfer;
-mod vendor_handles;
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::sync::{LazyLock, OnceLock};
 use std::thread;
 
-use parking_lot::{Mutex, ReentrantMutex};
-
+pub use self::context::Context;
 pub use self::host_copy::copy_on_host;
-pub use self::kernel::{Grid, Kernel};
-pub use self::queue::Queue;
+pub use self::kernel::{ArgumentBytes, Arguments, Grid, Kernel, KernelCall, Modules, argument_bytes};
 pub use self::start::{Card, all, cards, has_several, summary};
-pub use self::transfer::{copy, discard, fill};
 pub use crate::cuda::driver::Address;
+use crate::cuda::driver::CuStream;
 use crate::error::{Error, Result};
 use crate::invalid;
 
@@ -48,19 +35,15 @@ pub struct Device {
     pub multiprocessors: usize,
     pub total_memory: usize,
     pub budget: budget::Budget,
-    stream: stream::Stream,
-    /// Reentrant, so that an op can hold it across the primitives that it is composed of.
-    state: ReentrantMutex<RefCell<queue::State>>,
-    download_buffers: Mutex<Vec<staging::PinnedBuffer>>,
-    /// Blocks that were freed without the lock.
-    released: Mutex<Vec<Address>>,
-    asserts: asserts::AssertBuffer,
+    pub context: Context,
+    /// Its one stream. After the self-test, only the queue gives it work.
+    pub stream: CuStream,
     /// The message of the error that broke the context, which only a new process can replace.
     first_fault: OnceLock<String>,
 }
 
 unsafe extern "C" {
-    safe fn atexit(callback: extern "C" fn()) -> i32;
+    pub safe fn atexit(callback: extern "C" fn()) -> i32;
 }
 
 thread_local! {
@@ -89,22 +72,17 @@ pub fn set_current(id: usize) -> Result<()> {
     Ok(())
 }
 
-/// Locks the queue of this thread's device.
-pub fn queue() -> Result<Queue> {
-    current()?.queue()
-}
-
-/// Frees a block of any device, in stream order. Ignores an address that is not a live block.
-pub fn free(address: Address) -> Result<()> {
-    regions::find(address).map_or(Ok(()), |region| get(region.device)?.queue()?.free(address))
-}
-
 /// Runs `body` with another device as the thread's own.
 pub fn on<T>(device: &Device, body: impl FnOnce() -> T) -> T {
-    let own = CURRENT.replace(device.id);
-    let result = body();
-    CURRENT.set(own);
-    result
+    /// A panic is caught further up, and the thread lives on.
+    struct Restore(usize);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            CURRENT.set(self.0);
+        }
+    }
+    let _restore = Restore(CURRENT.replace(device.id));
+    body()
 }
 
 /// Remembers an error after which this thread's device is beyond use, so that every later call can name it.
@@ -117,12 +95,22 @@ pub fn note_failure(error: &Error, message: &str) {
 }
 
 /// How many threads of ours may run beside Java's. A small host has no core to spare.
-fn spare_cores() -> usize {
+pub fn spare_cores() -> usize {
     static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
     (*CORES / 2).saturating_sub(1)
 }
 
 impl Device {
+    /// Makes the context current, unless an earlier fault has broken it.
+    pub fn enter(&self) -> Result<()> {
+        let Some(cause) = self.first_fault.get() else { return self.context.enter() };
+        Err(Error::Unavailable(format!(
+            "GPU {} cannot be used again by this process, because of an earlier fault: {cause}. GPU faults are \
+             reported late: ND4J_RS_SYNC=1 shows which op causes one.",
+            self.id
+        )))
+    }
+
     /// Those that our kernels use came with compute capability 8.0.
     pub fn has_tensor_cores(&self) -> bool {
         self.capability >= 80

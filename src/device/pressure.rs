@@ -16,7 +16,7 @@ pub fn set_collector(collect: fn()) {
 }
 
 /// Runs a collection, and returns how long it took. The frees follow from other threads.
-pub(super) fn collect() -> Option<Duration> {
+pub fn collect() -> Option<Duration> {
     let start = Instant::now();
     COLLECTOR.get()?();
     Some(start.elapsed())
@@ -24,7 +24,7 @@ pub(super) fn collect() -> Option<Duration> {
 
 /// A collection is due when the memory in use has grown by an allowance since its lowest point after the last one.
 #[derive(Default)]
-pub(super) struct Pressure {
+pub struct Pressure {
     capacity: usize,
     allowance: usize,
     lowest_use: usize,

@@ -16,11 +16,11 @@ pub struct Region {
 
 static REGIONS: RwLock<BTreeMap<Address, Region>> = RwLock::new(BTreeMap::new());
 
-pub(super) fn insert(start: Address, bytes: usize, device: usize, is_mapped: bool) {
+pub fn insert(start: Address, bytes: usize, device: usize, is_mapped: bool) {
     REGIONS.write().insert(start, Region { device, end: start + bytes as u64, is_mapped });
 }
 
-pub(super) fn remove(start: Address) -> Option<Region> {
+pub fn remove(start: Address) -> Option<Region> {
     REGIONS.write().remove(&start)
 }
 

@@ -1,22 +1,16 @@
 //! Start-up: finds the GPUs, and proves each one before Java sees it.
 
-use std::cell::RefCell;
 use std::ffi::CStr;
 
 use once_cell::sync::OnceCell;
-use parking_lot::{Mutex, ReentrantMutex};
 
 use super::budget::Budget;
 use super::images::{self, Fit};
-use super::memory::DeviceMemory;
-use super::queue::State;
-use super::stream::Stream;
-use super::{Address, Device, Grid, Kernel, asserts, spare_cores};
+use super::{Context, Device, self_test};
 use crate::cuda::driver::{CUdevice_attribute::*, no_device, query, with_cure};
 use crate::cuda::search::{self, Machine};
 use crate::cuda::{Driver, driver};
 use crate::error::{Error, Result};
-use crate::settings;
 
 /// A GPU that the driver lists, usable or not.
 pub struct Card {
@@ -134,46 +128,18 @@ fn announce_compilation(Model { name, capability, .. }: &Model) {
 
 fn open(driver: &'static Driver, model: Model, id: usize) -> Result<&'static Device> {
     let Model { name, capability, total_memory, multiprocessors, handle } = model;
-    let settings = settings::get()?;
-    let capacity = settings.memory_limit.map_or(total_memory, |limit| limit.bytes_of(total_memory));
-    let may_use_thread = settings.launch_thread.unwrap_or_else(|| spare_cores() > 0);
-    let stream = Stream::open(driver, handle, may_use_thread)?;
-    let asserts = asserts::AssertBuffer::new(&stream)?;
-    let device = Box::leak(Box::new(Device {
+    let context = Context::open(driver, handle)?;
+    let stream = context.new_stream()?;
+    self_test::run(&context, stream).map_err(|error| error.within("the self-test failed"))?;
+    Ok(Box::leak(Box::new(Device {
         id,
         name,
         capability,
         multiprocessors,
         total_memory,
-        stream,
-        state: ReentrantMutex::new(RefCell::new(State::new(DeviceMemory::new(settings.cache, capacity)))),
-        download_buffers: Mutex::default(),
-        released: Mutex::default(),
         budget: Budget::new("this device's memory"),
+        context,
+        stream,
         first_fault: Default::default(),
-        asserts,
-    }));
-    self_test(device).map_err(|error| error.within("the self-test failed"))?;
-    Ok(device)
-}
-
-/// Resolves a device symbol, runs a kernel that reads it, and reads both back.
-fn self_test(device: &'static Device) -> Result<()> {
-    const KERNEL: Kernel<Address> = Kernel::new("self_test", "self_test");
-    let queue = device.queue()?;
-    let mut seed = [0; 4];
-    device.download(queue.global("self_test", "self_test_seed")?, &mut seed)?;
-    let expected: Vec<_> =
-        (0..Grid::THREADS).flat_map(|lane| (u32::from_ne_bytes(seed) ^ lane).to_ne_bytes()).collect();
-
-    let mut found = vec![0; expected.len()];
-    let memory = queue.allocate(found.len())?;
-    KERNEL.launch(&queue, Grid::of_blocks(1), &memory)?;
-    device.download(memory, &mut found)?;
-    queue.free(memory)?;
-    if found == expected && seed != [0; 4] {
-        Ok(())
-    } else {
-        Err(Error::Unavailable("a kernel gave wrong results".into()))
-    }
+    })))
 }

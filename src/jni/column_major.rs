@@ -9,7 +9,7 @@ use crate::array::{Element, Layout, Order, Scalar, Tensor};
 use crate::compute::linalg::{Diagonal, Triangle};
 use crate::device::{self, regions};
 use crate::error::Result;
-use crate::{ensure, invalid};
+use crate::{ensure, invalid, queue};
 
 /// Elements that the routine reads or, with `WRITTEN`, may also write. Other arguments say how many there are.
 pub struct BlasPointer<K: PointerClass, const WRITTEN: bool = false>(Pointer<K>);
@@ -51,7 +51,7 @@ impl<K: PointerClass<Element: Element>> Target<K> {
     pub fn set(&self, value: impl Into<Scalar>) -> Result<()> {
         let bytes = Scalar::encode_all([value], K::Element::DTYPE);
         // SAFETY: ND4J passes room for one element.
-        unsafe { device::copy(self.0.address, bytes.as_ptr() as device::Address, bytes.len()) }
+        unsafe { queue::copy(self.0.address, bytes.as_ptr() as device::Address, bytes.len()) }
     }
 }
 

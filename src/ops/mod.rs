@@ -24,23 +24,19 @@ mod training;
 pub mod utilities;
 
 use crate::array::{Tensor, escapes, peer_copies};
-use crate::device::{self, profile};
 use crate::error::{Error, Result};
-use crate::settings;
+use crate::{device, queue};
 
-/// Runs one op: under the device's lock, so that its launches stay together, and with its name on any error.
-pub fn perform<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
+/// Runs one op: with the device's queue open, so that its work stays together, and with its name on any error.
+pub fn perform<T>(name: &'static str, body: impl FnOnce() -> Result<T>) -> Result<T> {
     tracing::trace!(op = name);
     let run = || {
-        let queue = device::queue()?;
-        let result = profile::op(name, &queue, body);
-        let device = queue.device;
-        let result = escapes::write_back().and(queue.finish()).and(result)?;
+        let result = queue::op_scope(name, || {
+            let result = body();
+            escapes::write_back().and(result)
+        })?;
         if device::has_several() {
             write_back_peer_copies()?;
-        }
-        if settings::get()?.sync {
-            device.flush_and_sync()?;
         }
         Ok(result)
     };

@@ -3,6 +3,7 @@
 //! `docs/emulator.md` says what it checks and how to set it up.
 
 mod api;
+mod declarations;
 mod fatbin;
 mod fibers;
 mod kernels;
@@ -14,3 +15,4 @@ mod stream;
 mod vendor;
 
 pub use api::*;
+pub use declarations::{Access, DECLARATION_MARKER, Mode, Parameters};

@@ -7,6 +7,7 @@ use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
+use crate::declarations::Watch;
 use crate::fibers::Fibers;
 use crate::kernels::{self, Kernel};
 use crate::memory::{AddressSpace, Region, RegionKind};
@@ -172,16 +173,23 @@ impl Machine {
         let device = self.streams[stream].device;
         let Some(work) = self.streams[stream].pop().filter(|_| self.health(device).is_ok()) else { return };
         match work {
-            Work::Launch { kernel, grid, block, args } => {
+            Work::Launch { kernel, grid, block, args, accesses } => {
                 kernels::CAPABILITY.store(self.devices[device].capability, Relaxed);
                 // Only the allocations that the arguments point into are checked. The rest are when they are freed.
-                let regions: Vec<_> = args.words().filter_map(|word| self.memory.around(word)).collect();
+                // Padding in them can look like an address, so a declaration is believed first.
+                let declared = accesses.iter().map(|access| access.start);
+                let addresses = declared.chain(args.words().filter(|_| accesses.is_empty()));
+                let regions: Vec<_> = addresses.filter_map(|address| self.memory.around(address)).collect();
                 let outcome = regions
                     .iter()
                     .try_for_each(|region| self.check_reach(device, region.kind))
-                    // SAFETY: the arguments are the kernel's own. A kernel that strays is what the red zones are for.
-                    .and_then(|()| unsafe { self.fibers.run(kernel, grid, block, args.as_ptr()) })
-                    .and_then(|()| regions.iter().try_for_each(Region::check_red_zones));
+                    .and_then(|()| Watch::start(&self.memory, &accesses))
+                    .and_then(|watch| {
+                        // SAFETY: the arguments are the kernel's own. One that strays is what the checks are for.
+                        unsafe { self.fibers.run(kernel, grid, block, args.as_ptr()) }?;
+                        regions.iter().try_for_each(Region::check_red_zones)?;
+                        watch.check()
+                    });
                 outcome.unwrap_or_else(|fault| self.ruin(device, kernel.symbol.name(), fault));
             }
             Work::Vendor { name, run, spans, args } => {

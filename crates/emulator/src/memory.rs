@@ -10,7 +10,7 @@ use crate::status::{Fault, Result, Status, require};
 const ZONE: usize = 256;
 
 /// A NaN in every floating-point type, and -1 in every integer type.
-const POISON: u8 = 0xff;
+pub const POISON: u8 = 0xff;
 
 /// What fills a red zone, with a low byte that differs between allocations so that copying one zone to another shows.
 /// It begins a signalling NaN in half, float and double, so that arithmetic in place changes it. No byte is
@@ -36,7 +36,7 @@ pub struct Region {
 }
 
 impl Region {
-    fn end(&self) -> u64 {
+    pub fn end(&self) -> u64 {
         self.start + self.size as u64
     }
 

@@ -5,6 +5,7 @@ use std::ffi::CStr;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use crate::declarations::Access;
 use crate::kernels::{Index, Kernel};
 use crate::vendor::Span;
 
@@ -18,6 +19,7 @@ pub enum Work {
         grid: Index,
         block: Index,
         args: Args,
+        accesses: Vec<Access>,
     },
     Vendor {
         name: &'static CStr,

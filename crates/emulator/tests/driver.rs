@@ -72,6 +72,18 @@ fn work_runs_only_as_far_as_a_wait_needs() {
 }
 
 #[test]
+fn a_write_outside_the_declared_ranges_is_a_fault() {
+    isolated(&[], "which it did not declare", || {
+        let gpu = Gpu::open(0);
+        let start = query(|address| cuMemAlloc_v2(address, 400)).unwrap();
+        let declared = [Access { start, end: start + 40, mode: Mode::Overwrite }];
+        let write = |words| gpu.launch_declaring(gpu.kernel(c"check_iota"), [1, 1], 32, [start, words], &declared);
+        assert_eq!([write(10), gpu.wait()], [0, 0]);
+        assert_eq!([write(11), gpu.wait()], [0, ILLEGAL_ADDRESS]);
+    });
+}
+
+#[test]
 fn a_pinned_source_is_read_late_and_a_pageable_one_at_once() {
     isolated(&[], "", || {
         let (gpu, pinned) = (Gpu::open(0), Pinned::new());

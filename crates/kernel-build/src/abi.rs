@@ -1,6 +1,6 @@
 //! C++ headers for the kernels' argument structs, written from the Rust definitions so that the two cannot drift.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
@@ -16,7 +16,6 @@ pub fn write_headers(structs: &Path, headers: &Path) -> Result<()> {
     }
     fs::create_dir_all(headers)?;
     let files = files_under(structs, "rs")?;
-    let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let names: Vec<String> = files.iter().map(|path| stem(path)).collect();
     for (path, name) in files.iter().zip(&names).filter(|(_, name)| *name != "mod") {
         let source = read(path)?;
@@ -31,6 +30,19 @@ pub fn write_headers(structs: &Path, headers: &Path) -> Result<()> {
             .write_to_file(headers.join(format!("{name}.h")));
     }
     Ok(())
+}
+
+/// The name of the file that declares each type.
+pub fn files_of_types(structs: &Path) -> Result<BTreeMap<String, String>> {
+    let mut files = BTreeMap::new();
+    for path in files_under(structs, "rs")? {
+        files.extend(read(&path)?.lines().filter_map(public_type).map(|name| (name.to_owned(), stem(&path))));
+    }
+    Ok(files)
+}
+
+fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 fn config() -> Config {

@@ -1,35 +1,50 @@
-//! Rust constants for the `FORMULA(Name, DOMAIN)` lines of `kernels/map/`, so that a formula is declared only once.
+//! Numbers the `FORMULA(Name, DOMAIN)` lines of `kernels/map/`, for Rust and for C++, so that each is declared once.
+//!
+//! A formula has one number in its family's kernels and, if the interpreter includes that family, another there.
 
 use std::collections::HashMap;
 use std::fmt::Write;
 
 use anyhow::{Context, Result, bail};
 
-use crate::Module;
+use crate::Project;
 use crate::project::read;
+use crate::sources::included;
 
-/// Rust source with a `Family` for each module that has formulas, and a `Formula` for each of those.
-pub fn table(modules: &[Module]) -> Result<String> {
-    let mut table = Table::default();
-    for module in modules {
-        if let Some(family) = module.name.strip_prefix("map/") {
-            table.add_family(family, &read(&module.path)?)?;
-        }
-    }
-    Ok(table.rust)
-}
+const INTERPRETER: &str = "fused/interpreter.cuh";
 
 #[derive(Default)]
-struct Table {
-    rust: String,
+pub struct Table {
+    /// A `Family` for each file, and a `Formula` for each formula.
+    pub rust: String,
+    /// For each family, a macro that lists its formulas with their numbers.
+    family_lists: String,
+    fused: Vec<String>,
     /// Where each name was declared.
     places: HashMap<String, String>,
 }
 
 impl Table {
-    fn add_family(&mut self, family: &str, source: &str) -> Result<()> {
+    pub fn read(project: &Project) -> Result<Self> {
+        let interpreter = read(&project.kernels.join(INTERPRETER))?;
+        let fused: Vec<_> = interpreter.lines().filter_map(|line| included(line)?.strip_suffix(".cu")).collect();
+        let mut table = Self::default();
+        for module in project.modules()? {
+            if let Some(family) = module.name.strip_prefix("map/") {
+                table.add_family(family, &read(&module.path)?, fused.contains(&module.name.as_str()))?;
+            }
+        }
+        Ok(table)
+    }
+
+    pub(crate) fn header(&self) -> String {
+        format!("#pragma once\n{}{}", self.family_lists, list("FUSED_FORMULAS", &self.fused))
+    }
+
+    fn add_family(&mut self, family: &str, source: &str, is_fused: bool) -> Result<()> {
         let constant = family.to_uppercase();
-        let (formulas_before, mut comment) = (self.places.len(), String::new());
+        let mut names = Vec::new();
+        let mut comment = String::new();
         for (index, line) in source.lines().enumerate() {
             if let Some(text) = line.strip_prefix("//") {
                 writeln!(comment, "///{text}")?;
@@ -37,25 +52,36 @@ impl Table {
             }
             let comment = std::mem::take(&mut comment);
             let Some(arguments) = line.strip_prefix("FORMULA(") else { continue };
-            let code = index + 1;
-            let place = format!("kernels/map/{family}.cu:{code}");
+            let place = format!("kernels/map/{family}.cu:{}", index + 1);
             let (name, domain) = parse(arguments)
                 .with_context(|| format!("{place}: expected FORMULA(Name, DOMAIN), with ANY, REAL or INTEGER"))?;
             if let Some(first) = self.places.insert(name.into(), place.clone()) {
                 bail!("{place}: the formula {name} is already declared at {first}");
             }
+            let code = names.len();
+            let fused_code = is_fused.then_some(self.fused.len() + code);
             writeln!(
                 self.rust,
-                "{comment}#[allow(non_upper_case_globals)]\npub const {name}: Formula = \
-                 Formula {{ family: &{constant}, code: {code}, name: {name:?}, domain: Domain::{domain} }};"
+                "{comment}#[allow(non_upper_case_globals)]\npub const {name}: Formula = Formula {{ family: &{constant}, \
+                 code: {code}, fused_code: {fused_code:?}, name: {name:?}, domain: Domain::{domain} }};"
             )?;
+            names.push(name.to_owned());
         }
-        if self.places.len() > formulas_before {
-            let kernels = ["f32", "f64", "i64", "u64"].map(|lane| format!("{family}_{lane}"));
-            writeln!(self.rust, "pub static {constant}: Family = Family::new(\"map/{family}\", {kernels:?});")?;
+        self.family_lists += &list(&format!("FORMULAS_OF_{family}"), &names);
+        if is_fused {
+            self.fused.extend(names);
         }
-        Ok(())
+        // A family without kernels for integers takes them as doubles.
+        let has_integers = !source.contains("REAL_MAP_KERNELS(");
+        let types = if has_integers { ["f32", "f64", "i64", "u64"] } else { ["f32", "f64", "f64", "f64"] };
+        let kernels = types.map(|suffix| format!("{family}_{suffix}"));
+        Ok(writeln!(self.rust, "pub static {constant}: Family = Family::new(\"map/{family}\", {kernels:?});")?)
     }
+}
+
+fn list(title: &str, names: &[String]) -> String {
+    let entries: String = names.iter().enumerate().map(|(number, name)| format!(" X({number}, {name})")).collect();
+    format!("#define {title}(X){entries}\n")
 }
 
 fn parse(arguments: &str) -> Option<(&str, &'static str)> {
@@ -74,21 +100,30 @@ mod tests {
     use super::*;
 
     #[test]
-    fn formulas_are_numbered_by_line_and_keep_their_comments() {
+    fn formulas_are_numbered_in_order_and_keep_their_comments() {
         let mut table = Table::default();
-        table.add_family("bits", "// Header.\n\nFORMULA(And, INTEGER) {}\n// Either.\nFORMULA(Or, ANY) {}").unwrap();
-        assert!(table.rust.contains("family: &BITS, code: 5, name: \"Or\", domain: Domain::Any"));
+        let source = "// Header.\n\nFORMULA(And, INTEGER) {}\n// Either.\nFORMULA(Or, ANY) {}";
+        table.add_family("bits", source, false).unwrap();
+        assert!(table.rust.contains("family: &BITS, code: 1, fused_code: None, name: \"Or\", domain: Domain::Any"));
         assert!(table.rust.contains("/// Either.") && !table.rust.contains("Header"));
+    }
+
+    #[test]
+    fn fused_families_are_numbered_one_after_another() {
+        let mut table = Table::default();
+        table.add_family("a", "FORMULA(Add, ANY)\nFORMULA(Sub, ANY)", true).unwrap();
+        table.add_family("b", "FORMULA(Exp, REAL)", true).unwrap();
+        assert!(table.rust.contains("code: 0, fused_code: Some(2), name: \"Exp\""));
+        assert!(table.header().ends_with("#define FUSED_FORMULAS(X) X(0, Add) X(1, Sub) X(2, Exp)\n"));
     }
 
     #[test]
     fn mistakes_are_reported_with_their_place() {
         let mut table = Table::default();
-        table.add_family("a", "FORMULA(Add, ANY)").unwrap();
-        let duplicate = table.add_family("b", "\nFORMULA(Add, REAL)").unwrap_err().to_string();
+        table.add_family("a", "FORMULA(Add, ANY)", false).unwrap();
+        let duplicate = table.add_family("b", "\nFORMULA(Add, REAL)", false).unwrap_err().to_string();
         assert_eq!(duplicate, "kernels/map/b.cu:2: the formula Add is already declared at kernels/map/a.cu:1");
-        assert!(
-            table.add_family("c", "FORMULA(Sub, FLOAT)").unwrap_err().to_string().starts_with("kernels/map/c.cu:1")
-        );
+        let unknown = table.add_family("c", "FORMULA(Sub, FLOAT)", false).unwrap_err().to_string();
+        assert!(unknown.starts_with("kernels/map/c.cu:1"));
     }
 }

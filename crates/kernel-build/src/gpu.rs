@@ -50,10 +50,14 @@ pub fn fatbins(project: &Project, modules: &[Module], targets: &Targets) -> Resu
     modules.iter().zip(compiled.chunks(forms.len())).map(|(module, code)| pack(project, module, &forms, code)).collect()
 }
 
+pub(crate) fn compile_options(project: &Project) -> Vec<String> {
+    let includes = project.include_roots().map(|root| format!("-I{}", root.display()));
+    COMPILE_OPTIONS.map(String::from).into_iter().chain(includes).collect()
+}
+
 fn compile(project: &Project, sources: &Sources, form: Form) -> Result<PathBuf> {
     sources.compile(&[NVRTC.requirement, &COMPILE_OPTIONS.join(" "), &form.option()], "code", |draft| {
-        let includes = project.include_roots().map(|root| format!("-I{}", root.display()));
-        let options: Vec<_> = COMPILE_OPTIONS.map(String::from).into_iter().chain(includes).collect();
+        let options = compile_options(project);
         let code = nvidia::compile(NVRTC.load(&project.cache)?, &sources.module.path, form, &options)?;
         Ok(fs::write(draft, code)?)
     })

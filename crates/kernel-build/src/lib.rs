@@ -11,6 +11,7 @@ pub mod host;
 mod nvidia;
 mod parallel;
 mod project;
+pub mod signatures;
 mod sources;
 mod targets;
 mod wheels;

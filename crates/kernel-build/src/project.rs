@@ -6,8 +6,8 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 
-use crate::abi;
 use crate::cache::Cache;
+use crate::{abi, formulas};
 
 /// One `.cu` file, which the driver loads as a unit.
 pub struct Module {
@@ -18,7 +18,8 @@ pub struct Module {
 
 /// The repository, as one run of a build script sees it.
 pub struct Project {
-    kernels: PathBuf,
+    pub(crate) kernels: PathBuf,
+    pub(crate) structs: PathBuf,
     headers: PathBuf,
     pub(crate) out_dir: PathBuf,
     pub(crate) cache: Cache,
@@ -34,7 +35,7 @@ impl Project {
         ExitCode::FAILURE
     }
 
-    /// Tells Cargo what to watch, and generates the headers of the argument structs.
+    /// Tells Cargo what to watch, and generates the headers of the argument structs and the formulas.
     fn open(repository: &Path) -> Result<Self> {
         let repository = repository.canonicalize()?;
         let out_dir = PathBuf::from(env::var_os("OUT_DIR").context("OUT_DIR is unset: call this from a build script")?);
@@ -45,7 +46,9 @@ impl Project {
         }
         let headers = out_dir.join("include");
         abi::write_headers(&structs, &headers.join("abi"))?;
-        Ok(Self { kernels, headers, out_dir, cache: Cache::new(cache) })
+        let project = Self { kernels, structs, headers, out_dir, cache: Cache::new(cache) };
+        fs::write(project.headers.join("abi/formulas.h"), formulas::Table::read(&project)?.header())?;
+        Ok(project)
     }
 
     /// Every module under `kernels/`, in order of name.

@@ -66,7 +66,7 @@ fn fingerprint(source: &Path, include_roots: &[&Path], side: Side) -> Result<Key
     Ok(Key::of(texts))
 }
 
-fn included(line: &str) -> Option<&str> {
+pub(crate) fn included(line: &str) -> Option<&str> {
     let operand = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?;
     operand.split(['"', '<', '>']).nth(1)
 }

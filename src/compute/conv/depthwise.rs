@@ -6,9 +6,9 @@ use crate::abi::conv::DepthwiseArgs;
 use crate::abi::window::WindowAxis;
 use crate::array::{Axes, Strides, Tensor};
 use crate::compute::iter_space::IterSpace;
-use crate::compute::launch::PerReal;
+use crate::compute::launch::{Launch, PerReal};
 use crate::compute::{Fold, Reduce, Term, window};
-use crate::device::{self, Grid, Kernel};
+use crate::device::{Grid, Kernel};
 use crate::error::Result;
 use crate::kernels;
 
@@ -38,14 +38,14 @@ pub(super) fn forward(convolution: &Convolution, bias: Option<&Tensor>) -> Resul
         ..window
     });
 
-    let queue = device::queue()?;
+    let launch = Launch::new()?;
     let (channels, channel_strides) = (image.shape[2] as u32, [image.strides[2] as i32, weights.strides[2] as i32]);
     let (space, kernel) = (IterSpace::new(&output.shape, strides), DEPTHWISE.get(image.dtype));
-    let bias = bias.map_or(Ok(Array::default()), |bias| Array::reading(bias, &queue))?;
-    let (image, weights, output) = (image.reading(&queue)?, weights.reading(&queue)?, Array::writing(&output, &queue)?);
+    let bias = bias.map_or(Ok(Array::default()), |bias| Array::reading(bias, &launch))?;
+    let (image, weights, output) = (launch.read(&image)?, launch.read(&weights)?, Array::writing(&output, &launch)?);
     space.for_each_launch(1, |offsets| {
         let args = DepthwiseArgs { offsets, output, bias, image, weights, axes, channels, channel_strides };
-        kernel.launch(&queue, Grid::covering(offsets.count as usize), &args)
+        launch.submit(kernel, Grid::covering(offsets.count as usize), &args)
     })
 }
 

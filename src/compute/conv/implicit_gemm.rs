@@ -15,6 +15,7 @@ use super::{Arithmetic, Convolution, Pass, is_channels_last, overhangs};
 use crate::abi::common::{Array, Divisor};
 use crate::abi::conv::{GroupedArray, INDEX_AXES, ImplicitGemmArgs, IndexAxis, Masking, ProductIndex, TAP_BITS};
 use crate::array::{Axes, Layout, Tensor};
+use crate::compute::launch::Launch;
 use crate::compute::window::{self, Window};
 use crate::compute::{Fold, Reduce};
 use crate::device::{self, Grid};
@@ -114,17 +115,17 @@ impl ImplicitGemmPlan {
 
     /// `target` is the result, or the partial results.
     fn launch(&self, convolution: &Convolution, bias: Option<&Tensor>, target: &Tensor) -> Result<()> {
-        let (queue, mut args) = (device::queue()?, self.args);
+        let (launch, mut args) = (Launch::new()?, self.args);
         for (side, &factor) in self.factors.iter().enumerate() {
-            args.factors[side].address = convolution.arrays()[factor].reading(&queue)?;
+            args.factors[side].address = launch.read(&convolution.arrays()[factor])?;
             if let Some(bias) = bias.filter(|_| factor == WEIGHTS) {
-                args.sides[side].addend = Array::reading(bias, &queue)?;
+                args.sides[side].addend = Array::reading(bias, &launch)?;
                 args.sides[side].addend_stride = bias.strides[0] as i64;
             }
         }
-        args.result.address = target.writing(&queue)?;
+        args.result.address = launch.overwrite(&target)?;
         let blocks = [self.tiling.tiles, self.tiling.splits, self.groups];
-        self.tiling.tile.kernel.launch(&queue, Grid { blocks, threads: Grid::THREADS }, &args)
+        launch.submit(&self.tiling.tile.kernel, Grid { blocks, threads: Grid::THREADS }, &args)
     }
 }
 

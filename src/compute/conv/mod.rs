@@ -10,12 +10,15 @@ mod problem;
 mod tiling;
 mod vendor;
 
-use super::launch::{common_type, copy_if_overlapping, real_type};
+use smallvec::SmallVec;
+
+use super::launch::{self, common_type, copy_if_overlapping, real_type};
 use super::window::{self, Window, Windows};
 use super::{Map, formula};
 use crate::array::{DType, Layout, Shape, Tensor};
 use crate::cuda::cublas::cublas;
 use crate::error::Result;
+use crate::queue::Mode;
 use crate::{device, ensure, settings};
 
 /// Below this many multiplications, a call into one of NVIDIA's libraries takes longer than our whole kernel.
@@ -63,6 +66,13 @@ impl Convolution {
         if result.is_empty() || self.factors(pass).iter().any(|factor| factor.is_empty()) {
             return fill_with_bias(result, bias);
         }
+        let inputs: SmallVec<[_; 3]> = self.factors(pass).into_iter().chain(bias).collect();
+        launch::product((pass, &self.windows), &inputs, (result, Mode::Overwrite), || self.run_apart(pass, bias))
+    }
+
+    /// Copies what writing the result could change.
+    fn run_apart(&self, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
+        let result = self.result(pass);
         let bias = bias.map(|bias| copy_if_overlapping(bias, result)).transpose()?;
         let disjoint = self.map_factors(pass, |factor| Ok(copy_if_overlapping(factor, result)?.into_owned()))?;
         disjoint.in_parts(pass, bias.as_deref())

@@ -5,10 +5,11 @@ mod tensor_cores;
 mod tiling;
 mod vendor;
 
-use super::launch::{common_type, copy_if_overlapping};
+use super::launch::{self, common_type, copy_if_overlapping};
 use super::{Map, formula};
 use crate::array::{Layout, Shape, Tensor, broadcast_shapes};
 use crate::error::Result;
+use crate::queue::Mode;
 use crate::{device, ensure, settings};
 
 /// Below this many multiplications for each multiprocessor, the call into cuBLAS takes longer than our whole kernel.
@@ -43,6 +44,11 @@ pub fn gemm(alpha: f64, a: &Tensor, b: &Tensor, beta: f64, c: &Tensor) -> Result
     if a.is_empty() {
         return if beta == 0.0 { c.fill(0) } else { Map::new(formula::Multiply).of(c).of(beta).write(c) };
     }
+    let output = (c, if beta == 0.0 { Mode::Overwrite } else { Mode::Update });
+    launch::product(alpha.to_bits(), &[a, b], output, || multiply(alpha, a, b, beta, c))
+}
+
+fn multiply(alpha: f64, a: &Tensor, b: &Tensor, beta: f64, c: &Tensor) -> Result<()> {
     let (batch_shape, [m, n]) = (&c.shape[..c.rank() - 2], [c.shape[c.rank() - 2], c.shape[c.rank() - 1]]);
     let (batches, k) = (batch_shape.iter().product(), a.shape[a.rank() - 1]);
 

@@ -15,25 +15,30 @@ const WIDE_FROM_SIDE: usize = 1024;
 const WIDE_FROM_WAVES: usize = 2;
 const ROW_ALIGNMENT: usize = 16;
 
-pub(super) fn tiling(product: &Product) -> Result<Option<Tiling>> {
-    let (large_name, wide_name) = match product.c.dtype {
-        DType::F16 => ("gemm_half", Some("gemm_wide_half")),
-        DType::BF16 => ("gemm_bfloat16", Some("gemm_wide_bfloat16")),
-        DType::F32 if settings::get()?.tf32 => ("gemm_tf32", None),
+static HALF: Tiling = tiled("gemm_half", GEMM_LARGE_TILE, GEMM_LARGE_STAGES);
+static BFLOAT16: Tiling = tiled("gemm_bfloat16", GEMM_LARGE_TILE, GEMM_LARGE_STAGES);
+static TF32: Tiling = tiled("gemm_tf32", GEMM_LARGE_TILE, GEMM_LARGE_STAGES);
+static WIDE_HALF: Tiling = tiled("gemm_wide_half", GEMM_WIDE_TILE, GEMM_WIDE_STAGES);
+static WIDE_BFLOAT16: Tiling = tiled("gemm_wide_bfloat16", GEMM_WIDE_TILE, GEMM_WIDE_STAGES);
+
+pub(super) fn tiling(product: &Product) -> Result<Option<&'static Tiling>> {
+    let (large, wide) = match product.c.dtype {
+        DType::F16 => (&HALF, Some(&WIDE_HALF)),
+        DType::BF16 => (&BFLOAT16, Some(&WIDE_BFLOAT16)),
+        DType::F32 if settings::get()?.tf32 => (&TF32, None),
         _ => return Ok(None),
     };
     let (device, [batches, m, n, k]) = (device::current()?, product.sizes());
     if !device.has_tensor_cores() || m.min(n).min(k) < MIN_SIDE {
         return Ok(None);
     }
-    let wide = wide_name.map(|name| tiled(name, GEMM_WIDE_TILE, GEMM_WIDE_STAGES));
-    let is_vast = |wide: &Tiling| {
+    let is_vast = |wide: &&Tiling| {
         n.min(k) >= WIDE_FROM_SIDE && batches * wide.tiles(product) >= WIDE_FROM_WAVES * device.multiprocessors
     };
-    Ok(wide.filter(is_vast).or_else(|| Some(tiled(large_name, GEMM_LARGE_TILE, GEMM_LARGE_STAGES))))
+    Ok(wide.filter(is_vast).or(Some(large)))
 }
 
-fn tiled(name: &'static str, columns: usize, stages: usize) -> Tiling {
+const fn tiled(name: &'static str, columns: usize, stages: usize) -> Tiling {
     let shared_bytes = stages * (GEMM_LARGE_TILE + columns) * GEMM_STEP_BYTES;
     let kernel = Kernel::new("gemm/tensor_cores", name).with_shared(shared_bytes);
     Tiling { kernel, tile: [GEMM_LARGE_TILE, columns], threads: columns as u32, min_split: 256 }

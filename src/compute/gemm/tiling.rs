@@ -4,8 +4,9 @@ use super::Product;
 use crate::abi::common::Array;
 use crate::abi::gemm::{GEMM_DEPTH, GemmArgs, Matrices};
 use crate::array::{DType, Scalar, Tensor};
+use crate::compute::launch::Launch;
 use crate::compute::{Fold, Map, Reduce, formula};
-use crate::device::{self, Address, Grid, Kernel, Queue};
+use crate::device::{self, Address, Grid, Kernel};
 use crate::error::Result;
 
 /// The kernels count the bytes along one split with 32 bits.
@@ -33,18 +34,17 @@ impl Tiling {
 
     /// With too few tiles to fill the GPU, blocks share the inner axis, and their results are added in a fixed order.
     pub fn multiply(&self, product: &Product) -> Result<()> {
-        let queue = device::queue()?;
         let ([batches, m, n, k], Product { c, beta, .. }) = (product.sizes(), product);
-        let wanted = 2 * queue.device.multiprocessors / (batches * self.tiles(product));
+        let wanted = 2 * device::current()?.multiprocessors / (batches * self.tiles(product));
         // The second launch takes about as long as four of the shortest splits.
         let possible = if k > 4 * self.min_split { k / self.min_split } else { 1 };
         let splits = wanted.min(possible).max(k.div_ceil(MAX_SPLIT));
         let split_depth = k.div_ceil(splits).next_multiple_of(GEMM_DEPTH);
         if split_depth >= k {
-            return self.launch(&queue, product, split_depth, &c.unsqueeze(0)?, *beta);
+            return self.launch(product, split_depth, &c.unsqueeze(0)?, *beta);
         }
         let partials = Tensor::empty(c.dtype.widened(), &[k.div_ceil(split_depth), batches, m, n])?;
-        self.launch(&queue, product, split_depth, &partials, 0.0)?;
+        self.launch(product, split_depth, &partials, 0.0)?;
         if *beta == 0.0 {
             Reduce::new(Fold::Sum).write(&partials, &[0], c)
         } else {
@@ -53,10 +53,11 @@ impl Tiling {
     }
 
     /// `results` is `[splits, batches, m, n]`.
-    fn launch(&self, queue: &Queue, product: &Product, split_depth: usize, results: &Tensor, beta: f64) -> Result<()> {
+    fn launch(&self, product: &Product, split_depth: usize, results: &Tensor, beta: f64) -> Result<()> {
         let [batches, m, n, k] = product.sizes();
-        let (a, b) = (product.a.reading(queue)?, product.b.reading(queue)?);
-        let c = if beta == 0.0 { Array::writing(results, queue)? } else { Array::updating(results, queue)? };
+        let launch = &Launch::new()?;
+        let (a, b) = (launch.read(&product.a)?, launch.read(&product.b)?);
+        let c = if beta == 0.0 { Array::writing(results, launch)? } else { Array::updating(results, launch)? };
         for first in (0..batches).step_by(MAX_BATCHES_PER_LAUNCH) {
             let matrices = |address: Address, dtype: DType, strides: &[isize]| Matrices {
                 address: address.wrapping_add_signed((first * dtype.size()) as i64 * strides[0] as i64),
@@ -78,7 +79,7 @@ impl Tiling {
                 c_type: c.dtype,
             };
             let blocks = [self.tiles(product), results.shape[0], (batches - first).min(MAX_BATCHES_PER_LAUNCH)];
-            self.kernel.launch(queue, Grid { blocks, threads: self.threads }, &args)?;
+            launch.submit(&self.kernel, Grid { blocks, threads: self.threads }, &args)?;
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ use std::ptr::from_ref;
 
 use super::Product;
 use crate::array::{DType, Scalar, Tensor};
+use crate::compute::launch::Launch;
 use crate::cuda::cublas::{
     self,
     cublasComputeType_t::*,
@@ -11,8 +12,9 @@ use crate::cuda::cublas::{
     cublasOperation_t::{self, *},
     cudaDataType::*,
 };
-use crate::device::{self, dry_run};
+use crate::device::{self};
 use crate::error::Result;
+use crate::queue::dry_run;
 use crate::settings;
 
 /// cuBLAS has BFLOAT16 products from this compute capability on.
@@ -52,66 +54,35 @@ pub(super) fn multiply(product: &Product) -> Result<bool> {
     }
     let Some(cublas) = cublas::cublas()? else { return Ok(false) };
 
-    let queue = device::queue()?;
-    let handle = queue.cublas_handle(cublas)?;
+    let launch = Launch::new()?;
+    let handle = launch.queue.cublas_handle(cublas)?;
     let [a_stride, b_stride, c_stride] = [a, b, c].map(|matrices| matrices.strides[0] as i64);
     let scalars = [alpha, beta].map(|&value| Scalar::from(value).bits(c.dtype.widened()));
-    let (a, b) = (a.reading(&queue)?, b.reading(&queue)?);
-    let c = if *beta == 0.0 { c.writing(&queue)? } else { c.updating(&queue)? };
-    let [alpha, beta] = scalars.each_ref().map(|bits| from_ref(bits).cast());
+    let (a, b) = (launch.read(&a)?, launch.read(&b)?);
+    let c = if *beta == 0.0 { launch.overwrite(&c)? } else { launch.update(&c)? };
+
+    let algorithm = cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT;
 
     // cuBLAS computes the transpose of C, as B' A'.
     // SAFETY: the sizes and strides are those of checked tensors, and the scalars are read before the call returns.
-    unsafe {
+    #[rustfmt::skip]
+    let call = move |_| unsafe {
+        let [alpha, beta] = scalars.each_ref().map(|bits| from_ref(bits).cast());
         if batches == 1 {
-            cublas.cublasGemmEx(
-                handle,
-                b_op,
-                a_op,
-                n,
-                m,
-                k,
-                alpha,
-                b,
-                data_type,
-                ldb,
-                a,
-                data_type,
-                lda,
-                beta,
-                c,
-                data_type,
-                ldc,
-                compute_type,
-                cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT,
-            )?;
-        } else {
-            cublas.cublasGemmStridedBatchedEx(
-                handle,
-                b_op,
-                a_op,
-                n,
-                m,
-                k,
-                alpha,
-                b,
-                data_type,
-                ldb,
-                b_stride,
-                a,
-                data_type,
-                lda,
-                a_stride,
-                beta,
-                c,
-                data_type,
-                ldc,
-                c_stride,
-                batches,
-                compute_type,
-                cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT,
-            )?;
+            return cublas.cublasGemmEx(
+                handle, b_op, a_op, n, m, k, alpha,
+                b, data_type, ldb,
+                a, data_type, lda, beta,
+                c, data_type, ldc, compute_type, algorithm,
+            );
         }
-    }
-    Ok(true)
+        cublas.cublasGemmStridedBatchedEx(
+            handle, b_op, a_op, n, m, k, alpha,
+            b, data_type, ldb, b_stride,
+            a, data_type, lda, a_stride, beta,
+            c, data_type, ldc, c_stride, batches, compute_type, algorithm,
+        )
+    };
+    // SAFETY: it touches the three operands alone.
+    launch.record(|accesses| unsafe { launch.queue.call(accesses, call) }).map(|()| true)
 }

@@ -4,8 +4,8 @@ use crate::abi::common::{Array, AssertSlot};
 use crate::abi::image::{CropArgs, OutlineArgs};
 use crate::array::{DType, Layout, Tensor};
 use crate::compute::iter_space::IterSpace;
-use crate::compute::launch::{PerReal, copy_if_overlapping, real_type};
-use crate::device::{self, Grid, Kernel};
+use crate::compute::launch::{Launch, PerReal, copy_if_overlapping, real_type};
+use crate::device::{Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
 
@@ -42,17 +42,17 @@ impl Crop<'_> {
         let planes = [0, 0, 0, images.strides[3]];
         let space = IterSpace::new(&output.shape, [&output.strides, &planes, &[1], &[0, 1], &[0, 0, 1]]);
 
-        let queue = device::queue()?;
-        let (input, sources) = (Array::reading(&images, &queue)?, Array::reading(&sources, &queue)?);
+        let launch = Launch::new()?;
+        let (input, sources) = (Array::reading(&images, &launch)?, Array::reading(&sources, &launch)?);
         let describe = move |index| format!("a box is in image {index}, which is out of range for {count} images");
         let (assert_slot, output) =
-            (AssertSlot::attached_to(&queue, output, describe)?, Array::writing(output, &queue)?);
+            (AssertSlot::attached_to(&launch, output, describe)?, Array::writing(output, &launch)?);
         space.for_each_launch(1, |offsets| {
             let args = CropArgs {
                 offsets,
                 output,
                 input,
-                boxes: boxes.reading(&queue)?,
+                boxes: launch.read(&boxes)?,
                 sources,
                 sizes: [count, height, width].map(|size| size as i64),
                 strides: [0, 1, 2].map(|axis| images.strides[axis] as i64),
@@ -61,7 +61,7 @@ impl Crop<'_> {
                 assert_slot,
                 takes_nearest: self.takes_nearest.into(),
             };
-            CROP.get(dtype).launch(&queue, Grid::covering(offsets.count as usize), &args)
+            launch.submit(CROP.get(dtype), Grid::covering(offsets.count as usize), &args)
         })
     }
 }
@@ -74,19 +74,19 @@ pub fn outline(canvas: &Tensor, boxes: &Tensor, colours: &Tensor) -> Result<()> 
     ensure!(colour_count > 0 && depth >= channels, "the colours {colours} do not cover {channels} channels");
     let (boxes, colours) = (packed(boxes, DType::F32)?, packed(&colours.narrow(1, 0, channels)?, DType::F32)?);
 
-    let queue = device::queue()?;
+    let launch = Launch::new()?;
     IterSpace::new(&canvas.shape[..3], [&canvas.strides, &[1], &[0, 1], &[0, 0, 1]]).for_each_launch(1, |offsets| {
         let args = OutlineArgs {
             offsets,
-            boxes: boxes.reading(&queue)?,
-            colours: colours.reading(&queue)?,
-            canvas: Array::updating(canvas, &queue)?,
+            boxes: launch.read(&boxes)?,
+            colours: launch.read(&colours)?,
+            canvas: Array::updating(canvas, &launch)?,
             box_count: box_count as i64,
             colour_count: colour_count as i64,
             sizes: [height as i64, width as i64],
             channels: channels as i64,
             channel_stride: canvas.strides[3] as i64,
         };
-        OUTLINE.launch(&queue, Grid::covering(offsets.count as usize), &args)
+        launch.submit(&OUTLINE, Grid::covering(offsets.count as usize), &args)
     })
 }

@@ -5,8 +5,8 @@ use crate::abi::common::Array;
 use crate::abi::image::ColourArgs;
 use crate::array::{Scalar, Tensor};
 use crate::compute::iter_space::IterSpace;
-use crate::compute::launch::{PerReal, copy_if_partially_overlapping, parameters};
-use crate::device::{self, Grid, Kernel};
+use crate::compute::launch::{Launch, PerReal, copy_if_partially_overlapping, parameters};
+use crate::device::{Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
 
@@ -30,8 +30,8 @@ pub fn recolour(
     let (dtype, output_channels) = (input.dtype.floating().widened(), output.shape[axis] as u32);
     let parameters = parameters(&settings.iter().map(|&value| value.into()).collect::<Vec<Scalar>>(), dtype)?;
 
-    let queue = device::queue()?;
-    let (input, output) = (Array::reading(&input, &queue)?, Array::writing(output, &queue)?);
+    let launch = Launch::new()?;
+    let (input, output) = (Array::reading(&input, &launch)?, Array::writing(output, &launch)?);
     IterSpace::new(&to.shape, [&to.strides, &from.strides]).for_each_launch(1, |offsets| {
         let args = ColourArgs {
             offsets,
@@ -43,6 +43,6 @@ pub fn recolour(
             output_channels,
             recolouring,
         };
-        RECOLOUR.get(dtype).launch(&queue, Grid::covering(offsets.count as usize), &args)
+        launch.submit(RECOLOUR.get(dtype), Grid::covering(offsets.count as usize), &args)
     })
 }

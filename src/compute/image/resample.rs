@@ -6,8 +6,8 @@ use crate::abi::common::{Array, VEC_SIZE};
 use crate::abi::image::{ResampleArgs, Taps};
 use crate::array::{DType, Tensor};
 use crate::compute::iter_space::IterSpace;
-use crate::compute::launch::{PerReal, common_type, copy_if_overlapping};
-use crate::device::{self, Grid, Kernel};
+use crate::compute::launch::{Launch, PerReal, common_type, copy_if_overlapping};
+use crate::device::{Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
 
@@ -78,16 +78,16 @@ fn pass(images: &Tensor, filters: [&Filter; 2], dtype: DType, output: &Tensor) -
     // The elements of a vector must share their weights.
     let vec_size = if space.axes[0].strides[2..] == [0, 0] { VEC_SIZE } else { 1 };
 
-    let queue = device::queue()?;
+    let launch = Launch::new()?;
     let taps = |axis: usize| -> Result<Taps> {
         let [starts, weights] = &tables[axis];
         let (input_stride, count) = (images.strides[axis + 1] as i64, filters[axis].taps as u32);
-        Ok(Taps { starts: starts.reading(&queue)?, weights: weights.reading(&queue)?, input_stride, count })
+        Ok(Taps { starts: launch.read(&starts)?, weights: launch.read(&weights)?, input_stride, count })
     };
-    let (input, output) = (Array::reading(images, &queue)?, Array::writing(output, &queue)?);
+    let (input, output) = (Array::reading(images, &launch)?, Array::writing(output, &launch)?);
     space.for_each_launch(vec_size, |offsets| {
         let args =
             ResampleArgs { offsets, output, input, rows: taps(0)?, columns: taps(1)?, vec_size: vec_size as u32 };
-        kernel.get(dtype).launch(&queue, Grid::covering(offsets.count as usize), &args)
+        launch.submit(kernel.get(dtype), Grid::covering(offsets.count as usize), &args)
     })
 }

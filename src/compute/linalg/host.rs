@@ -4,9 +4,9 @@ use host_lapack::Failure;
 
 use super::{Route, batch_of, matrices, no_convergence, precision, square_matrices, working_copy};
 use crate::array::{DType, Element, Tensor};
-use crate::device::dry_run;
 use crate::error::Result;
 use crate::invalid;
+use crate::queue::dry_run;
 
 pub(super) struct Host;
 

@@ -2,9 +2,9 @@
 
 use super::{Diagonal, Triangle, batch_of, diagonal_values, matrices, run, solve_triangular, working_copy};
 use crate::array::{DType, MAX_EMPTY_POSITIONS, Tensor};
-use crate::device::dry_run;
 use crate::ensure;
 use crate::error::Result;
+use crate::queue::dry_run;
 
 /// `a`, with its rows permuted, is `l u`.
 pub struct Lu {

@@ -13,8 +13,8 @@ pub use self::triangular::{Diagonal, Triangle, solve_triangular};
 use super::launch::real_type;
 use crate::array::{Axes, DType, Layout, Shape, Tensor};
 use crate::cuda::cusolver;
-use crate::device::dry_run;
 use crate::error::{Error, Result};
+use crate::queue::dry_run;
 use crate::{ensure, invalid, settings};
 
 /// Below about this many multiplications for each matrix, the host finishes before cuSOLVER's many launches would.

@@ -5,8 +5,8 @@ use crate::abi::substitute::{SUBSTITUTE_ROWS, SubstituteArgs};
 use crate::array::{DType, Layout, Tensor, broadcast_shapes};
 use crate::compute::gemm::gemm;
 use crate::compute::iter_space::IterSpace;
-use crate::compute::launch::{PerReal, common_type, real_type};
-use crate::device::{self, Grid, Kernel};
+use crate::compute::launch::{Launch, PerReal, common_type, real_type};
+use crate::device::{Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
 
@@ -95,8 +95,8 @@ fn solve_in_place(a: &Tensor, triangle: Triangle, diagonal: Diagonal, x: &Tensor
 fn substitute(lower: &Tensor, diagonal: Diagonal, x: &Tensor) -> Result<()> {
     let rows = x.rank() - 2;
     let sides = x.pick(&x.other_axes(&[rows]));
-    let queue = device::queue()?;
-    let (matrices, solutions) = (lower.reading(&queue)?, x.updating(&queue)?);
+    let launch = Launch::new()?;
+    let (matrices, solutions) = (launch.read(&lower)?, launch.update(&x)?);
     IterSpace::new(&sides.shape, [&sides.strides, &lower.strides[..rows]]).for_each_launch(1, |sides| {
         let args = SubstituteArgs {
             sides,
@@ -107,6 +107,6 @@ fn substitute(lower: &Tensor, diagonal: Diagonal, x: &Tensor) -> Result<()> {
             rows: x.shape[rows] as u32,
             unit_diagonal: (diagonal == Diagonal::Unit).into(),
         };
-        SUBSTITUTE.get(x.dtype).launch(&queue, Grid::covering(sides.count as usize), &args)
+        launch.submit(SUBSTITUTE.get(x.dtype), Grid::covering(sides.count as usize), &args)
     })
 }

@@ -2,15 +2,16 @@
 
 use super::{Route, matrices, no_convergence};
 use crate::array::{DType, Tensor};
+use crate::compute::launch::Launch;
 use crate::cuda::cusolver::{Cusolver, CusolverHandle, FILL_LOWER, cusolverEigMode_t::*};
 use crate::cuda::driver::query;
-use crate::device::{self, Address, Queue};
+use crate::device::Address;
 use crate::error::Result;
+use crate::queue;
 
 pub(super) struct Vendor {
     library: &'static Cusolver,
     handle: CusolverHandle,
-    queue: Queue,
 }
 
 /// Calls the FLOAT or the DOUBLE form of a routine, by the type of a tensor.
@@ -35,8 +36,7 @@ fn check_convergence(a: &Tensor, info: &Tensor) -> Result<()> {
 
 impl Vendor {
     pub fn new(library: &'static Cusolver) -> Result<Self> {
-        let queue = device::queue()?;
-        Ok(Self { library, handle: queue.cusolver_handle(library)?, queue })
+        Ok(Self { library, handle: queue::current()?.cusolver_handle(library)? })
     }
 
     /// Runs a routine on each matrix of `a`. It is also given the matching part of each other operand, or 0 for an
@@ -50,8 +50,9 @@ impl Vendor {
     ) -> Result<Tensor> {
         let count: usize = matrices(a)?.0.iter().product();
         let info = Tensor::zeros(DType::I32, &[count])?;
+        let launch = Launch::new()?;
         let parts = |tensor: &Tensor| -> Result<(Address, u64)> {
-            Ok((tensor.updating(&self.queue)?, (tensor.len() / count * tensor.dtype.size()) as u64))
+            Ok((launch.update(&tensor)?, (tensor.len() / count * tensor.dtype.size()) as u64))
         };
         let (mut other_parts, a_parts, info_parts) = ([(0, 0); N], parts(a)?, parts(&info)?);
         for (slot, other) in other_parts.iter_mut().zip(others) {
@@ -60,11 +61,15 @@ impl Vendor {
 
         let size = query(|size| work_size(a_parts.0, other_parts.map(|(start, _)| start), size))?.max(1);
         let workspace = Tensor::empty(a.dtype, &[size as usize])?;
-        let work = workspace.writing(&self.queue)?;
-        for index in 0..count as u64 {
-            let part = |(start, step): (Address, u64)| start + index * step;
-            routine(part(a_parts), other_parts.map(part), work, size, part(info_parts))?;
-        }
+        let work = launch.overwrite(&workspace)?;
+        let call = |_| {
+            (0..count as u64).try_for_each(|index| {
+                let part = |(start, step): (Address, u64)| start + index * step;
+                routine(part(a_parts), other_parts.map(part), work, size, part(info_parts))
+            })
+        };
+        // SAFETY: the routine is given only what the launch has declared.
+        launch.record(|accesses| unsafe { launch.queue.call_now(accesses, call) })?;
         Ok(info)
     }
 }

@@ -5,9 +5,9 @@ use super::{Lstm, States, Trace};
 use crate::abi::lstm::LstmBackwardArgs;
 use crate::array::{Layout, Tensor};
 use crate::compute::gemm::gemm;
-use crate::compute::launch::PerReal;
+use crate::compute::launch::{Launch, PerReal};
 use crate::compute::{Fold, Reduce, Term};
-use crate::device::{self, Kernel};
+use crate::device::Kernel;
 use crate::error::Result;
 use crate::kernels;
 
@@ -45,13 +45,13 @@ impl Lstm {
 
 impl Deltas<'_> {
     fn run_steps(&self, outputs: Option<&Tensor>) -> Result<()> {
-        let (queue, units, dtype) = (device::queue()?, self.trace.sizes()[2], self.gates.dtype);
-        let mut steps = Steps::new(self.lstm, self.trace, &queue, Slices::reading)?;
-        let outputs = Slices::optional(outputs, dtype, &queue, &mut steps.copies)?;
+        let (launch, units, dtype) = (Launch::new()?, self.trace.sizes()[2], self.gates.dtype);
+        let steps = Steps::new(self.lstm, self.trace, &launch, Slices::reading)?;
+        let outputs = Slices::optional(outputs, dtype, &launch)?;
         let recurrent = prepared(&self.lstm.recurrent_weights, dtype)?;
         let strides = [4 * units, units];
-        let (weights, deltas) = ((recurrent.reading(&queue)?, strides), Slices::updating(&self.gates, &queue)?);
-        let (hidden_gradient, cell_gradient) = (self.hidden.updating(&queue)?, self.cell.updating(&queue)?);
+        let (weights, deltas) = ((launch.read(&recurrent)?, strides), Slices::updating(&self.gates, &launch)?);
+        let (hidden_gradient, cell_gradient) = (launch.update(&self.hidden)?, launch.update(&self.cell)?);
 
         let mut following = None;
         for time in self.trace.times().rev() {
@@ -64,10 +64,10 @@ impl Deltas<'_> {
                 deltas: deltas.at(time),
             };
             if following.is_some() && steps.are_fused() {
-                FUSED.get(dtype).launch(&queue, steps.fused_grid(), &args)?;
+                launch.submit(FUSED.get(dtype), steps.fused_grid(), &args)?;
             } else {
                 following.map_or(Ok(()), |time| self.send_back(time, &recurrent))?;
-                CELLS.get(dtype).launch(&queue, steps.cells_grid(), &args)?;
+                launch.submit(CELLS.get(dtype), steps.cells_grid(), &args)?;
             }
             following = Some(time);
         }

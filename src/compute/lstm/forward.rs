@@ -5,8 +5,8 @@ use super::{Lstm, States, Trace};
 use crate::abi::lstm::LstmForwardArgs;
 use crate::array::Tensor;
 use crate::compute::gemm::gemm;
-use crate::compute::launch::PerReal;
-use crate::device::{self, Kernel};
+use crate::compute::launch::{Launch, PerReal};
+use crate::device::Kernel;
 use crate::error::Result;
 use crate::kernels;
 
@@ -35,23 +35,23 @@ impl Lstm {
         }
         gemm(1.0, &x.rows()?, &self.input_weights, 0.0, &trace.gates.rows()?)?;
 
-        let queue = device::queue()?;
-        let mut steps = Steps::new(self, trace, &queue, Slices::updating)?;
-        let bias = Slices::optional(self.bias.as_ref(), dtype, &queue, &mut steps.copies)?.at(0);
+        let launch = Launch::new()?;
+        let steps = Steps::new(self, trace, &launch, Slices::updating)?;
+        let bias = Slices::optional(self.bias.as_ref(), dtype, &launch)?.at(0);
         let transposed = prepared(&self.recurrent_weights.transpose(), dtype)?;
-        let weights = (transposed.reading(&queue)?, [units, units * units]);
+        let weights = (launch.read(&transposed)?, [units, units * units]);
         let ([states_before, _], [states, _]) = (trace.before()?, trace.after()?);
-        let (before, after) = (Slices::updating(&states_before, &queue)?, Slices::updating(&states, &queue)?);
+        let (before, after) = (Slices::updating(&states_before, &launch)?, Slices::updating(&states, &launch)?);
 
         trace.times().try_for_each(|time| {
             let (hidden_before, hidden) = (before.at(time), after.at(time));
             let products = steps.products((hidden_before, [units, 0]), weights);
             let args = LstmForwardArgs { step: steps.at(time), products, bias, hidden_before, hidden };
             if steps.are_fused() {
-                return FUSED.get(dtype).launch(&queue, steps.fused_grid(), &args);
+                return launch.submit(FUSED.get(dtype), steps.fused_grid(), &args);
             }
             gemm(1.0, &states_before.select(0, time)?, &transposed.transpose(), 1.0, &trace.gates.select(0, time)?)?;
-            CELLS.get(dtype).launch(&queue, steps.cells_grid(), &args)
+            launch.submit(CELLS.get(dtype), steps.cells_grid(), &args)
         })
     }
 }

@@ -4,7 +4,8 @@ use super::{Lstm, Trace};
 use crate::abi::common::VEC_SIZE;
 use crate::abi::lstm::{GateProducts, LSTM_TILE, LstmStep};
 use crate::array::{DType, Layout, Order, Tensor};
-use crate::device::{Address, Grid, Queue};
+use crate::compute::launch::Launch;
+use crate::device::{Address, Grid};
 use crate::ensure;
 use crate::error::Result;
 
@@ -26,21 +27,17 @@ pub struct Slices {
 }
 
 impl Slices {
-    pub fn updating(tensor: &Tensor, queue: &Queue) -> Result<Self> {
-        Ok(Self::of(tensor, tensor.updating(queue)?))
+    pub fn updating(tensor: &Tensor, launch: &Launch) -> Result<Self> {
+        Ok(Self::of(tensor, launch.update(&tensor)?))
     }
 
-    pub fn reading(tensor: &Tensor, queue: &Queue) -> Result<Self> {
-        Ok(Self::of(tensor, tensor.reading(queue)?))
+    pub fn reading(tensor: &Tensor, launch: &Launch) -> Result<Self> {
+        Ok(Self::of(tensor, launch.read(&tensor)?))
     }
 
-    /// Like [`Slices::reading`], for a tensor that may be absent or need [`prepared`]. `copies` keeps it alive.
-    pub fn optional(tensor: Option<&Tensor>, dtype: DType, queue: &Queue, copies: &mut Vec<Tensor>) -> Result<Self> {
-        let Some(tensor) = tensor else { return Ok(Self::default()) };
-        let copy = prepared(tensor, dtype)?;
-        let slices = Self::reading(&copy, queue)?;
-        copies.push(copy);
-        Ok(slices)
+    /// Like [`Slices::reading`], for a tensor that may be absent or need [`prepared`].
+    pub fn optional(tensor: Option<&Tensor>, dtype: DType, launch: &Launch) -> Result<Self> {
+        tensor.map_or(Ok(Self::default()), |tensor| Self::reading(&prepared(tensor, dtype)?, launch))
     }
 
     fn of(tensor: &Tensor, start: Address) -> Self {
@@ -58,8 +55,6 @@ pub struct Steps {
     mask: Slices,
     cells_before: Slices,
     cells: Slices,
-    /// Copies that the launches read.
-    pub copies: Vec<Tensor>,
 }
 
 impl Steps {
@@ -67,25 +62,23 @@ impl Steps {
     pub fn new(
         lstm: &Lstm,
         trace: &Trace,
-        queue: &Queue,
-        access: fn(&Tensor, &Queue) -> Result<Slices>,
+        launch: &Launch,
+        access: fn(&Tensor, &Launch) -> Result<Slices>,
     ) -> Result<Self> {
         let ([time, batch, units], dtype) = (trace.sizes(), trace.gates.dtype);
         ensure!(batch * units < 1 << 31, "a step of {batch} examples by {units} units is above the limit of 2^31");
         lstm.mask.iter().try_for_each(|mask| mask.expect_shape("the mask, with time first,", &[time, batch]))?;
 
-        let mut copies = Vec::new();
-        let peepholes = Slices::optional(lstm.peepholes.as_ref(), dtype, queue, &mut copies)?.at(0);
-        let mask = Slices::optional(lstm.mask.as_ref(), dtype, queue, &mut copies)?;
+        let peepholes = Slices::optional(lstm.peepholes.as_ref(), dtype, launch)?.at(0);
+        let mask = Slices::optional(lstm.mask.as_ref(), dtype, launch)?;
         let ([_, cells_before], [_, cells]) = (trace.before()?, trace.after()?);
         let (batch, units) = (batch as u32, units as u32);
         Ok(Self {
             model: LstmStep { rule: lstm.rule, batch, units, peepholes, gates: 0, mask: 0, cell_before: 0, cell: 0 },
-            gates: access(&trace.gates, queue)?,
+            gates: access(&trace.gates, launch)?,
             mask,
-            cells_before: access(&cells_before, queue)?,
-            cells: access(&cells, queue)?,
-            copies,
+            cells_before: access(&cells_before, launch)?,
+            cells: access(&cells, launch)?,
         })
     }
 

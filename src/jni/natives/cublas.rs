@@ -99,7 +99,7 @@ routines! {
     cublasDsymm_v2 cublasDsyrk_v2 cublasDsyr2k_v2 cublasDtrmm_v2 cublasDtrsm_v2
 }
 
-fn routine(name: &str, body: impl FnOnce() -> Result<()>) -> Result<Status> {
+fn routine(name: &'static str, body: impl FnOnce() -> Result<()>) -> Result<Status> {
     perform(name, body).map(|()| Status)
 }
 

@@ -97,7 +97,7 @@ fn token(size: Int) -> Result<Status> {
     size.set(1).map(|()| Status)
 }
 
-fn routine(name: &str, info: Int, body: impl FnOnce() -> Result<i32>) -> Result<Status> {
+fn routine(name: &'static str, info: Int, body: impl FnOnce() -> Result<i32>) -> Result<Status> {
     perform(name, || info.set(body()?)).map(|()| Status)
 }
 

@@ -7,6 +7,7 @@ use crate::jni::declare::natives;
 use crate::jni::guard;
 use crate::jni::marshal::Done;
 use crate::jni::pointer::{Pointers, Unused};
+use crate::queue;
 
 natives! { NATIVES:
     Exception {
@@ -20,8 +21,8 @@ natives! { NATIVES:
         fn getDeviceMajor(id: i32) -> i32 = Ok(numbered(id)?.capability as i32 / 10);
         fn getDeviceMinor(id: i32) -> i32 = Ok(numbered(id)?.capability as i32 % 10);
         fn getDeviceTotalMemory(id: i32) -> i64 = Ok(numbered(id)?.total_memory as i64);
-        fn getDeviceFreeMemory(id: i32) -> i64 = Ok(numbered(id)?.available_memory()? as i64);
-        fn getDeviceFreeMemoryDefault() -> i64 = Ok(device::current()?.available_memory()? as i64);
+        fn getDeviceFreeMemory(id: i32) -> i64 = Ok(queue::available_memory(numbered(id)?)? as i64);
+        fn getDeviceFreeMemoryDefault() -> i64 = Ok(queue::available_memory(device::current()?)? as i64);
         // If this were false, Java would try to move arrays between devices itself, by a method that always throws.
         fn isP2PAvailable() -> bool = Ok(true);
         fn enableP2P(_: bool) = Ok(());

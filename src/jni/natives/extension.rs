@@ -6,6 +6,7 @@ use crate::doctor::{self, JavaFindings};
 use crate::jni::declare::natives;
 use crate::jni::marshal::ClassLoader;
 use crate::ops::legacy;
+use crate::queue;
 
 natives! { NATIVES:
     Exception {
@@ -20,7 +21,7 @@ natives! { NATIVES:
             let [facts, problems] = [facts, problems].map(|text| text.lines().map(str::to_owned).collect());
             Ok(doctor::run(JavaFindings { facts, problems }, as_json))
         };
-        fn synchronize() = device::current()?.synchronize();
+        fn synchronize() = queue::synchronize(device::current()?);
         fn counter(name: String) -> i64 = Ok(counters::read(&name)? as i64);
         fn legacyOps() -> String = Ok(legacy::listing());
     }

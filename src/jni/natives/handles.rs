@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use crate::array::{Access, Buffer, DType};
-use crate::device::{self, Address};
+use crate::device::Address;
 use crate::error::Result;
 use crate::jni::address_lookup;
 use crate::jni::declare::natives;
 use crate::jni::handle::Handle;
 use crate::jni::marshal::{LongArray, PrimitiveArray};
 use crate::ops::utilities::copy::assign_anywhere;
-use crate::{ensure, invalid, settings};
+use crate::{ensure, invalid, queue};
 
 natives! { HANDLE:
     Retry {
@@ -64,7 +64,9 @@ natives! { HANDLE:
 
 natives! { WORKSPACE:
     Log {
-        fn discard(address: i64, bytes: i64) = crate::device::discard(address as Address, size(bytes)?);
+        fn discard(address: i64, bytes: i64) =
+            // SAFETY: the jar passes what its workspace has handed out.
+            unsafe { queue::discard(address as Address, size(bytes)?) };
     }
 }
 
@@ -87,8 +89,7 @@ fn hand_out(buffer: Buffer, is_zeroed: bool) -> Result<i64> {
 /// For a buffer that nothing has used yet.
 fn zero(buffer: &Buffer) -> Result<()> {
     // SAFETY: the device side has this length.
-    unsafe { device::fill(buffer.device_address(), 0, buffer.storage.bytes())? };
-    if settings::get()?.sync { buffer.storage.device().flush_and_sync() } else { Ok(()) }
+    unsafe { queue::fill(buffer.device_address(), 0, buffer.storage.bytes()) }
 }
 
 fn element_size(bytes: i32) -> Result<usize> {

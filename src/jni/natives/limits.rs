@@ -6,6 +6,7 @@ use crate::device::{self, Device};
 use crate::error::Result;
 use crate::invalid;
 use crate::jni::declare::natives;
+use crate::queue;
 
 natives! { ENVIRONMENT:
     Exception {
@@ -38,6 +39,6 @@ fn set_all(budgets: impl IntoIterator<Item = &'static Budget>, bytes: i64) -> Re
 
 /// Counts once `devices` have taken back what was released.
 fn used(budget: &Budget, devices: &[&'static Device]) -> Result<i64> {
-    devices.iter().try_for_each(|device| device.queue()?.usage().map(drop))?;
+    devices.iter().try_for_each(|device| queue::scope(device, |queue| queue.usage()).map(drop))?;
     Ok(budget.used() as i64)
 }

@@ -4,13 +4,12 @@
 //! synchronisations have nothing to do.
 
 use super::devices::numbered;
-use crate::compute::chain;
 use crate::device::{self, Address, host_blocks};
 use crate::error::Result;
 use crate::jni::declare::natives;
 use crate::jni::marshal::Done;
 use crate::jni::pointer::{Pointer, Unused, pointer_classes};
-use crate::{invalid, settings};
+use crate::{invalid, queue};
 
 pointer_classes! {
     LaunchContext = "org/nd4j/nativeblas/OpaqueLaunchContext", ();
@@ -24,7 +23,7 @@ static HANDLE_CELL: Address = 1;
 natives! { NATIVES:
     LastError {
         fn mallocDevice(bytes: i64, _device: i32, _flags: i32) -> Pointer =
-            device::queue()?.allocate(size(bytes)?).map(Pointer::at);
+            queue::scope(device::current()?, |queue| queue.allocate(size(bytes)?)).map(|block| Pointer::at(block.start()));
     }
     Exception {
         fn mallocHost(bytes: i64, _flags: i32) -> Pointer = host_blocks::allocate(size(bytes)?).map(Pointer::at);
@@ -34,13 +33,13 @@ natives! { NATIVES:
             fill(target, value, bytes);
         fn memsetAsync(target: Pointer, value: i32, bytes: i64, _flags: i32, _: Unused) -> Done =
             fill(target, value, bytes);
-        fn streamSynchronize(_: Unused) -> Done = synchronize();
-        fn eventSynchronize(_: Unused) -> Done = synchronize();
+        fn streamSynchronize(_: Unused) -> Done = Ok(Done);
+        fn eventSynchronize(_: Unused) -> Done = Ok(Done);
         fn createStream() -> Pointer = Ok(Pointer::to(&STREAM_CELL));
         fn createEvent() -> Pointer = Ok(Pointer::to(&STREAM_CELL));
         fn registerEvent(_: Unused, _: Unused) -> Done = Ok(Done);
         fn destroyEvent(_: Unused) -> Done = Ok(Done);
-        fn getCachedMemory(id: i32) -> i64 = Ok(numbered(id)?.queue()?.usage()?.cached as i64);
+        fn getCachedMemory(id: i32) -> i64 = Ok(queue::scope(numbered(id)?, |queue| queue.usage())?.cached as i64);
 
         fn defaultLaunchContext() -> Pointer<LaunchContext> = Ok(Pointer::to(&STREAM_CELL));
         fn lcExecutionStream(_: Unused<LaunchContext>) -> Pointer = Ok(Pointer::to(&STREAM_CELL));
@@ -54,8 +53,12 @@ natives! { NATIVES:
         fn getConstantSpace() -> Pointer = Ok(Pointer::to(&STREAM_CELL));
     }
     Log {
-        fn freeHost(block: Pointer) -> Done = host_blocks::free(block.address).map(|()| Done);
-        fn freeDevice(block: Pointer, _device: i32) -> Done = device::free(block.address).map(|()| Done);
+        fn freeHost(block: Pointer) -> Done =
+            // SAFETY: ND4J has finished with the block.
+            unsafe { host_blocks::free(block.address) }.map(|()| Done);
+        fn freeDevice(block: Pointer, _device: i32) -> Done =
+            // SAFETY: ND4J has finished with the block.
+            unsafe { queue::free(block.address) }.map(|()| Done);
     }
 }
 
@@ -65,21 +68,11 @@ fn size(value: i64) -> Result<usize> {
 
 /// The addresses say what kind of copy it is: Java's own word for that is sometimes wrong.
 fn copy(target: Pointer, source: Pointer, bytes: i64) -> Result<Done> {
-    if !chain::copy(target.address, source.address, size(bytes)?)? {
-        // SAFETY: ND4J passes ranges of this length.
-        unsafe { device::copy(target.address, source.address, size(bytes)?)? };
-    }
-    Ok(Done)
+    // SAFETY: ND4J passes ranges of this length.
+    unsafe { queue::copy(target.address, source.address, size(bytes)?) }.map(|()| Done)
 }
 
 fn fill(target: Pointer, value: i32, bytes: i64) -> Result<Done> {
     // SAFETY: ND4J passes a range of this length.
-    unsafe { device::fill(target.address, value as u8, size(bytes)?) }.map(|()| Done)
-}
-
-fn synchronize() -> Result<Done> {
-    if settings::get()?.sync {
-        device::current()?.flush_and_sync()?;
-    }
-    Ok(Done)
+    unsafe { queue::fill(target.address, value as u8, size(bytes)?) }.map(|()| Done)
 }

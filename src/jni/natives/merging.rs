@@ -6,8 +6,9 @@ use crate::error::{Error, Result};
 use crate::jni::arrays::{ShapePointer, addresses};
 use crate::jni::declare::natives;
 use crate::jni::pointer::{Longs, Pointer, Pointers, Unused};
+use crate::ops::perform;
 use crate::ops::utilities::average;
-use crate::{ensure, invalid};
+use crate::{ensure, invalid, queue};
 
 type Table = Pointer<Pointers>;
 type Skipped = Unused<Pointers>;
@@ -20,19 +21,20 @@ natives! { NATIVES:
             propagate: bool
         ) = {
             let arrays = Place::all_alike([on_host, on_device], count, &shape.layout()?)?;
-            let mean = average::mean(arrays.iter().map(Place::load))?;
+            let mean = average::mean("average", arrays.iter().map(Place::load))?;
             let target = Place::either([host_target, device_target], &target_shape)?;
-            target.iter().chain(arrays.iter().filter(|_| propagate)).try_for_each(|place| place.store(&mean))
+            target.iter().chain(arrays.iter().filter(|_| propagate)).try_for_each(|place| place.store("average", &mean))
         };
         fn accumulate(
             _: Skipped, on_host: Table, shape: ShapePointer, on_device: Table, _: Unused<Longs>, host_target: Pointer,
             target_shape: ShapePointer, device_target: Pointer, _: Unused<Longs>, count: i32, _length: i64
         ) = {
             let arrays = Place::all_alike([on_host, on_device], count, &shape.layout()?)?;
-            let sum = average::sum(arrays.iter().map(Place::load))?;
+            let sum = average::sum("accumulate", arrays.iter().map(Place::load))?;
             let target = Place::either([host_target, device_target], &target_shape)?;
             let target = target.ok_or_else(|| invalid!("the target is null"))?;
-            target.store(&sum.reshape(&target.layout.shape)?.add(&target.load()?)?)
+            let before = target.load()?;
+            target.store("accumulate", &perform("accumulate", || sum.reshape(&before.shape)?.add(&before))?)
         };
         fn specialConcat(
             _: Skipped, axis: i32, count: i32, arrays: Table, shapes: Table, target: Pointer, shape: ShapePointer,
@@ -46,10 +48,11 @@ natives! { NATIVES:
             let (arrays, shapes) = unsafe { (addresses(&arrays, count.into())?, addresses(&shapes, count.into())?) };
             let arrays = arrays.into_iter().zip(shapes).map(load);
             let target = Place { address: target.address, layout: shape.layout()? };
-            target.store(&average::concatenate(arrays, axis.into(), target.layout.clone())?)
+            let joined = average::concatenate("specialConcat", arrays, axis.into(), target.layout.clone())?;
+            target.store("specialConcat", &joined)
         };
         fn convertTypes(_: Skipped, from: i32, source: Pointer, length: i64, to: i32, target: Pointer) =
-            Place::vector(&target, to, length)?.store(&Place::vector(&source, from, length)?.load()?);
+            Place::vector(&target, to, length)?.store("convertTypes", &Place::vector(&source, from, length)?.load()?);
     }
 }
 
@@ -98,20 +101,19 @@ impl Place {
             return unsafe { Tensor::from_address(self.address, self.layout.clone()) };
         }
         let (bytes, copy) = (self.block_bytes()?, Tensor::allocate(self.layout.clone())?);
-        let target = copy.writing(&device::queue()?)?;
         // SAFETY: both hold this many bytes.
-        unsafe { device::copy(target, self.address, bytes) }?;
+        unsafe { queue::copy(copy.storage().device_address(), self.address, bytes) }?;
         Ok(copy)
     }
 
-    fn store(&self, values: &Tensor) -> Result<()> {
-        let values = values.reshape(&self.layout.shape)?;
+    fn store(&self, name: &'static str, values: &Tensor) -> Result<()> {
+        let shaped = || values.reshape(&self.layout.shape);
         if self.device() == Some(device::current_id()) {
-            return self.load()?.assign(&values);
+            return perform(name, || self.load()?.assign(&shaped()?));
         }
-        let (bytes, copy) = (self.block_bytes()?, values.copy_as(self.layout.clone())?);
-        let source = copy.reading(&device::queue()?)?;
+        let bytes = self.block_bytes()?;
+        let copy = perform(name, || shaped()?.copy_as(self.layout.clone()))?;
         // SAFETY: both hold this many bytes.
-        unsafe { device::copy(self.address, source, bytes) }
+        unsafe { queue::copy(self.address, copy.storage().device_address(), bytes) }
     }
 }

@@ -5,9 +5,9 @@ use smallvec::smallvec;
 use super::depthwise;
 use super::layer::{Layer, Operands};
 use crate::array::{Layout, Shape, Tensor};
-use crate::device::dry_run;
 use crate::error::Result;
 use crate::ops::framework::{Call, Layouts};
+use crate::queue::dry_run;
 
 /// Where the two formats are among the integer arguments.
 const FORMATS: usize = 9;

@@ -7,9 +7,9 @@ use smallvec::{SmallVec, smallvec};
 use super::{Call, shapes};
 use crate::array::{Layout, Tensor};
 use crate::compute::{Formula, Map};
-use crate::device::dry_run;
 use crate::ensure;
 use crate::error::{Error, Result};
+use crate::queue::dry_run;
 
 pub type Layouts = SmallVec<[Layout; 1]>;
 pub type Tensors = Vec<Tensor>;

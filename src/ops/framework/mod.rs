@@ -12,6 +12,7 @@ pub use call::Call;
 use super::perform;
 use crate::ensure;
 use crate::error::Result;
+use crate::{device, queue};
 
 /// One custom op. The counts are the minimums that Java enforces; a negative one means any number.
 pub struct Op {
@@ -60,7 +61,8 @@ pub(super) use ops;
 
 impl Op {
     pub fn output_shapes(&self, call: &Call) -> Result<Layouts> {
-        let layouts = self.check_inputs(call).and_then(|()| self.body.shapes(call));
+        let layouts =
+            self.check_inputs(call).and_then(|()| queue::scope(device::current()?, |_| self.body.shapes(call)));
         let checked = layouts.and_then(|layouts| {
             layouts.iter().try_for_each(|layout| layout.checked_bytes().map(drop))?;
             Ok(layouts)

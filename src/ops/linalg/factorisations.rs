@@ -3,9 +3,9 @@
 use crate::array::{DType, Tensor};
 use crate::compute::linalg::{self, Cholesky, Lu, Outline, Qr, Svd, Triangle, Vectors, matrices, square_matrices};
 use crate::compute::{Fold, Reduce, Term};
-use crate::device::dry_run;
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, OnHost, Tensors, ops};
+use crate::queue::dry_run;
 use crate::{bail, ensure};
 
 ops! {

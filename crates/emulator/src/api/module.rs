@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_char, c_void};
 
 use super::{Out, call, put};
+use crate::declarations::Parameters;
 use crate::fatbin;
 use crate::kernels::{self, Index, Kernel};
 use crate::machine::{Loaded, Machine};
@@ -96,7 +97,7 @@ unsafe fn look_up<T>(
 }
 
 /// # Safety
-/// `parameters[0]` must point to the kernel's argument struct, and the addresses in that must suit the kernel.
+/// The parameters must point to the kernel's argument struct, and the addresses in that must suit the kernel.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuLaunchKernel(
     function: usize,
@@ -108,7 +109,7 @@ pub unsafe extern "C" fn cuLaunchKernel(
     block_z: u32,
     shared_bytes: u32,
     stream: usize,
-    parameters: Option<&*const u8>,
+    parameters: Option<&Parameters>,
     extra: *const c_void,
 ) -> i32 {
     call("cuLaunchKernel", |machine| {
@@ -119,10 +120,12 @@ pub unsafe extern "C" fn cuLaunchKernel(
         check_limits(kernel, grid, block)?;
         let max_shared = machine.shared_limits.get(&function).copied().unwrap_or(MAX_SHARED_BYTES);
         require(shared_bytes <= max_shared && extra.is_null(), Status::INVALID_VALUE)?;
-        let &source = parameters.filter(|source| !source.is_null()).ok_or(Status::INVALID_VALUE)?;
+        let parameters =
+            parameters.filter(|parameters| !parameters.arguments.is_null()).ok_or(Status::INVALID_VALUE)?;
         // SAFETY: passed on to the caller.
-        let args = unsafe { Args::copy(source, kernel.args_size as usize) };
-        machine.enqueue(stream, Work::Launch { kernel, grid, block, args });
+        let (args, accesses) =
+            unsafe { (Args::copy(parameters.arguments, kernel.args_size as usize), parameters.accesses()) };
+        machine.enqueue(stream, Work::Launch { kernel, grid, block, args, accesses });
         Ok(())
     })
 }

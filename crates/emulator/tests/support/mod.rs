@@ -80,7 +80,20 @@ impl Gpu {
 
     /// Launches one of the kernels in `kernels/checks.cu`, which all take an address and a count.
     pub fn launch(&self, function: usize, [x, y]: [u32; 2], threads: u32, args: [u64; 2]) -> i32 {
-        let args = args.as_ptr().cast();
+        self.launch_declaring(function, [x, y], threads, args, &[])
+    }
+
+    pub fn launch_declaring(
+        &self,
+        function: usize,
+        [x, y]: [u32; 2],
+        threads: u32,
+        args: [u64; 2],
+        accesses: &[Access],
+    ) -> i32 {
+        let arguments = args.as_ptr().cast();
+        let args =
+            Parameters { arguments, marker: DECLARATION_MARKER, accesses: accesses.as_ptr(), count: accesses.len() };
         // SAFETY: the arguments are the kernel's, and no test strays beyond a red zone.
         unsafe { cuLaunchKernel(function, x, y, 1, threads, 1, 1, 0, self.stream, Some(&args), ptr::null()) }
     }

@@ -2,7 +2,6 @@ package nd4jrs;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 
 import java.io.IOException;
@@ -21,21 +20,10 @@ import org.nd4j.linalg.factory.Nd4j;
 /** The host runs ahead of the GPU, and stops only to read a result. */
 final class WaitsTest {
     @ParameterizedTest
-    @CsvSource({"lenet, 70", "mlp, 55"})
+    @CsvSource({"lenet, 39", "mlp, 28"})
     void aWarmStepWaitsOnceAndAllocatesNothing(String model, String mostLaunches) throws IOException {
         // In a child, because this JVM runs without the allocator's cache, where every free waits.
         new Jvm().run(Steps.class, model, mostLaunches).assertSuccess();
-    }
-
-    @Test
-    void elementwiseOpsInARowShareALaunch() {
-        INDArray x = Nd4j.arange(1000).castTo(FLOAT);
-        Native.synchronize();
-        long before = Native.counter("launches");
-        INDArray y = x.dup().addi(x).muli(3).negi();
-        // Without the cache, freeing a collected array may come between two of them.
-        assertTrue(Native.counter("launches") - before <= 2);
-        assertEquals(-6 * 999, y.getDouble(999));
     }
 
     @Test

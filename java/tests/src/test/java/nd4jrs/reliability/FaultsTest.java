@@ -11,6 +11,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.Future;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import nd4jrs.bench.TrainingStep;
@@ -22,6 +23,8 @@ import nd4jrs.support.TestSetup;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 
@@ -59,7 +62,7 @@ final class FaultsTest {
     @Test
     @Tag(TestSetup.EMULATOR)
     void afterAFatalFaultEveryCallNamesIt() throws IOException {
-        Jvm.onEmulator().env("ND4J_RS_EMULATOR_FAIL", "cuLaunchKernel:3:" + ILLEGAL_ADDRESS).run(Fatal.class)
+        Jvm.onEmulator().env("ND4J_RS_EMULATOR_FAIL", "cuLaunchKernel:2:" + ILLEGAL_ADDRESS).run(Fatal.class)
                 .assertSuccess();
     }
 
@@ -68,6 +71,14 @@ final class FaultsTest {
     void aTimeoutNamesTheWatchdog() throws IOException {
         Jvm.onEmulator().env("ND4J_RS_EMULATOR_FAIL", "cuLaunchKernel:2:" + LAUNCH_TIMEOUT).run(FirstOp.class)
                 .assertPrinted("CUDA_ERROR_LAUNCH_TIMEOUT").assertPrinted("has a watchdog");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"0", "1"})
+    @Tag(TestSetup.EMULATOR)
+    void aFailedLaunchReachesEveryThreadThatLostWork(String launchThread) throws IOException {
+        Jvm.onEmulator().env("ND4J_RS_EMULATOR_FAIL", "cuLaunchKernel:2:" + UNKNOWN_ERROR)
+                .env("ND4J_RS_LAUNCH_THREAD", launchThread).run(LostWork.class).assertSuccess();
     }
 
     @Test
@@ -112,8 +123,28 @@ final class FaultsTest {
         private static double train() {
             MultiLayerNetwork network = Fixtures.smallNetwork();
             IntStream.range(0, 3).forEach(step -> network.fit(Fixtures.examples(8, step)));
-            // Zeros that are read, so that they really are filled.
-            return Nd4j.zeros(FLOAT, 500).addi(network.score()).maxNumber().doubleValue();
+            // Zeros that a reduction reads, so that they really are filled.
+            double zero = Nd4j.zeros(FLOAT, 500).maxNumber().doubleValue();
+            return network.score() + network.params().sumNumber().doubleValue() + zero;
+        }
+    }
+
+    /** The first launch after start-up fails. It holds work of this thread's, and another thread causes it. */
+    static final class LostWork {
+        public static void main(String[] args) {
+            INDArray lost = Nd4j.zeros(FLOAT, 100).addi(1);
+            INDArray unrelated = Nd4j.zeros(FLOAT, 100).addi(2);
+            Future<Float> other = Fixtures.start(() -> lost.mul(3).getFloat(0));
+            assertLost(() -> Fixtures.resultOf(other));
+            assertLost(() -> lost.getFloat(0));
+            assertLost(() -> lost.add(unrelated).sumNumber());
+            assertEquals(200, unrelated.sumNumber().doubleValue());
+            assertEquals(500, lost.assign(5).sumNumber().doubleValue());
+        }
+
+        private static void assertLost(Runnable read) {
+            String message = Fixtures.rootMessage(assertThrows(RuntimeException.class, read::run));
+            assertTrue(message.contains("cuLaunchKernel failed"), message);
         }
     }
 

@@ -19,7 +19,6 @@ import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
 import org.deeplearning4j.util.ConvolutionUtils;
 import org.nd4j.common.primitives.Pair;
 import org.nd4j.linalg.activations.IActivation;
-import org.nd4j.linalg.activations.impl.ActivationIdentity;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
@@ -30,10 +29,7 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 public final class CudnnConvolutionHelper implements ConvolutionHelper {
     /** The op's code for weights that are outputs by inputs by taps. */
     private static final int OUTPUTS_FIRST = 1;
-    /** Where {@code preOutput4d} is on the stack: under two methods of this class and the layer's {@code preOutput}. */
-    private static final int PRE_OUTPUT_4D_FRAME = 3;
 
-    private boolean isLinear;
     /** Only the backward pass tells. The forward pass of a layer without a bias passes zeros. */
     private boolean hasBias = true;
 
@@ -68,39 +64,15 @@ public final class CudnnConvolutionHelper implements ConvolutionHelper {
                 ? new long[] {input.size(0), size[0], size[1], weights.size(0)}
                 : new long[] {input.size(0), weights.size(0), size[0], size[1]};
         INDArray output = workspaces.createUninitialized(ArrayType.ACTIVATIONS, weights.dataType(), shape, 'c');
-        if (isLinear && isForBackprop(workspaces)) {
-            return output;
-        }
         INDArray[] inputs = hasBias ? new INDArray[] {input, weights, bias} : new INDArray[] {input, weights};
         long[] arguments = arguments(kernel, strides, padding, dilation, mode, format);
         new HelperOp("conv2d", inputs, new INDArray[] {output}, arguments).run();
         return output;
     }
 
-    /**
-     * The backward pass repeats the forward one, only for the derivative of the activation. The identity's reads no
-     * value, so that quarter of the work can be left out. No argument says who is calling. A forward pass usually has
-     * no workspace for gradients, and otherwise the stack tells. If in doubt, the answer is no, which costs only time.
-     */
-    private static boolean isForBackprop(LayerWorkspaceMgr workspaces) {
-        if (!workspaces.hasConfiguration(ArrayType.ACTIVATION_GRAD)) {
-            return false;
-        }
-        StackTraceElement[] stack = new Throwable().getStackTrace();
-        return isStock(stack, PRE_OUTPUT_4D_FRAME, "preOutput4d")
-                && isStock(stack, PRE_OUTPUT_4D_FRAME + 1, "backpropGradient");
-    }
-
-    /** A user's subclass of the layer may read the values. */
-    private static boolean isStock(StackTraceElement[] stack, int frame, String method) {
-        return frame < stack.length && stack[frame].getMethodName().equals(method)
-                && stack[frame].getClassName().startsWith("org.deeplearning4j.nn.layers.convolution.");
-    }
-
     /** Leaves the activation to DL4J. */
     @Override
     public INDArray activate(INDArray z, IActivation activation, boolean training) {
-        isLinear = activation.getClass() == ActivationIdentity.class;
         return null;
     }
 

@@ -2,10 +2,10 @@
 
 use std::slice;
 
-use super::counters::Counter;
-use super::stream::Stream;
-use super::{Address, copy_on_host};
-use crate::cuda::driver::CuEvent;
+use super::AddressRange;
+use crate::cuda::driver::{CuEvent, CuStream};
+use crate::device::counters::Counter;
+use crate::device::{Address, Context, copy_on_host};
 use crate::error::Result;
 
 const SEGMENTS: usize = 4;
@@ -20,8 +20,8 @@ pub(super) struct PinnedBuffer {
 }
 
 impl PinnedBuffer {
-    pub fn new(stream: &Stream, bytes: usize) -> Result<Self> {
-        Ok(Self { event: stream.new_event()?, memory: stream.allocate_pinned(bytes)? })
+    pub fn new(context: &Context, bytes: usize) -> Result<Self> {
+        Ok(Self { event: context.new_event()?, memory: context.allocate_pinned(bytes)? })
     }
 }
 
@@ -45,36 +45,37 @@ impl UploadRing {
     /// `fill` writes the part of the source that starts at an offset. The GPU copies one part while it writes the next.
     pub fn upload(
         &mut self,
-        stream: &Stream,
-        target: Address,
-        bytes: usize,
+        context: &Context,
+        stream: CuStream,
+        target: AddressRange,
         fill: impl Fn(usize, &mut [u8]) -> Result<()>,
     ) -> Result<()> {
         Counter::Uploads.add();
-        for start in (0..bytes).step_by(SEGMENT_BYTES) {
-            let length = SEGMENT_BYTES.min(bytes - start);
-            let staged = self.reserve(stream, length)?;
+        for start in (0..target.len()).step_by(SEGMENT_BYTES) {
+            let part = target.part(start, SEGMENT_BYTES);
+            let staged = self.reserve(context, stream, part.len())?;
             // SAFETY: `reserve` gave pinned memory of this length that no queued copy reads, and it is never freed.
             unsafe {
-                fill(start, slice::from_raw_parts_mut(staged as *mut u8, length))?;
-                stream.copy(target + start as u64, staged, length)?;
+                fill(start, slice::from_raw_parts_mut(staged as *mut u8, part.len()))?;
+                context.driver.cuMemcpyAsync(part.start(), staged, part.len(), stream)?;
             }
         }
         Ok(())
     }
 
-    fn reserve(&mut self, stream: &Stream, bytes: usize) -> Result<Address> {
+    fn reserve(&mut self, context: &Context, stream: CuStream, bytes: usize) -> Result<Address> {
         if self.used + bytes > SEGMENT_BYTES {
-            stream.record(self.segments[self.current].event)?;
+            // SAFETY: events and the stream are never destroyed.
+            unsafe { context.driver.cuEventRecord(self.segments[self.current].event, stream)? };
             let next = (self.current + 1) % SEGMENTS;
             // This blocks only when the GPU is a whole ring behind.
             if let Some(segment) = self.segments.get(next) {
-                stream.wait_for(segment.event)?;
+                context.wait_for(segment.event)?;
             }
             (self.current, self.used) = (next, 0);
         }
         if self.current == self.segments.len() {
-            self.segments.push(PinnedBuffer::new(stream, SEGMENT_BYTES)?);
+            self.segments.push(PinnedBuffer::new(context, SEGMENT_BYTES)?);
         }
         let address = self.segments[self.current].memory + self.used as u64;
         self.used += bytes.next_multiple_of(64);

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use super::stream::Stream;
-use super::{Address, Queue};
+use super::Queue;
+use crate::device::{Address, Context};
 use crate::error::Result;
 use crate::invalid;
 
@@ -26,9 +26,9 @@ pub(super) struct AssertBuffer {
 }
 
 impl AssertBuffer {
-    pub fn new(stream: &Stream) -> Result<Self> {
+    pub fn new(context: &Context) -> Result<Self> {
         let bytes = (SLOTS * SLOT_BYTES) as usize;
-        let slots = stream.allocate_pinned(bytes)?;
+        let slots = context.allocate_pinned(bytes)?;
         // SAFETY: just allocated with this length, and not yet known to any kernel.
         unsafe { std::ptr::write_bytes(slots as *mut u8, 0, bytes) };
         Ok(Self { slots, next_id: AtomicU64::new(1) })
@@ -51,9 +51,9 @@ impl Queue {
     /// Makes an assert for the next launch. `describe` words the error for a bad index.
     pub fn device_assert(&self, describe: impl Fn(i64) -> String + Send + Sync + 'static) -> Result<Arc<DeviceAssert>> {
         if UNCHECKED.with_borrow(Vec::len) >= MAX_UNCHECKED {
-            self.device.synchronize()?;
+            self.shared.wait_for_all()?;
         }
-        let buffer = &self.device.asserts;
+        let buffer = &self.shared.asserts;
         let id = buffer.next_id.fetch_add(1, Relaxed);
         let assert = Arc::new(DeviceAssert {
             slot: buffer.slots + id % SLOTS * SLOT_BYTES,

@@ -14,10 +14,8 @@ use crate::error::Result;
 use crate::invalid;
 
 pub enum Track {
-    /// This thread queued an op.
-    Host {
-        launches: u64,
-    },
+    /// This thread recorded an op.
+    Host,
     /// This thread waited for the GPU.
     Wait,
     Gpu {
@@ -68,9 +66,9 @@ impl Report {
     pub fn add(&mut self, op: &str, track: Track, start: Instant, took: Duration) {
         let totals = self.by_op.entry(op.into()).or_default();
         let (name, process, thread) = match track {
-            Track::Host { launches } => {
-                (totals.calls, totals.launches, totals.host) =
-                    (totals.calls + 1, totals.launches + launches, totals.host + took);
+            Track::Host => {
+                totals.calls += 1;
+                totals.host += took;
                 (op, 1, thread_number())
             }
             Track::Wait => {
@@ -78,6 +76,7 @@ impl Report {
                 ("wait", 1, thread_number())
             }
             Track::Gpu { device } => {
+                totals.launches += 1;
                 totals.gpu += took;
                 (op, 2, device)
             }
@@ -108,7 +107,7 @@ impl Report {
 
     fn table(&self) -> String {
         let line =
-            |op: &str, cells: [String; 6]| format!("{op:<32}{}\n", cells.map(|cell| format!("{cell:>11}")).concat());
+            |op: &str, cells: [String; 6]| format!("{}  {op}\n", cells.map(|cell| format!("{cell:>11}")).concat());
         let milliseconds = |time: Duration| format!("{:.2}", time.as_secs_f64() * 1e3);
         let mut rows: Vec<_> = self.by_op.iter().collect();
         rows.sort_by_key(|(_, totals)| std::cmp::Reverse(totals.gpu));

@@ -1,11 +1,11 @@
 //! The device's one handle of each of NVIDIA's libraries, bound to its stream and made on first use.
 
 use super::Queue;
-use super::counters::Counter;
 use crate::cuda::cublas::{Cublas, CublasHandle, cublasMath_t::*};
 use crate::cuda::cudnn::{Cudnn, CudnnHandle};
 use crate::cuda::cusolver::{Cusolver, CusolverHandle};
 use crate::cuda::driver::{CuStream, query};
+use crate::device::counters::Counter;
 use crate::error::Result;
 
 #[derive(Default)]
@@ -15,7 +15,7 @@ pub(super) struct VendorHandles {
     cusolver: Option<CusolverHandle>,
 }
 
-/// A handle may be used for as long as the queue that gave it is held.
+/// A handle may put work on the stream only within [`Queue::call`] or [`Queue::call_now`].
 impl Queue {
     pub fn cublas_handle(&self, cublas: &Cublas) -> Result<CublasHandle> {
         Counter::Cublas.add();
@@ -53,9 +53,8 @@ impl Queue {
         slot: fn(&mut VendorHandles) -> &mut Option<H>,
         create: impl FnOnce(CuStream) -> Result<H>,
     ) -> Result<H> {
-        let stream = self.share_stream()?;
         let known = *slot(&mut self.state().vendor_handles);
-        let handle = known.map_or_else(|| create(stream), Ok)?;
+        let handle = known.map_or_else(|| create(self.device.stream), Ok)?;
         Ok(*slot(&mut self.state().vendor_handles).insert(handle))
     }
 }

@@ -1,0 +1,93 @@
+package nd4jrs.queue;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
+
+import java.io.IOException;
+import java.util.stream.IntStream;
+import nd4jrs.Native;
+import nd4jrs.support.Jvm;
+import nd4jrs.support.TestMain;
+import org.deeplearning4j.nn.conf.ConvolutionMode;
+import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
+import org.deeplearning4j.nn.conf.inputs.InputType;
+import org.deeplearning4j.nn.conf.layers.ConvolutionLayer;
+import org.deeplearning4j.nn.conf.layers.DenseLayer;
+import org.deeplearning4j.nn.conf.layers.OutputLayer;
+import org.deeplearning4j.nn.conf.layers.SubsamplingLayer;
+import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.nd4j.linalg.activations.Activation;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.dataset.DataSet;
+import org.nd4j.linalg.factory.Nd4j;
+import org.nd4j.linalg.ops.transforms.Transforms;
+
+/** What the command list saves, in counts that need no clock. */
+final class SavedWorkTest {
+    /** Two convolutions and a dense layer. */
+    private static final int HIDDEN_LAYERS = 3;
+    private static final int WARM_UP_STEPS = 3;
+    private static final int LARGE = 1 << 20;
+
+    /** The derivative of GELU needs its input, so that has to be computed again. */
+    @ParameterizedTest
+    @CsvSource({"IDENTITY, 1", "RELU, 1", "RELU6, 1", "LEAKYRELU, 1", "TANH, 1", "SIGMOID, 1", "GELU, 2"})
+    void aLayerRepeatsItsForwardProductOnlyIfItMust(Activation activation, int forwardProducts) {
+        MultiLayerNetwork network = likeVgg(activation);
+        DataSet batch = new DataSet(Nd4j.rand(FLOAT, 2, 3, 8, 8), Nd4j.eye(2).castTo(FLOAT));
+        IntStream.range(0, WARM_UP_STEPS).forEach(step -> network.fit(batch));
+        // Each layer has two gradients, but nothing reads that of the network's input. DL4J computes the output
+        // layer's product for the gradient, and again for the score.
+        int expected = HIDDEN_LAYERS * (forwardProducts + 2) - 1 + 4;
+        assertEquals(expected, count("products", () -> network.fit(batch)));
+    }
+
+    @Test
+    void anExpressionAndItsSumAreOnePass() {
+        INDArray[] in = IntStream.rangeClosed(1, 4).mapToObj(i -> Nd4j.ones(FLOAT, LARGE).muli(i))
+                .toArray(INDArray[]::new);
+        Runnable expression = () -> {
+            double sum = Transforms.tanh(in[0].mul(in[1]).add(in[2]).div(in[3])).sumNumber().doubleValue();
+            assertEquals(Math.tanh(1.25), sum / LARGE, 1e-5);
+        };
+        // The second launch adds up the blocks' partial sums.
+        assertEquals(2, count("launches", expression));
+    }
+
+    @Test
+    void mapsOfAnyTypeAndBroadcastShareALaunch() {
+        INDArray x = Nd4j.arange(1000).castTo(FLOAT).reshape(10, 100);
+        INDArray row = x.getRow(0, true);
+        Runnable maps = () -> assertEquals(-3 * (999 + 99), x.addRowVector(row).muli(x.gt(5).castTo(FLOAT)).muli(3)
+                .negi().getDouble(9, 99));
+        assertEquals(1, count("launches", maps));
+    }
+
+    @Test
+    void trainingReadsNothingOfAWorkspaceThatHasClosed() throws IOException {
+        new Jvm().env("ND4J_RS_POISON", "1").run(TestMain.class, "^(Sequence)?TrainingCases").assertSuccess();
+    }
+
+    private static long count(String counter, Runnable work) {
+        Native.synchronize();
+        long before = Native.counter(counter);
+        work.run();
+        return Native.counter(counter) - before;
+    }
+
+    private static MultiLayerNetwork likeVgg(Activation activation) {
+        MultiLayerNetwork network = new MultiLayerNetwork(new NeuralNetConfiguration.Builder()
+                .seed(1).activation(activation).convolutionMode(ConvolutionMode.Same).list()
+                .layer(new ConvolutionLayer.Builder(3, 3).nOut(4).build())
+                .layer(new ConvolutionLayer.Builder(3, 3).nOut(4).build())
+                .layer(new SubsamplingLayer.Builder().kernelSize(2, 2).stride(2, 2).build())
+                .layer(new DenseLayer.Builder().nOut(16).build())
+                .layer(new OutputLayer.Builder().nOut(2).activation(Activation.SOFTMAX).build())
+                .setInputType(InputType.convolutional(8, 8, 3)).build());
+        network.init();
+        return network;
+    }
+}

@@ -1,0 +1,64 @@
+//! A device's context, and the driver's objects that belong to it. None of them is ever destroyed.
+
+use std::time::Duration;
+
+use super::Address;
+use crate::cuda::Driver;
+use crate::cuda::driver::{
+    CUevent_flags::*, CUstream_flags::*, CuContext, CuEvent, CuStream, HOST_ALLOC_PORTABLE_MAPPED, query,
+};
+use crate::error::Result;
+
+pub struct Context {
+    pub driver: &'static Driver,
+    handle: CuContext,
+}
+
+impl Context {
+    /// Opens the primary context, which other CUDA libraries in the process share, and leaves it current.
+    pub(super) fn open(driver: &'static Driver, device: i32) -> Result<Self> {
+        // SAFETY: `device` came from the driver, and the result is written to a live handle.
+        let handle = query(|context| unsafe { driver.cuDevicePrimaryCtxRetain(context, device) })?;
+        let context = Self { driver, handle };
+        context.enter().map(|()| context)
+    }
+
+    /// Makes the context current. Not cached per thread, because another library may have changed it.
+    pub fn enter(&self) -> Result<()> {
+        // SAFETY: the context is retained for the life of the process.
+        unsafe { self.driver.cuCtxSetCurrent(self.handle) }
+    }
+
+    pub fn new_stream(&self) -> Result<CuStream> {
+        // SAFETY: the result is written to a live handle.
+        query(|stream| unsafe { self.driver.cuStreamCreate(stream, CU_STREAM_NON_BLOCKING as u32) })
+    }
+
+    pub fn new_event(&self) -> Result<CuEvent> {
+        // SAFETY: the result is written to a live handle.
+        query(|event| unsafe { self.driver.cuEventCreate(event, CU_EVENT_DISABLE_TIMING as u32) })
+    }
+
+    pub fn new_timing_event(&self) -> Result<CuEvent> {
+        // SAFETY: the result is written to a live handle.
+        query(|event| unsafe { self.driver.cuEventCreate(event, CU_EVENT_DEFAULT as u32) })
+    }
+
+    /// Both must be timing events that the GPU has passed.
+    pub fn time_between(&self, start: CuEvent, end: CuEvent) -> Result<Duration> {
+        // SAFETY: events are never destroyed, and the result is written to a live float.
+        let milliseconds = query(|time| unsafe { self.driver.cuEventElapsedTime(time, start, end) })?;
+        Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
+    }
+
+    pub fn wait_for(&self, event: CuEvent) -> Result<()> {
+        // SAFETY: events are never destroyed.
+        unsafe { self.driver.cuEventSynchronize(event) }
+    }
+
+    /// Pinned host memory that kernels can reach.
+    pub fn allocate_pinned(&self, bytes: usize) -> Result<Address> {
+        // SAFETY: the result is written to a live integer.
+        query(|address| unsafe { self.driver.cuMemHostAlloc(address, bytes, HOST_ALLOC_PORTABLE_MAPPED) })
+    }
+}

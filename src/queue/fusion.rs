@@ -1,0 +1,321 @@
+//! Decides which commands go to the GPU now, which of them share a launch, and which results are stored.
+//!
+//! Maps share a launch if each thread needs only its own results: whatever one writes, the others touch as the very
+//! same view or not at all. A result is stored only if something outside the launch can still read it.
+//!
+//! A large result that may still be read, but is wanted now only as a step towards another, is *inlined*: the launch
+//! computes it without storing it, and its command stays in the list. If it dies first, it never costs a store. A
+//! command is inlined only once, so no result is computed more than twice.
+
+use smallvec::SmallVec;
+
+use super::list::{CommandList, Dependencies, Id, Set};
+use super::program::Fused;
+use super::{Map, View};
+use crate::abi::fused::{MAX_LOADS, MAX_STEPS};
+
+pub struct Request<'a> {
+    /// Of the work that is about to follow. Its producers' results must be in memory, and its conflicts must have run.
+    pub needs: Dependencies,
+    /// The one input of that work, if it can compute that input itself.
+    pub computable: Option<&'a View>,
+    /// Without it, each map gets a launch of its own.
+    pub fuses: bool,
+}
+
+pub enum Launch<'a> {
+    Opaque(Id),
+    Maps(&'a [Id], &'a Fused),
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    /// The commands that have run, or are in the prologue, and so leave the list.
+    pub finished: Set,
+    pub inlined: Set,
+    /// The maps that the following work must run itself, to get its input.
+    pub prologue: Option<Box<(Members, Fused)>>,
+}
+
+pub type Members = SmallVec<[Id; MAX_STEPS]>;
+
+/// Calls `emit` for each launch, in order. The list must have no dead commands.
+pub fn plan(list: &CommandList, request: &Request, emit: impl FnMut(Launch)) -> Outcome {
+    let mut selected = list.closure(request.needs.all());
+    let mut forced = request.needs.all();
+    if request.computable.is_none() {
+        forced |= expiring_readers(list, selected);
+        selected = list.closure(forced);
+    }
+    let outcome = Outcome::default();
+    let mut planner = Planner { list, request, selected, forced, current: list.current(), emit, outcome };
+
+    let mut group = Group::default();
+    for node in list.nodes().iter().filter(|node| selected.has(node.id)) {
+        let map = list.command(node.id).as_map();
+        // Other work goes ahead of the group if it can, which lets the group grow.
+        let ends_group = match map {
+            Some(map) => !request.fuses || !group.admits(map),
+            None => !(node.dependencies.all() & group.set).is_empty(),
+        };
+        if ends_group {
+            planner.launch(&std::mem::take(&mut group).members);
+        }
+        match map {
+            Some(map) => group.add(node.id, map),
+            None => (planner.emit)(Launch::Opaque(node.id)),
+        }
+    }
+    if !planner.leave_as_prologue(&group.members) {
+        planner.launch(&group.members);
+    }
+    Outcome { finished: selected - planner.outcome.inlined, ..planner.outcome }
+}
+
+/// Large maps that read a selected map's result from memory that is about to be reused. That would soon force them out
+/// in a launch of their own, so they do better to join this one.
+fn expiring_readers(list: &CommandList, selected: Set) -> Set {
+    let candidates = (list.expiring() & list.large()) - selected;
+    if candidates.is_empty() {
+        return candidates;
+    }
+    let is_map = |id: &Id| list.command(*id).as_map().is_some();
+    let maps: Set = list.nodes().iter().map(|node| node.id).filter(|id| selected.has(*id)).filter(is_map).collect();
+    let readers = list.nodes().iter().filter(|node| !(node.dependencies.producers & maps).is_empty());
+    readers.map(|node| node.id).filter(is_map).collect::<Set>() & candidates
+}
+
+#[derive(Default)]
+struct Group<'a> {
+    members: Members,
+    set: Set,
+    first: Option<&'a Map>,
+    /// Each view that the members touch, and whether one writes it.
+    views: SmallVec<[(&'a View, bool); 32]>,
+    loads: usize,
+}
+
+impl<'a> Group<'a> {
+    fn admits(&self, map: &Map) -> bool {
+        let Some(first) = self.first else { return true };
+        let is_alike = first.length() == map.length() || !(first.is_large() || map.is_large());
+        let new_loads = map.views_read().filter(|view| !self.has(view)).count();
+        let has_room = self.members.len() < MAX_STEPS && self.loads + new_loads <= MAX_LOADS;
+        let crosses = |view: &View, writes: bool| {
+            self.views.iter().any(|&(other, is_written)| {
+                (writes || is_written) && view.range().overlaps(other.range()) && view != other
+            })
+        };
+        let is_independent = !crosses(&map.output, true) && !map.views_read().any(|view| crosses(view, false));
+        first.is_double == map.is_double && is_alike && has_room && is_independent
+    }
+
+    fn has(&self, view: &View) -> bool {
+        self.views.iter().any(|&(other, _)| other == view)
+    }
+
+    fn add(&mut self, id: Id, map: &'a Map) {
+        self.members.push(id);
+        self.set |= Set::of(id);
+        self.first.get_or_insert(map);
+        for view in map.views_read() {
+            if !self.has(view) {
+                self.views.push((view, false));
+                self.loads += 1;
+            }
+        }
+        match self.views.iter_mut().find(|(view, _)| **view == map.output) {
+            Some((_, is_written)) => *is_written = true,
+            None => self.views.push((&map.output, true)),
+        }
+    }
+}
+
+struct Planner<'a, F> {
+    list: &'a CommandList,
+    request: &'a Request<'a>,
+    selected: Set,
+    /// Those that must leave the list.
+    forced: Set,
+    current: Set,
+    emit: F,
+    outcome: Outcome,
+}
+
+impl<F: FnMut(Launch)> Planner<'_, F> {
+    fn map(&self, id: Id) -> &Map {
+        self.list.command(id).as_map().expect("a group has only maps")
+    }
+
+    fn launch(&mut self, members: &[Id]) {
+        if members.is_empty() {
+            return;
+        }
+        if let Some((fused, inlined)) = self.assemble(members, Set::default()) {
+            self.outcome.inlined |= inlined;
+            return (self.emit)(Launch::Maps(members, &fused));
+        }
+        assert!(members.len() > 1, "one map always fits a program");
+        let (head, tail) = members.split_at(members.len() / 2);
+        self.launch(head);
+        self.launch(tail);
+    }
+
+    /// Returns false unless the following work can run this group.
+    fn leave_as_prologue(&mut self, members: &[Id]) -> bool {
+        let (Some(input), Some(&last)) = (self.request.computable, members.last()) else { return false };
+        let Dependencies { producers, conflicts } = self.request.needs;
+        let fits = |&id: &Id| {
+            !conflicts.has(id) && !self.map(id).is_double && self.map(id).length() == input.layout().length()
+        };
+        if producers != Set::of(last) || self.map(last).output != *input || !members.iter().all(fits) {
+            return false;
+        }
+        let Some((fused, inlined)) = self.assemble(members, producers) else { return false };
+        self.outcome.inlined |= inlined;
+        self.outcome.prologue = Some(Box::new((members.into(), fused)));
+        true
+    }
+
+    /// The program, and the members that it inlines. The following work gets the results of `passed` in registers.
+    fn assemble(&self, members: &[Id], passed: Set) -> Option<(Fused, Set)> {
+        let group: Set = members.iter().copied().collect();
+        let inlined = self.inlinable(group, self.forced - passed);
+        let finished = group - inlined;
+        let mut wanted = self.current | (self.request.needs.producers - passed);
+        for node in self.list.nodes().iter().filter(|node| !finished.has(node.id)) {
+            wanted |= node.dependencies.producers;
+        }
+        let step = |&id: &Id| (self.map(id), (wanted & finished).has(id));
+        Some((Fused::assemble(&members.iter().map(step).collect::<SmallVec<[_; MAX_STEPS]>>())?, inlined))
+    }
+
+    /// The members that can stay in the list, because their inputs will be as they are now.
+    fn inlinable(&self, group: Set, forced: Set) -> Set {
+        let list = self.list;
+        let mut inlined = (group & list.large()) - list.inlined() - list.expiring() - forced;
+        loop {
+            let before = inlined;
+            for node in list.nodes().iter().filter(|node| !before.is_empty() && self.selected.has(node.id)) {
+                let Dependencies { producers, conflicts } = node.dependencies;
+                if !group.has(node.id) {
+                    inlined -= producers | conflicts;
+                } else if !inlined.has(node.id) {
+                    inlined -= conflicts;
+                } else if self.map(node.id).is_in_place() && (producers & conflicts & inlined).is_empty() {
+                    // It changes an array that is in memory, which is unlikely to die unread.
+                    inlined -= Set::of(node.id);
+                }
+            }
+            if inlined == before {
+                return inlined;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ops::Range;
+
+    use super::*;
+    use crate::queue::Access;
+    use crate::queue::fixtures::{A, B, C, copy, floats, large, map_of, product, push};
+    use crate::queue::range::range;
+
+    /// Submits what an access needs. Gives each launch's commands, and the starts of the ranges that it stores.
+    fn submit(list: &mut CommandList, access: Access) -> Vec<(Vec<Id>, Vec<u64>)> {
+        let needs = list.follow_with(&[access]);
+        list.drop_dead(needs.producers);
+        let mut launches = Vec::new();
+        let outcome = plan(list, &Request { needs, computable: None, fuses: true }, |launch| {
+            launches.push(match launch {
+                Launch::Opaque(id) => (vec![id], vec![]),
+                Launch::Maps(members, fused) => (members.to_vec(), stores(fused)),
+            })
+        });
+        list.mark_inlined(outcome.inlined);
+        list.remove(outcome.finished);
+        launches
+    }
+
+    fn stores(fused: &Fused) -> Vec<u64> {
+        fused.accesses.iter().filter(|access| access.writes()).map(|access| access.range.start()).collect()
+    }
+
+    fn read(list: &mut CommandList, bytes: Range<u64>) -> Vec<(Vec<Id>, Vec<u64>)> {
+        submit(list, Access::read(range(bytes)))
+    }
+
+    #[test]
+    fn a_copy_that_is_changed_in_place_is_stored_once() {
+        let mut list = CommandList::default();
+        let ids = vec![copy(&mut list, A, B), push(&mut list, map_of(&[B, C], B))];
+        assert_eq!(read(&mut list, B), [(ids, vec![B.start])]);
+    }
+
+    #[test]
+    fn a_discarded_temporary_is_not_stored() {
+        let mut list = CommandList::default();
+        let ids = vec![copy(&mut list, A, B), copy(&mut list, B, C)];
+        list.discard(range(B));
+        assert_eq!(read(&mut list, C), [(ids, vec![C.start])]);
+    }
+
+    #[test]
+    fn a_shifted_view_of_a_result_needs_a_second_launch() {
+        let mut list = CommandList::default();
+        copy(&mut list, A, B);
+        copy(&mut list, B.start + 4..B.end + 4, C);
+        assert_eq!(read(&mut list, C).len(), 2);
+    }
+
+    #[test]
+    fn unrelated_work_goes_ahead_of_a_group() {
+        let mut list = CommandList::default();
+        let first = copy(&mut list, A, B);
+        let opaque = product(&mut list, A, C);
+        let last = push(&mut list, map_of(&[B, C], B));
+        assert_eq!(read(&mut list, B), [(vec![opaque], vec![]), (vec![first, last], vec![B.start])]);
+    }
+
+    #[test]
+    fn a_large_intermediate_is_inlined_once_and_stored_the_second_time() {
+        let mut list = CommandList::default();
+        let middle = copy(&mut list, large(0), large(1));
+        copy(&mut list, large(1), large(2));
+        assert_eq!(read(&mut list, large(2))[0].1, [large(2).start]);
+        assert_eq!(list.pending(), Set::of(middle));
+        copy(&mut list, large(1), large(3));
+        assert_eq!(read(&mut list, large(3))[0].1, [large(1).start, large(3).start]);
+        assert!(list.pending().is_empty());
+    }
+
+    #[test]
+    fn a_result_whose_input_the_launch_overwrites_is_stored() {
+        let mut list = CommandList::default();
+        copy(&mut list, large(0), large(1));
+        push(&mut list, map_of(&[large(0), large(1)], large(0)));
+        assert_eq!(read(&mut list, large(0))[0].1, [large(1).start, large(0).start]);
+    }
+
+    #[test]
+    fn an_inlined_result_is_stored_before_its_input_changes() {
+        let mut list = CommandList::default();
+        copy(&mut list, large(0), large(1));
+        copy(&mut list, large(1), large(2));
+        read(&mut list, large(2));
+        assert_eq!(submit(&mut list, Access::overwrite(range(large(0))))[0].1, [large(1).start]);
+    }
+
+    #[test]
+    fn a_reduction_takes_its_whole_expression_and_stores_nothing() {
+        let mut list = CommandList::default();
+        push(&mut list, map_of(&[large(0), large(1)], large(2)));
+        push(&mut list, map_of(&[large(2)], large(3)));
+        let needs = list.follow_with(&[Access::read(range(large(3)))]);
+        let request = Request { needs, computable: Some(&floats(large(3))), fuses: true };
+        let outcome = plan(&list, &request, |_| panic!("nothing else is launched"));
+        assert_eq!((stores(&outcome.prologue.unwrap().1), outcome.inlined), (vec![], list.pending()));
+    }
+}

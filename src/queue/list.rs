@@ -1,0 +1,323 @@
+//! The commands that have been recorded but not submitted, and what each depends on.
+//!
+//! Commands may be submitted in any order that respects their dependencies. A write is *current* until something later
+//! overwrites or discards all of its range. A command is *dead* once none of its writes is current and no live command
+//! reads what it wrote. Nothing here touches a device.
+
+use std::ops::{BitAnd, BitOr, BitOrAssign, Sub, SubAssign};
+
+use super::command::{Command, Work};
+use super::{Access, AddressRange, Mode};
+
+/// A place in the list. It is reused once its command has left.
+pub type Id = u8;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Set(u128);
+
+impl Set {
+    pub const CAPACITY: usize = u128::BITS as usize;
+
+    pub fn of(id: Id) -> Self {
+        Self(1 << id)
+    }
+
+    pub fn has(self, id: Id) -> bool {
+        self.0 >> id & 1 != 0
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn len(self) -> usize {
+        self.0.count_ones() as usize
+    }
+}
+
+impl BitOr for Set {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl BitAnd for Set {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+impl Sub for Set {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+}
+
+impl BitOrAssign for Set {
+    fn bitor_assign(&mut self, other: Self) {
+        *self = *self | other;
+    }
+}
+
+impl SubAssign for Set {
+    fn sub_assign(&mut self, other: Self) {
+        *self = *self - other;
+    }
+}
+
+impl FromIterator<Id> for Set {
+    fn from_iter<I: IntoIterator<Item = Id>>(ids: I) -> Self {
+        ids.into_iter().map(Self::of).fold(Self::default(), BitOr::bitor)
+    }
+}
+
+/// The earlier commands that a piece of work must follow.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Dependencies {
+    /// It reads what these write.
+    pub producers: Set,
+    /// It writes what these read or write.
+    pub conflicts: Set,
+}
+
+impl Dependencies {
+    pub fn all(self) -> Set {
+        self.producers | self.conflicts
+    }
+}
+
+pub struct Node {
+    pub id: Id,
+    pub dependencies: Dependencies,
+}
+
+/// The accesses of all commands lie in one short array, which is quicker to scan than a tree is to search.
+struct Entry {
+    access: Access,
+    id: Id,
+    is_current: bool,
+}
+
+#[derive(Default)]
+pub struct CommandList {
+    /// In the order of recording.
+    nodes: Vec<Node>,
+    entries: Vec<Entry>,
+    commands: Vec<Option<Command>>,
+    pending: Set,
+    /// Those whose work outweighs a launch.
+    large: Set,
+    /// Those that a launch has computed without storing their results.
+    inlined: Set,
+    /// Those that read memory which a workspace is about to hand out again.
+    expiring: Set,
+    /// Freed blocks, each with the commands that still need its memory.
+    held: Vec<(AddressRange, Set)>,
+    may_have_dead: bool,
+}
+
+impl CommandList {
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    pub fn command(&self, id: Id) -> &Command {
+        self.commands[usize::from(id)].as_ref().expect("a node has a command")
+    }
+
+    pub fn pending(&self) -> Set {
+        self.pending
+    }
+
+    pub fn large(&self) -> Set {
+        self.large
+    }
+
+    pub fn inlined(&self) -> Set {
+        self.inlined
+    }
+
+    pub fn expiring(&self) -> Set {
+        self.expiring
+    }
+
+    /// The commands with a current write.
+    pub fn current(&self) -> Set {
+        self.entries.iter().filter(|entry| entry.is_current).map(|entry| entry.id).collect()
+    }
+
+    pub fn touching(&self, range: AddressRange) -> Set {
+        self.entries.iter().filter(|entry| entry.access.range.overlaps(range)).map(|entry| entry.id).collect()
+    }
+
+    /// Takes note of work that follows everything in the list, and returns what it depends on.
+    pub fn follow_with(&mut self, accesses: &[Access]) -> Dependencies {
+        let mut dependencies = Dependencies::default();
+        for entry in &mut self.entries {
+            let was_current = entry.is_current;
+            for access in accesses.iter().filter(|access| access.range.overlaps(entry.access.range)) {
+                if access.reads() && was_current {
+                    dependencies.producers |= Set::of(entry.id);
+                }
+                if access.writes() {
+                    dependencies.conflicts |= Set::of(entry.id);
+                }
+                if was_current && access.mode == Mode::Overwrite && access.range.contains(entry.access.range) {
+                    entry.is_current = false;
+                    self.may_have_dead = true;
+                }
+            }
+        }
+        dependencies
+    }
+
+    /// There must be room.
+    pub fn push(&mut self, command: Command, accesses: &[Access]) -> Id {
+        let dependencies = self.follow_with(accesses);
+        let id = self.pending.0.trailing_ones() as Id;
+        assert!(usize::from(id) < Set::CAPACITY, "the command list is full");
+        self.pending |= Set::of(id);
+        if !matches!(&command.work, Work::Map(map) if !map.is_large()) {
+            self.large |= Set::of(id);
+        }
+        self.nodes.push(Node { id, dependencies });
+        self.entries.extend(accesses.iter().map(|&access| Entry { access, id, is_current: access.writes() }));
+        if usize::from(id) == self.commands.len() {
+            self.commands.push(None);
+        }
+        self.commands[usize::from(id)] = Some(command);
+        id
+    }
+
+    /// Says that nothing later will read what the range holds now. Returns the commands that touch it.
+    pub fn discard(&mut self, range: AddressRange) -> Set {
+        self.follow_with(&[Access::overwrite(range)]).conflicts
+    }
+
+    /// Keeps a block that has been freed until these commands have left.
+    pub fn hold(&mut self, block: AddressRange, commands: Set) {
+        self.held.push((block, commands));
+    }
+
+    pub fn held(&self) -> &[(AddressRange, Set)] {
+        &self.held
+    }
+
+    /// A block that no command needs any longer.
+    pub fn take_unheld(&mut self) -> Option<AddressRange> {
+        let index = self.held.iter().position(|(_, commands)| commands.is_empty())?;
+        Some(self.held.swap_remove(index).0)
+    }
+
+    pub fn mark_expiring(&mut self, commands: Set) {
+        self.expiring |= commands;
+    }
+
+    pub fn mark_inlined(&mut self, commands: Set) {
+        self.inlined |= commands;
+    }
+
+    /// Drops the dead commands. `read` are those whose results are read by work that is not in the list.
+    pub fn drop_dead(&mut self, read: Set) {
+        if std::mem::take(&mut self.may_have_dead) {
+            let live = self.with_all(self.current() | read, |dependencies| dependencies.producers);
+            self.remove(self.pending - live);
+        }
+    }
+
+    /// These commands, and all that must come before them.
+    pub fn closure(&self, roots: Set) -> Set {
+        self.with_all(roots & self.pending, Dependencies::all)
+    }
+
+    fn with_all(&self, mut found: Set, edges: impl Fn(Dependencies) -> Set) -> Set {
+        for node in self.nodes.iter().rev() {
+            if found.has(node.id) {
+                found |= edges(node.dependencies);
+            }
+        }
+        found
+    }
+
+    pub fn remove(&mut self, leaving: Set) {
+        if leaving.is_empty() {
+            return;
+        }
+        self.nodes.retain_mut(|Node { id, dependencies }| {
+            dependencies.producers -= leaving;
+            dependencies.conflicts -= leaving;
+            if leaving.has(*id) {
+                self.commands[usize::from(*id)] = None;
+            }
+            !leaving.has(*id)
+        });
+        self.entries.retain(|entry| !leaving.has(entry.id));
+        for set in [&mut self.pending, &mut self.large, &mut self.inlined, &mut self.expiring] {
+            *set -= leaving;
+        }
+        self.held.iter_mut().for_each(|(_, commands)| *commands -= leaving);
+        // What stays may have been kept only for what has left.
+        self.may_have_dead |= self.entries.iter().any(|entry| entry.access.writes() && !entry.is_current);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::queue::fixtures::{A, B, C, copy};
+    use crate::queue::range::range;
+
+    fn survivors(list: &mut CommandList) -> Set {
+        list.drop_dead(Set::default());
+        list.pending()
+    }
+
+    #[test]
+    fn a_result_that_is_overwritten_unread_is_dropped() {
+        let mut list = CommandList::default();
+        copy(&mut list, A, B);
+        let last = copy(&mut list, C, B);
+        assert_eq!(survivors(&mut list), Set::of(last));
+    }
+
+    #[test]
+    fn a_discarded_result_lives_for_as_long_as_its_reader() {
+        let mut list = CommandList::default();
+        let both = Set::from_iter([copy(&mut list, A, B), copy(&mut list, B, C)]);
+        list.discard(range(B));
+        assert_eq!(survivors(&mut list), both);
+        list.discard(range(C));
+        assert!(survivors(&mut list).is_empty());
+    }
+
+    #[test]
+    fn a_result_that_is_only_partly_overwritten_stays() {
+        let mut list = CommandList::default();
+        let first = copy(&mut list, A, B);
+        list.discard(range(B.start..B.end - 4));
+        assert_eq!(survivors(&mut list), Set::of(first));
+    }
+
+    #[test]
+    fn a_read_needs_only_its_producers_and_a_write_needs_the_readers_too() {
+        let mut list = CommandList::default();
+        let (to_b, to_c) = (copy(&mut list, A, B), copy(&mut list, A, C));
+        assert_eq!(list.follow_with(&[Access::read(range(B))]).all(), Set::of(to_b));
+        assert_eq!(list.follow_with(&[Access::overwrite(range(A))]).all(), Set::from_iter([to_b, to_c]));
+    }
+
+    #[test]
+    fn a_reused_place_inherits_no_dependants() {
+        let mut list = CommandList::default();
+        let (first, second) = (copy(&mut list, A, B), copy(&mut list, B, C));
+        list.remove(Set::of(first));
+        assert_eq!(copy(&mut list, A, 4000..4064), first);
+        assert_eq!(list.closure(Set::of(second)), Set::of(second));
+    }
+}

@@ -1,0 +1,42 @@
+//! Each device's command list, the passes over it, and its submission. Nothing else gives a stream work.
+//!
+//! Work is *recorded* with the ranges that it reads and writes. Most kernels are *submitted* at once, after whatever
+//! they depend on. Maps, and products that may never be read, wait in the list, where they can be fused or dropped.
+//! Results have the same bits however that turns out. Only a download waits for the GPU.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `scope` | The one way to open a queue, and the order of the locks |
+//! | `record` | What primitives can record |
+//! | `values`, `list`, `fusion`, `program` | The passes. They are pure, and are tested without a device. |
+//! | `submit`, `stream`, `lost` | Taking work to the driver, and what becomes of its failures |
+//! | `memory`, `transfer`, `staging` | Allocation, uploads and downloads |
+
+pub mod asserts;
+mod command;
+pub mod dry_run;
+#[cfg(test)]
+mod fixtures;
+mod fusion;
+mod list;
+mod lost;
+mod map;
+mod memory;
+mod profile;
+mod program;
+mod range;
+mod record;
+mod scope;
+mod staging;
+mod stream;
+mod submit;
+mod transfer;
+mod values;
+mod vendor_handles;
+
+pub use self::map::{Input, Map, View};
+pub use self::memory::{available_memory, discard, free, release};
+pub use self::range::{Access, AddressRange, Mode};
+pub use self::record::FusedReduction;
+pub use self::scope::{Queue, current, op_scope, scope};
+pub use self::transfer::{copy, download, fill, synchronize};

@@ -1,0 +1,235 @@
+//! Turns a group of maps into a program for the fused kernels.
+
+use smallvec::SmallVec;
+
+use super::map::ViewLayout;
+use super::{Access, Input, Map, View};
+use crate::abi::common::{Divisor, Type, VEC_SIZE};
+use crate::abi::fused::*;
+use crate::abi::map::{MAP_INPUTS, MAP_PARAMETERS};
+
+/// The alignment of a vector access.
+const VECTOR_BYTES: u64 = 16;
+
+pub struct Fused {
+    pub program: Program,
+    pub is_double: bool,
+    /// How many the program uses.
+    slots: usize,
+    pub accesses: SmallVec<[Access; 16]>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    Constant(u64),
+    /// An index among the loads, and then the steps.
+    Value(usize),
+}
+
+impl Fused {
+    /// Each map comes with whether its result is stored. Views that overlap a written one must equal it. `None` if the
+    /// program would need more of anything than it can have, which one map never does.
+    pub fn assemble(maps: &[(&Map, bool)]) -> Option<Self> {
+        let is_double = maps.first()?.0.is_double;
+        let (loads, vector_loads) = loads_of(maps, if is_double { Type::F64 } else { Type::F32 });
+        if maps.len() > MAX_STEPS || loads.len() > MAX_LOADS {
+            return None;
+        }
+        let sources: SmallVec<[_; MAX_STEPS]> = (0..maps.len()).map(|step| sources_of(maps, step, &loads)).collect();
+        let mut slots = Slots::new(loads.len(), &sources);
+        let mut tables = Tables::default();
+        let mut program = Program {
+            load_count: loads.len() as u32,
+            step_count: maps.len() as u32,
+            vector_loads: vector_loads as u32,
+            vector_length: loads[..vector_loads].iter().map(|view| view.layout().length()).min().unwrap_or(0),
+            ..Program::default()
+        };
+        let mut accesses: SmallVec<_> = loads.iter().map(|view| Access::read(view.range())).collect();
+        for (load, view) in program.loads.iter_mut().zip(&loads) {
+            *load = tables.operand(view)?;
+        }
+        for (number, (&(map, is_stored), sources)) in maps.iter().zip(&sources).enumerate() {
+            let step = &mut program.steps[number];
+            for (input, &source) in step.inputs.iter_mut().zip(sources) {
+                *input = match source {
+                    Source::Constant(bits) => FROM_CONSTANT + tables.constants(&[bits])?,
+                    Source::Value(value) => slots.source(value, number),
+                };
+            }
+            step.formula = map.formula;
+            step.parameters = tables.constants(&map.parameters)?;
+            step.slot = slots.keep_result(number)?;
+            step.output.dtype = map.output.layout().dtype;
+            if is_stored {
+                step.output = tables.operand(&map.output)?;
+                accesses.push(map.output.written());
+            }
+            program.length = program.length.max(map.length());
+        }
+        tables.write_into(&mut program);
+        Some(Self { program, is_double, slots: slots.used, accesses })
+    }
+
+    /// The shared memory that a block of this many threads needs.
+    pub fn shared_bytes(&self, threads: u32) -> u32 {
+        let element = if self.is_double { Type::F64 } else { Type::F32 };
+        (self.slots * VEC_SIZE * element.size()) as u32 * threads
+    }
+}
+
+type Loads<'a> = SmallVec<[&'a View; MAX_LOADS]>;
+
+/// The views that are read before any step writes them, and how many of the first can be loaded as whole vectors.
+fn loads_of<'a>(maps: &[(&'a Map, bool)], compute_type: Type) -> (Loads<'a>, usize) {
+    let (mut loads, mut vector_loads) = (Loads::new(), 0);
+    for (step, (map, _)) in maps.iter().enumerate() {
+        for view in map.views_read() {
+            if last_writer(maps, step, view).is_some() || loads.contains(&view) {
+                continue;
+            }
+            let is_plain = view.layout().dtype == compute_type && view.layout().is_contiguous();
+            if is_plain && view.address().is_multiple_of(VECTOR_BYTES) && vector_loads < MAX_VECTOR_LOADS {
+                loads.insert(0, view);
+                vector_loads += 1;
+            } else {
+                loads.push(view);
+            }
+        }
+    }
+    (loads, vector_loads)
+}
+
+fn last_writer(maps: &[(&Map, bool)], step: usize, view: &View) -> Option<usize> {
+    maps[..step].iter().rposition(|(map, _)| map.output == *view)
+}
+
+fn sources_of(maps: &[(&Map, bool)], step: usize, loads: &Loads) -> [Source; MAP_INPUTS] {
+    maps[step].0.inputs.each_ref().map(|input| match input {
+        Input::Constant(bits) => Source::Constant(*bits),
+        Input::Memory(view) => {
+            let written = last_writer(maps, step, view).map(|writer| loads.len() + writer);
+            let value = written.or_else(|| loads.iter().position(|load| *load == view));
+            Source::Value(value.expect("a view is either written or loaded"))
+        }
+    })
+}
+
+/// Gives each value that outlives the next step a slot, until its last use.
+struct Slots {
+    loads: usize,
+    last_uses: [usize; MAX_LOADS + MAX_STEPS],
+    holders: [Option<usize>; MAX_SLOTS],
+    used: usize,
+}
+
+impl Slots {
+    fn new(loads: usize, sources: &[[Source; MAP_INPUTS]]) -> Self {
+        let mut last_uses = [0; MAX_LOADS + MAX_STEPS];
+        for (step, source) in sources.iter().enumerate().flat_map(|(step, all)| all.map(|source| (step, source))) {
+            if let Source::Value(value) = source {
+                last_uses[value] = step;
+            }
+        }
+        Self { loads, last_uses, holders: std::array::from_fn(|slot| (slot < loads).then_some(slot)), used: loads }
+    }
+
+    fn source(&self, value: usize, step: usize) -> u8 {
+        if step > 0 && value == self.loads + step - 1 {
+            return FROM_LAST_STEP;
+        }
+        self.holders.iter().position(|holder| *holder == Some(value)).expect("a value is kept until its last use") as u8
+    }
+
+    fn keep_result(&mut self, step: usize) -> Option<u8> {
+        let value = self.loads + step;
+        if self.last_uses[value] <= step + 1 {
+            return Some(NO_SLOT);
+        }
+        let slot = self.holders.iter().position(|holder| holder.is_none_or(|held| self.last_uses[held] <= step))?;
+        self.holders[slot] = Some(value);
+        self.used = self.used.max(slot + 1);
+        Some(slot as u8)
+    }
+}
+
+/// The program's indexers and constants, each held once.
+#[derive(Default)]
+struct Tables<'a> {
+    indexers: SmallVec<[&'a ViewLayout; MAX_INDEXERS]>,
+    constants: SmallVec<[u64; MAX_CONSTANTS]>,
+}
+
+impl<'a> Tables<'a> {
+    fn operand(&mut self, view: &'a View) -> Option<Operand> {
+        let layout = view.layout();
+        let indexer = if layout.is_contiguous() { CONTIGUOUS } else { self.indexer(layout)? };
+        Some(Operand { address: view.address(), length: layout.length(), dtype: layout.dtype, indexer })
+    }
+
+    fn indexer(&mut self, layout: &'a ViewLayout) -> Option<u32> {
+        let index = self.indexers.iter().position(|known| known.axes == layout.axes).unwrap_or_else(|| {
+            self.indexers.push(layout);
+            self.indexers.len() - 1
+        });
+        (index < MAX_INDEXERS).then_some(index as u32)
+    }
+
+    /// The index of the first.
+    fn constants(&mut self, values: &[u64]) -> Option<u8> {
+        let index = self.constants.windows(values.len()).position(|known| known == values).unwrap_or_else(|| {
+            self.constants.extend_from_slice(values);
+            self.constants.len() - values.len()
+        });
+        (self.constants.len() <= MAX_CONSTANTS).then_some(index as u8)
+    }
+
+    fn write_into(&self, program: &mut Program) {
+        program.constants[..self.constants.len()].copy_from_slice(&self.constants);
+        for (indexer, layout) in program.indexers.iter_mut().zip(&self.indexers) {
+            indexer.rank = layout.rank as u32;
+            for (axis, &(size, stride)) in layout.axes[..layout.rank].iter().enumerate() {
+                indexer.sizes[axis] = Divisor::new(size);
+                indexer.strides[axis] = stride;
+            }
+        }
+    }
+}
+
+// One map must always fit.
+const _: () = assert!(MAX_INDEXERS > MAP_INPUTS && MAX_CONSTANTS >= MAP_INPUTS + MAP_PARAMETERS);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::queue::fixtures::{A, B, C, map_of};
+
+    #[test]
+    fn a_chain_passes_its_value_in_registers_and_touches_only_its_ends() {
+        let (first, second) = (map_of(&[A], B), map_of(&[B, A], C));
+        let fused = Fused::assemble(&[(&first, false), (&second, true)]).unwrap();
+        assert_eq!(fused.program.steps[0].slot, NO_SLOT);
+        assert_eq!(fused.program.steps[1].inputs[..2], [FROM_LAST_STEP, 0]);
+        assert_eq!(
+            fused.accesses[..],
+            [Access::read(first.views_read().next().unwrap().range()), second.output.written()]
+        );
+    }
+
+    #[test]
+    fn a_result_takes_the_slot_of_a_value_that_is_finished_with() {
+        let maps = [map_of(&[A], B), map_of(&[B], C), map_of(&[B, C], A)];
+        let fused = Fused::assemble(&maps.each_ref().map(|map| (map, true))).unwrap();
+        assert_eq!((fused.program.steps[0].slot, fused.slots), (0, 1));
+        assert_eq!(fused.program.steps[2].inputs[..2], [0, FROM_LAST_STEP]);
+    }
+
+    #[test]
+    fn too_many_live_values_do_not_fit() {
+        let array = |number: u64| number * 64..number * 64 + 64;
+        let results = (1..=MAX_SLOTS as u64 + 1).map(|number| map_of(&[], array(number)));
+        let uses = (1..=MAX_SLOTS as u64 + 1).map(|number| map_of(&[array(number)], array(100)));
+        let maps: Vec<_> = results.chain(uses).collect();
+        assert!(Fused::assemble(&maps.iter().map(|map| (map, false)).collect::<Vec<_>>()).is_none());
+    }
+}

@@ -1,0 +1,99 @@
+//! Ranges of device memory. They, and not tensors, are what the queue tracks: arrays in a workspace alias.
+
+use crate::device::Address;
+
+/// Bytes that a GPU may read and write. Only an allocation, or an `unsafe` promise, makes one.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct AddressRange {
+    start: Address,
+    end: Address,
+}
+
+impl AddressRange {
+    /// # Safety
+    /// The bytes must be device memory, or host memory mapped for the device, for as long as the range is passed to
+    /// the queue. The queue itself keeps its own allocations alive for the work that it has recorded.
+    pub unsafe fn new(start: Address, bytes: usize) -> Self {
+        Self { start, end: start + bytes as u64 }
+    }
+
+    pub fn start(self) -> Address {
+        self.start
+    }
+
+    pub fn end(self) -> Address {
+        self.end
+    }
+
+    pub fn len(self) -> usize {
+        (self.end - self.start) as usize
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+
+    /// Neither range may be empty.
+    pub fn overlaps(self, other: Self) -> bool {
+        self.start < other.end && other.start < self.end
+    }
+
+    pub fn contains(self, other: Self) -> bool {
+        self.start <= other.start && other.end <= self.end
+    }
+
+    /// At most `bytes`, from `offset` on.
+    pub fn part(self, offset: usize, bytes: usize) -> Self {
+        let start = self.start + offset.min(self.len()) as u64;
+        Self { start, end: self.end.min(start.saturating_add(bytes as u64)) }
+    }
+
+    /// What is left before and after an overlapping range is cut out.
+    pub fn without(self, cut: Self) -> impl Iterator<Item = Self> {
+        let parts = [Self { start: self.start, end: cut.start }, Self { start: cut.end, end: self.end }];
+        parts.into_iter().filter(|part| part.start < part.end)
+    }
+}
+
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Read,
+    /// May read any byte, and may leave some as they were.
+    Update,
+    /// Writes every byte, and reads none that it has not written.
+    Overwrite,
+}
+
+/// What a piece of work does to a range. Ordering, fusion and dead stores all follow from these, and from nothing else.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub range: AddressRange,
+    pub mode: Mode,
+}
+
+impl Access {
+    pub fn read(range: AddressRange) -> Self {
+        Self { range, mode: Mode::Read }
+    }
+
+    pub fn overwrite(range: AddressRange) -> Self {
+        Self { range, mode: Mode::Overwrite }
+    }
+
+    pub fn reads(self) -> bool {
+        self.mode != Mode::Overwrite
+    }
+
+    pub fn writes(self) -> bool {
+        self.mode != Mode::Read
+    }
+}
+
+/// For tests, which never submit.
+#[cfg(test)]
+pub(super) fn range(bytes: std::ops::Range<u64>) -> AddressRange {
+    AddressRange { start: bytes.start, end: bytes.end }
+}

@@ -1,0 +1,255 @@
+//! What primitives can record. Each call brings the known values up to date, and then submits or leaves a command.
+
+use std::hash::Hash;
+
+use smallvec::SmallVec;
+
+use super::command::{Command, Opaque, Work};
+use super::scope::Product;
+use super::submit::Submitter;
+use super::values::{Constant, MAX_CONSTANT_BYTES, Number, Part, Values};
+use super::{Access, AddressRange, Input, Map, Mode, Queue, View, dry_run, staging};
+use crate::abi::fused::FusedReduceArgs;
+use crate::abi::reduce::ReduceArgs;
+use crate::cuda::driver::CuStream;
+use crate::device::counters::Counter;
+use crate::device::{Arguments, Grid, Kernel, argument_bytes};
+use crate::error::Result;
+
+/// How a reduction can compute its own input, in place of reading it.
+pub struct FusedReduction {
+    pub input: View,
+    pub kernel: &'static Kernel<FusedReduceArgs>,
+}
+
+impl Queue {
+    /// A dry run records nothing.
+    fn record(&self, body: impl FnOnce(&mut Submitter) -> Result<()>) -> Result<()> {
+        if dry_run::is_active() {
+            return Ok(());
+        }
+        let state = &mut *self.state();
+        state.op.has_recorded = true;
+        body(&mut Submitter::new(self.shared, state))
+    }
+
+    /// # Safety
+    /// The kernel must keep to the accesses.
+    pub unsafe fn launch<Args: Arguments>(
+        &self,
+        kernel: &Kernel<Args>,
+        grid: Grid,
+        arguments: &Args,
+        accesses: &[Access],
+    ) -> Result<()> {
+        self.record(|submitter| {
+            let call = submitter.prepare(kernel, grid)?;
+            submitter.update_values(accesses)?;
+            if submitter.may_wait() {
+                submitter.push_opaque(Opaque::Kernel(call, argument_bytes(arguments).into()), accesses);
+            } else {
+                submitter.submit_before(accesses);
+                // SAFETY: the arguments are the kernel's by their type, and the caller vouches for the rest.
+                unsafe { submitter.launch(call, argument_bytes(arguments), accesses) };
+            }
+            Ok(())
+        })
+    }
+
+    /// Like [`Queue::launch`], but maps that are waiting to make the input run as part of the reduction.
+    ///
+    /// # Safety
+    /// As for [`Queue::launch`], with either kernel. The first access must be that of the input.
+    pub unsafe fn reduce(
+        &self,
+        kernel: &Kernel<ReduceArgs>,
+        fused: &FusedReduction,
+        grid: Grid,
+        arguments: &ReduceArgs,
+        accesses: &[Access],
+    ) -> Result<()> {
+        let is_computed = !self.state().list.touching(fused.input.range()).is_empty();
+        if !is_computed || self.state().op.product.is_some() {
+            // SAFETY: passed on to the caller.
+            return unsafe { self.launch(kernel, grid, arguments, accesses) };
+        }
+        self.record(|submitter| {
+            let calls = [submitter.prepare(kernel, grid)?, submitter.prepare(fused.kernel, grid)?];
+            submitter.update_values(accesses)?;
+            // SAFETY: passed on to the caller.
+            unsafe { submitter.reduce(calls, &fused.input, arguments, accesses) };
+            Ok(())
+        })
+    }
+
+    /// Has one of NVIDIA's libraries put work on the stream, perhaps later. A failure then shows when a result is read.
+    ///
+    /// # Safety
+    /// The work must keep to the accesses.
+    pub unsafe fn call(
+        &self,
+        accesses: &[Access],
+        call: impl Fn(CuStream) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        if !Submitter::new(self.shared, &mut self.state()).may_wait() {
+            // SAFETY: passed on to the caller.
+            return unsafe { self.call_now(accesses, call) };
+        }
+        self.record(|submitter| {
+            submitter.update_values(accesses)?;
+            submitter.push_opaque(Opaque::Library(Box::new(call)), accesses);
+            Ok(())
+        })
+    }
+
+    /// Like [`Queue::call`], but at once. `call` must not use the queue.
+    ///
+    /// # Safety
+    /// The work must keep to the accesses.
+    pub unsafe fn call_now(&self, accesses: &[Access], call: impl FnOnce(CuStream) -> Result<()>) -> Result<()> {
+        self.record(|submitter| {
+            submitter.update_values(accesses)?;
+            submitter.submit_before(accesses);
+            submitter.call(accesses, call)
+        })
+    }
+
+    /// With `is_sought`, [`Queue::find`] can find the result later.
+    pub fn map(&self, mut map: Map, is_sought: bool) -> Result<()> {
+        self.record(|submitter| {
+            submitter.load_fused(map.is_double)?;
+            for input in &mut map.inputs {
+                let Input::Memory(view) = input else { continue };
+                if submitter.state.values.is_zero(view.range()) {
+                    *input = Input::Constant(0);
+                } else {
+                    submitter.write_constants(view.range())?;
+                }
+            }
+            let written = map.output.written();
+            if written.mode == Mode::Update {
+                submitter.write_constants(written.range)?;
+            }
+            let values = &mut submitter.state.values;
+            match number_of(&map, |range| values.identify(range)) {
+                Some(number) => values.set_result(written.range, number, is_sought),
+                None => values.forget(written.range),
+            }
+            let accesses = map.accesses();
+            submitter.push(Command::new(Work::Map(map), submitter.state.op.name), &accesses);
+            Ok(())
+        })
+    }
+
+    /// Where the result of this map is already, if it was sought and is still whole.
+    pub fn find(&self, map: &Map) -> Option<AddressRange> {
+        let values: &Values = &self.state().values;
+        values.find(number_of(map, |range| values.part(range))?).filter(|_| self.shared.settings.lazy)
+    }
+
+    /// Records a matrix product or a convolution, which `body` does in as many steps as it likes.
+    ///
+    /// `description` is all that decides the result, apart from the inputs' values. With `may_die_unread`, the work
+    /// waits in the list until the result is wanted. What makes its inputs is submitted, so the GPU is never more than
+    /// one product behind.
+    pub fn product(
+        &self,
+        description: impl Hash,
+        inputs: &[AddressRange],
+        output: Access,
+        may_die_unread: bool,
+        body: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        if dry_run::is_active() || self.state().op.product.is_some() {
+            return body();
+        }
+        let reads: SmallVec<[_; 3]> = inputs.iter().copied().map(Access::read).collect();
+        let mut number = None;
+        self.record(|submitter| {
+            submitter.update_values(&reads)?;
+            submitter.submit_before(&reads);
+            let parts: Option<SmallVec<[_; 3]>> =
+                inputs.iter().map(|&range| submitter.state.values.identify(range)).collect();
+            number = parts.map(|parts| Number::of((description, parts)));
+            let may_wait = may_die_unread && self.shared.settings.lazy;
+            submitter.state.op.product = Some(if may_wait { Product::Starting } else { Product::Submitted });
+            Ok(())
+        })?;
+        let outcome = body();
+        let state = &mut *self.state();
+        if state.op.product.take() != Some(Product::Waiting) {
+            Counter::Products.add();
+        }
+        if let Some(number) = number.filter(|_| outcome.is_ok() && output.mode == Mode::Overwrite)
+            && state.values.unwritten(output.range).is_none()
+        {
+            state.values.set_result(output.range, number, false);
+        }
+        outcome
+    }
+
+    pub fn fill(&self, target: AddressRange, byte: u8) -> Result<()> {
+        self.set_constant(target, Constant::Fill(byte))
+    }
+
+    /// `source` has the target's length.
+    pub fn upload(&self, target: AddressRange, source: &[u8]) -> Result<()> {
+        self.upload_with(target, staging::from_slice(source))
+    }
+
+    /// `read` writes the part of the source that starts at an offset.
+    pub fn upload_with(&self, target: AddressRange, read: impl Fn(usize, &mut [u8]) -> Result<()>) -> Result<()> {
+        if target.len() <= MAX_CONSTANT_BYTES {
+            let mut bytes = SmallVec::from_elem(0, target.len());
+            read(0, &mut bytes)?;
+            return self.set_constant(target, Constant::Bytes(bytes));
+        }
+        self.record(|submitter| {
+            submitter.state.values.forget(target);
+            submitter.upload(target, read)
+        })
+    }
+
+    fn set_constant(&self, target: AddressRange, constant: Constant) -> Result<()> {
+        if target.is_empty() {
+            return Ok(());
+        }
+        self.record(|submitter| {
+            submitter.state.values.set_constant(target, constant);
+            submitter.state.list.discard(target);
+            if self.shared.settings.lazy { Ok(()) } else { submitter.write_constants(target) }
+        })
+    }
+
+    /// Reads device memory without the GPU, if the host knows its content. `target` has the source's length.
+    pub fn peek(&self, source: AddressRange, target: &mut [u8]) -> bool {
+        self.state().values.read(source, target)
+    }
+
+    /// Submits everything that touches a range, for someone outside the queue to read or write it.
+    pub(super) fn hand_over(&self, range: AddressRange) -> Result<()> {
+        let access = [Access { range, mode: Mode::Update }];
+        let state = &mut *self.state();
+        let mut submitter = Submitter::new(self.shared, state);
+        submitter.update_values(&access)?;
+        submitter.submit_before(&access);
+        Ok(())
+    }
+}
+
+/// `None` if the output has gaps, or an input holds parts of several values.
+fn number_of(map: &Map, mut identify: impl FnMut(AddressRange) -> Option<Part>) -> Option<Number> {
+    #[derive(Hash)]
+    enum Operand<Layout> {
+        Constant(u64),
+        Memory(Part, Layout),
+    }
+    if map.output.written().mode != Mode::Overwrite {
+        return None;
+    }
+    let [x, y, z] = map.inputs.each_ref().map(|input| match input {
+        Input::Constant(bits) => Some(Operand::Constant(*bits)),
+        Input::Memory(view) => identify(view.range()).map(|part| Operand::Memory(part, view.layout())),
+    });
+    Some(Number::of((map.formula, map.is_double, [x?, y?, z?], map.parameters, map.output.layout())))
+}

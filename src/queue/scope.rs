@@ -1,0 +1,193 @@
+//! Opens a device's queue, and finishes what an op leaves to be done.
+//!
+//! Locks are taken in this order, and a thread that holds one takes no earlier one:
+//!
+//! 1. a handle's slot;
+//! 2. a storage's host side;
+//! 3. one device's queue, and never two;
+//! 4. the profiler;
+//! 5. the stream's outbox, and then its inbox;
+//! 6. the rest, under which nothing is locked: regions, released blocks and download buffers.
+
+use std::cell::{Cell, RefCell, RefMut};
+use std::mem;
+
+use once_cell::sync::OnceCell;
+use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
+
+use super::asserts::AssertBuffer;
+use super::list::CommandList;
+use super::memory::DeviceMemory;
+use super::staging::{PinnedBuffer, UploadRing};
+use super::stream::Stream;
+use super::values::Values;
+use super::vendor_handles::VendorHandles;
+use super::{AddressRange, profile};
+use crate::device::{self, Address, Device, Modules};
+use crate::error::{Error, Result};
+use crate::settings::{self, Settings};
+
+/// What the profiler calls work that belongs to no op.
+const NO_OP: &str = "(transfer)";
+
+/// A device's queue, whoever holds it.
+pub(super) struct Shared {
+    pub device: &'static Device,
+    pub settings: &'static Settings,
+    pub stream: Stream,
+    pub asserts: AssertBuffer,
+    pub download_buffers: Mutex<Vec<PinnedBuffer>>,
+    /// Blocks that were freed without the lock.
+    pub released: Mutex<Vec<Address>>,
+    /// Reentrant, so that an op can hold it across the primitives that it is composed of.
+    state: ReentrantMutex<RefCell<State>>,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub list: CommandList,
+    pub values: Values,
+    pub memory: DeviceMemory,
+    pub modules: Modules,
+    pub uploads: UploadRing,
+    pub vendor_handles: VendorHandles,
+    pub op: OpState,
+}
+
+/// What lasts for as long as the outermost scope.
+#[derive(Default)]
+pub(super) struct OpState {
+    pub name: &'static str,
+    pub has_recorded: bool,
+    /// What it has touched of memory that the program can reach without the queue.
+    shared_ranges: Vec<AddressRange>,
+    must_wait: bool,
+    pub product: Option<Product>,
+}
+
+/// The product that is being recorded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Product {
+    Submitted,
+    /// It may wait in the list, where it has no command yet.
+    Starting,
+    Waiting,
+}
+
+/// The right to record work on a device. An op holds one throughout, so that no other op's work comes between its own.
+pub struct Queue {
+    pub device: &'static Device,
+    pub(super) shared: &'static Shared,
+    state: ReentrantMutexGuard<'static, RefCell<State>>,
+}
+
+thread_local! {
+    static OPEN: Cell<Option<&'static Shared>> = const { Cell::new(None) };
+}
+
+/// Runs `body` with a device's queue open. Scopes nest, and the outermost finishes for all.
+pub fn scope<T>(device: &'static Device, body: impl FnOnce(&Queue) -> Result<T>) -> Result<T> {
+    open(device, NO_OP, body)
+}
+
+/// A scope on this thread's device that the profiler shows as an op.
+pub fn op_scope<T>(name: &'static str, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    let is_outermost = OPEN.get().is_none();
+    open(device::current()?, name, |_| if is_outermost { profile::op(name, body) } else { body() })
+}
+
+/// The queue that this thread has open.
+pub fn current() -> Result<Queue> {
+    OPEN.get().map(Shared::lock).ok_or_else(|| Error::Internal("work was recorded outside an op".into()))
+}
+
+pub(super) fn open_queue_of(device: &Device) -> Option<Queue> {
+    OPEN.get().filter(|shared| shared.device.id == device.id).map(Shared::lock)
+}
+
+fn open<T>(device: &'static Device, name: &'static str, body: impl FnOnce(&Queue) -> Result<T>) -> Result<T> {
+    /// A panic is caught further up, and the thread lives on.
+    struct Close;
+    impl Drop for Close {
+        fn drop(&mut self) {
+            OPEN.set(None);
+        }
+    }
+
+    if OPEN.get().is_some() {
+        let queue = open_queue_of(device).ok_or_else(|| Error::Internal("an op reached for a second device".into()))?;
+        return body(&queue);
+    }
+    device.enter()?;
+    let shared = Shared::of(device)?;
+    let (result, must_wait) = {
+        let (queue, _close) = (shared.lock(), Close);
+        OPEN.set(Some(shared));
+        queue.state().op = OpState { name, ..OpState::default() };
+        (body(&queue), queue.finish())
+    };
+    let finished = must_wait.and_then(|must_wait| if must_wait { shared.wait_for_all() } else { Ok(()) });
+    result.and_then(|result| finished.map(|()| result))
+}
+
+impl Shared {
+    /// The first call for a device needs its context to be current.
+    pub fn of(device: &'static Device) -> Result<&'static Self> {
+        static QUEUES: OnceCell<Vec<OnceCell<Shared>>> = OnceCell::new();
+        let queues = QUEUES.get_or_try_init(|| Result::Ok(device::all()?.iter().map(|_| OnceCell::new()).collect()))?;
+        queues[device.id].get_or_try_init(|| Self::new(device))
+    }
+
+    fn new(device: &'static Device) -> Result<Self> {
+        let settings = settings::get()?;
+        let capacity = settings.memory_limit.map_or(device.total_memory, |limit| limit.bytes_of(device.total_memory));
+        let state = State { memory: DeviceMemory::new(settings.cache, capacity), ..State::default() };
+        Ok(Self {
+            device,
+            settings,
+            stream: Stream::new(device, settings.launch_thread.unwrap_or_else(|| device::spare_cores() > 0)),
+            asserts: AssertBuffer::new(&device.context)?,
+            download_buffers: Mutex::default(),
+            released: Mutex::default(),
+            state: ReentrantMutex::new(RefCell::new(state)),
+        })
+    }
+
+    fn lock(&'static self) -> Queue {
+        Queue { device: self.device, shared: self, state: self.state.lock() }
+    }
+
+    /// For housekeeping that can be left to whoever holds the lock. The context must be current.
+    pub fn lock_if_free(&'static self) -> Option<Queue> {
+        self.state.try_lock().map(|state| Queue { device: self.device, shared: self, state })
+    }
+}
+
+impl Queue {
+    pub(super) fn state(&self) -> RefMut<'_, State> {
+        self.state.borrow_mut()
+    }
+
+    /// For memory that the program can reach without the queue: work on it is submitted when the op ends, and nothing
+    /// about it is remembered. With `must_wait`, as for mapped host memory, the op also waits for the GPU.
+    pub fn hand_over_at_end(&self, range: AddressRange, must_wait: bool) {
+        let op = &mut self.state().op;
+        op.shared_ranges.push(range);
+        op.must_wait |= must_wait;
+    }
+
+    /// Returns whether the caller must wait for the GPU before Java goes on.
+    fn finish(&self) -> Result<bool> {
+        let shared_ranges = mem::take(&mut self.state().op.shared_ranges);
+        for range in shared_ranges {
+            self.hand_over(range)?;
+        }
+        self.limit_held()?;
+        let OpState { has_recorded, must_wait, .. } = self.state().op;
+        let settings = self.shared.settings;
+        if has_recorded && !settings.lazy {
+            self.shared.stream.report_failure()?;
+        }
+        Ok(must_wait || has_recorded && settings.sync)
+    }
+}

@@ -1,0 +1,248 @@
+//! A device's one stream, and the thread that can feed it.
+//!
+//! A launch takes the driver about 4 us, which is a quarter of the host's time in a small network. During a long run of
+//! them, a thread of ours makes the calls, and Java goes on. Whoever needs the stream for anything else first sends
+//! what is left, so nothing ever waits for that thread to wake.
+
+use std::hint::spin_loop;
+use std::mem::{self, MaybeUninit};
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard, RwLock};
+
+use super::lost::Lost;
+use super::{Access, AddressRange};
+use crate::cuda::driver::{CuEvent, CuStream};
+use crate::device::counters::Counter;
+use crate::device::{ArgumentBytes, Device, KernelCall, atexit};
+use crate::error::{Error, Result};
+
+/// Waking the thread costs as much as a launch or two, so it takes this many in a row.
+const MIN_RUN_FOR_THREAD: usize = 8;
+/// The thread spins for this long after its last launch, and then sleeps.
+const SPIN_TIME: Duration = Duration::from_micros(200);
+/// Beyond this the driver is not keeping up, and Java must wait for it.
+const MAX_BACKLOG: usize = 256;
+
+/// Set when the process exits, after which the driver may be gone. Threads read-lock it while they call the driver.
+static IS_EXITING: RwLock<bool> = RwLock::new(false);
+
+enum Item {
+    /// With its places among the backlog's arguments and accesses.
+    Launch(KernelCall, Range<usize>, Range<usize>),
+    Event(CuEvent),
+    /// The range holds nothing from here on, so nothing in it is lost.
+    Discard(AddressRange),
+}
+
+#[derive(Default)]
+struct Backlog {
+    items: Vec<Item>,
+    arguments: Vec<MaybeUninit<u64>>,
+    accesses: Vec<Access>,
+}
+
+#[derive(Default)]
+struct Inbox {
+    backlog: Backlog,
+    /// Launches since the stream was last used for something else.
+    run: usize,
+    is_thread_awake: bool,
+}
+
+/// Locked by whoever is sending a backlog to the driver.
+#[derive(Default)]
+struct Outbox {
+    backlog: Backlog,
+    lost: Lost,
+}
+
+pub(super) struct Stream {
+    device: &'static Device,
+    inbox: Mutex<Inbox>,
+    outbox: Mutex<Outbox>,
+    has_backlog: AtomicBool,
+    has_lost_values: AtomicBool,
+    /// `None` if there is to be none, or it could not be started.
+    thread: OnceLock<Option<Thread>>,
+}
+
+impl Stream {
+    pub fn new(device: &'static Device, may_use_thread: bool) -> Self {
+        Self {
+            device,
+            inbox: Mutex::default(),
+            outbox: Mutex::default(),
+            has_backlog: false.into(),
+            has_lost_values: false.into(),
+            thread: if may_use_thread { OnceLock::new() } else { None.into() },
+        }
+    }
+
+    /// If the launch fails, its results are lost.
+    ///
+    /// # Safety
+    /// The arguments must be the kernel's, and it must keep to the accesses.
+    pub unsafe fn launch(&'static self, kernel: KernelCall, arguments: &ArgumentBytes, accesses: &[Access]) {
+        let mut inbox = self.inbox.lock();
+        let backlog = &mut inbox.backlog;
+        let item =
+            Item::Launch(kernel, append(&mut backlog.arguments, arguments), append(&mut backlog.accesses, accesses));
+        inbox.run += 1;
+        self.pass_on(inbox, item);
+    }
+
+    /// Records an event without waiting for the driver, and so without a word if that fails.
+    pub fn stamp(&'static self, event: CuEvent) {
+        self.pass_on(self.inbox.lock(), Item::Event(event));
+    }
+
+    pub fn discard(&'static self, range: AddressRange) {
+        let inbox = self.inbox.lock();
+        // While the thread sleeps, every failure is known.
+        if inbox.is_thread_awake || self.has_lost_values() {
+            self.pass_on(inbox, Item::Discard(range));
+        }
+    }
+
+    /// Lends the driver's stream, with every launch so far on it. Fails if the work would read a lost value.
+    pub fn call(&self, accesses: &[Access], body: impl FnOnce(CuStream) -> Result<()>) -> Result<()> {
+        self.inbox.lock().run = 0;
+        self.send();
+        if !self.has_lost_values() {
+            return body(self.device.stream);
+        }
+        // Whoever gets this error has been told of the failure.
+        self.with_lost(|lost| lost.check(accesses).inspect_err(|_| _ = lost.take_unreported()))?;
+        body(self.device.stream)?;
+        self.with_lost(|lost| lost.note_success(accesses));
+        Ok(())
+    }
+
+    pub fn record(&self, event: CuEvent) -> Result<()> {
+        // SAFETY: events and the stream are never destroyed.
+        self.call(&[], |stream| unsafe { self.device.context.driver.cuEventRecord(event, stream) })
+    }
+
+    /// Waits for all submitted work.
+    pub fn drain(&self) -> Result<()> {
+        Counter::Waits.add();
+        // SAFETY: the stream is never destroyed.
+        self.call(&[], |stream| unsafe { self.device.context.driver.cuStreamSynchronize(stream) })
+    }
+
+    pub fn has_lost_values(&self) -> bool {
+        self.has_lost_values.load(Relaxed)
+    }
+
+    /// Marks the results of work that could not be submitted.
+    pub fn lose(&self, accesses: &[Access], cause: Error) {
+        self.send();
+        self.with_lost(|lost| lost.run(accesses, || Err(cause)));
+    }
+
+    /// The first failure so far that no thread has been told of.
+    pub fn report_failure(&self) -> Result<()> {
+        self.send();
+        self.with_lost(Lost::take_unreported)
+    }
+
+    fn with_lost<T>(&self, body: impl FnOnce(&mut Lost) -> T) -> T {
+        let lost = &mut self.outbox.lock().lost;
+        let result = body(lost);
+        self.has_lost_values.store(!lost.is_empty(), Relaxed);
+        result
+    }
+
+    fn pass_on(&'static self, mut inbox: MutexGuard<Inbox>, item: Item) {
+        inbox.backlog.items.push(item);
+        if inbox.is_thread_awake && inbox.backlog.items.len() < MAX_BACKLOG {
+            return self.has_backlog.store(true, Relaxed);
+        }
+        if !inbox.is_thread_awake
+            && inbox.run >= MIN_RUN_FOR_THREAD
+            && let Some(thread) = self.thread.get_or_init(|| self.spawn())
+        {
+            inbox.is_thread_awake = true;
+            thread.unpark();
+        }
+        drop(inbox);
+        self.send();
+    }
+
+    /// Needs the context to be current.
+    fn send(&self) {
+        let Outbox { backlog, lost } = &mut *self.outbox.lock();
+        mem::swap(backlog, &mut self.inbox.lock().backlog);
+        let Device { context, stream, .. } = self.device;
+        for item in backlog.items.drain(..) {
+            match item {
+                Item::Launch(kernel, arguments, accesses) => {
+                    let (arguments, accesses) = (&backlog.arguments[arguments], &backlog.accesses[accesses]);
+                    // SAFETY: whoever passed the launch on vouched for it.
+                    lost.run(accesses, || unsafe { kernel.launch(context, *stream, arguments, accesses) });
+                }
+                // SAFETY: events and the stream are never destroyed.
+                Item::Event(event) => _ = unsafe { context.driver.cuEventRecord(event, *stream) },
+                Item::Discard(range) => lost.forget(range),
+            }
+        }
+        backlog.arguments.clear();
+        backlog.accesses.clear();
+        self.has_lost_values.store(!lost.is_empty(), Relaxed);
+    }
+
+    fn spawn(&'static self) -> Option<Thread> {
+        extern "C" fn stop() {
+            // On Windows, the threads have been killed by now, perhaps with the lock.
+            if let Some(mut is_exiting) = IS_EXITING.try_write_for(Duration::from_secs(1)) {
+                *is_exiting = true;
+            }
+        }
+        // Registered after the driver's own handler, so it runs before that one.
+        atexit(stop);
+        let spawned = thread::Builder::new().name("nd4j-rs launch".into()).spawn(|| self.serve());
+        spawned.ok().map(|handle| handle.thread().clone())
+    }
+
+    fn serve(&self) {
+        // If this fails, so will the launches, and they say why.
+        _ = self.device.context.enter();
+        let mut last_work = Instant::now();
+        loop {
+            if self.has_backlog.load(Relaxed) && self.has_backlog.swap(false, Relaxed) {
+                let is_exiting = IS_EXITING.read();
+                if *is_exiting {
+                    return;
+                }
+                self.send();
+            } else if last_work.elapsed() < SPIN_TIME {
+                spin_loop();
+                continue;
+            } else {
+                self.sleep();
+            }
+            last_work = Instant::now();
+        }
+    }
+
+    fn sleep(&self) {
+        let mut inbox = self.inbox.lock();
+        // The flag is raised under this lock, so no launch is left behind.
+        inbox.is_thread_awake = self.has_backlog.load(Relaxed);
+        while !inbox.is_thread_awake {
+            MutexGuard::unlocked(&mut inbox, thread::park);
+        }
+    }
+}
+
+/// Returns where the values went.
+fn append<T: Copy>(list: &mut Vec<T>, values: &[T]) -> Range<usize> {
+    list.extend_from_slice(values);
+    list.len() - values.len()..list.len()
+}

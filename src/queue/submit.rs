@@ -1,0 +1,231 @@
+//! Takes commands out of the list and gives them to the stream: when other work needs them, or the list grows long.
+
+use smallvec::SmallVec;
+
+use super::command::{Command, Opaque, Work};
+use super::fusion::{self, Launch, Members, Request};
+use super::list::{CommandList, Dependencies, Id, Set};
+use super::program::Fused;
+use super::scope::{Product, Shared, State};
+use super::values::Constant;
+use super::{Access, AddressRange, View, profile};
+use crate::abi::common::VEC_SIZE;
+use crate::abi::fused::{FUSED_THREADS, FusedReduceArgs, MAX_STEPS, Program};
+use crate::abi::reduce::ReduceArgs;
+use crate::cuda::driver::CuStream;
+use crate::device::counters::Counter;
+use crate::device::{ArgumentBytes, Grid, Kernel, KernelCall, Modules, argument_bytes};
+use crate::error::Result;
+
+/// In FLOAT and in DOUBLE.
+static FUSED_MAP: [Kernel<Program>; 2] =
+    [Kernel::new("fused/map_f32", "fused_map_f32"), Kernel::new("fused/map_f64", "fused_map_f64")];
+
+/// Small maps are submitted once they would fill two launches. More would only lengthen each scan of the list.
+const MAX_SMALL: usize = 2 * MAX_STEPS;
+
+pub(super) struct Submitter<'a> {
+    shared: &'static Shared,
+    pub state: &'a mut State,
+}
+
+impl<'a> Submitter<'a> {
+    pub fn new(shared: &'static Shared, state: &'a mut State) -> Self {
+        Self { shared, state }
+    }
+
+    pub fn prepare<Args>(&mut self, kernel: &Kernel<Args>, grid: Grid) -> Result<KernelCall> {
+        self.state.modules.prepare(&self.shared.device.context, kernel, grid)
+    }
+
+    /// Loading can fail, and that is better known when a map is recorded.
+    pub fn load_fused(&mut self, is_double: bool) -> Result<()> {
+        self.state.modules.function(&self.shared.device.context, &FUSED_MAP[usize::from(is_double)]).map(drop)
+    }
+
+    /// Whether opaque work is now left in the list.
+    pub fn may_wait(&self) -> bool {
+        matches!(self.state.op.product, Some(Product::Starting | Product::Waiting))
+    }
+
+    /// For opaque work: writes the constants that it reads, and forgets what it writes.
+    pub fn update_values(&mut self, accesses: &[Access]) -> Result<()> {
+        for access in accesses.iter().filter(|access| access.reads()) {
+            self.write_constants(access.range)?;
+        }
+        accesses.iter().filter(|access| access.writes()).for_each(|access| self.state.values.forget(access.range));
+        Ok(())
+    }
+
+    pub fn write_constants(&mut self, read: AddressRange) -> Result<()> {
+        while let Some((target, constant)) = self.state.values.unwritten(read) {
+            match constant {
+                Constant::Fill(byte) => self.fill(target, byte)?,
+                Constant::Bytes(bytes) => self.upload(target, super::staging::from_slice(&bytes))?,
+            }
+            self.state.values.mark_written(target);
+        }
+        Ok(())
+    }
+
+    fn fill(&mut self, target: AddressRange, byte: u8) -> Result<()> {
+        let (access, driver) = ([Access::overwrite(target)], self.shared.device.context.driver);
+        self.submit_before(&access);
+        Counter::Launches.add();
+        // SAFETY: the range is the device's.
+        self.call(&access, |stream| unsafe { driver.cuMemsetD8Async(target.start(), byte, target.len(), stream) })
+    }
+
+    pub fn upload(&mut self, target: AddressRange, read: impl Fn(usize, &mut [u8]) -> Result<()>) -> Result<()> {
+        let (access, context) = ([Access::overwrite(target)], &self.shared.device.context);
+        self.submit_before(&access);
+        let State { uploads, op, .. } = &mut *self.state;
+        call(self.shared, op.name, &access, |stream| uploads.upload(context, stream, target, read))
+    }
+
+    pub fn push_opaque(&mut self, work: Opaque, accesses: &[Access]) {
+        let starts_product = self.state.op.product.replace(Product::Waiting) == Some(Product::Starting);
+        let command = Command::new(Work::Opaque(work, accesses.into()), self.state.op.name);
+        self.push(Command { starts_product, ..command }, accesses);
+    }
+
+    pub fn push(&mut self, command: Command, accesses: &[Access]) {
+        let list = &mut self.state.list;
+        list.push(command, accesses);
+        let small = |list: &CommandList| list.pending() - list.large();
+        if !self.shared.settings.lazy {
+            self.submit_all();
+        } else if small(list).len() >= MAX_SMALL {
+            let small = small(list);
+            self.submit(small);
+        } else if list.pending().len() == Set::CAPACITY {
+            let oldest = list.nodes()[..Set::CAPACITY / 4].iter().map(|node| node.id).collect();
+            self.submit(oldest);
+        }
+    }
+
+    pub fn submit_all(&mut self) {
+        self.submit(self.state.list.pending());
+    }
+
+    /// Makes these commands leave the list.
+    pub fn submit(&mut self, commands: Set) {
+        self.run_plan(Dependencies { producers: Set::default(), conflicts: commands }, None);
+    }
+
+    /// Submits what must come before work that the caller is about to give the stream.
+    pub fn submit_before(&mut self, accesses: &[Access]) {
+        let needs = self.state.list.follow_with(accesses);
+        if !needs.all().is_empty() {
+            self.run_plan(needs, None);
+        }
+    }
+
+    /// `calls` are of the kernel that reads the input, and of the one that computes it.
+    ///
+    /// # Safety
+    /// Either must keep to the accesses, of which the first is the input's.
+    pub unsafe fn reduce(&mut self, calls: [KernelCall; 2], input: &View, reduce: &ReduceArgs, accesses: &[Access]) {
+        let [plain, mut fused] = calls;
+        let needs = self.state.list.follow_with(accesses);
+        let Some((ops, prologue)) = self.run_plan(needs, Some(input)) else {
+            // SAFETY: passed on to the caller.
+            return unsafe { self.launch(plain, argument_bytes(reduce), accesses) };
+        };
+        fused.shared_bytes = prologue.shared_bytes(Grid::THREADS);
+        let arguments = FusedReduceArgs { reduce: *reduce, program: prologue.program };
+        let accesses: SmallVec<[_; 16]> = prologue.accesses.iter().chain(&accesses[1..]).copied().collect();
+        let ops = ops.into_iter().chain([self.state.op.name]);
+        // SAFETY: the program keeps to its own accesses, and the caller vouches for the rest.
+        unsafe { launch(self.shared, ops, fused, argument_bytes(&arguments), &accesses) }
+    }
+
+    /// Returns the maps that the following work must run itself, with the ops that recorded them.
+    fn run_plan(&mut self, needs: Dependencies, computable: Option<&View>) -> Option<(Vec<&'static str>, Fused)> {
+        let (shared, State { list, modules, .. }) = (self.shared, &mut *self.state);
+        list.drop_dead(needs.producers);
+        // A launch with a lost input loses all its results, so unrelated maps must not share one with it.
+        let fuses = !shared.stream.has_lost_values();
+        let request = Request { needs, computable, fuses };
+        let outcome = fusion::plan(list, &request, |step| match step {
+            Launch::Opaque(id) => run_opaque(shared, list.command(id)),
+            Launch::Maps(members, fused) => run_fused(shared, modules, ops_of(list, members), fused),
+        });
+        let prologue = outcome.prologue.map(|prologue| {
+            let (members, fused): (Members, Fused) = *prologue;
+            (ops_of(list, &members).collect(), fused)
+        });
+        list.mark_inlined(outcome.inlined);
+        list.remove(outcome.finished);
+        prologue
+    }
+
+    /// # Safety
+    /// The arguments must be the kernel's, and it must keep to the accesses.
+    pub unsafe fn launch(&self, kernel: KernelCall, arguments: &ArgumentBytes, accesses: &[Access]) {
+        // SAFETY: passed on to the caller.
+        unsafe { launch(self.shared, [self.state.op.name], kernel, arguments, accesses) }
+    }
+
+    pub fn call(&self, accesses: &[Access], body: impl FnOnce(CuStream) -> Result<()>) -> Result<()> {
+        call(self.shared, self.state.op.name, accesses, body)
+    }
+}
+
+fn ops_of(list: &CommandList, members: &[Id]) -> impl Iterator<Item = &'static str> {
+    members.iter().map(|&id| list.command(id).op)
+}
+
+fn run_opaque(shared: &'static Shared, Command { work, op, starts_product }: &Command) {
+    if *starts_product {
+        Counter::Products.add();
+    }
+    match work {
+        // SAFETY: whoever recorded it vouched for it.
+        Work::Opaque(Opaque::Kernel(kernel, arguments), accesses) => unsafe {
+            launch(shared, [*op], *kernel, arguments, accesses);
+        },
+        Work::Opaque(Opaque::Library(body), accesses) => {
+            if let Err(error) = call(shared, op, accesses, body) {
+                shared.stream.lose(accesses, error);
+            }
+        }
+        Work::Map(_) => unreachable!("maps are launched in groups"),
+    }
+}
+
+fn run_fused(shared: &'static Shared, modules: &mut Modules, ops: impl Iterator<Item = &'static str>, fused: &Fused) {
+    let blocks = (fused.program.length as usize).div_ceil(VEC_SIZE * FUSED_THREADS as usize);
+    let grid = Grid { blocks: [blocks, 1, 1], threads: FUSED_THREADS };
+    match modules.prepare(&shared.device.context, &FUSED_MAP[usize::from(fused.is_double)], grid) {
+        Ok(mut kernel) => {
+            kernel.shared_bytes = fused.shared_bytes(FUSED_THREADS);
+            // SAFETY: a program keeps to its views, which lie in their ranges.
+            unsafe { launch(shared, ops, kernel, argument_bytes(&fused.program), &fused.accesses) }
+        }
+        Err(error) => shared.stream.lose(&fused.accesses, error),
+    }
+}
+
+/// # Safety
+/// The arguments must be the kernel's, and it must keep to the accesses.
+unsafe fn launch(
+    shared: &'static Shared,
+    ops: impl IntoIterator<Item = &'static str>,
+    kernel: KernelCall,
+    arguments: &ArgumentBytes,
+    accesses: &[Access],
+) {
+    Counter::Launches.add();
+    // SAFETY: passed on to the caller.
+    profile::launch(shared, ops, || unsafe { shared.stream.launch(kernel, arguments, accesses) })
+}
+
+fn call(
+    shared: &'static Shared,
+    op: &'static str,
+    accesses: &[Access],
+    body: impl FnOnce(CuStream) -> Result<()>,
+) -> Result<()> {
+    profile::launch(shared, [op], || shared.stream.call(accesses, body))
+}

@@ -1,0 +1,176 @@
+//! Downloads and waits, and the raw copies that ND4J asks for.
+
+use std::slice;
+use std::time::Instant;
+
+use super::scope::Shared;
+use super::staging::{DOWNLOAD_BUFFER_BYTES, PinnedBuffer};
+use super::submit::Submitter;
+use super::{Access, AddressRange, Map, Queue, View, asserts, profile, scope};
+use crate::abi::common::Type;
+use crate::device::counters::Counter;
+use crate::device::{self, Address, Device, regions};
+use crate::ensure;
+use crate::error::Result;
+
+/// Copies device memory to the host, after the work that makes it. `target` has the source's length.
+///
+/// Outside an op, other threads can go on recording while this one waits.
+pub fn download(device: &'static Device, source: AddressRange, target: &mut [u8]) -> Result<()> {
+    assert_eq!(source.len(), target.len(), "a download's ends differ in length");
+    let (read, driver) = ([Access::read(source)], device.context.driver);
+    let is_small = target.len() <= DOWNLOAD_BUFFER_BYTES;
+    let started = scope(device, |queue| {
+        if queue.peek(source, target) {
+            return Ok(None);
+        }
+        let (shared, state) = (queue.shared, &mut *queue.state());
+        let mut submitter = Submitter::new(shared, state);
+        submitter.update_values(&read)?;
+        submitter.submit_before(&read);
+        let buffer = shared.take_download_buffer()?;
+        let copied = shared.stream.call(&read, |stream| match is_small {
+            // SAFETY: the pinned memory is this long, is never freed, and is ours until we give it back.
+            true => unsafe { driver.cuMemcpyAsync(buffer.memory, source.start(), source.len(), stream) },
+            false => Ok(()),
+        });
+        Ok(Some((shared, buffer, copied)))
+    })?;
+    let Some((shared, buffer, copied)) = started else { return Ok(()) };
+    Counter::Downloads.add();
+    let finished = copied.and_then(|()| shared.wait(&buffer)).and_then(|()| {
+        if is_small {
+            // SAFETY: the buffer is this long, and the copy to it has finished.
+            target.copy_from_slice(unsafe { slice::from_raw_parts(buffer.memory as *const u8, target.len()) });
+            return Ok(());
+        }
+        // A copy to unpinned memory blocks inside the driver, where it would hold up other threads, so it waited first.
+        let to = target.as_mut_ptr() as Address;
+        // SAFETY: `target` outlives the copy, which the event waits for.
+        shared.stream.call(&[], |stream| unsafe { driver.cuMemcpyAsync(to, source.start(), source.len(), stream) })?;
+        shared.stream.record(buffer.event)?;
+        device.context.wait_for(buffer.event)
+    });
+    shared.download_buffers.lock().push(buffer);
+    finished?;
+    // Whoever holds the lock may be waiting for something that this thread holds.
+    shared.lock_if_free().map_or(Ok(()), |queue| queue.note_download())?;
+    asserts::report_own()
+}
+
+/// Submits every command, and waits for the GPU.
+pub fn synchronize(device: &'static Device) -> Result<()> {
+    let shared = scope(device, |queue| {
+        Submitter::new(queue.shared, &mut queue.state()).submit_all();
+        Ok(queue.shared)
+    })?;
+    shared.wait_for_all()
+}
+
+impl Shared {
+    /// Waits for all submitted work, and reports what went wrong in it.
+    pub fn wait_for_all(&self) -> Result<()> {
+        let buffer = self.take_download_buffer()?;
+        let waited = self.wait(&buffer);
+        self.download_buffers.lock().push(buffer);
+        self.stream.report_failure().and(waited)?;
+        asserts::report_own()
+    }
+
+    fn wait(&self, buffer: &PinnedBuffer) -> Result<()> {
+        Counter::Waits.add();
+        let start = Instant::now();
+        self.stream.record(buffer.event)?;
+        self.device.context.wait_for(buffer.event)?;
+        profile::note_wait(start);
+        asserts::mark_finished(self.device.id);
+        Ok(())
+    }
+
+    fn take_download_buffer(&self) -> Result<PinnedBuffer> {
+        let spare = self.download_buffers.lock().pop();
+        spare.map_or_else(|| PinnedBuffer::new(&self.device.context, DOWNLOAD_BUFFER_BYTES), Ok)
+    }
+}
+
+impl Queue {
+    /// Copies between two ranges of the same length on this device.
+    pub fn copy(&self, target: AddressRange, source: AddressRange) -> Result<()> {
+        assert_eq!(source.len(), target.len(), "a copy's ends differ in length");
+        // As a map of words, it can be fused or dropped.
+        let is_aligned = (target.start() | source.start()).is_multiple_of(Type::F32.size() as u64);
+        let words = |range| View::contiguous(range, Type::F32).filter(|_| is_aligned && !target.overlaps(source));
+        if let Some((source, target)) = words(source).zip(words(target)) {
+            return self.map(Map::copy(source, target), false);
+        }
+        let driver = self.device.context.driver;
+        // SAFETY: both ranges are the device's, and the copy touches no others.
+        unsafe {
+            let copy = |stream| driver.cuMemcpyAsync(target.start(), source.start(), source.len(), stream);
+            self.call_now(&[Access::read(source), Access::overwrite(target)], copy)
+        }
+    }
+}
+
+/// The device that owns some bytes, or `None` for host memory.
+///
+/// # Safety
+/// Device memory must stay allocated for as long as the range is used.
+unsafe fn locate(address: Address, bytes: usize) -> Result<Option<(&'static Device, AddressRange)>> {
+    ensure!(address != 0, "cannot access {bytes} bytes at a null address: was the array closed?");
+    let Some(region) = regions::find(address) else { return Ok(None) };
+    let room = region.end - address;
+    ensure!(bytes as u64 <= room, "cannot access {bytes} bytes at {address:#x}: its allocation ends after {room}");
+    if region.is_mapped {
+        return Ok(None);
+    }
+    // SAFETY: the bytes are in one of our allocations, and the caller vouches that it stays.
+    Ok(Some((device::get(region.device)?, unsafe { AddressRange::new(address, bytes) })))
+}
+
+/// Copies between any two kinds of memory. The source is consumed, and a host target is complete, on return.
+///
+/// # Safety
+/// Each address must hold this many bytes, on the host or on a device.
+pub unsafe fn copy(target: Address, source: Address, bytes: usize) -> Result<()> {
+    if bytes == 0 || target == source {
+        return Ok(());
+    }
+    // SAFETY: by the caller's promise, what is not on a device is host memory of this length.
+    unsafe {
+        match (locate(target, bytes)?, locate(source, bytes)?) {
+            (None, None) => std::ptr::copy(source as *const u8, target as *mut u8, bytes),
+            (Some((to, target)), None) => {
+                scope(to, |queue| queue.upload(target, slice::from_raw_parts(source as _, bytes)))?
+            }
+            (None, Some((from, source))) => download(from, source, slice::from_raw_parts_mut(target as _, bytes))?,
+            (Some((to, target)), Some((from, source))) if to.id == from.id => {
+                scope(to, |queue| queue.copy(target, source))?
+            }
+            (Some((to, target)), Some((from, source))) => {
+                let mut staged = vec![0; bytes];
+                download(from, source, &mut staged)?;
+                scope(to, |queue| queue.upload(target, &staged))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Sets every byte of either kind of memory.
+///
+/// # Safety
+/// The address must hold this many bytes, on the host or on a device.
+pub unsafe fn fill(target: Address, value: u8, bytes: usize) -> Result<()> {
+    if bytes == 0 {
+        return Ok(());
+    }
+    // SAFETY: by the caller's promise, what is not on a device is host memory of this length.
+    unsafe {
+        match locate(target, bytes)? {
+            Some((device, target)) => scope(device, |queue| queue.fill(target, value))?,
+            None => std::ptr::write_bytes(target as *mut u8, value, bytes),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,274 @@
+//! What the host knows of the contents of device memory: constants, and which ranges hold the same value.
+//!
+//! ND4J zeroes most arrays just before an op overwrites them, and uploads every scalar and list of axes only to read it
+//! straight back. Such a *constant* is remembered here, and written to the device only when a command reads it.
+//!
+//! Every value also has a *number*. That of a result is a hash of its op and of its inputs' numbers, so an op that is
+//! repeated on the same values gives the same number, and its earlier result can be found. All of this follows the
+//! order of the program, whatever has been submitted.
+
+use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::AddressRange;
+use crate::device::Address;
+
+/// The longest upload that is remembered: a list of 32 axes or sizes.
+pub const MAX_CONSTANT_BYTES: usize = 256;
+/// A value that is in memory is forgotten after this many later ones, or up to twice as many.
+const MAX_AGE: u64 = 1 << 15;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Number(u128);
+
+impl Number {
+    pub fn of(description: impl Hash) -> Self {
+        struct Bytes(SmallVec<[u8; 512]>);
+        impl Hasher for Bytes {
+            fn write(&mut self, bytes: &[u8]) {
+                self.0.extend_from_slice(bytes);
+            }
+
+            fn finish(&self) -> u64 {
+                xxh3_128(&self.0) as u64
+            }
+        }
+        let mut bytes = Bytes(SmallVec::new());
+        description.hash(&mut bytes);
+        Self(xxh3_128(&bytes.0))
+    }
+}
+
+/// Some bytes of a value: its number, where they start in it, and how many they are.
+pub type Part = (Number, u64, usize);
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Constant {
+    Fill(u8),
+    Bytes(SmallVec<[u8; 16]>),
+}
+
+/// What is left of a value in one range.
+#[derive(Clone)]
+struct Value {
+    range: AddressRange,
+    /// Where the whole value started.
+    origin: Address,
+    number: Number,
+    birth: u64,
+    constant: Option<Constant>,
+    /// Only a constant can be missing from the device's memory.
+    is_in_memory: bool,
+}
+
+impl Value {
+    fn part(&self, range: AddressRange) -> Part {
+        (self.number, range.start() - self.origin, range.len())
+    }
+
+    fn constant_in(&self, range: AddressRange) -> Option<Constant> {
+        let start = (range.start() - self.origin) as usize;
+        Some(match self.constant.as_ref()? {
+            Constant::Fill(byte) => Constant::Fill(*byte),
+            Constant::Bytes(bytes) => Constant::Bytes(bytes[start..][..range.len()].into()),
+        })
+    }
+}
+
+#[derive(Default)]
+pub struct Values {
+    /// Disjoint, by their starts.
+    values: BTreeMap<Address, Value>,
+    /// Where results that may be looked for were put. They may have been overwritten since.
+    homes: FxHashMap<Number, AddressRange>,
+    clock: u64,
+}
+
+impl Values {
+    pub fn set_constant(&mut self, range: AddressRange, constant: Constant) {
+        self.insert(range, None, Some(constant));
+    }
+
+    /// With `is_sought`, [`Values::find`] will find it.
+    pub fn set_result(&mut self, range: AddressRange, number: Number, is_sought: bool) {
+        self.insert(range, Some(number), None);
+        if is_sought {
+            self.homes.insert(number, range);
+        }
+    }
+
+    /// Where a result is, if it is still whole.
+    pub fn find(&self, number: Number) -> Option<AddressRange> {
+        self.homes.get(&number).copied().filter(|&home| self.part(home) == Some((number, 0, home.len())))
+    }
+
+    /// `None` unless one known value covers the range.
+    pub fn part(&self, range: AddressRange) -> Option<Part> {
+        self.covering(range).map(|value| value.part(range))
+    }
+
+    pub fn is_zero(&self, range: AddressRange) -> bool {
+        self.covering(range).is_some_and(|value| value.constant == Some(Constant::Fill(0)))
+    }
+
+    fn covering(&self, range: AddressRange) -> Option<&Value> {
+        self.values.range(..range.end()).next_back().map(|(_, value)| value).filter(|value| value.range.contains(range))
+    }
+
+    /// Names what a range holds, for a command that reads it. Memory of which nothing is known becomes a new value.
+    /// `None` if the range holds parts of several.
+    pub fn identify(&mut self, range: AddressRange) -> Option<Part> {
+        match self.values.range(..range.end()).next_back().filter(|(_, value)| value.range.overlaps(range)) {
+            Some((_, value)) => value.range.contains(range).then(|| value.part(range)),
+            None => Some((self.insert(range, None, None), 0, range.len())),
+        }
+    }
+
+    /// Fills `target`, which has the range's length, and returns true if constants cover the range.
+    pub fn read(&self, mut range: AddressRange, mut target: &mut [u8]) -> bool {
+        while !target.is_empty() {
+            let Some(value) = self.covering(range.part(0, 1)) else { return false };
+            let known = range.part(0, (value.range.end() - range.start()) as usize);
+            let Some(constant) = value.constant_in(known) else { return false };
+            let (filled, rest) = target.split_at_mut(known.len());
+            match constant {
+                Constant::Fill(byte) => filled.fill(byte),
+                Constant::Bytes(bytes) => filled.copy_from_slice(&bytes),
+            }
+            target = rest;
+            range = range.part(known.len(), usize::MAX);
+        }
+        true
+    }
+
+    /// A constant that touches the range and is not in memory. The caller must write it, and then say so.
+    pub fn unwritten(&self, range: AddressRange) -> Option<(AddressRange, Constant)> {
+        let nearest_first = self.values.range(..range.end()).rev().map(|(_, value)| value);
+        let value = nearest_first.take_while(|value| value.range.overlaps(range)).find(|value| !value.is_in_memory)?;
+        Some((value.range, value.constant_in(value.range)?))
+    }
+
+    pub fn mark_written(&mut self, constant: AddressRange) {
+        self.values.entry(constant.start()).and_modify(|value| value.is_in_memory = true);
+    }
+
+    /// Drops what is known of a range, written or not.
+    pub fn forget(&mut self, range: AddressRange) {
+        while let Some((&start, _)) =
+            self.values.range(..range.end()).next_back().filter(|(_, value)| value.range.overlaps(range))
+        {
+            let Some(value) = self.values.remove(&start) else { break };
+            for rest in value.range.without(range) {
+                self.values.insert(rest.start(), Value { range: rest, ..value.clone() });
+            }
+            if start <= range.start() {
+                break;
+            }
+        }
+    }
+
+    /// Without a number, the value is like no other.
+    fn insert(&mut self, range: AddressRange, number: Option<Number>, constant: Option<Constant>) -> Number {
+        self.clock += 1;
+        if self.clock.is_multiple_of(MAX_AGE) {
+            self.forget_old();
+        }
+        let number = number.unwrap_or(Number(self.clock.into()));
+        let is_in_memory = constant.is_none();
+        let value = Value { range, origin: range.start(), number, birth: self.clock, constant, is_in_memory };
+        match self.values.get_mut(&range.start()).filter(|old| old.range == range) {
+            Some(old) => *old = value,
+            None => {
+                self.forget(range);
+                self.values.insert(range.start(), value);
+            }
+        }
+        number
+    }
+
+    /// Constants stay, since they are bounded by the arrays that exist and save waits.
+    fn forget_old(&mut self) {
+        self.values.retain(|_, value| value.constant.is_some() || value.birth + MAX_AGE > self.clock);
+        let mut homes = std::mem::take(&mut self.homes);
+        homes.retain(|number, home| self.part(*home).is_some_and(|(found, ..)| found == *number));
+        self.homes = homes;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::queue::range::range;
+
+    fn bytes(values: &[u8]) -> Constant {
+        Constant::Bytes(values.into())
+    }
+
+    fn write_all(values: &mut Values, read: AddressRange) -> Vec<(AddressRange, Constant)> {
+        let next = || values.unwritten(read).inspect(|(range, _)| values.mark_written(*range));
+        std::iter::from_fn(next).collect()
+    }
+
+    #[test]
+    fn an_overwritten_fill_is_never_written() {
+        let mut values = Values::default();
+        values.set_constant(range(100..140), Constant::Fill(0));
+        values.forget(range(100..140));
+        assert_eq!(write_all(&mut values, range(0..1000)), []);
+    }
+
+    #[test]
+    fn a_constant_inside_another_splits_it() {
+        let mut values = Values::default();
+        values.set_constant(range(100..105), bytes(&[1, 2, 3, 4, 5]));
+        values.set_constant(range(101..103), Constant::Fill(9));
+        let parts =
+            [(range(103..105), bytes(&[4, 5])), (range(101..103), Constant::Fill(9)), (range(100..101), bytes(&[1]))];
+        assert_eq!(write_all(&mut values, range(100..105)), parts);
+        let mut target = [0; 5];
+        assert!(values.read(range(100..105), &mut target) && target == [1, 9, 9, 4, 5]);
+    }
+
+    #[test]
+    fn a_constant_is_written_once_and_stays_readable() {
+        let mut values = Values::default();
+        values.set_constant(range(100..103), bytes(&[1, 2, 3]));
+        assert_eq!(write_all(&mut values, range(103..112)), []);
+        assert_eq!(write_all(&mut values, range(102..111)).len(), 1);
+        assert_eq!(write_all(&mut values, range(100..109)), []);
+        let mut target = [0; 2];
+        assert!(values.read(range(101..103), &mut target) && target == [2, 3]);
+        assert!(!values.read(range(102..104), &mut target));
+    }
+
+    #[test]
+    fn a_range_keeps_its_identity_until_any_of_it_is_written() {
+        let mut values = Values::default();
+        let before = values.identify(range(100..200));
+        values.forget(range(200..300));
+        assert_eq!(values.identify(range(100..200)), before);
+        assert_ne!(values.identify(range(100..150)), before);
+        values.forget(range(199..200));
+        assert_ne!(values.identify(range(100..200)), before);
+    }
+
+    #[test]
+    fn a_result_is_found_only_while_it_is_whole() {
+        let (mut values, number) = (Values::default(), Number::of("relu"));
+        values.set_result(range(100..200), number, true);
+        assert_eq!(values.find(number), Some(range(100..200)));
+        values.set_constant(range(150..151), Constant::Fill(0));
+        assert_eq!(values.find(number), None);
+    }
+
+    #[test]
+    fn reading_ever_new_ranges_takes_bounded_memory() {
+        let mut values = Values::default();
+        (0..5 * MAX_AGE).for_each(|row| _ = values.identify(range(row * 8..row * 8 + 8)));
+        assert!(values.values.len() <= 2 * MAX_AGE as usize);
+    }
+}
