@@ -1,17 +1,30 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<project xmlns="http://maven.apache.org/POM/4.0.0">
+<project xmlns="http://maven.apache.org/POM/4.0.0" child.project.url.inherit.append.path="false">
   <modelVersion>4.0.0</modelVersion>
 
   <groupId>nd4jrs</groupId>
   <artifactId>nd4j-cuda-rs-parent</artifactId>
   <version>${revision}</version>
   <packaging>pom</packaging>
+  <name>${project.artifactId}</name>
+  <description>A drop-in replacement, in Rust, for the native CUDA library under ND4J and Deeplearning4j</description>
+  <url>${home.url}</url>
 
   <licenses>
     <license>
       <name>Apache-2.0</name>
+      <url>https://www.apache.org/licenses/LICENSE-2.0.txt</url>
     </license>
   </licenses>
+  <developers>
+    <developer>
+      <name>The contributors to nd4j-cuda-rs</name>
+    </developer>
+  </developers>
+  <scm child.scm.url.inherit.append.path="false" child.scm.connection.inherit.append.path="false">
+    <url>${home.url}</url>
+    <connection>scm:git:${home.url}</connection>
+  </scm>
 
   <!-- The tests come last, since they read the lists of jars that oracle and versions write. -->
   <modules>
@@ -26,6 +39,8 @@
   <properties>
     <!-- Cargo.toml has the library's version, which must be the same. -->
     <revision>0.1.0</revision>
+    <!-- The project's address, which a release is given. -->
+    <home.url/>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>11</maven.compiler.release>
     <nd4j.version>1.0.0-M2.1</nd4j.version>
@@ -67,6 +82,10 @@
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>
           <version>3.4.2</version>
+        </plugin>
+        <plugin>
+          <artifactId>maven-javadoc-plugin</artifactId>
+          <version>3.11.2</version>
         </plugin>
         <plugin>
           <artifactId>maven-resources-plugin</artifactId>
@@ -178,6 +197,43 @@
                 <phase>process-resources</phase>
                 <goals>
                   <goal>flatten</goal>
+                </goals>
+              </execution>
+              <execution>
+                <id>write-address</id>
+                <inherited>false</inherited>
+                <phase>prepare-package</phase>
+                <goals>
+                  <goal>flatten</goal>
+                </goals>
+                <configuration>
+                  <pomElements>
+                    <url>resolve</url>
+                    <scm>resolve</scm>
+                  </pomElements>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <profile>
+      <id>sign</id>
+      <activation>
+        <property>
+          <name>gpg.keyname</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-gpg-plugin</artifactId>
+            <version>3.2.7</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>sign</goal>
                 </goals>
               </execution>
             </executions>

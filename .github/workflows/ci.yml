@@ -30,6 +30,7 @@ jobs:
           - script: test-windows
             packages: wine wine64 g++-mingw-w64-x86-64-win32
           - script: release
+            options: --url ${{ github.server_url }}/${{ github.repository }}
             packages: g++-mingw-w64-x86-64-win32
     steps:
       - uses: actions/checkout@v4
@@ -55,9 +56,9 @@ jobs:
             .cache
             ~/.cargo/registry
             ~/.m2/repository
-          key: ${{ matrix.script }}-${{ hashFiles('Cargo.lock', 'java/**/*.xml', 'kernels/**', 'scripts/*.txt') }}
+          key: ${{ matrix.script }}-${{ hashFiles('Cargo.lock', 'java/**/pom.xml', 'kernels/**', 'scripts/*.txt') }}
           restore-keys: ${{ matrix.script }}-
-      - run: scripts/${{ matrix.script }}
+      - run: scripts/${{ matrix.script }} ${{ matrix.options }}
       - uses: actions/upload-artifact@v4
         if: matrix.script == 'release'
         with:
@@ -65,3 +66,26 @@ jobs:
           path: |
             target/repository
             target/archives
+
+  attach:
+    name: attach to a release
+    if: startsWith(github.ref, 'refs/tags/v')
+    needs: run
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: release
+      - name: Create the release
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+        run: |
+          version=${GITHUB_REF_NAME#v}
+          # This fails if the tag is not the version that was built.
+          ls "repository/nd4jrs/nd4j-cuda-rs/$version"
+          tar -czf "archives/nd4j-cuda-rs-$version-repository.tar.gz" repository
+          (cd archives && sha256sum nd4j-* > SHA256SUMS)
+          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes archives/*

@@ -8,6 +8,7 @@
   </parent>
 
   <artifactId>nd4j-cuda-rs</artifactId>
+  <name>${project.artifactId}</name>
   <description>Runs ND4J and Deeplearning4j on NVIDIA GPUs with only a driver installed</description>
 
   <properties>
@@ -115,6 +116,19 @@
               <execution>
                 <goals>
                   <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <configuration>
+              <doclint>all,-missing</doclint>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar</goal>
                 </goals>
               </execution>
             </executions>

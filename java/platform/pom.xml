@@ -9,6 +9,7 @@
 
   <artifactId>nd4j-cuda-rs-platform-parent</artifactId>
   <packaging>pom</packaging>
+  <name>${project.artifactId}</name>
   <description>The natives of nd4j-cuda-rs for every platform, or for the one in -Djavacpp.platform</description>
 
   <modules>
@@ -112,6 +113,30 @@
                   <pomElements>
                     <properties>resolve</properties>
                   </pomElements>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <!-- A public repository asks for these two beside every jar, even an empty one. -->
+          <plugin>
+            <artifactId>maven-jar-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>sources</id>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+                <configuration>
+                  <classifier>sources</classifier>
+                </configuration>
+              </execution>
+              <execution>
+                <id>javadoc</id>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+                <configuration>
+                  <classifier>javadoc</classifier>
                 </configuration>
               </execution>
             </executions>

@@ -2,9 +2,10 @@
 # Turns what has been built into a Maven repository.
 
 published=backend$(printf ',platform/%s' beta7 m1 m1.1 m2 m2.1)
+publish_options=()
 
 # publish FOLDER REPOSITORY PLATFORM...: has Maven pack and deploy everything that users get. The folder holds one for
-# each platform, which lay_out has arranged.
+# each platform, which lay_out has arranged. $publish_options are further options for Maven.
 publish() {
     local folder=$1 repository platform absent=()
     repository=$(realpath -m "$2")
@@ -18,7 +19,7 @@ publish() {
     rm -rf "$root"/java/backend/target "$root"/java/*/target/built
     quiet_maven -f "$root/java" -P release --projects "$published" --also-make deploy -Dmaven.install.skip \
         -DdeployAtEnd "-Dnatives.folder=$folder" "${absent[@]}" -Daether.checksums.algorithms=SHA-256,SHA-1,MD5 \
-        "-DaltDeploymentRepository=nd4j-cuda-rs::$(file_url "$repository")"
+        "${publish_options[@]}" "-DaltDeploymentRepository=nd4j-cuda-rs::$(file_url "$repository")"
     [[ -e $classes_jar ]] || die "Cargo.toml is at version $version, but java/pom.xml is not"
 }
 

@@ -8,6 +8,7 @@
   </parent>
 
   <artifactId>nd4j-cuda-rs-platform-m1</artifactId>
+  <name>${project.artifactId}</name>
   <description>The one dependency of a program on ND4J 1.0.0-M1</description>
 
   <properties>

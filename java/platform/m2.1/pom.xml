@@ -8,6 +8,7 @@
   </parent>
 
   <artifactId>nd4j-cuda-rs-platform</artifactId>
+  <name>${project.artifactId}</name>
   <description>The one dependency of a program on ND4J 1.0.0-M2.1</description>
 
   <dependencies>
