@@ -59,7 +59,8 @@ public final class OldVersionGuard extends Nd4jBackend {
     @Override
     @Needs(Feature.BUILD_INFO)
     public String buildInfo() {
-        throw noBackend();
+        // Programs print this for every backend on the classpath.
+        return noBackend().getMessage();
     }
 
     @Override

@@ -3,6 +3,7 @@ package nd4jrs.exec;
 import java.util.Arrays;
 import nd4jrs.compat.Reachability;
 import org.bytedeco.javacpp.Pointer;
+import org.nd4j.autodiff.functions.DifferentialFunction;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.BaseReduceBoolOp;
@@ -134,11 +135,12 @@ final class LegacyCall {
     }
 
     /**
-     * In TensorFlow, an empty list of axes means that nothing is reduced. While it imports a graph, ND4J still puts a
-     * result of one element in the context.
+     * In TensorFlow, an empty list of axes means that nothing is reduced. While it imports a graph, ND4J still gives
+     * the op a result of one element.
      */
     private void reduceNoAxes() {
-        if (z == null || context != null && z.length() == 1 && x.length() != 1) {
+        boolean isInGraph = op instanceof DifferentialFunction && ((DifferentialFunction) op).getSameDiff() != null;
+        if (z == null || isInGraph && z.length() == 1 && x.length() != 1) {
             setResult(x.dup());
         } else {
             requireResultLength(x.length());

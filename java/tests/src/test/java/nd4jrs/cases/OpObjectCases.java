@@ -96,13 +96,12 @@ final class OpObjectCases extends Cases {
     }
 
     private static INDArray alongNoAxes(INDArray x) {
-        Prod product = new Prod(x);
+        SameDiff graph = SameDiff.create();
+        Prod product = new Prod(graph, graph.constant(x.dup()), false, new int[0]);
         product.setEmptyReduce(true);
-        OpContext context = Nd4j.getExecutioner().buildContext();
-        context.setInputArray(0, x);
-        context.setOutputArray(0, Nd4j.scalar(x.dataType(), 0));
-        Nd4j.exec(product, context);
-        return context.getOutputArray(0);
+        product.setX(x);
+        product.setZ(Nd4j.scalar(x.dataType(), 0));
+        return Nd4j.getExecutioner().exec((Op) product);
     }
 
     private static INDArray withBeta(INDArray x) {
