@@ -10,21 +10,21 @@ final class EarlyClasses {
     private static final List<String> NAMES = Arrays.asList(
             "org.nd4j.jita.concurrency.CudaAffinityManager", "nd4jrs.RustCudaArrayFactory",
             "org.nd4j.linalg.api.ops.DynamicCustomOp", "org.nd4j.linalg.convolution.DefaultConvolutionInstance",
-            "org.nd4j.linalg.jcublas.CachedShapeInfoProvider", "org.nd4j.jita.constant.ProtectedCudaConstantHandler",
-            "org.nd4j.nativeblas.NativeOpsHolder", "org.nd4j.jita.memory.CudaMemoryManager",
-            "org.nd4j.linalg.jcublas.rng.CudaNativeRandom", "org.nd4j.jita.workspace.CudaWorkspaceManager",
+            "nd4jrs.array.ShapeInfoCache", "org.nd4j.jita.constant.ProtectedCudaConstantHandler",
+            "org.nd4j.nativeblas.NativeOpsHolder", "nd4jrs.memory.MemoryManager",
+            "org.nd4j.linalg.jcublas.rng.CudaNativeRandom", "nd4jrs.memory.WorkspaceManager",
             "org.nd4j.linalg.jcublas.JCublasWrapper", "org.nd4j.linalg.api.memory.conf.WorkspaceConfiguration",
             "nd4jrs.RustCudaExecutioner", "org.nd4j.jita.allocator.tad.DeviceTADManager",
             "org.nd4j.jita.allocator.impl.AtomicAllocator", "org.nd4j.jita.conf.Configuration",
             "org.nd4j.jita.handler.impl.CudaZeroHandler", "org.nd4j.jita.flow.impl.GridFlowController",
             "org.nd4j.linalg.jcublas.blas.CudaBlas", "org.nd4j.common.base.Preconditions",
-            "org.nd4j.common.util.ArrayUtil", "org.nd4j.linalg.jcublas.JCublasNDArray", "nd4jrs.BufferFactory",
-            "org.nd4j.linalg.jcublas.buffer.CudaFloatDataBuffer", "org.nd4j.linalg.jcublas.buffer.CudaLongDataBuffer",
+            "org.nd4j.common.util.ArrayUtil", "nd4jrs.array.DeviceArray", "nd4jrs.BufferFactory",
+            "nd4jrs.buffer.DeviceBuffer", "nd4jrs.buffer.ConstantBuffer",
             "org.nd4j.jita.allocator.impl.AllocationPoint", "org.nd4j.linalg.jcublas.context.CudaContext",
             "org.nd4j.linalg.api.memory.deallocation.DeallocatorService", "org.nd4j.linalg.api.shape.Shape",
             "org.nd4j.linalg.api.shape.options.ArrayOptionsHelper", "org.bytedeco.javacpp.indexer.LongRawIndexer",
             "org.bytedeco.javacpp.indexer.FloatRawIndexer", "org.nd4j.linalg.api.ops.BaseScalarOp",
-            "org.nd4j.linalg.profiler.OpProfiler");
+            "nd4jrs.exec.LegacyCall", "org.nd4j.linalg.profiler.OpProfiler");
 
     private static final AtomicBoolean STARTED = new AtomicBoolean();
 

@@ -1,14 +1,11 @@
 package nd4jrs;
 
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
 import nd4jrs.harness.DifferentialTest;
 import nd4jrs.support.InChildJvms;
 import nd4jrs.support.Jvm;
 import nd4jrs.support.TestMain;
-import nd4jrs.support.TestSetup;
 import nd4jrs.support.VendorLibraries;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -32,10 +29,7 @@ final class ConfigurationsTest {
     /** On the emulator, this is also the run without tensor cores. */
     @Test
     void withTheLibraryAloneAndOnlyTheDriver(@TempDir Path folder) throws IOException {
-        for (String name : List.of("nd4jcuda", "cudart", "cublas", "cusparse", "cusolver")) {
-            Files.createSymbolicLink(folder.resolve("libjni" + name + ".so"), TestSetup.library());
-        }
-        repeat(new Jvm().without(TestSetup.product()).property("java.library.path", folder.toString())
+        repeat(Jvm.withLibraryAlone(folder)
                 .env("ND4J_RS_DISABLE", "cublas,cudnn,cusolver").env("ND4J_RS_REQUIRE", null)
                 .env("ND4J_RS_EMULATOR_CAPABILITY", "5.0"));
     }

@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntToDoubleFunction;
+import nd4jrs.support.InChildJvms;
 import nd4jrs.support.Jvm;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.layers.EmbeddingLayer;
@@ -33,6 +34,7 @@ import org.nd4j.linalg.indexing.conditions.Conditions;
 import org.nd4j.linalg.ops.transforms.Transforms;
 
 /** No call lets the collector free memory that the library still uses. */
+@InChildJvms
 final class LifetimesTest {
     private static final int THREADS = 3;
     /** Longer runs are asked for with this variable. */

@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import nd4jrs.support.InChildJvms;
 import nd4jrs.support.Jvm;
 import nd4jrs.support.TestSetup;
 import org.junit.jupiter.api.Tag;
@@ -19,6 +20,7 @@ import org.nd4j.linalg.api.buffer.DataType;
 
 /** Whatever call of the {@link Sweep} works on the CPU backend gives the same here. */
 @Tag(TestSetup.CPU_BACKEND)
+@InChildJvms
 final class SweepTest {
     private static final String INTEGERS = " (U?BYTE|SHORT|U?INT[0-9]*|LONG|BOOL) .*";
 
