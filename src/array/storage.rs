@@ -74,7 +74,7 @@ impl Storage {
         if dry_run::is_active() {
             return Ok(Arc::new(Self::new(StorageKind::Meta, device, bytes, 0, 0)));
         }
-        let block = queue::scope(device, |queue| queue.allocate(bytes))?;
+        let block = queue::allocate(device, bytes)?;
         let storage = Self::new(StorageKind::Array, device, bytes, 0, block.start());
         storage.owns_device_side.store(true, Relaxed);
         Ok(Arc::new(storage))

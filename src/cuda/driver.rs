@@ -114,6 +114,12 @@ pub fn has_status(error: &Error, status: CUresult) -> bool {
     code_of(error) == Some(status as i32)
 }
 
+/// Whether the driver, or one of NVIDIA's libraries, found no memory for itself.
+pub fn is_out_of_memory(error: &Error) -> bool {
+    has_status(error, CUDA_ERROR_OUT_OF_MEMORY)
+        || matches!(error.root(), Error::Driver { name, .. } if name.ends_with("_ALLOC_FAILED"))
+}
+
 fn code_of(error: &Error) -> Option<i32> {
     match error.root() {
         Error::Driver { library: Library::Driver, code, .. } => Some(*code),

@@ -18,8 +18,8 @@ const HUGE_BLOCK: usize = 256 << 20;
 
 /// Where the allocator gets its memory.
 pub trait Source {
-    /// `None` if there is no room.
-    fn acquire(&mut self, bytes: usize) -> Result<Option<Address>>;
+    /// `None` if there is no room. `held` is what the allocator has from this source already.
+    fn acquire(&mut self, bytes: usize, held: usize) -> Result<Option<Address>>;
     /// Frees memory once queued work has finished with it.
     fn release(&mut self, segments: &[Address]) -> Result<()>;
 }
@@ -165,9 +165,10 @@ impl Allocator {
             self.usage.cached -= bytes;
             return Ok(Some(block));
         }
-        let room = self.capacity.saturating_sub(self.usage.in_use + self.usage.cached);
+        let held = self.usage.in_use + self.usage.cached;
+        let room = self.capacity.saturating_sub(held);
         let blocks = if self.uncached { 1 } else { (SLAB_BYTES.min(room) / bytes).max(1) };
-        let segment = if bytes <= room { source.acquire(blocks * bytes)? } else { None };
+        let segment = if bytes <= room { source.acquire(blocks * bytes, held)? } else { None };
         let Some(segment) = segment else { return Ok(None) };
         self.segments.insert(segment, Segment { live_blocks: 0, is_cold: false, bytes: blocks * bytes });
         for index in (1..blocks).rev() {
@@ -196,7 +197,7 @@ mod tests {
     }
 
     impl Source for Card {
-        fn acquire(&mut self, bytes: usize) -> Result<Option<Address>> {
+        fn acquire(&mut self, bytes: usize, _: usize) -> Result<Option<Address>> {
             Ok((self.segments.values().sum::<usize>() + bytes <= self.capacity).then(|| {
                 self.acquired += 1;
                 self.segments.insert(self.acquired << 32, bytes);

@@ -1,5 +1,7 @@
 //! A device's context, and the driver's objects that belong to it. None of them is ever destroyed.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::Address;
@@ -12,6 +14,7 @@ use crate::error::Result;
 pub struct Context {
     pub driver: &'static Driver,
     handle: CuContext,
+    waiters: AtomicUsize,
 }
 
 impl Context {
@@ -19,7 +22,7 @@ impl Context {
     pub(super) fn open(driver: &'static Driver, device: i32) -> Result<Self> {
         // SAFETY: `device` came from the driver, and the result is written to a live handle.
         let handle = query(|context| unsafe { driver.cuDevicePrimaryCtxRetain(context, device) })?;
-        let context = Self { driver, handle };
+        let context = Self { driver, handle, waiters: AtomicUsize::new(0) };
         context.enter().map(|()| context)
     }
 
@@ -52,8 +55,16 @@ impl Context {
     }
 
     pub fn wait_for(&self, event: CuEvent) -> Result<()> {
+        self.waiters.fetch_add(1, Relaxed);
         // SAFETY: events are never destroyed.
-        unsafe { self.driver.cuEventSynchronize(event) }
+        let outcome = unsafe { self.driver.cuEventSynchronize(event) };
+        self.waiters.fetch_sub(1, Relaxed);
+        outcome
+    }
+
+    /// Whether some thread is waiting for the GPU.
+    pub fn is_awaited(&self) -> bool {
+        self.waiters.load(Relaxed) > 0
     }
 
     /// Pinned host memory that kernels can reach.

@@ -32,6 +32,10 @@ impl Counter {
     pub fn add(self) {
         COUNTS[self as usize].fetch_add(1, Relaxed);
     }
+
+    pub fn get(self) -> u64 {
+        COUNTS[self as usize].load(Relaxed)
+    }
 }
 
 pub fn read(name: &str) -> Result<u64> {

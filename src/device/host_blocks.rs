@@ -12,12 +12,28 @@ use memmap2::MmapMut;
 use parking_lot::Mutex;
 
 use super::budget::HOST;
+use super::pressure::{Collectable, Level, Pacer};
 use super::{Address, Device, regions};
 use crate::cuda::driver::HOST_REGISTER_PORTABLE_MAPPED;
 use crate::error::{Error, Result};
 
 /// From this size on, a block is mapped. The C allocator would reuse freed memory, and write all its zeros.
 const MAPPED_FROM: usize = 256 << 10;
+
+/// The host sides of dropped arrays are garbage too.
+static PACER: Pacer = Pacer::new();
+
+struct HostMemory;
+
+impl Collectable for HostMemory {
+    fn progress(&self) -> usize {
+        HOST.used()
+    }
+
+    fn level(&self) -> Result<Level> {
+        Ok(Level { used: HOST.used(), room: usize::MAX })
+    }
+}
 
 /// Zeroed host memory whose address never changes.
 pub struct HostBlock {
@@ -31,6 +47,7 @@ impl HostBlock {
     pub fn new(bytes: usize) -> Result<Self> {
         let refused = || Error::OutOfMemory(format!("the host has no room for {bytes} more bytes"));
         let layout = Layout::from_size_align(bytes.max(16), 16).map_err(|_| refused())?;
+        PACER.collect_if_due(HOST.used(), &HostMemory)?;
         HOST.check(layout.size())?;
         // A process may have only so many mappings, so the allocator gets its turn if that fails.
         let mut mapping = (bytes >= MAPPED_FROM).then(|| MmapMut::map_anon(bytes).ok()).flatten();

@@ -11,6 +11,7 @@ mod kernel;
 pub mod pressure;
 pub mod regions;
 mod self_test;
+mod spare_memory;
 mod start;
 
 use std::cell::Cell;
@@ -34,7 +35,10 @@ pub struct Device {
     pub capability: u32,
     pub multiprocessors: usize,
     pub total_memory: usize,
+    /// Whether its memory is the host's, as on a Jetson.
+    is_integrated: bool,
     pub budget: budget::Budget,
+    pub pacer: pressure::Pacer,
     pub context: Context,
     /// Its one stream. After the self-test, only the queue gives it work.
     pub stream: CuStream,

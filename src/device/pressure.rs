@@ -1,111 +1,194 @@
 //! When to ask for a garbage collection.
 //!
 //! An array outside a workspace is freed only after the JVM has collected its small Java object, and the JVM knows
-//! nothing of device memory. Left alone, a loop that drops arrays would fill the card.
+//! nothing of the memory behind that. Left alone, a loop that drops arrays would fill the card, and the host too.
+//!
+//! So each kind of memory has a [`Pacer`]. What is in use just after a collection is live, and the next one is due
+//! when that has grown by an allowance. The allowance follows the live data and the cost of collecting. The size of
+//! the card can only lower it.
 
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-static COLLECTOR: OnceLock<fn()> = OnceLock::new();
+use parking_lot::Mutex;
 
-/// Collections are spaced out until they take less than this part of the time.
-const TOLERATED_SHARE: f64 = 0.1;
+use crate::error::Result;
 
-pub fn set_collector(collect: fn()) {
+/// Less garbage than this is not worth a pause, unless memory is short.
+const MIN_ALLOWANCE: usize = 256 << 20;
+/// Collections are spaced out until the program runs this many times as long as they do...
+const RUN_PER_PAUSE: f64 = 9.0;
+/// ...but no further than to this much garbage, or to twice the live data if that is more.
+const MAX_ALLOWANCE: usize = 2 << 30;
+/// Where live data fills the memory, collections still come no closer together than this.
+const MIN_GROWTH: usize = 16 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Urgency {
+    Routine,
+    OutOfMemory,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Collection {
+    NotRun,
+    /// The frees follow from other threads, and nothing says when they are over.
+    Found,
+    Freed,
+}
+
+static COLLECTOR: OnceLock<fn(Urgency) -> Collection> = OnceLock::new();
+
+pub fn set_collector(collect: fn(Urgency) -> Collection) {
     COLLECTOR.get_or_init(|| collect);
 }
 
-/// Runs a collection, and returns how long it took. The frees follow from other threads.
-pub fn collect() -> Option<Duration> {
-    let start = Instant::now();
-    COLLECTOR.get()?();
-    Some(start.elapsed())
+/// A kind of memory that garbage can hold.
+pub trait Collectable {
+    /// Changes as frees arrive. It must take no lock that an op holds.
+    fn progress(&self) -> usize;
+    /// Takes in the frees that have arrived.
+    fn level(&self) -> Result<Level>;
 }
 
-/// A collection is due when the memory in use has grown by an allowance since its lowest point after the last one.
-#[derive(Default)]
-pub struct Pressure {
-    capacity: usize,
-    allowance: usize,
-    lowest_use: usize,
-    /// What the collector has freed since the last collection.
-    collected: usize,
-    /// When the last collection ended, and how long it took.
-    last: Option<(Instant, Duration)>,
+#[derive(Clone, Copy)]
+pub struct Level {
+    pub used: usize,
+    /// What could be allocated besides.
+    pub room: usize,
 }
 
-impl Pressure {
-    pub fn new(capacity: usize) -> Self {
-        Self { capacity, allowance: Self::least_allowance(capacity), lowest_use: 0, collected: 0, last: None }
+pub struct Pacer {
+    /// The use at which the next collection is due.
+    threshold: AtomicUsize,
+    /// The use just after the last one.
+    live: AtomicUsize,
+    /// When that ended. The thread that is collecting holds the lock, and no thread waits for it.
+    last_end: Mutex<Option<Instant>>,
+}
+
+impl Pacer {
+    pub const fn new() -> Self {
+        Self { threshold: AtomicUsize::new(MIN_ALLOWANCE), live: AtomicUsize::new(0), last_end: Mutex::new(None) }
     }
 
-    fn least_allowance(capacity: usize) -> usize {
-        capacity / 32
-    }
-
-    pub fn note_free(&mut self, in_use: usize, collected: usize) {
-        self.lowest_use = self.lowest_use.min(in_use);
-        self.collected += collected;
-    }
-
-    pub fn is_due(&self, in_use: usize) -> bool {
-        in_use > self.lowest_use.saturating_add(self.allowance)
-    }
-
-    /// Sets the next allowance by how the collection before this one turned out.
-    pub fn note_collection(&mut self, in_use: usize, now: Instant, took: Duration) {
-        if let Some((ended, cost)) = self.last {
-            let share = cost.as_secs_f64() / (now.duration_since(ended).saturating_sub(took) + cost).as_secs_f64();
-            if self.collected < self.allowance / 4 {
-                // The memory was live, or is closed by the program itself.
-                self.allowance = self.allowance.saturating_mul(2);
-            } else if share > TOLERATED_SHARE {
-                self.allowance = self.allowance.saturating_mul(2).min(self.allowance.max(self.capacity / 4));
-            } else if share < TOLERATED_SHARE / 4.0 {
-                self.allowance = (self.allowance / 2).max(Self::least_allowance(self.capacity));
-            }
+    /// `used` may still count frees that are on their way.
+    #[inline]
+    pub fn collect_if_due(&self, used: usize, memory: &impl Collectable) -> Result<()> {
+        if self.is_due(used) && self.is_due(memory.level()?.used) && !self.last_end.is_locked() {
+            self.collect(Urgency::Routine, memory)?;
         }
-        (self.lowest_use, self.collected, self.last) = (in_use, 0, Some((now, took)));
+        Ok(())
     }
+
+    fn is_due(&self, used: usize) -> bool {
+        used > self.threshold.load(Relaxed)
+    }
+
+    /// Whether reaching this use is enough of a change since the last collection to be worth another.
+    pub fn has_changed(&self, used: usize) -> bool {
+        used.abs_diff(self.live.load(Relaxed)) >= MIN_GROWTH
+    }
+
+    #[cold]
+    pub fn collect(&self, urgency: Urgency, memory: &impl Collectable) -> Result<()> {
+        let last_end = self.last_end.try_lock();
+        let (before, start) = (memory.level()?, Instant::now());
+        let collection = COLLECTOR.get().map_or(Collection::NotRun, |collect| collect(urgency));
+        if collection == Collection::Found {
+            await_frees(urgency, memory);
+        }
+        let (after, end) = (memory.level()?, Instant::now());
+
+        let Some(mut last_end) = last_end else { return Ok(()) };
+        let cycle = last_end.replace(end).map(|last_end| Cycle {
+            growth: before.used.saturating_sub(self.live.load(Relaxed)),
+            run: start - last_end,
+            pause: end - start,
+        });
+        self.threshold.store(after.used.saturating_add(allowance(after, cycle)), Relaxed);
+        if collection != Collection::NotRun {
+            self.live.store(after.used, Relaxed);
+        }
+        Ok(())
+    }
+}
+
+/// Waits until no free has come for a while. Only the library without its jar needs this.
+fn await_frees(urgency: Urgency, memory: &impl Collectable) {
+    let quiet_time = Duration::from_millis(if urgency == Urgency::Routine { 5 } else { 50 });
+    // Other threads may go on freeing for ever.
+    let deadline = Instant::now() + 20 * quiet_time;
+    loop {
+        let before = memory.progress();
+        sleep(quiet_time);
+        if memory.progress() == before || Instant::now() > deadline {
+            return;
+        }
+    }
+}
+
+/// From the end of one collection to the end of the next.
+#[derive(Clone, Copy)]
+struct Cycle {
+    growth: usize,
+    run: Duration,
+    pause: Duration,
+}
+
+/// How much the use may grow from the level that a collection has left.
+fn allowance(Level { used: live, room }: Level, cycle: Option<Cycle>) -> usize {
+    let affordable = cycle.map_or(0, |Cycle { growth, run, pause }| {
+        (growth as f64 * RUN_PER_PAUSE * pause.div_duration_f64(run)) as usize
+    });
+    let wanted = affordable.clamp(MIN_ALLOWANCE.max(live / 2), MAX_ALLOWANCE.max(live.saturating_mul(2)));
+    // Running out would collect too, but only after the cache had been emptied.
+    wanted.min(room / 2).max(MIN_GROWTH)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const CAPACITY: usize = 3200;
+    const MIB: usize = 1 << 20;
+    const GIB: usize = 1 << 30;
 
-    /// Allocates a unit every millisecond. Returns the peak and the number of collections.
-    fn simulate(steps: u32, cost_micros: u64, is_garbage: bool) -> (usize, usize) {
-        let (mut pressure, mut now, cost) =
-            (Pressure::new(CAPACITY), Instant::now(), Duration::from_micros(cost_micros));
-        let (mut in_use, mut peak, mut collections) = (0, 0, 0);
-        for _ in 0..steps {
-            (in_use, now) = (in_use + 1, now + Duration::from_millis(1));
-            peak = peak.max(in_use);
-            if pressure.is_due(in_use) {
-                (collections, now) = (collections + 1, now + cost);
-                pressure.note_collection(in_use, now, cost);
-                if is_garbage {
-                    pressure.note_free(0, std::mem::take(&mut in_use));
-                }
-            }
+    /// For a program that drops 1 MiB every millisecond.
+    fn allowance_with(live: usize, room: usize, pause_millis: u64) -> usize {
+        let (run, pause) = (Duration::from_millis(1024), Duration::from_millis(pause_millis));
+        allowance(Level { used: live, room }, Some(Cycle { growth: GIB, run, pause }))
+    }
+
+    #[test]
+    fn garbage_that_is_cheap_to_collect_follows_the_live_data() {
+        assert_eq!(allowance_with(MIB, 80 * GIB, 1), 256 * MIB);
+        assert_eq!(allowance_with(10 * GIB, 70 * GIB, 1), 5 * GIB);
+    }
+
+    #[test]
+    fn collections_take_a_tenth_of_the_time_where_that_is_possible() {
+        assert!(allowance_with(MIB, 80 * GIB, 100).abs_diff(900 * MIB) < MIB);
+    }
+
+    #[test]
+    fn a_larger_card_holds_no_more_garbage() {
+        for room in [6 * GIB, 80 * GIB] {
+            assert_eq!(allowance_with(MIB, room, 10_000), 2 * GIB);
         }
-        (peak, collections)
+        assert_eq!(allowance_with(3 * GIB, 77 * GIB, 10_000), 6 * GIB);
     }
 
     #[test]
-    fn garbage_that_is_cheap_to_collect_stays_small() {
-        assert_eq!(simulate(100_000, 100, true).0, CAPACITY / 32 + 1);
-    }
-
-    #[test]
-    fn slow_collections_are_spaced_out_but_never_fill_the_card() {
-        assert_eq!(simulate(100_000, 1_000_000, true).0, CAPACITY / 4 + 1);
+    fn garbage_leaves_room_on_a_small_card() {
+        assert_eq!(allowance_with(5 * GIB, GIB, 10_000), GIB / 2);
     }
 
     #[test]
     fn filling_the_card_with_live_arrays_costs_few_collections() {
-        assert_eq!(simulate(CAPACITY as u32, 100, false).1, 5);
+        let grow = |&used: &usize| Some(used + allowance(Level { used, room: (80 * GIB).checked_sub(used)? }, None));
+        assert!(std::iter::successors(Some(0), grow).count() < 30);
     }
 }

@@ -6,6 +6,7 @@ use once_cell::sync::OnceCell;
 
 use super::budget::Budget;
 use super::images::{self, Fit};
+use super::pressure::Pacer;
 use super::{Context, Device, self_test};
 use crate::cuda::driver::{CUdevice_attribute::*, no_device, query, with_cure};
 use crate::cuda::search::{self, Machine};
@@ -27,6 +28,8 @@ pub struct Model {
     pub name: String,
     pub capability: u32,
     pub total_memory: usize,
+    pub has_watchdog: bool,
+    is_integrated: bool,
     multiprocessors: usize,
     handle: i32,
 }
@@ -112,6 +115,8 @@ impl Model {
             capability: (attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? * 10
                 + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?) as u32,
             total_memory,
+            has_watchdog: attribute(CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT)? != 0,
+            is_integrated: attribute(CU_DEVICE_ATTRIBUTE_INTEGRATED)? != 0,
             multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
             handle,
         })
@@ -127,7 +132,7 @@ fn announce_compilation(Model { name, capability, .. }: &Model) {
 }
 
 fn open(driver: &'static Driver, model: Model, id: usize) -> Result<&'static Device> {
-    let Model { name, capability, total_memory, multiprocessors, handle } = model;
+    let Model { name, capability, total_memory, is_integrated, multiprocessors, handle, .. } = model;
     let context = Context::open(driver, handle)?;
     let stream = context.new_stream()?;
     self_test::run(&context, stream).map_err(|error| error.within("the self-test failed"))?;
@@ -137,6 +142,8 @@ fn open(driver: &'static Driver, model: Model, id: usize) -> Result<&'static Dev
         capability,
         multiprocessors,
         total_memory,
+        is_integrated,
+        pacer: Pacer::new(),
         budget: Budget::new("this device's memory"),
         context,
         stream,

@@ -1,10 +1,10 @@
-//! What we ask of the JVM itself: classes, system properties and garbage collections.
+//! What we ask of the JVM itself: classes and system properties.
 
 use jni::errors::Result;
 use jni::objects::{JClass, JClassLoader, JString, JThread};
 use jni::refs::Global;
 use jni::strings::JNIString;
-use jni::{Env, JValue, JavaVM, jni_sig, jni_str};
+use jni::{Env, JValue, jni_sig, jni_str};
 
 use super::env::Class;
 
@@ -54,16 +54,7 @@ pub fn system_property(env: &Env, name: &str) -> Option<String> {
     })
 }
 
-/// Calls `System.gc()`, unless the JVM does not know this thread.
-pub fn collect_garbage() {
-    let collect = |env: &mut Env| {
-        env.call_static_method(jni_str!("java/lang/System"), jni_str!("gc"), jni_sig!("()V"), &[]).map(drop)
-    };
-    let _not_a_java_thread =
-        JavaVM::singleton().and_then(|vm| vm.with_top_local_frame(|env| Result::Ok(or_none(env, collect))));
-}
-
 /// Runs a step that may fail, and leaves neither an exception nor local references behind.
-fn or_none<T>(env: &Env, step: impl FnOnce(&mut Env) -> Result<T>) -> Option<T> {
+pub fn or_none<T>(env: &Env, step: impl FnOnce(&mut Env) -> Result<T>) -> Option<T> {
     env.with_local_frame(FRAME, step).inspect_err(|_| env.exception_clear()).ok()
 }

@@ -6,6 +6,7 @@ use jni::strings::JNIString;
 use jni::sys::{self, JNI_ERR, JNI_VERSION_1_6, jint};
 use jni::{JavaVM, NativeMethod};
 
+use super::collector;
 use super::declare::Native;
 use super::env::{Class, Env};
 use super::guard::{Report, guard};
@@ -31,7 +32,7 @@ const SINCE_BETA7: &str = "org/nd4j/nativeblas/OpaqueDataBuffer";
 /// Only the JVM may call this.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn JNI_OnLoad(vm: *mut sys::JavaVM, _reserved: *mut c_void) -> jint {
-    pressure::set_collector(jvm::collect_garbage);
+    pressure::set_collector(collector::collect);
     let load = |env: &mut jni::Env| {
         configure(env);
         let env = Env::of(env);
@@ -64,6 +65,9 @@ fn register_all(env: Env) -> Result<()> {
     let find = |name: &str| env.checked(|env| Ok(jvm::class_in(env, &loaders, name))).ok().flatten();
     if find("org/nd4j/nativeblas/NativeOps").is_some() && find(SINCE_BETA7).is_none() {
         return Err(Error::Unsupported("ND4J 1.0.0-beta6 or older (use 1.0.0-beta7 or later)".into()));
+    }
+    if let Some(class) = find(collector::GARBAGE) {
+        collector::set_garbage_class(class);
     }
     for &(name, tables) in CLASSES {
         let packages = if name.contains(BINDINGS) { &PACKAGES[..] } else { &PACKAGES[..1] };

@@ -5,6 +5,7 @@
 
 mod address_lookup;
 mod arrays;
+mod collector;
 mod column_major;
 mod declare;
 mod env;

@@ -1,12 +1,12 @@
-//! Allocating and freeing device memory: the limits, the garbage collector's part, and what happens when it runs out.
+//! Allocating and freeing device memory: the limits, and what happens when it runs out.
 //!
 //! A command owns the memory that it touches. So a freed block goes back to the allocator only once the commands that
 //! need it have left the list, and from there on the order of the stream protects it.
 
-use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use super::list::Set;
+use super::reclaim::{Garbage, watch_for_idleness};
 use super::scope::{Shared, State, open_queue_of};
 use super::submit::Submitter;
 use super::values::Constant;
@@ -15,7 +15,7 @@ use crate::cuda::driver::{CUresult::CUDA_ERROR_OUT_OF_MEMORY, has_status, query}
 use crate::device::allocator::{Allocator, Source, Usage};
 use crate::device::budget::ALL_DEVICES;
 use crate::device::counters::Counter;
-use crate::device::pressure::{self, Pressure};
+use crate::device::pressure::{Level, Urgency};
 use crate::device::{self, Address, Device, regions};
 use crate::error::{Error, Result};
 
@@ -24,25 +24,29 @@ const HELD_SHARE: usize = 16;
 /// A NaN in every floating-point type.
 const POISON: u8 = 0xff;
 
-/// After a collection, frees are awaited until none has come for this long.
-const QUIET_TIME: Duration = Duration::from_millis(50);
-
 /// The cache is trimmed no more often than this, in time and in downloads, so that a loop's blocks stay in it.
 const TRIM_PERIOD: Duration = Duration::from_secs(1);
 const TRIM_DOWNLOADS: u32 = 16;
 
 #[derive(Default)]
 pub(super) struct DeviceMemory {
-    allocator: Allocator,
-    pressure: Pressure,
+    pub allocator: Allocator,
+    /// How often the program has asked for memory.
+    pub requests: u64,
     last_trim: Option<Instant>,
     downloads_since_trim: u32,
 }
 
 impl DeviceMemory {
     pub fn new(is_cached: bool, capacity: usize) -> Self {
-        Self { allocator: Allocator::new(is_cached, capacity), pressure: Pressure::new(capacity), ..Self::default() }
+        Self { allocator: Allocator::new(is_cached, capacity), ..Self::default() }
     }
+}
+
+/// Allocates an array. If a garbage collection is due, it runs first, and outside an op it runs without the lock.
+pub fn allocate(device: &'static Device, bytes: usize) -> Result<AddressRange> {
+    device.pacer.collect_if_due(device.budget.used(), &Garbage(device))?;
+    scope(device, |queue| queue.allocate(bytes))
 }
 
 /// Frees a block without waiting for the queue's lock. The thread that holds that lock may itself be waiting for this
@@ -52,18 +56,25 @@ impl DeviceMemory {
 /// The block must not be passed to the queue again.
 pub unsafe fn release(device: &'static Device, block: Address) -> Result<()> {
     match open_queue_of(device) {
-        Some(queue) => queue.free_block(block, false),
+        Some(queue) => queue.free_block(block),
         None => Shared::of(device).map(|shared| shared.released.lock().push(block)),
     }
 }
 
-/// Frees a block of any device at once. Ignores an address that is not a live block.
+/// Frees a block of any device: at once if its queue is free, and else as [`release`] does. Ignores an address that is
+/// not a live block.
 ///
 /// # Safety
 /// The block must not be passed to the queue again.
 pub unsafe fn free(block: Address) -> Result<()> {
     let Some(region) = regions::find(block) else { return Ok(()) };
-    scope(device::get(region.device)?, |queue| queue.free_block(block, false))
+    let device = device::get(region.device)?;
+    device.enter()?;
+    match Shared::of(device)?.lock_if_free() {
+        Some(queue) => queue.free_block(block),
+        // SAFETY: passed on to the caller.
+        None => unsafe { release(device, block) },
+    }
 }
 
 /// Says that a workspace's scope has ended, so that nothing will read what it holds. Ignores host memory.
@@ -90,48 +101,52 @@ pub fn available_memory(device: &'static Device) -> Result<usize> {
     scope(device, |queue| {
         let Usage { in_use, cached } = queue.usage()?;
         let capacity = queue.state().memory.allocator.capacity();
-        Ok((driver_free_memory(device)? + cached).min(capacity.saturating_sub(in_use)))
+        Ok((device.free_memory()? + cached).min(capacity.saturating_sub(in_use)))
     })
-}
-
-fn driver_free_memory(device: &Device) -> Result<usize> {
-    // SAFETY: both pointers are to live integers.
-    query(|free| unsafe { device.context.driver.cuMemGetInfo(free, &mut 0) })
 }
 
 impl Queue {
     pub fn allocate(&self, bytes: usize) -> Result<AddressRange> {
+        self.state().memory.requests += 1;
         self.take_released()?;
-        let in_use = self.state().memory.allocator.usage().in_use;
-        if self.state().memory.pressure.is_due(in_use) {
-            let took = pressure::collect().unwrap_or_default();
-            self.state().memory.pressure.note_collection(in_use, Instant::now(), took);
-        }
-        let could_fit = bytes <= self.state().memory.allocator.capacity();
-        match self.try_allocate(bytes) {
-            Err(Error::OutOfMemory(_)) if could_fit && pressure::collect().is_some() => self.await_room(bytes),
-            result => result,
+        match self.try_allocate(bytes, Reserve::Keep) {
+            Err(Error::OutOfMemory(_)) if bytes <= self.state().memory.allocator.capacity() => self.make_room(bytes),
+            outcome => outcome,
         }
     }
 
-    fn await_room(&self, bytes: usize) -> Result<AddressRange> {
-        let mut last_free = Instant::now();
-        while last_free.elapsed() < QUIET_TIME {
-            sleep(QUIET_TIME / 25);
-            if self.take_released()? {
-                match self.try_allocate(bytes) {
-                    Err(Error::OutOfMemory(_)) => last_free = Instant::now(),
-                    result => return result,
-                }
-            }
+    /// The cache is empty by now. Garbage goes before the driver's reserve does, but a program that lives in the
+    /// reserve does not pay for a collection with every small array.
+    #[cold]
+    fn make_room(&self, bytes: usize) -> Result<AddressRange> {
+        let Device { pacer, budget, .. } = self.device;
+        if !pacer.has_changed(budget.used().saturating_add(bytes))
+            && let Ok(block) = self.try_allocate(bytes, Reserve::Use)
+        {
+            return Ok(block);
         }
-        self.try_allocate(bytes)
+        let collect = || pacer.collect(Urgency::OutOfMemory, &Garbage(self.device));
+        collect()?;
+        match self.try_allocate(bytes, Reserve::Use) {
+            // An array that has lent out a view of its host side dies one collection after that view.
+            Err(Error::OutOfMemory(_)) => collect().and_then(|()| self.try_allocate(bytes, Reserve::Use)),
+            outcome => outcome,
+        }
     }
 
-    fn try_allocate(&self, bytes: usize) -> Result<AddressRange> {
+    pub(super) fn level(&self) -> Result<Level> {
+        self.take_released()?;
+        let allocator = &self.state().memory.allocator;
+        let Usage { in_use, cached } = allocator.usage();
+        let room =
+            (self.device.spare_memory(in_use + cached)? + cached).min(allocator.capacity().saturating_sub(in_use));
+        Ok(Level { used: self.device.budget.used(), room })
+    }
+
+    fn try_allocate(&self, bytes: usize, reserve: Reserve) -> Result<AddressRange> {
         let budgets = [&self.device.budget, &ALL_DEVICES];
         budgets.iter().try_for_each(|budget| budget.check(bytes))?;
-        let take = || self.state().memory.allocator.allocate(bytes, &mut DriverMemory(self.shared));
+        let take = || self.state().memory.allocator.allocate(bytes, &mut DriverMemory { shared: self.shared, reserve });
         let mut found = take()?;
         if found.is_none() && !self.state().list.held().is_empty() {
             self.free_held()?;
@@ -147,7 +162,7 @@ impl Queue {
     fn out_of_memory(&self, bytes: usize) -> Error {
         let allocator = &self.state().memory.allocator;
         let (Usage { in_use, cached }, Device { id, name, total_memory, .. }) = (allocator.usage(), self.device);
-        let free = driver_free_memory(self.device).unwrap_or(0);
+        let free = self.device.free_memory().unwrap_or(0);
         let limit = match allocator.capacity() {
             limit if limit < *total_memory => format!(" ND4J_RS_MEMORY_LIMIT allows {limit}."),
             _ => String::new(),
@@ -165,7 +180,7 @@ impl Queue {
         state.list.discard(range)
     }
 
-    fn free_block(&self, address: Address, was_collected: bool) -> Result<()> {
+    fn free_block(&self, address: Address) -> Result<()> {
         let state = &mut *self.state();
         let Some(bytes) = state.memory.allocator.requested_size(address) else { return Ok(()) };
         if state.list.held().iter().any(|(block, _)| block.start() == address) {
@@ -175,15 +190,12 @@ impl Queue {
         // SAFETY: it is a live block of this size.
         let block = unsafe { AddressRange::new(address, bytes.max(1)) };
         let touching = self.discard(state, block);
-        let DeviceMemory { allocator, pressure, .. } = &mut state.memory;
-        let freed = if touching.is_empty() {
-            allocator.free(address, &mut DriverMemory(self.shared))
+        if touching.is_empty() {
+            state.memory.allocator.free(address, &mut DriverMemory::new(self.shared))
         } else {
             state.list.hold(block, touching);
             Ok(())
-        };
-        pressure.note_free(allocator.usage().in_use, if was_collected { bytes } else { 0 });
-        freed
+        }
     }
 
     /// Frees the held blocks that are no longer needed, and all of them if they have become many.
@@ -204,12 +216,11 @@ impl Queue {
     }
 
     fn free_unheld(&self) -> Result<()> {
-        let State { list, memory: DeviceMemory { allocator, pressure, .. }, .. } = &mut *self.state();
+        let State { list, memory: DeviceMemory { allocator, .. }, .. } = &mut *self.state();
         list.drop_dead(Set::default());
         while let Some(block) = list.take_unheld() {
             self.shared.stream.discard(block);
-            allocator.free(block.start(), &mut DriverMemory(self.shared))?;
-            pressure.note_free(allocator.usage().in_use, 0);
+            allocator.free(block.start(), &mut DriverMemory::new(self.shared))?;
         }
         Ok(())
     }
@@ -225,18 +236,18 @@ impl Queue {
             return Ok(());
         }
         (memory.last_trim, memory.downloads_since_trim) = (Some(Instant::now()), 0);
-        memory.allocator.trim(&mut DriverMemory(self.shared))
+        memory.allocator.trim(&mut DriverMemory::new(self.shared))
     }
 
-    /// Frees what other threads have released. Returns whether there was anything.
-    fn take_released(&self) -> Result<bool> {
+    /// Frees what other threads have released.
+    pub(super) fn take_released(&self) -> Result<()> {
         let released = std::mem::take(&mut *self.shared.released.lock());
         if released.is_empty() {
-            return Ok(false);
+            return Ok(());
         }
-        let freed = released.iter().map(|&address| self.free_block(address, true));
+        let freed = released.iter().map(|&address| self.free_block(address));
         // Not `try_for_each`: one failure must not leak the rest.
-        freed.fold(Ok(()), Result::and).and(self.free_unheld()).map(|()| true)
+        freed.fold(Ok(()), Result::and).and(self.free_unheld())
     }
 
     /// With every block that has been freed counted as free.
@@ -247,15 +258,35 @@ impl Queue {
     }
 }
 
-struct DriverMemory(&'static Shared);
+/// Whether an allocation may take the last of the memory that the driver has free, or on Windows more than that.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reserve {
+    Keep,
+    Use,
+}
+
+pub(super) struct DriverMemory {
+    shared: &'static Shared,
+    reserve: Reserve,
+}
+
+impl DriverMemory {
+    pub fn new(shared: &'static Shared) -> Self {
+        Self { shared, reserve: Reserve::Keep }
+    }
+}
 
 impl Source for DriverMemory {
-    fn acquire(&mut self, bytes: usize) -> Result<Option<Address>> {
+    fn acquire(&mut self, bytes: usize, held: usize) -> Result<Option<Address>> {
+        if self.reserve == Reserve::Keep && bytes > self.shared.device.spare_memory(held)? {
+            return Ok(None);
+        }
+        watch_for_idleness();
         // SAFETY: the result is written to a live integer.
-        match query(|address| unsafe { self.0.device.context.driver.cuMemAlloc(address, bytes) }) {
+        match query(|address| unsafe { self.shared.device.context.driver.cuMemAlloc(address, bytes) }) {
             Ok(address) => {
                 Counter::Allocations.add();
-                regions::insert(address, bytes, self.0.device.id, false);
+                regions::insert(address, bytes, self.shared.device.id, false);
                 Ok(Some(address))
             }
             Err(error) if has_status(&error, CUDA_ERROR_OUT_OF_MEMORY) => Ok(None),
@@ -265,12 +296,12 @@ impl Source for DriverMemory {
 
     fn release(&mut self, segments: &[Address]) -> Result<()> {
         if !segments.is_empty() {
-            self.0.stream.drain()?;
+            self.shared.stream.drain()?;
         }
         segments.iter().try_for_each(|&address| {
             regions::remove(address);
             // SAFETY: the segment came from `acquire`, no block of it is live, and queued work has finished.
-            unsafe { self.0.device.context.driver.cuMemFree(address) }
+            unsafe { self.shared.device.context.driver.cuMemFree(address) }
         })
     }
 }

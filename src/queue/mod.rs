@@ -10,11 +10,12 @@
 //! | `record` | What primitives can record |
 //! | `values`, `list`, `fusion`, `program` | The passes. They are pure, and are tested without a device. |
 //! | `submit`, `stream`, `lost` | Taking work to the driver, and what becomes of its failures |
-//! | `memory`, `transfer`, `staging` | Allocation, uploads and downloads |
+//! | `memory`, `reclaim`, `transfer`, `staging` | Allocation, getting memory back, uploads and downloads |
 
 pub mod asserts;
 mod command;
 pub mod dry_run;
+mod exit;
 #[cfg(test)]
 mod fixtures;
 mod fusion;
@@ -25,6 +26,7 @@ mod memory;
 mod profile;
 mod program;
 mod range;
+mod reclaim;
 mod record;
 mod scope;
 mod staging;
@@ -35,8 +37,9 @@ mod values;
 mod vendor_handles;
 
 pub use self::map::{Input, Map, View};
-pub use self::memory::{available_memory, discard, free, release};
+pub use self::memory::{allocate, available_memory, discard, free, release};
 pub use self::range::{Access, AddressRange, Mode};
+pub use self::reclaim::empty_cache;
 pub use self::record::FusedReduction;
 pub use self::scope::{Queue, current, op_scope, scope};
 pub use self::transfer::{copy, download, fill, synchronize};

@@ -130,10 +130,17 @@ fn open<T>(device: &'static Device, name: &'static str, body: impl FnOnce(&Queue
     result.and_then(|result| finished.map(|()| result))
 }
 
+/// One for each device, made on first use.
+static QUEUES: OnceCell<Vec<OnceCell<Shared>>> = OnceCell::new();
+
 impl Shared {
+    /// `None` if nothing has used the device yet.
+    pub fn if_open(device: &Device) -> Option<&'static Self> {
+        QUEUES.get()?[device.id].get()
+    }
+
     /// The first call for a device needs its context to be current.
     pub fn of(device: &'static Device) -> Result<&'static Self> {
-        static QUEUES: OnceCell<Vec<OnceCell<Shared>>> = OnceCell::new();
         let queues = QUEUES.get_or_try_init(|| Result::Ok(device::all()?.iter().map(|_| OnceCell::new()).collect()))?;
         queues[device.id].get_or_try_init(|| Self::new(device))
     }

@@ -13,13 +13,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Mutex, MutexGuard, RwLock};
+use parking_lot::{Mutex, MutexGuard};
 
+use super::exit;
 use super::lost::Lost;
 use super::{Access, AddressRange};
 use crate::cuda::driver::{CuEvent, CuStream};
 use crate::device::counters::Counter;
-use crate::device::{ArgumentBytes, Device, KernelCall, atexit};
+use crate::device::{ArgumentBytes, Device, KernelCall};
 use crate::error::{Error, Result};
 
 /// Waking the thread costs as much as a launch or two, so it takes this many in a row.
@@ -28,9 +29,6 @@ const MIN_RUN_FOR_THREAD: usize = 8;
 const SPIN_TIME: Duration = Duration::from_micros(200);
 /// Beyond this the driver is not keeping up, and Java must wait for it.
 const MAX_BACKLOG: usize = 256;
-
-/// Set when the process exits, after which the driver may be gone. Threads read-lock it while they call the driver.
-static IS_EXITING: RwLock<bool> = RwLock::new(false);
 
 enum Item {
     /// With its places among the backlog's arguments and accesses.
@@ -198,16 +196,7 @@ impl Stream {
     }
 
     fn spawn(&'static self) -> Option<Thread> {
-        extern "C" fn stop() {
-            // On Windows, the threads have been killed by now, perhaps with the lock.
-            if let Some(mut is_exiting) = IS_EXITING.try_write_for(Duration::from_secs(1)) {
-                *is_exiting = true;
-            }
-        }
-        // Registered after the driver's own handler, so it runs before that one.
-        atexit(stop);
-        let spawned = thread::Builder::new().name("nd4j-rs launch".into()).spawn(|| self.serve());
-        spawned.ok().map(|handle| handle.thread().clone())
+        exit::spawn("nd4j-rs launch", || self.serve()).ok()
     }
 
     fn serve(&self) {
@@ -216,11 +205,9 @@ impl Stream {
         let mut last_work = Instant::now();
         loop {
             if self.has_backlog.load(Relaxed) && self.has_backlog.swap(false, Relaxed) {
-                let is_exiting = IS_EXITING.read();
-                if *is_exiting {
+                if !exit::unless_exiting(|| self.send()) {
                     return;
                 }
-                self.send();
             } else if last_work.elapsed() < SPIN_TIME {
                 spin_loop();
                 continue;

@@ -35,12 +35,14 @@ impl<'a> Submitter<'a> {
     }
 
     pub fn prepare<Args>(&mut self, kernel: &Kernel<Args>, grid: Grid) -> Result<KernelCall> {
-        self.state.modules.prepare(&self.shared.device.context, kernel, grid)
+        let shared = self.shared;
+        self.state.with_room(shared, |state| state.modules.prepare(&shared.device.context, kernel, grid))
     }
 
     /// Loading can fail, and that is better known when a map is recorded.
     pub fn load_fused(&mut self, is_double: bool) -> Result<()> {
-        self.state.modules.function(&self.shared.device.context, &FUSED_MAP[usize::from(is_double)]).map(drop)
+        let (shared, kernel) = (self.shared, &FUSED_MAP[usize::from(is_double)]);
+        self.state.with_room(shared, |state| state.modules.function(&shared.device.context, kernel)).map(drop)
     }
 
     /// Whether opaque work is now left in the list.

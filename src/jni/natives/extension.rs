@@ -22,6 +22,7 @@ natives! { NATIVES:
             Ok(doctor::run(JavaFindings { facts, problems }, as_json))
         };
         fn synchronize() = queue::synchronize(device::current()?);
+        fn emptyCache() = queue::empty_cache();
         fn counter(name: String) -> i64 = Ok(counters::read(&name)? as i64);
         fn legacyOps() -> String = Ok(legacy::listing());
     }

@@ -23,7 +23,7 @@ static HANDLE_CELL: Address = 1;
 natives! { NATIVES:
     LastError {
         fn mallocDevice(bytes: i64, _device: i32, _flags: i32) -> Pointer =
-            queue::scope(device::current()?, |queue| queue.allocate(size(bytes)?)).map(|block| Pointer::at(block.start()));
+            queue::allocate(device::current()?, size(bytes)?).map(|block| Pointer::at(block.start()));
     }
     Exception {
         fn mallocHost(bytes: i64, _flags: i32) -> Pointer = host_blocks::allocate(size(bytes)?).map(Pointer::at);

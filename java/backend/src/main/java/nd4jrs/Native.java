@@ -15,6 +15,9 @@ public final class Native {
     /** Waits for all queued work. ND4J's {@code commit()} does not, so use this around timed code. */
     public static native void synchronize();
 
+    /** Collects garbage, and returns to the driver all the device memory that no live array or workspace uses. */
+    public static native void emptyCache();
+
     /**
      * Reads a process-wide counter.
      *

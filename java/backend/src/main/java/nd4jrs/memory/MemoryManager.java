@@ -1,5 +1,6 @@
 package nd4jrs.memory;
 
+import nd4jrs.Native;
 import nd4jrs.buffer.Buffers;
 import nd4jrs.compat.Reachability;
 import org.bytedeco.javacpp.BytePointer;
@@ -47,6 +48,11 @@ public class MemoryManager extends CudaMemoryManager {
         if (!array.isEmpty()) {
             array.assign(0);
         }
+    }
+
+    @Override
+    public synchronized void purgeCaches() {
+        Native.emptyCache();
     }
 
     /** The stock figure counts workspaces alone. */
