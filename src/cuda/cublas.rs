@@ -7,8 +7,9 @@ pub use cudarc::cublas::sys::{cublasComputeType_t, cublasGemmAlgo_t, cublasMath_
 use once_cell::sync::OnceCell;
 
 use super::bind::{Handle, PassedAs, bind, status_name};
-use super::driver::{Address, CuStream};
+use super::driver::{Address, CuStream, Driver, query};
 use super::search::{self, Component};
+use super::vendor::{MATRIX_BYTES, PROBE_SIDE, VendorLibrary, probe};
 use crate::error::{Error, Library, Result};
 
 pub type CublasHandle = Handle<sys::cublasContext>;
@@ -39,10 +40,33 @@ bind! {
     }
 }
 
-/// cuBLAS, loaded on first need. `None` if it is absent, disabled or unfit.
-pub fn cublas() -> Result<Option<&'static Cublas>> {
-    static CUBLAS: OnceCell<Option<Cublas>> = OnceCell::new();
-    CUBLAS.get_or_try_init(|| search::load(Component::Cublas, Cublas::bind)).map(Option::as_ref)
+impl VendorLibrary for Cublas {
+    const COMPONENT: Component = Component::Cublas;
+    type Handle = CublasHandle;
+
+    fn get() -> Result<Option<&'static Self>> {
+        static LIBRARY: OnceCell<Option<Cublas>> = OnceCell::new();
+        LIBRARY.get_or_try_init(|| search::load(Self::COMPONENT, Self::bind)).map(Option::as_ref)
+    }
+
+    unsafe fn open(&self, driver: &Driver, stream: CuStream) -> Result<CublasHandle> {
+        let (n, plain, float) = (PROBE_SIDE, cublasOperation_t::CUBLAS_OP_N, cudaDataType::CUDA_R_32F);
+        let (compute, algorithm) = (cublasComputeType_t::CUBLAS_COMPUTE_32F, cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT);
+        let one = std::ptr::from_ref(&1f32).cast();
+        // SAFETY: the caller vouches for the stream, and the matrices have the size that the call is told.
+        unsafe {
+            let handle = query(|handle| self.cublasCreate(handle))?;
+            self.cublasSetStream(handle, stream)?;
+            // Keeps the partial sums of a split HALF product in float32.
+            self.cublasSetMathMode(handle, cublasMath_t::CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION)?;
+            probe(driver, stream, MATRIX_BYTES, |[a, b, c]| {
+                self.cublasGemmEx(
+                    handle, plain, plain, n, n, n, one, a, float, n, b, float, n, one, c, float, n, compute, algorithm,
+                )
+            })?;
+            Ok(handle)
+        }
+    }
 }
 
 impl Cublas {

@@ -11,8 +11,9 @@ pub use cudarc::cudnn::sys::{
 use once_cell::sync::OnceCell;
 
 use super::bind::{Handle, PassedAs, bind, status_name};
-use super::driver::{CuStream, query};
+use super::driver::{CuStream, Driver, query};
 use super::search::{self, Component};
+use super::vendor::VendorLibrary;
 use crate::error::{Error, Library, Result};
 
 pub type CudnnHandle = Handle<sys::cudnnContext>;
@@ -53,10 +54,23 @@ bind! {
     }
 }
 
-/// cuDNN, loaded on first need. `None` if it is absent, disabled or unfit.
-pub fn cudnn() -> Result<Option<&'static Cudnn>> {
-    static CUDNN: OnceCell<Option<Cudnn>> = OnceCell::new();
-    CUDNN.get_or_try_init(|| search::load(Component::Cudnn, Cudnn::bind)).map(Option::as_ref)
+impl VendorLibrary for Cudnn {
+    const COMPONENT: Component = Component::Cudnn;
+    type Handle = CudnnHandle;
+
+    fn get() -> Result<Option<&'static Self>> {
+        static LIBRARY: OnceCell<Option<Cudnn>> = OnceCell::new();
+        LIBRARY.get_or_try_init(|| search::load(Self::COMPONENT, Self::bind)).map(Option::as_ref)
+    }
+
+    /// Only a plan would prove more, and a convolution for which none can be made takes another route anyway.
+    unsafe fn open(&self, _: &Driver, stream: CuStream) -> Result<CudnnHandle> {
+        // SAFETY: the caller vouches for the stream, and the result is written to a live handle.
+        unsafe {
+            let handle = query(|handle| self.cudnnCreate(handle))?;
+            self.cudnnSetStream(handle, stream).map(|()| handle)
+        }
+    }
 }
 
 /// An object of cuDNN's, in host memory. Keep those that it was made from for as long as it is used.

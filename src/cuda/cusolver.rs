@@ -5,8 +5,9 @@ pub use cudarc::cusolver::sys::{cublasFillMode_t, cusolverEigMode_t};
 use once_cell::sync::OnceCell;
 
 use super::bind::{Handle, PassedAs, bind, status_name};
-use super::driver::{Address, CuStream};
+use super::driver::{Address, CuStream, Driver, query};
 use super::search::{self, Component};
+use super::vendor::{MATRIX_BYTES, PROBE_SIDE, VendorLibrary, probe};
 use crate::error::{Error, Library, Result};
 
 pub type CusolverHandle = Handle<sys::cusolverDnContext>;
@@ -74,10 +75,30 @@ bind_pairs! {
     );
 }
 
-/// cuSOLVER, loaded on first need. `None` if it is absent, disabled or unfit.
-pub fn cusolver() -> Result<Option<&'static Cusolver>> {
-    static CUSOLVER: OnceCell<Option<Cusolver>> = OnceCell::new();
-    CUSOLVER.get_or_try_init(|| search::load(Component::Cusolver, Cusolver::bind)).map(Option::as_ref)
+impl VendorLibrary for Cusolver {
+    const COMPONENT: Component = Component::Cusolver;
+    type Handle = CusolverHandle;
+
+    fn get() -> Result<Option<&'static Self>> {
+        static LIBRARY: OnceCell<Option<Cusolver>> = OnceCell::new();
+        LIBRARY.get_or_try_init(|| search::load(Self::COMPONENT, Self::bind)).map(Option::as_ref)
+    }
+
+    unsafe fn open(&self, driver: &Driver, stream: CuStream) -> Result<CusolverHandle> {
+        let n = PROBE_SIDE;
+        // SAFETY: the caller vouches for the stream. The matrix has the size that the calls are told, and the workspace
+        // the size that they ask for.
+        unsafe {
+            let handle = query(|handle| self.cusolverDnCreate(handle))?;
+            self.cusolverDnSetStream(handle, stream)?;
+            probe(driver, stream, MATRIX_BYTES, |[a, pivots, info]| {
+                let size = query(|size| self.cusolverDnSgetrf_bufferSize(handle, n, n, a, n, size))?;
+                let bytes = size.max(1) as usize * size_of::<f32>();
+                probe(driver, stream, bytes, |[work]| self.cusolverDnSgetrf(handle, n, n, a, n, work, pivots, info))
+            })?;
+            Ok(handle)
+        }
+    }
 }
 
 impl Cusolver {

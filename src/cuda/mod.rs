@@ -6,5 +6,7 @@ pub mod cudnn;
 pub mod cusolver;
 pub mod driver;
 pub mod search;
+mod vendor;
 
 pub use driver::{Driver, driver};
+pub use vendor::VendorLibrary;

@@ -5,11 +5,14 @@ mod text;
 
 use std::io::Write;
 
+use crate::cuda::cublas::Cublas;
+use crate::cuda::cudnn::Cudnn;
+use crate::cuda::cusolver::Cusolver;
 use crate::cuda::search::{self, Component, Finding, Reason};
 use crate::cuda::{self, driver};
 use crate::device::{self, Card};
 use crate::error::Result;
-use crate::settings;
+use crate::{queue, settings};
 
 /// What the doctor's Java side has found out. It is empty where there is no JVM.
 #[derive(Default)]
@@ -32,7 +35,7 @@ struct Report {
 
 struct Library {
     finding: &'static Finding,
-    /// Why the chosen copy did not load, if one was chosen.
+    /// Why the chosen copy did not load or does not work, if one was chosen.
     failure: Option<String>,
 }
 
@@ -52,7 +55,7 @@ extern "C" fn nd4j_rs_doctor(as_json: bool) -> bool {
 }
 
 impl Report {
-    /// Starts the devices, and loads each of NVIDIA's libraries that a program would.
+    /// Starts the devices, and loads and tries each of NVIDIA's libraries that a program would.
     fn examine(java: JavaFindings) -> Self {
         // The devices come first, since the choice of libraries depends on them.
         let refusal = device::all().err().map(|error| error.to_string());
@@ -91,13 +94,28 @@ impl Report {
                 format!("Optional: {component} makes large {purpose} faster. Install it, or set ND4J_RS_CUDA_PATH.")
             })
         });
-        jars.chain(absent.filter(|_| self.will_run())).collect()
+        let limited = self.cards.iter().filter(|card| card.model.as_ref().is_some_and(|model| model.has_watchdog));
+        let limited =
+            limited.map(|card| format!("GPU {} limits a kernel's time. {}.", card.ordinal, cuda::driver::WATCHDOG));
+        jars.chain(absent.chain(limited).filter(|_| self.will_run())).collect()
     }
 }
 
 impl Library {
     fn load(finding: &'static Finding) -> Self {
-        Self { finding, failure: finding.chosen.as_ref().and_then(|_| search::try_to_load(finding.component).err()) }
+        let attempt =
+            |_| search::try_to_load(finding.component).and_then(|()| Self::try_on_each_gpu(finding.component)).err();
+        Self { finding, failure: finding.chosen.as_ref().and_then(attempt) }
+    }
+
+    fn try_on_each_gpu(component: Component) -> Result<(), String> {
+        let check = match component {
+            Component::Runtime => return Ok(()),
+            Component::Cublas => queue::check_vendor::<Cublas>,
+            Component::Cudnn => queue::check_vendor::<Cudnn>,
+            Component::Cusolver => queue::check_vendor::<Cusolver>,
+        };
+        device::all().unwrap_or_default().iter().copied().try_for_each(check).map_err(|error| error.to_string())
     }
 
     fn is_usable(&self) -> bool {

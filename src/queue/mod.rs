@@ -43,3 +43,4 @@ pub use self::reclaim::empty_cache;
 pub use self::record::FusedReduction;
 pub use self::scope::{Queue, current, op_scope, scope};
 pub use self::transfer::{copy, download, fill, synchronize};
+pub use self::vendor_handles::{check_vendor, vendor};

@@ -1,60 +1,95 @@
 //! The device's one handle of each of NVIDIA's libraries, bound to its stream and made on first use.
 
-use super::Queue;
-use crate::cuda::cublas::{Cublas, CublasHandle, cublasMath_t::*};
+use super::{Queue, scope};
+use crate::cuda::VendorLibrary;
+use crate::cuda::cublas::{Cublas, CublasHandle};
 use crate::cuda::cudnn::{Cudnn, CudnnHandle};
 use crate::cuda::cusolver::{Cusolver, CusolverHandle};
-use crate::cuda::driver::{CuStream, query};
+use crate::cuda::driver::is_fatal;
+use crate::cuda::search::unmet_requirement;
 use crate::device::counters::Counter;
-use crate::error::Result;
+use crate::device::{self, Device};
+use crate::error::{Error, Result};
 
+/// Each is the outcome of the one attempt to make it, so that a device keeps to its routes and results repeat.
 #[derive(Default)]
-pub(super) struct VendorHandles {
-    cublas: Option<CublasHandle>,
-    cudnn: Option<CudnnHandle>,
-    cusolver: Option<CusolverHandle>,
+pub struct VendorHandles {
+    cublas: Option<Result<CublasHandle>>,
+    cudnn: Option<Result<CudnnHandle>>,
+    cusolver: Option<Result<CusolverHandle>>,
+}
+
+pub trait HasHandle: VendorLibrary {
+    fn slot(handles: &mut VendorHandles) -> &mut Option<Result<Self::Handle>>;
+}
+
+impl HasHandle for Cublas {
+    fn slot(handles: &mut VendorHandles) -> &mut Option<Result<CublasHandle>> {
+        &mut handles.cublas
+    }
+}
+
+impl HasHandle for Cudnn {
+    fn slot(handles: &mut VendorHandles) -> &mut Option<Result<CudnnHandle>> {
+        &mut handles.cudnn
+    }
+}
+
+impl HasHandle for Cusolver {
+    fn slot(handles: &mut VendorHandles) -> &mut Option<Result<CusolverHandle>> {
+        &mut handles.cusolver
+    }
+}
+
+/// A library, if it has been found and works on this thread's device. Unless it is required, an op can do without.
+pub fn vendor<L: HasHandle>() -> Result<Option<&'static L>> {
+    let Some(library) = L::get()? else { return Ok(None) };
+    scope(device::current()?, |queue| {
+        let is_first = L::slot(&mut queue.state().vendor_handles).is_none();
+        let Err(error) = queue.vendor_handle(library) else { return Ok(Some(library)) };
+        if is_fatal(&error) {
+            return Err(error);
+        }
+        if queue.shared.settings.is_required(L::COMPONENT.key()) {
+            return Err(unmet_requirement(L::COMPONENT, &error.to_string()));
+        }
+        if is_first {
+            tracing::warn!("{} is not used, since {error}", L::COMPONENT);
+        }
+        Ok(None)
+    })
+}
+
+/// Fails if a library has been found, and does not work on this device.
+pub fn check_vendor<L: HasHandle>(device: &'static Device) -> Result<()> {
+    L::get()?.map_or(Ok(()), |library| scope(device, |queue| queue.vendor_handle(library).map(drop)))
 }
 
 /// A handle may put work on the stream only within [`Queue::call`] or [`Queue::call_now`].
 impl Queue {
     pub fn cublas_handle(&self, cublas: &Cublas) -> Result<CublasHandle> {
         Counter::Cublas.add();
-        // SAFETY: the context is current while a queue is held, and the stream is never destroyed.
-        let create = |stream| unsafe {
-            let handle = query(|handle| cublas.cublasCreate(handle))?;
-            cublas.cublasSetStream(handle, stream)?;
-            // Keeps the partial sums of a split HALF product in float32.
-            cublas.cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION).map(|()| handle)
-        };
-        self.vendor_handle(|handles| &mut handles.cublas, create)
+        self.vendor_handle(cublas)
     }
 
     pub fn cudnn_handle(&self, cudnn: &Cudnn) -> Result<CudnnHandle> {
-        // SAFETY: as for cuBLAS.
-        let create = |stream| unsafe {
-            let handle = query(|handle| cudnn.cudnnCreate(handle))?;
-            cudnn.cudnnSetStream(handle, stream).map(|()| handle)
-        };
-        self.vendor_handle(|handles| &mut handles.cudnn, create)
+        self.vendor_handle(cudnn)
     }
 
     pub fn cusolver_handle(&self, cusolver: &Cusolver) -> Result<CusolverHandle> {
         Counter::Cusolver.add();
-        // SAFETY: as for cuBLAS.
-        let create = |stream| unsafe {
-            let handle = query(|handle| cusolver.cusolverDnCreate(handle))?;
-            cusolver.cusolverDnSetStream(handle, stream).map(|()| handle)
-        };
-        self.vendor_handle(|handles| &mut handles.cusolver, create)
+        self.vendor_handle(cusolver)
     }
 
-    fn vendor_handle<H: Copy>(
-        &self,
-        slot: fn(&mut VendorHandles) -> &mut Option<H>,
-        create: impl FnOnce(CuStream) -> Result<H>,
-    ) -> Result<H> {
-        let known = *slot(&mut self.state().vendor_handles);
-        let handle = known.map_or_else(|| create(self.device.stream), Ok)?;
-        Ok(*slot(&mut self.state().vendor_handles).insert(handle))
+    fn vendor_handle<L: HasHandle>(&self, library: &L) -> Result<L::Handle> {
+        let (state, Device { id, context, stream, .. }) = (&mut *self.state(), self.device);
+        if let Some(known) = L::slot(&mut state.vendor_handles) {
+            return known.clone();
+        }
+        // SAFETY: the context is current while a queue is held, and the stream is never destroyed. The proving call
+        // touches only memory of its own, so its place among the queue's work does not matter.
+        let opened = state.with_room(self.shared, |_| unsafe { library.open(context.driver, *stream) });
+        let explain = |error: Error| error.within(format!("it does not work on GPU {id}"));
+        L::slot(&mut state.vendor_handles).insert(opened.map_err(explain)).clone()
     }
 }

@@ -16,9 +16,9 @@ use super::launch::{self, common_type, copy_if_overlapping, real_type};
 use super::window::{self, Window, Windows};
 use super::{Map, formula};
 use crate::array::{DType, Layout, Shape, Tensor};
-use crate::cuda::cublas::cublas;
+use crate::cuda::cublas::Cublas;
 use crate::error::Result;
-use crate::queue::Mode;
+use crate::queue::{self, Mode};
 use crate::{device, ensure, settings};
 
 /// Below this many multiplications, a call into one of NVIDIA's libraries takes longer than our whole kernel.
@@ -143,7 +143,7 @@ impl Convolution {
 
     /// In FLOAT, our product is no faster than our convolution, which also adds the bias.
     fn gains_from_gemm(&self) -> Result<bool> {
-        Ok(self.image.dtype != DType::F32 || cublas()?.is_some())
+        Ok(self.image.dtype != DType::F32 || queue::vendor::<Cublas>()?.is_some())
     }
 
     fn arithmetic(&self, pass: Pass) -> Result<Arithmetic> {

@@ -6,7 +6,7 @@ use super::Product;
 use crate::array::{DType, Scalar, Tensor};
 use crate::compute::launch::Launch;
 use crate::cuda::cublas::{
-    self,
+    Cublas,
     cublasComputeType_t::*,
     cublasGemmAlgo_t,
     cublasOperation_t::{self, *},
@@ -14,7 +14,7 @@ use crate::cuda::cublas::{
 };
 use crate::device::{self};
 use crate::error::Result;
-use crate::queue::dry_run;
+use crate::queue::{self, dry_run};
 use crate::settings;
 
 /// cuBLAS has BFLOAT16 products from this compute capability on.
@@ -52,7 +52,7 @@ pub(super) fn multiply(product: &Product) -> Result<bool> {
     if dry_run::is_active() {
         return Ok(true);
     }
-    let Some(cublas) = cublas::cublas()? else { return Ok(false) };
+    let Some(cublas) = queue::vendor::<Cublas>()? else { return Ok(false) };
 
     let launch = Launch::new()?;
     let handle = launch.queue.cublas_handle(cublas)?;

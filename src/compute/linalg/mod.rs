@@ -12,9 +12,9 @@ pub use self::lu::{Lu, Outline};
 pub use self::triangular::{Diagonal, Triangle, solve_triangular};
 use super::launch::real_type;
 use crate::array::{Axes, DType, Layout, Shape, Tensor};
-use crate::cuda::cusolver;
+use crate::cuda::cusolver::Cusolver;
 use crate::error::{Error, Result};
-use crate::queue::dry_run;
+use crate::queue::{self, dry_run};
 use crate::{ensure, invalid, settings};
 
 /// Below about this many multiplications for each matrix, the host finishes before cuSOLVER's many launches would.
@@ -40,7 +40,7 @@ fn run<T: Default>(routine: &str, a: &Tensor, body: impl FnOnce(&dyn Route) -> R
     let (_, [m, n]) = matrices(a)?;
     let is_large = (m * n).saturating_mul(m.min(n)) >= CUSOLVER_FROM;
     let prefers_cusolver = is_large || settings::get()?.is_forced("cusolver");
-    let library = if prefers_cusolver && m * n <= i32::MAX as usize { cusolver::cusolver()? } else { None };
+    let library = if prefers_cusolver && m * n <= i32::MAX as usize { queue::vendor::<Cusolver>()? } else { None };
     tracing::debug!(matrices = %a, route = if library.is_some() { "cuSOLVER" } else { "host" }, "{routine}");
     match library {
         Some(library) => body(&vendor::Vendor::new(library)?),

@@ -17,6 +17,7 @@ import java.util.stream.IntStream;
 import nd4jrs.bench.TrainingStep;
 import nd4jrs.examples.Device;
 import nd4jrs.examples.Models;
+import nd4jrs.Doctor;
 import nd4jrs.startup.FirstOp;
 import nd4jrs.support.Jvm;
 import nd4jrs.support.TestSetup;
@@ -71,6 +72,8 @@ final class FaultsTest {
     void aTimeoutNamesTheWatchdog() throws IOException {
         Jvm.onEmulator().env("ND4J_RS_EMULATOR_FAIL", "cuLaunchKernel:2:" + LAUNCH_TIMEOUT).run(FirstOp.class)
                 .assertPrinted("CUDA_ERROR_LAUNCH_TIMEOUT").assertPrinted("has a watchdog");
+        Jvm.onEmulator().env("ND4J_RS_EMULATOR_WATCHDOG", "1").run(Doctor.class).assertSuccess()
+                .assertPrinted("GPU 0 limits a kernel's time");
     }
 
     @ParameterizedTest

@@ -46,6 +46,27 @@ final class VendorLibrariesTest {
     }
 
     @Test
+    void aLibraryThatLoadsAndThenFails() throws IOException {
+        Map<String, String> failures = Map.of(
+                "cublasCreate:1:8", "cublasCreate failed with CUBLAS_STATUS_ARCH_MISMATCH",
+                "cublasGemmEx:1:2", "cublasGemmEx failed with CUBLAS_STATUS_EXECUTION_FAILED");
+        for (Map.Entry<String, String> failure : failures.entrySet()) {
+            Jvm jvm = Jvm.onEmulator().env("ND4J_RS_EMULATOR_FAIL", failure.getKey());
+            String message = "it does not work on GPU 0: " + failure.getValue();
+            assertRuns(jvm).assertPrinted("cuBLAS is not used, since " + message);
+            jvm.run(Doctor.class).assertSuccess().assertPrinted("cuBLAS: not used: " + message);
+        }
+    }
+
+    @Test
+    void aRequiredLibraryThatLoadsAndThenFails() throws IOException {
+        Jvm jvm = Jvm.onEmulator().env("ND4J_RS_EMULATOR_FAIL", "cublasCreate:1:8").env("ND4J_RS_REQUIRE", "cublas");
+        String message = "ND4J_RS_REQUIRE asks for cuBLAS, which cannot be used: it does not work on GPU 0";
+        assertRefused(jvm, "").assertPrinted(message);
+        jvm.run(Doctor.class).assertStatus(1).assertPrinted(message);
+    }
+
+    @Test
     void twoCudaVersionsOnThePath() throws IOException {
         Path old = Libraries.build(folder.resolve("libcublas.so.11"), Libraries.ANNOUNCE);
         // The name under which JavaCPP would preload it.
