@@ -54,9 +54,9 @@ final class ModeCases extends Cases {
     private void conditions() {
         Input x = values(1, 2, 3, 4);
         Condition between = new And(Conditions.greaterThan(1), Conditions.lessThan(4));
-        call("cond and", in -> in[0].cond(between)).in(x).expect(values(0, 1, 1, 0).as(BOOL));
+        call("cond and", in -> in[0].cond(between)).in(x).expect(values(0, 1, 1, 0).as(BOOL)).needsJar();
         call("cond or, not", in -> in[0].cond(new Or(new Not(between), Conditions.equals(3)))).in(x.shape(2, 2))
-                .expect(values(1, 0, 1, 1).shape(2, 2).as(BOOL));
+                .expect(values(1, 0, 1, 1).shape(2, 2).as(BOOL)).needsJar();
         call("scan", in -> Nd4j.scalar(in[0].scan(between))).in(x).fails("compound condition");
         call("CompareAndSet", in -> Nd4j.exec(new CompareAndSet(in[0].dup(), 9, between))).in(x)
                 .fails("compound condition");

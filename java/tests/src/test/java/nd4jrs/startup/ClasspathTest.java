@@ -14,6 +14,7 @@ import java.nio.file.attribute.FileTime;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import nd4jrs.support.InChildJvms;
 import nd4jrs.support.Jvm;
 import nd4jrs.support.TestSetup;
 import org.bytedeco.cuda.global.cudart;
@@ -23,6 +24,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** The ways in which programs are packed and started. */
 @Tag(TestSetup.EMULATOR)
+@InChildJvms
 final class ClasspathTest {
     @TempDir
     Path folder;

@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.io.IOException;
 import java.nio.file.Path;
 import nd4jrs.Doctor;
+import nd4jrs.support.InChildJvms;
 import nd4jrs.support.Jvm;
 import nd4jrs.support.TestSetup;
 import org.junit.jupiter.api.Tag;
@@ -16,6 +17,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** A driver or a card that cannot be used gives one message with the cause and the cure, and a live JVM. */
 @Tag(TestSetup.EMULATOR)
+@InChildJvms
 final class DeviceTest {
     private static final String NO_DRIVER = "No NVIDIA driver was found";
     private static final String FIRST_CARD = "GPU 0 (CUDA emulator) cannot be used: ";

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import nd4jrs.samediff.OlderVersionGradients;
+import nd4jrs.support.InChildJvms;
 import nd4jrs.support.Jvm;
 import nd4jrs.support.TestSetup;
 import org.junit.jupiter.api.Tag;
@@ -21,6 +22,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Each version of ND4J that is served gives its own CPU backend's results, and the others are refused. */
 @Tag(TestSetup.VERSIONS)
+@InChildJvms
 final class VersionsTest {
     private static final String[] ALL_PARTS = {"images", "sequences", "npy", "lapack", "arrays", "graph"};
     private static final double TOLERANCE = 1e-5;

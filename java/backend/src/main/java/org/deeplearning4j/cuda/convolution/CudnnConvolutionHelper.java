@@ -27,7 +27,7 @@ import org.nd4j.linalg.api.ndarray.INDArray;
  * to use cuDNN, and which algorithm, so the layer's settings for those are ignored.
  */
 public final class CudnnConvolutionHelper implements ConvolutionHelper {
-    /** The op's code for weights that are outputs by inputs by taps. */
+    /** The op's code for weights that are outputs by inputs by kernel sizes. */
     private static final int OUTPUTS_FIRST = 1;
 
     /** Only the backward pass tells. The forward pass of a layer without a bias passes zeros. */
