@@ -59,7 +59,8 @@ impl Env {
             | JniError::LinkageError { cause: Some(cause), .. } = &error
             {
                 let cause: &JThrowable = cause;
-                let _always_an_error = env.throw(cause);
+                // A successful throw is reported as an error too.
+                _ = env.throw(cause);
             }
             Error::Internal(format!("a call to the JVM failed: {error}"))
         })
@@ -67,7 +68,8 @@ impl Env {
 
     pub fn throw(self, message: &str) {
         let message = jni::strings::JNIString::new(message);
-        let _always_an_error = self.checked(|env| env.throw_new(jni_str!("java/lang/RuntimeException"), message));
+        // A successful throw is reported as an error too.
+        _ = self.checked(|env| env.throw_new(jni_str!("java/lang/RuntimeException"), message));
     }
 
     fn functions(&self) -> &JNINativeInterface__1_6 {
