@@ -1,5 +1,7 @@
 package nd4jrs;
 
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
 import java.io.IOException;
 import nd4jrs.support.Jvm;
 import nd4jrs.support.TestSetup;
@@ -35,5 +37,11 @@ final class BackendTest {
                     + Nd4j.getExecutioner().getClass().getSimpleName()
                     + ", limit " + Pointer.maxPhysicalBytes());
         }
+    }
+
+    /** Upstream's tests, among other programs, ask every backend that the classpath offers. */
+    @Test
+    void theGuardAgainstOldVersionsDescribesItself() {
+        assertEquals("this class only checks ND4J's version", new OldVersionGuard().buildInfo());
     }
 }
