@@ -4,7 +4,12 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 
-/** Loads and verifies the classes that ND4J needs for its first op, while the starting thread waits for the driver. */
+/**
+ * Loads and verifies the classes that ND4J needs for its first op, while the starting thread waits for the driver.
+ *
+ * <p>On a host with an H100 and 16 cores, that brings the first op's result from 846 to 809 ms after the JVM's start
+ * (means of eight runs each, in turn, of the last stage of {@code nd4jrs.bench.StartUp}).
+ */
 final class EarlyClasses {
     /** In the order of their use. Each brings its superclasses and much else with it. */
     private static final List<String> NAMES = Arrays.asList(

@@ -17,23 +17,25 @@ import org.bytedeco.javacpp.Loader;
  * <p>So this map takes the place of that memory. It calls every dependency absent while the class that asks is one
  * whose natives are ours. Other bindings in the process, which may really need those libraries, get the true answer.
  */
-final class Preloads extends HashMap<String, URL[]> {
+final class Preloads<V> extends HashMap<String, V> {
     private static final long serialVersionUID = 1;
     /** ND4J's bindings, and those of bytedeco's that our stand-ins serve, with their nested and companion classes. */
     private static final Pattern SERVED_BY_US = Pattern.compile(
             "(org\\.nd4j\\..*\\.Nd4jCuda|org\\.bytedeco\\.cuda\\.(global\\.)?cu(dart|blas|sparse|solver))([.$].*)?");
 
-    private Preloads(Map<String, URL[]> found) {
-        super(found);
+    private final transient V answer;
+
+    private Preloads(Map<String, V> memory, V answer) {
+        super(memory);
+        this.answer = answer;
     }
 
     /** Takes effect for the life of the process. */
-    @SuppressWarnings("unchecked")
     static void skip() {
         try {
-            Field field = Loader.class.getDeclaredField("foundLibraries");
-            field.setAccessible(true);
-            field.set(null, new Preloads((Map<String, URL[]>) field.get(null)));
+            replace("foundLibraries", new URL[0]);
+            // The JavaCPP of beta7 asks the system for a library that is absent, unless it remembers loading it.
+            replace("loadedLibraries", "");
         } catch (ReflectiveOperationException | RuntimeException e) {
             Log.warn("This JavaCPP cannot be kept from loading NVIDIA's libraries (" + e + "). The copies that it finds"
                     + " may be used in place of better ones.");
@@ -41,9 +43,16 @@ final class Preloads extends HashMap<String, URL[]> {
     }
 
     @Override
-    public URL[] get(Object library) {
+    public V get(Object library) {
         boolean isDependency = !String.valueOf(library).startsWith("jni");
-        return isDependency && SERVED_BY_US.matcher(callerOfLoader()).matches() ? new URL[0] : super.get(library);
+        return isDependency && SERVED_BY_US.matcher(callerOfLoader()).matches() ? answer : super.get(library);
+    }
+
+    @SuppressWarnings("unchecked")
+    private static <V> void replace(String memory, V answer) throws ReflectiveOperationException {
+        Field field = Loader.class.getDeclaredField(memory);
+        field.setAccessible(true);
+        field.set(null, new Preloads<>((Map<String, V>) field.get(null), answer));
     }
 
     /** Each class of the bindings calls {@code Loader.load()} from its own initialiser. */

@@ -91,6 +91,14 @@ final class VersionsTest {
     }
 
     @Test
+    void theJavaCppOfBeta7PreloadsNothing() throws IOException {
+        for (String name : List.of("libcudnn.so", "libcusparse.so")) {
+            Libraries.build(folder.resolve(name), Libraries.ANNOUNCE);
+        }
+        assertRuns(on("beta7").property("java.library.path", folder.toString())).assertNotPrinted("WRONG COPY");
+    }
+
+    @Test
     void beta6IsRefusedByName() throws IOException {
         Jvm jvm = on("beta6").with(Jars.named(TestSetup.version("m2.1"), ".*cuda-11\\.6.*"));
         assertRefused(jvm, "nd4j-cuda-rs cannot serve ND4J 1.0.0-beta6.")
