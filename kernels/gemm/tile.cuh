@@ -31,9 +31,14 @@ template <uint32_t TILE> struct PanelSlot {
     }
 };
 
+// What two elements add to their result. Any other term must also give zero for two zeros, which pad the edges.
+struct Times {
+    template <class T> static DEVICE T of(T x, T y) { return x * y; }
+};
+
 // A reader has a `slot`, and a `next()` that fetches this thread's vector of the next panel, with zeros past the edges.
 // `emit(row, column, vec)` receives four results that are adjacent in a row of the tile.
-template <class T, uint32_t TILE, class ReaderA, class ReaderB, class Emit>
+template <class T, uint32_t TILE, class Term = Times, class ReaderA, class ReaderB, class Emit>
 DEVICE void multiply_tile(ReaderA a, ReaderB b, uint32_t steps, Emit emit) {
     // The threads form a 16 x 16 grid, in which a warp is 4 x 8. Each owns GROUPS x GROUPS squares of 4 x 4 results.
     constexpr uint32_t SIDE = 16, GROUPS = TILE / VEC_SIZE / SIDE;
@@ -66,7 +71,7 @@ DEVICE void multiply_tile(ReaderA a, ReaderB b, uint32_t steps, Emit emit) {
                 UNROLL
                 for (uint32_t group = 0; group < GROUPS; ++group) {
                     const T factor = left[i / VEC_SIZE].lane[i % VEC_SIZE];
-                    FOR_EACH_LANE(j) totals[i][group].lane[j] += factor * right[group].lane[j];
+                    FOR_EACH_LANE(j) totals[i][group].lane[j] += Term::of(factor, right[group].lane[j]);
                 }
             }
         }

@@ -7,10 +7,31 @@ use crate::array::{DType, Tensor};
 use crate::device;
 use crate::error::Result;
 
-const LARGE_F32: Tiling = Tiling::strided("gemm_large_f32", GEMM_LARGE_TILE);
-const F32: Tiling = Tiling::strided("gemm_f32", GEMM_SMALL_TILE);
-const F64: Tiling = Tiling::strided("gemm_f64", GEMM_SMALL_TILE);
-const INTEGER: Tiling = Tiling::strided("gemm_integer", GEMM_SMALL_TILE);
+pub(super) const PRODUCTS: Tilings = Tilings {
+    large_f32: Some(Tiling::strided("gemm/strided", "gemm_large_f32", GEMM_LARGE_TILE)),
+    f32: Tiling::strided("gemm/strided", "gemm_f32", GEMM_SMALL_TILE),
+    f64: Tiling::strided("gemm/strided", "gemm_f64", GEMM_SMALL_TILE),
+};
+const INTEGER: Tiling = Tiling::strided("gemm/strided", "gemm_integer", GEMM_SMALL_TILE);
+
+/// The kernels of one term, which compute in the operands' own type: FLOAT or DOUBLE.
+pub(super) struct Tilings {
+    pub large_f32: Option<Tiling>,
+    pub f32: Tiling,
+    pub f64: Tiling,
+}
+
+impl Tilings {
+    pub fn multiply(&self, product: &Product) -> Result<()> {
+        if product.c.dtype == DType::F64 {
+            return self.f64.multiply(product);
+        }
+        let [batches, m, n, _] = product.sizes();
+        let multiprocessors = device::current()?.multiprocessors;
+        let suits = |large: &&Tiling| m.min(n) > GEMM_SMALL_TILE && batches * large.tiles(product) >= multiprocessors;
+        self.large_f32.as_ref().filter(suits).unwrap_or(&self.f32).multiply(product)
+    }
+}
 
 pub(super) fn multiply(product: &Product) -> Result<()> {
     if let Some(tiling) = tensor_cores::tiling(product)? {
@@ -24,12 +45,5 @@ pub(super) fn multiply(product: &Product) -> Result<()> {
         multiply(&Product { a: a.cast(dtype)?, b: b.cast(dtype)?, c: result.clone(), ..*product })?;
         return c.assign(&result);
     }
-    let [batches, m, n, _] = product.sizes();
-    let fills_the_gpu = batches * LARGE_F32.tiles(product) >= device::current()?.multiprocessors;
-    match dtype {
-        DType::F32 if m.min(n) > GEMM_SMALL_TILE && fills_the_gpu => LARGE_F32.multiply(product),
-        DType::F32 => F32.multiply(product),
-        DType::F64 => F64.multiply(product),
-        _ => INTEGER.multiply(product),
-    }
+    if dtype.is_float() { PRODUCTS.multiply(product) } else { INTEGER.multiply(product) }
 }

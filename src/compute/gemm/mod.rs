@@ -1,11 +1,13 @@
 //! Matrix products. This file brings the operands into one form and chooses the route.
 
 mod builtin;
+mod pairwise;
 mod tensor_cores;
 mod tiling;
 mod vendor;
 
 use super::launch::{self, common_type, copy_if_overlapping};
+pub use self::pairwise::{PairTerm, pairwise_sums};
 use super::{Map, formula};
 use crate::array::{Layout, Shape, Tensor, broadcast_shapes};
 use crate::error::Result;

@@ -24,8 +24,8 @@ pub(super) struct Tiling {
 }
 
 impl Tiling {
-    pub const fn strided(name: &'static str, tile: usize) -> Self {
-        Self { kernel: Kernel::new("gemm/strided", name), tile: [tile; 2], threads: Grid::THREADS, min_split: 64 }
+    pub const fn strided(module: &'static str, name: &'static str, tile: usize) -> Self {
+        Self { kernel: Kernel::new(module, name), tile: [tile; 2], threads: Grid::THREADS, min_split: 64 }
     }
 
     pub fn tiles(&self, product: &Product) -> usize {

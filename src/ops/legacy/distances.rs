@@ -4,22 +4,25 @@ use super::reductions::reduced_axes;
 use super::transforms::with_extras;
 use super::{conformed, spread, table};
 use crate::array::{Axes, DType, Scalar, Tensor};
-use crate::compute::launch::real_type;
+use crate::compute::gemm::{PairTerm, pairwise_sums};
+use crate::compute::launch::{common_type, real_type};
 use crate::compute::{Fold, Formula, Map, Reduce, Term, formula};
 use crate::ensure;
 use crate::error::Result;
 
 const SUM: Reduce = Reduce::new(Fold::Sum);
+/// With fewer sub-arrays than this on either side, most of each tile would be padding.
+const MIN_TILED_ROWS: usize = 8;
 
 table!(REDUCE3 "reduce3": fn(&Pairs) -> Result<()> {
-    0 ManhattanDistance => |pairs| pairs.fold(SUM.of(Term::AbsDifference));
-    1 EuclideanDistance => |pairs| pairs.fold(SUM.of(Term::SquaredDifference).root());
+    0 ManhattanDistance => |pairs| pairs.sum(Term::AbsDifference);
+    1 EuclideanDistance => |pairs| pairs.euclidean();
     2 CosineSimilarity => |pairs| pairs.z.assign(&pairs.cosine()?);
-    3 Dot => |pairs| pairs.fold(SUM.of(Term::Product));
+    3 Dot => |pairs| pairs.sum(Term::Product);
     4 EqualsWithEps(3) => |pairs| pairs.fold_test(formula::Differs, SUM);
     5 CosineDistance => |pairs| Map::new(formula::OneMinus).of(&pairs.cosine()?).write(pairs.z);
     6 JaccardDistance => |pairs| pairs.jaccard();
-    7 SimpleHammingDistance => |pairs| pairs.fold_test(formula::NotEqual, SUM.mean());
+    7 SimpleHammingDistance => |pairs| pairs.hamming();
 });
 
 /// Two operands of one shape, the axes to reduce, and the output.
@@ -29,18 +32,46 @@ pub struct Pairs<'a> {
     axes: Axes,
     extras: &'a [Scalar],
     z: &'a Tensor,
+    /// The matrices whose rows `x` and `y` repeat, if all pairs of them are to be summed in tiles. `z` is then a matrix.
+    tiled: Option<[&'a Tensor; 2]>,
 }
 
 impl Pairs<'_> {
-    fn fold(&self, reduce: Reduce) -> Result<()> {
-        reduce.write_pairs(&self.x, Some(&self.y), &self.axes, self.z)
+    /// In the output's shape, but not yet rounded to its type.
+    fn sums(&self, term: Term) -> Result<Tensor> {
+        let Some(matrices) = self.tiled else { return self.partial(SUM.of(term), &self.x, Some(&self.y)) };
+        let term = match term {
+            Term::AbsDifference => PairTerm::AbsDifference,
+            Term::SquaredDifference => PairTerm::SquaredDifference,
+            _ => PairTerm::Product,
+        };
+        self.tiled_sums(term, matrices)
     }
 
-    /// A reduction in the output's shape, but not yet rounded to its type.
+    fn tiled_sums(&self, term: PairTerm, [x, y]: [&Tensor; 2]) -> Result<Tensor> {
+        pairwise_sums(term, x, y, common_type(common_type(x.dtype, y.dtype), self.z.dtype))
+    }
+
     fn partial(&self, reduce: Reduce, x: &Tensor, y: Option<&Tensor>) -> Result<Tensor> {
         let result = Tensor::empty(real_type(self.z.dtype), &self.z.shape)?;
         reduce.write_pairs(x, y, &self.axes, &result)?;
         Ok(result)
+    }
+
+    /// A reduction of each operand by itself. Both broadcast to the output's shape.
+    fn of_each(&self, reduce: Reduce) -> Result<[Tensor; 2]> {
+        let Some([x, y]) = self.tiled else {
+            return Ok([self.partial(reduce, &self.x, None)?, self.partial(reduce, &self.y, None)?]);
+        };
+        let of_rows = |matrix: &Tensor| {
+            let result = Tensor::empty(real_type(self.z.dtype), &matrix.shape[..1])?;
+            reduce.write(matrix, &[1], &result).map(|()| result)
+        };
+        Ok([of_rows(x)?.unsqueeze(1)?, of_rows(y)?])
+    }
+
+    fn fold(&self, reduce: Reduce) -> Result<()> {
+        reduce.write_pairs(&self.x, Some(&self.y), &self.axes, self.z)
     }
 
     /// Reduces whether each pair passes a test, whose parameters are the extra arguments.
@@ -49,17 +80,33 @@ impl Pairs<'_> {
         reduce.write(&passes, &self.axes, self.z)
     }
 
+    fn sum(&self, term: Term) -> Result<()> {
+        if self.tiled.is_some() { self.z.assign(&self.sums(term)?) } else { self.fold(SUM.of(term)) }
+    }
+
+    fn euclidean(&self) -> Result<()> {
+        match self.tiled {
+            Some(_) => Map::new(formula::Sqrt).of(&self.sums(Term::SquaredDifference)?).write(self.z),
+            None => self.fold(SUM.of(Term::SquaredDifference).root()),
+        }
+    }
+
+    fn hamming(&self) -> Result<()> {
+        let Some(matrices) = self.tiled else { return self.fold_test(formula::NotEqual, SUM.mean()) };
+        let counts = self.tiled_sums(PairTerm::NotEqual, matrices)?;
+        Map::new(formula::Divide).of(&counts).of(matrices[0].shape[1] as f64).write(self.z)
+    }
+
     fn cosine(&self) -> Result<Tensor> {
-        let norm = |operand| self.partial(SUM.of(Term::Square).root(), operand, None);
-        let dot = self.partial(SUM.of(Term::Product), &self.x, Some(&self.y))?;
-        dot.div(&norm(&self.x)?.mul(&norm(&self.y)?)?)
+        let [x_norms, y_norms] = self.of_each(SUM.of(Term::Square).root())?;
+        self.sums(Term::Product)?.div(&x_norms.mul(&y_norms)?)
     }
 
     /// One less the sum of minima over the sum of maxima. A maximum is half of `x + y + |x - y|`, so neither is stored.
     fn jaccard(&self) -> Result<()> {
-        let gaps = self.partial(SUM.of(Term::AbsDifference), &self.x, Some(&self.y))?;
-        let sums = self.partial(SUM, &self.x, None)?.add(&self.partial(SUM, &self.y, None)?)?;
-        Map::new(formula::Divide).of(&gaps).of(&sums.add(&gaps)?.mul(0.5)?).write(self.z)
+        let gaps = self.sums(Term::AbsDifference)?;
+        let [x_sums, y_sums] = self.of_each(SUM)?;
+        Map::new(formula::Divide).of(&gaps).of(&x_sums.add(&y_sums)?.add(&gaps)?.mul(0.5)?).write(self.z)
     }
 }
 
@@ -69,7 +116,7 @@ pub fn compare(number: i32, [x, y, z]: [&Tensor; 3], axes: Option<&Tensor>, extr
         let axes = reduced_axes(axes, x)?;
         let is_paired = y.len() == x.len() || axes.len() == x.rank();
         let y = if is_paired { conformed(y, x)?.into_owned() } else { spread(y, x, &axes)?.broadcast_to(&x.shape)? };
-        body(&Pairs { x: x.clone(), y, axes, extras, z })
+        body(&Pairs { x: x.clone(), y, axes, extras, z, tiled: None })
     })
 }
 
@@ -87,6 +134,15 @@ pub fn compare_all(number: i32, [x, y, z]: [&Tensor; 3], axes: &Tensor, extras: 
         let shape = [left.shape[0], right.shape[0], left.shape[1]];
         let x = left.unsqueeze(1)?.broadcast_to(&shape)?;
         let y = right.broadcast_to(&shape)?;
-        body(&Pairs { x, y, axes: Axes::from_slice(&[2]), extras, z })
+        let pairs = Pairs { x, y, axes: Axes::from_slice(&[2]), extras, z, tiled: None };
+        let is_real = [&left, &right, z].iter().all(|array| array.dtype.is_float());
+        let suits_tiles = is_real && shape[0].min(shape[1]) >= MIN_TILED_ROWS && shape[2] > 0;
+        if !suits_tiles || z.len() != shape[0] * shape[1] {
+            return body(&pairs);
+        }
+        match z.reshaped_view(&shape[..2])? {
+            Some(matrix) => body(&Pairs { z: &matrix, tiled: Some([&left, &right]), ..pairs }),
+            None => body(&pairs),
+        }
     })
 }
