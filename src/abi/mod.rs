@@ -6,6 +6,7 @@ pub mod common;
 pub mod compact;
 pub mod conv;
 pub mod ctc;
+pub mod factorise;
 pub mod fused;
 pub mod gaussian;
 pub mod gemm;

@@ -112,7 +112,7 @@ impl Cusolver {
             CUSOLVER_STATUS_EXECUTION_FAILED,
             CUSOLVER_STATUS_NOT_SUPPORTED,
         );
-        let explanation = "set ND4J_RS_DISABLE=cusolver to factorise on the host".into();
+        let explanation = "set ND4J_RS_DISABLE=cusolver to factorise without it".into();
         Error::Driver { library: Library::Cusolver, call, code, name: name.into(), explanation }
     }
 }

@@ -1,9 +1,9 @@
-//! Factorisations on the host, by faer, in LAPACK's conventions. Matrices are column-major, packed and not empty.
+//! Singular values, eigenvalues and square roots on the host, in LAPACK's conventions. Matrices are column-major,
+//! packed and not empty.
 //!
 //! faer is generic, so its code is compiled in the crate that calls it. No public function here is generic, which
 //! confines that slow step to this crate, and out of each rebuild of the library.
 
-mod direct;
 mod schur;
 mod spectra;
 mod sqrtm;
@@ -11,7 +11,6 @@ mod sqrtm;
 use faer::dyn_stack::{MemBuffer, MemStack, StackReq};
 use faer::{Mat, MatRef, Par};
 
-pub use self::direct::{geqrf, getrf, orgqr, potrf, potrf_f32};
 pub use self::spectra::{geev, gesvd, syev};
 pub use self::sqrtm::sqrtm;
 

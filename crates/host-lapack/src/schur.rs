@@ -1,11 +1,14 @@
 //! The Schur form of a real square matrix, by Francis's double-shift steps. faer keeps its own private.
 
 use faer::linalg::evd::hessenberg::{hessenberg_in_place, hessenberg_in_place_scratch};
-use faer::linalg::householder::make_householder_in_place;
+use faer::linalg::householder::{
+    apply_block_householder_sequence_on_the_left_in_place_scratch as reflect_scratch,
+    apply_block_householder_sequence_on_the_left_in_place_with_conj as reflect_by_all, make_householder_in_place,
+};
 use faer::prelude::{ReborrowMut, default};
-use faer::{ColMut, Mat, MatMut, c64};
+use faer::{ColMut, Conj, Mat, MatMut, c64};
 
-use crate::{Failure, orgqr, parallelism, with_scratch};
+use crate::{Failure, parallelism, with_scratch};
 
 const MAX_STEPS_PER_VALUE: usize = 300;
 /// After this many steps without progress, an exceptional shift breaks the symmetry that permutations have.
@@ -63,10 +66,10 @@ fn hessenberg(a: &mut Mat<f64>) -> Mat<f64> {
         let mut factors = Mat::zeros(1, inner);
         let scratch = hessenberg_in_place_scratch::<f64>(size, 1, par, default());
         with_scratch(scratch, |stack| hessenberg_in_place(a.as_mut(), factors.as_mut(), par, stack, default()));
-        let tau: Vec<_> = factors.row(0).iter().map(|factor| factor.recip()).collect();
-        let mut product: Vec<_> = (0..inner).flat_map(|column| &a.col_as_slice(column)[1..]).copied().collect();
-        orgqr(&mut product, inner, inner, &tau);
-        q.get_mut(1.., 1..).copy_from(MatMut::from_column_major_slice_mut(&mut product, inner, inner));
+        let basis = a.get(1.., ..inner);
+        with_scratch(reflect_scratch::<f64>(inner, 1, inner), |stack| {
+            reflect_by_all(basis, factors.as_ref(), Conj::No, q.get_mut(1.., 1..), par, stack);
+        });
         (0..inner).for_each(|column| a.col_as_slice_mut(column)[column + 2..].fill(0.0));
     }
     q

@@ -1,6 +1,6 @@
 //! Each factorisation must rebuild its matrix, over seeded matrices of the kinds that trip such algorithms up.
 
-use host_lapack::{Failure, geev, geqrf, gesvd, getrf, orgqr, potrf, sqrtm, syev};
+use host_lapack::{Failure, geev, gesvd, sqrtm, syev};
 
 const TOLERANCE: f64 = 1e-13;
 const KINDS: usize = 9;
@@ -32,10 +32,6 @@ impl Matrix {
 
     fn transposed(&self) -> Self {
         Self::from_fn(self.columns, self.rows, |i, j| self.at(j, i))
-    }
-
-    fn upper(&self, rows: usize) -> Self {
-        Self::from_fn(rows, self.columns, |i, j| if i <= j { self.at(i, j) } else { 0.0 })
     }
 
     fn times(&self, other: &Self) -> Self {
@@ -88,47 +84,6 @@ fn assert_close(got: &Matrix, expected: &Matrix) {
 #[track_caller]
 fn assert_orthonormal(q: &Matrix) {
     assert_close(&q.transposed().times(q), &Matrix::diagonal(q.columns, &vec![1.0; q.columns]));
-}
-
-#[test]
-fn lu_rebuilds_the_swapped_rows() {
-    for mut a in samples(3).flat_map(|a| [a.transposed(), a]) {
-        let mut packed = a.clone();
-        let swaps = getrf(&mut packed.values, a.rows, a.columns);
-        for (row, swap) in swaps.iter().enumerate() {
-            a.values.chunks_mut(a.rows).for_each(|column| column.swap(row, swap - 1));
-        }
-        let l = Matrix::from_fn(a.rows, swaps.len(), |i, j| if i > j { packed.at(i, j) } else { f64::from(i == j) });
-        assert!(l.values.iter().all(|value| value.abs() <= 1.0));
-        assert_close(&l.times(&packed.upper(swaps.len())), &a);
-    }
-}
-
-#[test]
-fn cholesky_rebuilds_the_matrix_or_names_a_minor() {
-    for a in samples(3) {
-        let size = a.columns;
-        let mut gram = a.transposed().times(&a).plus(1.0, &Matrix::diagonal(size, &vec![1.0; size]));
-        let mut packed = gram.clone();
-        assert_eq!(potrf(&mut packed.values, size), 0);
-        let upper = packed.transposed().upper(size);
-        assert_close(&upper.transposed().times(&upper), &gram);
-
-        gram.values[size * size - 1] = if size % 2 == 0 { -1.0 } else { f64::NAN };
-        assert_eq!(potrf(&mut gram.values, size), size);
-    }
-}
-
-#[test]
-fn qr_rebuilds_the_matrix() {
-    for a in samples(3) {
-        let mut q = a.clone();
-        let tau = geqrf(&mut q.values, a.rows, a.columns);
-        let r = q.upper(a.columns);
-        orgqr(&mut q.values, a.rows, a.columns, &tau);
-        assert_orthonormal(&q);
-        assert_close(&q.times(&r), &a);
-    }
 }
 
 #[test]
@@ -195,16 +150,12 @@ fn extreme_scales_survive() {
 }
 
 #[test]
-fn what_is_not_finite_is_refused_or_spreads() {
+fn what_is_not_finite_is_refused() {
     for bad in [f64::NAN, f64::INFINITY] {
         let a = || vec![1.0, bad, bad, 1.0];
         assert_eq!(syev(&mut a(), 2, true), Err(Failure::NotFinite));
         assert_eq!(gesvd(&a(), 2, 2, &mut [], &mut []), Err(Failure::NotFinite));
         assert_eq!(geev(&a(), 2), Err(Failure::NotFinite));
         assert_eq!(sqrtm(&mut a(), 2, f64::EPSILON), Err(Failure::NotFinite));
-
-        let mut packed = a();
-        geqrf(&mut packed, 2, 2);
-        assert!(!packed[0].is_finite());
     }
 }

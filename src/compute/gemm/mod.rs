@@ -6,8 +6,8 @@ mod tensor_cores;
 mod tiling;
 mod vendor;
 
-use super::launch::{self, common_type, copy_if_overlapping};
 pub use self::pairwise::{PairTerm, pairwise_sums};
+use super::launch::{self, common_type, copy_if_overlapping};
 use super::{Map, formula};
 use crate::array::{Layout, Shape, Tensor, broadcast_shapes};
 use crate::error::Result;
@@ -75,17 +75,31 @@ fn multiply(alpha: f64, a: &Tensor, b: &Tensor, beta: f64, c: &Tensor) -> Result
     }
 }
 
+/// [`gemm`] for the blocks of a factorisation: three batches of one real type, not empty, with one leading axis each.
+///
+/// They may lie in one matrix, but `c` shares no element with the others. The product is never in TF32, which would
+/// spoil the factors.
+pub fn block_gemm(alpha: f64, a: &Tensor, b: &Tensor, beta: f64, c: &Tensor) -> Result<()> {
+    let product = Product { a: a.clone(), b: b.clone(), c: c.clone(), alpha, beta };
+    builtin::PRODUCTS.multiply(&product.with_contiguous_rows()?)
+}
+
 impl Product {
     /// Batches, m, n and k.
     fn sizes(&self) -> [usize; 4] {
         [self.c.shape[0], self.c.shape[1], self.c.shape[2], self.a.shape[2]]
     }
 
-    fn run(mut self) -> Result<()> {
-        // Both routes want the rows of C contiguous. If its columns are, they compute the transpose.
-        if self.c.fastest_first().iter().find(|&&axis| axis > 0) == Some(&1) {
-            (self.a, self.b, self.c) = (self.b.t()?, self.a.t()?, self.c.t()?);
+    /// Every route wants the rows of C contiguous. If its columns are, they compute the transpose.
+    fn with_contiguous_rows(self) -> Result<Self> {
+        if self.c.fastest_first().iter().find(|&&axis| axis > 0) != Some(&1) {
+            return Ok(self);
         }
+        Ok(Self { a: self.b.t()?, b: self.a.t()?, c: self.c.t()?, ..self })
+    }
+
+    fn run(mut self) -> Result<()> {
+        self = self.with_contiguous_rows()?;
         let work = self.sizes().iter().fold(1usize, |work, &size| work.saturating_mul(size));
         let is_large = work >= CUBLAS_FROM * device::current()?.multiprocessors;
         let by_cublas = (is_large || settings::get()?.is_forced("cublas")) && vendor::multiply(&self)?;

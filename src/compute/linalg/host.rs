@@ -1,26 +1,24 @@
-//! Factorisations on the host: download, compute in double precision, upload.
+//! Singular values, eigenvalues and square roots, on the host: download, compute in double precision, upload.
 
 use host_lapack::Failure;
 
-use super::{Route, batch_of, matrices, no_convergence, precision, square_matrices, working_copy};
-use crate::array::{DType, Element, Tensor};
+use super::{batch_of, matrices, no_convergence, precision, square_matrices, working_copy};
+use crate::array::Tensor;
 use crate::error::Result;
 use crate::invalid;
 use crate::queue::dry_run;
 
-pub(super) struct Host;
-
 /// Fills a tensor in c order.
-fn upload<T: Element>(target: &Tensor, values: &[T]) -> Result<()> {
+fn upload(target: &Tensor, values: &[f64]) -> Result<()> {
     target.assign(&Tensor::from_values(target.dtype, &target.shape, values)?)
 }
 
 /// Runs a routine on each matrix of a batch that is not empty, given its index and its elements in column-major order.
 /// Returns all the elements as the routine left them, and what it gave for each matrix.
-fn for_each<T: Element, R>(
+fn for_each<R>(
     a: &Tensor,
-    mut routine: impl FnMut(usize, &mut [T]) -> Result<R, Failure>,
-) -> Result<(Vec<T>, Vec<R>)> {
+    mut routine: impl FnMut(usize, &mut [f64]) -> Result<R, Failure>,
+) -> Result<(Vec<f64>, Vec<R>)> {
     let [rows, columns] = matrices(a)?.1;
     let mut values = a.t()?.to_vec()?;
     let explain = |index, failure| match failure {
@@ -37,7 +35,7 @@ fn for_each<T: Element, R>(
 }
 
 /// [`for_each`], which then overwrites the matrices.
-fn update<T: Element, R>(a: &Tensor, routine: impl FnMut(usize, &mut [T]) -> Result<R, Failure>) -> Result<Vec<R>> {
+fn update<R>(a: &Tensor, routine: impl FnMut(usize, &mut [f64]) -> Result<R, Failure>) -> Result<Vec<R>> {
     let (values, results) = for_each(a, routine)?;
     upload(&a.t()?, &values)?;
     Ok(results)
@@ -49,57 +47,25 @@ fn part(values: &mut [f64], index: usize, count: usize) -> &mut [f64] {
     &mut values[index * length..][..length]
 }
 
-impl Route for Host {
-    fn getrf(&self, a: &Tensor, pivots: &Tensor) -> Result<()> {
-        let [m, n] = matrices(a)?.1;
-        upload(pivots, &update(a, |_, a| Ok(host_lapack::getrf(a, m, n)))?.concat())
-    }
+pub(super) fn syevd(a: &Tensor, values: &Tensor, with_vectors: bool) -> Result<()> {
+    let (_, n) = square_matrices(a)?;
+    upload(values, &update(a, |_, a| host_lapack::syev(a, n, with_vectors))?.concat())
+}
 
-    /// In the matrix's own precision: near a singular matrix, that decides the result and whether there is one.
-    fn potrf(&self, a: &Tensor) -> Result<Vec<i32>> {
-        let (_, n) = square_matrices(a)?;
-        match a.dtype {
-            DType::F32 => update(a, |_, a| Ok(host_lapack::potrf_f32(a, n) as i32)),
-            _ => update(a, |_, a| Ok(host_lapack::potrf(a, n) as i32)),
-        }
+pub(super) fn gesvd(a: &Tensor, values: &Tensor, u: Option<&Tensor>, vt: Option<&Tensor>) -> Result<()> {
+    let [m, n] = matrices(a)?.1;
+    let count = a.len() / (m * n);
+    let [mut left, mut right] = [u, vt].map(|vectors| vec![0.0; vectors.map_or(0, |vectors| vectors.len())]);
+    let (_, spectra) = for_each(a, |index, a| {
+        host_lapack::gesvd(a, m, n, part(&mut left, index, count), part(&mut right, index, count))
+    })?;
+    if let Some(u) = u {
+        upload(&u.t()?, &left)?;
     }
-
-    fn geqrf(&self, a: &Tensor, tau: &Tensor) -> Result<()> {
-        let [m, n] = matrices(a)?.1;
-        upload(tau, &update(a, |_, a| Ok(host_lapack::geqrf(a, m, n)))?.concat())
+    if let Some(vt) = vt {
+        upload(vt, &right)?;
     }
-
-    fn orgqr(&self, a: &Tensor, tau: &Tensor) -> Result<()> {
-        let [m, n] = matrices(a)?.1;
-        let count = a.len() / (m * n);
-        let mut tau = tau.to_vec()?;
-        let multiply = |index, a: &mut [f64]| {
-            host_lapack::orgqr(a, m, n, part(&mut tau, index, count));
-            Ok(())
-        };
-        update(a, multiply).map(drop)
-    }
-
-    fn syevd(&self, a: &Tensor, values: &Tensor, with_vectors: bool) -> Result<()> {
-        let (_, n) = square_matrices(a)?;
-        upload(values, &update(a, |_, a| host_lapack::syev(a, n, with_vectors))?.concat())
-    }
-
-    fn gesvd(&self, a: &Tensor, values: &Tensor, u: Option<&Tensor>, vt: Option<&Tensor>) -> Result<()> {
-        let [m, n] = matrices(a)?.1;
-        let count = a.len() / (m * n);
-        let [mut left, mut right] = [u, vt].map(|vectors| vec![0.0; vectors.map_or(0, |vectors| vectors.len())]);
-        let (_, spectra) = for_each(a, |index, a| {
-            host_lapack::gesvd(a, m, n, part(&mut left, index, count), part(&mut right, index, count))
-        })?;
-        if let Some(u) = u {
-            upload(&u.t()?, &left)?;
-        }
-        if let Some(vt) = vt {
-            upload(vt, &right)?;
-        }
-        upload(values, &spectra.concat())
-    }
+    upload(values, &spectra.concat())
 }
 
 /// The eigenvalues of square matrices, and the unit eigenvectors as columns. A last axis of 2 holds the real and the

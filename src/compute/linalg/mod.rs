@@ -2,6 +2,8 @@
 //!
 //! Results are in DOUBLE for DOUBLE and integer inputs, and otherwise in FLOAT. Inputs are never changed.
 
+mod blocked;
+mod builtin;
 mod host;
 mod lu;
 mod triangular;
@@ -17,14 +19,14 @@ use crate::error::{Error, Result};
 use crate::queue::{self, dry_run};
 use crate::{ensure, invalid, settings};
 
-/// Below about this many multiplications for each matrix, the host finishes before cuSOLVER's many launches would.
+/// Below about this many multiplications for each matrix, our own route finishes before cuSOLVER's many launches would.
 const CUSOLVER_FROM: usize = 1 << 20;
 
 /// A way to factorise. Every tensor is a [`column_major`] batch of one type, and `a` is overwritten as in LAPACK.
 trait Route {
     fn getrf(&self, a: &Tensor, pivots: &Tensor) -> Result<()>;
-    /// Of the lower triangle. Returns LAPACK's `info` for each matrix.
-    fn potrf(&self, a: &Tensor) -> Result<Vec<i32>>;
+    /// Of the lower triangle.
+    fn potrf(&self, a: &Tensor) -> Result<Triangular>;
     fn geqrf(&self, a: &Tensor, tau: &Tensor) -> Result<()>;
     fn orgqr(&self, a: &Tensor, tau: &Tensor) -> Result<()>;
     fn syevd(&self, a: &Tensor, values: &Tensor, with_vectors: bool) -> Result<()>;
@@ -32,19 +34,35 @@ trait Route {
     fn gesvd(&self, a: &Tensor, values: &Tensor, u: Option<&Tensor>, vt: Option<&Tensor>) -> Result<()>;
 }
 
+/// Cholesky's factors, with zeros above them, and LAPACK's `info` for each.
+struct Triangular {
+    lower: Tensor,
+    info: Tensor,
+}
+
+/// Where a routine runs without cuSOLVER.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Place {
+    Gpu,
+    Host,
+}
+
 /// Runs a routine on the route that suits `a`, unless there is nothing to compute.
-fn run<T: Default>(routine: &str, a: &Tensor, body: impl FnOnce(&dyn Route) -> Result<T>) -> Result<T> {
+fn run<T>(routine: &str, place: Place, a: &Tensor, body: impl FnOnce(&dyn Route) -> Result<T>) -> Result<Option<T>> {
     if a.is_empty() || dry_run::is_active() {
-        return Ok(T::default());
+        return Ok(None);
     }
-    let (_, [m, n]) = matrices(a)?;
-    let is_large = (m * n).saturating_mul(m.min(n)) >= CUSOLVER_FROM;
+    let (batch, [m, n]) = matrices(a)?;
+    // Our kernels take a whole batch at once, where cuSOLVER and the host take one matrix after another.
+    let together = if place == Place::Gpu { batch.iter().product() } else { 1 };
+    let is_large = (m * n).saturating_mul(m.min(n)) / together >= CUSOLVER_FROM;
     let prefers_cusolver = is_large || settings::get()?.is_forced("cusolver");
     let library = if prefers_cusolver && m * n <= i32::MAX as usize { queue::vendor::<Cusolver>()? } else { None };
-    tracing::debug!(matrices = %a, route = if library.is_some() { "cuSOLVER" } else { "host" }, "{routine}");
+    let own = if place == Place::Gpu { "built-in" } else { "host" };
+    tracing::debug!(matrices = %a, route = if library.is_some() { "cuSOLVER" } else { own }, "{routine}");
     match library {
-        Some(library) => body(&vendor::Vendor::new(library)?),
-        None => body(&host::Host),
+        Some(library) => body(&vendor::Vendor::new(library)?).map(Some),
+        None => body(&builtin::Builtin).map(Some),
     }
 }
 
@@ -60,6 +78,12 @@ pub fn square_matrices(a: &Layout) -> Result<(&[usize], usize)> {
     let (batch, [rows, columns]) = matrices(a)?;
     ensure!(rows == columns, "expected a square matrix or a batch of them, but got {a}");
     Ok((batch, rows))
+}
+
+/// The batch with one leading axis. Of a [`column_major`] or packed one, that is a view.
+fn flat_batch(a: &Tensor) -> Result<Tensor> {
+    let (batch, [m, n]) = matrices(a)?;
+    a.reshape(&[batch.iter().product(), m, n])
 }
 
 /// The shape of a batch of items.
@@ -106,10 +130,12 @@ impl Cholesky {
     /// Reads the lower triangle alone.
     pub fn of(a: &Tensor) -> Result<Self> {
         square_matrices(a)?;
-        let factor = working_copy(a)?;
-        let info = run("potrf", &factor, |route| route.potrf(&factor))?;
-        let failure = info.into_iter().enumerate().find(|&(_, order)| order != 0);
-        Ok(Self { lower: factor.triangle(Triangle::Lower, 0)?, failure })
+        let copy = working_copy(a)?;
+        let Some(Triangular { lower, info }) = run("potrf", Place::Gpu, &copy, |route| route.potrf(&copy))? else {
+            return Ok(Self { lower: copy, failure: None });
+        };
+        let failure = info.to_vec()?.into_iter().enumerate().find(|&(_, order)| order != 0);
+        Ok(Self { lower, failure })
     }
 }
 
@@ -124,7 +150,7 @@ impl Qr {
     pub fn of(a: &Tensor) -> Result<Self> {
         let packed = working_copy(a)?;
         let tau = diagonal_values(packed.dtype, a)?;
-        run("geqrf", &packed, |route| route.geqrf(&packed, &tau))?;
+        run("geqrf", Place::Gpu, &packed, |route| route.geqrf(&packed, &tau))?;
         Ok(Self { packed, tau })
     }
 
@@ -135,7 +161,7 @@ impl Qr {
         let (q, last) = (column_major(self.packed.dtype, batch, [rows, columns])?, batch.len() + 1);
         q.narrow(last, 0, count)?.assign(&self.packed.narrow(last, 0, count)?)?;
         q.narrow(last, count, columns - count)?.fill(0)?;
-        run("orgqr", &q, |route| route.orgqr(&q, &self.tau.contiguous()?))?;
+        run("orgqr", Place::Gpu, &q, |route| route.orgqr(&q, &self.tau.contiguous()?))?;
         Ok(q)
     }
 }
@@ -145,7 +171,7 @@ pub fn symmetric_eigen(a: &Tensor, with_vectors: bool) -> Result<(Tensor, Option
     square_matrices(a)?;
     let vectors = working_copy(a)?;
     let values = diagonal_values(vectors.dtype, a)?;
-    run("syevd", &vectors, |route| route.syevd(&vectors, &values, with_vectors))?;
+    run("syevd", Place::Host, &vectors, |route| route.syevd(&vectors, &values, with_vectors))?;
     Ok((values, with_vectors.then_some(vectors)))
 }
 
@@ -179,7 +205,7 @@ impl Svd {
         if let Some(u) = u.as_ref().filter(|_| n == 0) {
             u.set_identity()?;
         }
-        run("gesvd", &copy, |route| route.gesvd(&copy, &values, u.as_ref(), vt.as_ref()))?;
+        run("gesvd", Place::Host, &copy, |route| route.gesvd(&copy, &values, u.as_ref(), vt.as_ref()))?;
         Ok(Self { values, u, v: vt.map(|vt| vt.t()).transpose()? })
     }
 }

@@ -1,16 +1,16 @@
 //! Triangles of matrices, and triangular systems. All of it runs on the GPU.
 
-use super::{batch_of, matrices, square_matrices};
+use super::{batch_of, flat_batch, matrices, square_matrices};
 use crate::abi::substitute::{SUBSTITUTE_ROWS, SubstituteArgs};
 use crate::array::{DType, Layout, Tensor, broadcast_shapes};
-use crate::compute::gemm::gemm;
+use crate::compute::gemm::block_gemm;
 use crate::compute::iter_space::IterSpace;
 use crate::compute::launch::{Launch, PerReal, common_type, real_type};
 use crate::device::{Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
 
-const SUBSTITUTE: PerReal<Kernel<SubstituteArgs>> = kernels!("substitute", "substitute", PerReal);
+const SUBSTITUTE: PerReal<Kernel<SubstituteArgs>> = kernels!("linalg/substitute", "substitute", PerReal);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Triangle {
@@ -65,13 +65,14 @@ pub fn solve_triangular(a: &Tensor, triangle: Triangle, diagonal: Diagonal, b: &
     let (batch, dtype) = (broadcast_shapes(a_batch, b_batch)?, common_type(real_type(a.dtype), b.dtype));
     let x = b.copy_as(Layout::new(dtype, &batch_of(&batch, &[rows, columns])))?;
     if !x.is_empty() {
-        solve_in_place(&a.cast(dtype)?.broadcast_to(&batch_of(&batch, &[size, size]))?, triangle, diagonal, &x)?;
+        let a = a.cast(dtype)?.broadcast_to(&batch_of(&batch, &[size, size]))?;
+        solve_in_place(&flat_batch(&a)?, triangle, diagonal, &flat_batch(&x)?)?;
     }
     Ok(x)
 }
 
 /// Halves the system until it fits the kernel, which leaves nearly all the work to matrix products.
-fn solve_in_place(a: &Tensor, triangle: Triangle, diagonal: Diagonal, x: &Tensor) -> Result<()> {
+pub(super) fn solve_in_place(a: &Tensor, triangle: Triangle, diagonal: Diagonal, x: &Tensor) -> Result<()> {
     let (rows, columns) = (a.rank() - 2, a.rank() - 1);
     let size = a.shape[rows];
     if size <= SUBSTITUTE_ROWS {
@@ -88,7 +89,7 @@ fn solve_in_place(a: &Tensor, triangle: Triangle, diagonal: Diagonal, x: &Tensor
     let (solved, rest) = (part(x, rows, first)?, part(x, rows, second)?);
 
     solve_in_place(&block(first, first)?, triangle, diagonal, &solved)?;
-    gemm(-1.0, &block(second, first)?, &solved, 1.0, &rest)?;
+    block_gemm(-1.0, &block(second, first)?, &solved, 1.0, &rest)?;
     solve_in_place(&block(second, second)?, triangle, diagonal, &rest)
 }
 

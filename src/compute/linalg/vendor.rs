@@ -1,6 +1,6 @@
 //! Factorisations through cuSOLVER, one matrix of a batch after another.
 
-use super::{Route, matrices, no_convergence};
+use super::{Route, Triangle, Triangular, matrices, no_convergence};
 use crate::array::{DType, Tensor};
 use crate::compute::launch::Launch;
 use crate::cuda::cusolver::{Cusolver, CusolverHandle, FILL_LOWER, cusolverEigMode_t::*};
@@ -88,9 +88,9 @@ impl Route for Vendor {
         .map(drop)
     }
 
-    fn potrf(&self, a: &Tensor) -> Result<Vec<i32>> {
+    fn potrf(&self, a: &Tensor) -> Result<Triangular> {
         let [n, _] = sides(a)?;
-        self.for_each(
+        let info = self.for_each(
             a,
             [],
             |at, [], size| {
@@ -99,8 +99,8 @@ impl Route for Vendor {
             |at, [], work, size, info| {
                 call!(self, a, cusolverDnSpotrf | cusolverDnDpotrf(FILL_LOWER, n, at, n, work, size, info))
             },
-        )?
-        .to_vec()
+        )?;
+        Ok(Triangular { lower: a.triangle(Triangle::Lower, 0)?, info })
     }
 
     fn geqrf(&self, a: &Tensor, tau: &Tensor) -> Result<()> {

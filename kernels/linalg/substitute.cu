@@ -11,16 +11,21 @@ template <class T> static DEVICE void substitute(const SubstituteArgs& args) {
     T* const side = pointer<T>(args.solutions, place.at[0]);
     const T* const matrix = pointer<T>(args.matrices, place.at[1]);
 
+    // All loads come before any store, which might change them for all that the compiler knows.
     T solved[SUBSTITUTE_ROWS];
     UNROLL
+    for (uint32_t i = 0; i < SUBSTITUTE_ROWS; ++i) solved[i] = i < args.rows ? side[i * args.solution_stride] : T(0);
+    UNROLL
     for (uint32_t i = 0; i < SUBSTITUTE_ROWS; ++i) {
-        if (i >= args.rows) return;
+        if (i >= args.rows) break;
         const T* const row = matrix + i * args.matrix_strides[0];
-        T rest = side[i * args.solution_stride];
         UNROLL
-        for (uint32_t j = 0; j < i; ++j) rest -= row[j * args.matrix_strides[1]] * solved[j];
-        solved[i] = args.unit_diagonal ? rest : rest / row[i * args.matrix_strides[1]];
-        side[i * args.solution_stride] = solved[i];
+        for (uint32_t j = 0; j < i; ++j) solved[i] -= row[j * args.matrix_strides[1]] * solved[j];
+        if (!args.unit_diagonal) solved[i] /= row[i * args.matrix_strides[1]];
+    }
+    UNROLL
+    for (uint32_t i = 0; i < SUBSTITUTE_ROWS; ++i) {
+        if (i < args.rows) side[i * args.solution_stride] = solved[i];
     }
 }
 

@@ -1,0 +1,211 @@
+package nd4jrs;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
+import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.function.BiConsumer;
+import java.util.stream.IntStream;
+import nd4jrs.examples.Device;
+import org.apache.commons.math3.linear.BlockRealMatrix;
+import org.apache.commons.math3.linear.MatrixUtils;
+import org.apache.commons.math3.linear.RealMatrix;
+import org.junit.jupiter.api.Test;
+import org.nd4j.linalg.api.buffer.DataType;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.api.ops.DynamicCustomOp;
+import org.nd4j.linalg.factory.Nd4j;
+
+/**
+ * Factors must rebuild their matrix in plain Java, at sizes around the kernels' panels and blocks. As in LAPACK's own
+ * tests, an error is measured in units of the size times the precision. Those allow 30.
+ */
+final class ResidualsTest {
+    private static final double MAX_ERROR = 3;
+    /** A Cholesky panel has several blocks from 257 rows on. */
+    private static final int LARGE = Device.isEmulator() ? 260 : 1100;
+    private static final int[] SIZES = {2, 31, 32, 33, 64, 97, LARGE};
+
+    private final Random random = new Random(1);
+
+    @Test
+    void choleskyRebuildsTheMatrix() {
+        forEachSize((type, size) -> {
+            RealMatrix a = rounded(type, positiveDefinite(size));
+            RealMatrix lower = read(exec("cholesky", array(type, a))[0]);
+            assertSmall(lower.multiply(lower.transpose()), a, type);
+            assertEquals(0, lower.getEntry(0, size - 1));
+        });
+    }
+
+    @Test
+    void choleskyNamesTheFirstBadMinor() {
+        RealMatrix good = positiveDefinite(70);
+        RealMatrix bad = good.copy();
+        bad.setEntry(40, 40, -1);
+        bad.setEntry(66, 66, -1);
+        INDArray batch = Nd4j.stack(0, array(FLOAT, good), array(FLOAT, bad));
+        String message = assertThrows(RuntimeException.class, () -> exec("cholesky", batch)).toString();
+        assertTrue(message.contains("matrix 1 of") && message.contains("minor of order 41"), message);
+    }
+
+    @Test
+    void luRebuildsThePermutedRows() {
+        forEachSize((type, size) -> {
+            RealMatrix a = rounded(type, normal(size, size));
+            INDArray[] lu = exec("lu", array(type, a));
+            assertLu(read(lu[0]), lu[1].toIntVector(), a, type);
+        });
+    }
+
+    /** The tall one has more rows than a panel has threads. The column of zeros gives a zero pivot. */
+    @Test
+    void luTakesAnyShapeAndRank() {
+        for (int[] sides : new int[][] {{1100, 35}, {40, 100}, {5, 70}, {70, 70}}) {
+            RealMatrix a = normal(sides[0], sides[1]);
+            a.setColumn(34, new double[sides[0]]);
+            INDArray packed = array(DOUBLE, a);
+            int[] swaps = Nd4j.getBlasWrapper().lapack().getrf(packed).data().asInt();
+            int[] rows = IntStream.range(0, sides[0]).toArray();
+            for (int k = 0; k < swaps.length; k++) {
+                int row = rows[k];
+                rows[k] = rows[swaps[k] - 1];
+                rows[swaps[k] - 1] = row;
+            }
+            assertLu(read(packed), rows, a, DOUBLE);
+        }
+    }
+
+    @Test
+    void anInverseUndoesTheMatrix() {
+        forEachSize((type, size) -> {
+            RealMatrix a = rounded(type, normal(size, size));
+            RealMatrix inverse = read(Nd4j.linalg().matrixInverse(array(type, a)));
+            RealMatrix error = a.multiply(inverse).subtract(MatrixUtils.createRealIdentityMatrix(size));
+            assertSmall(error, a.getNorm() * inverse.getNorm(), type);
+        });
+    }
+
+    @Test
+    void qrRebuildsTheMatrix() {
+        forEachSize((type, size) -> assertQr(type, rounded(type, normal(size + 3, size))));
+        assertQr(DOUBLE, normal(40, 100));
+        assertQr(DOUBLE, normal(70, 2).multiply(normal(2, 50)));
+        assertQr(DOUBLE, MatrixUtils.createRealIdentityMatrix(40));
+        assertQr(DOUBLE, normal(40, 40).scalarMultiply(1e-200));
+        assertQr(FLOAT, rounded(FLOAT, normal(40, 40).scalarMultiply(1e30)));
+    }
+
+    @Test
+    void singularVectorsRebuildTheMatrix() {
+        int size = Device.isEmulator() ? 40 : 600;
+        for (DataType type : List.of(FLOAT, DOUBLE)) {
+            for (RealMatrix exact : List.of(normal(size + 3, size), normal(size, 2).multiply(normal(2, size)))) {
+                RealMatrix a = rounded(type, exact);
+                INDArray[] svd = Nd4j.exec(
+                        DynamicCustomOp.builder("svd").addInputs(array(type, a)).addIntegerArguments(0, 1, 16).build());
+                RealMatrix values = MatrixUtils.createRealDiagonalMatrix(svd[0].toDoubleVector());
+                assertSmall(read(svd[1]).multiply(values).multiply(read(svd[2]).transpose()), a, type);
+                assertOrthonormal(read(svd[1]), type);
+                assertOrthonormal(read(svd[2]), type);
+            }
+        }
+    }
+
+    @Test
+    void aBatchOfSmallMatricesTakesNoMoreLaunchesThanOne() {
+        for (String op : List.of("cholesky", "lu", "qr")) {
+            INDArray one = array(FLOAT, positiveDefinite(6)).reshape(1, 6, 6);
+            assertTrue(launches(op, Nd4j.tile(one, 50, 1, 1)) <= launches(op, one) + 5, op);
+        }
+    }
+
+    private static long launches(String op, INDArray input) {
+        input.sumNumber();
+        long before = Native.counter("launches");
+        exec(op, input)[0].getFloat(0);
+        return Native.counter("launches") - before;
+    }
+
+    /** The largest is slow on the emulator, so it has one type there. */
+    private static void forEachSize(BiConsumer<DataType, Integer> check) {
+        for (int size : SIZES) {
+            check.accept(FLOAT, size);
+            if (size < LARGE || !Device.isEmulator()) {
+                check.accept(DOUBLE, size);
+            }
+        }
+    }
+
+    private static void assertLu(RealMatrix packed, int[] rows, RealMatrix a, DataType type) {
+        int steps = Math.min(a.getRowDimension(), a.getColumnDimension());
+        RealMatrix lower = new BlockRealMatrix(a.getRowDimension(), steps);
+        RealMatrix upper = new BlockRealMatrix(steps, a.getColumnDimension());
+        RealMatrix permuted = a.copy();
+        for (int i = 0; i < a.getRowDimension(); i++) {
+            permuted.setRow(i, a.getRow(rows[i]));
+            for (int j = 0; j < a.getColumnDimension(); j++) {
+                (i > j ? lower : upper).setEntry(i, j, packed.getEntry(i, j));
+                assertTrue(i <= j || Math.abs(packed.getEntry(i, j)) <= 1, "a pivot was not the largest");
+            }
+            if (i < steps) {
+                lower.setEntry(i, i, 1);
+            }
+        }
+        assertSmall(lower.multiply(upper), permuted, type);
+    }
+
+    private static void assertQr(DataType type, RealMatrix a) {
+        INDArray[] qr = exec("qr", array(type, a));
+        assertSmall(read(qr[0]).multiply(read(qr[1])), a, type);
+        assertOrthonormal(read(qr[0]), type);
+    }
+
+    private static void assertOrthonormal(RealMatrix q, DataType type) {
+        assertSmall(q.transpose().multiply(q), MatrixUtils.createRealIdentityMatrix(q.getColumnDimension()), type);
+    }
+
+    private static void assertSmall(RealMatrix rebuilt, RealMatrix a, DataType type) {
+        assertSmall(rebuilt.subtract(a), a.getNorm(), type);
+    }
+
+    private static void assertSmall(RealMatrix error, double scale, DataType type) {
+        int size = Math.max(error.getRowDimension(), error.getColumnDimension());
+        double units = error.getNorm() / scale / size / (type == FLOAT ? Math.ulp(1f) : Math.ulp(1d));
+        assertTrue(units <= MAX_ERROR, "an error of " + units + " units, at size " + size + " in " + type);
+    }
+
+    private RealMatrix normal(int rows, int columns) {
+        double[][] values = new double[rows][columns];
+        for (double[] row : values) {
+            Arrays.setAll(row, column -> random.nextGaussian());
+        }
+        return new BlockRealMatrix(values);
+    }
+
+    private RealMatrix positiveDefinite(int size) {
+        RealMatrix root = normal(size, size + 2);
+        return root.multiply(root.transpose());
+    }
+
+    private static RealMatrix rounded(DataType type, RealMatrix a) {
+        return read(array(type, a));
+    }
+
+    private static INDArray array(DataType type, RealMatrix a) {
+        return Nd4j.createFromArray(a.getData()).castTo(type);
+    }
+
+    private static RealMatrix read(INDArray matrix) {
+        return new BlockRealMatrix(matrix.toDoubleMatrix());
+    }
+
+    private static INDArray[] exec(String op, INDArray input) {
+        return Nd4j.exec(DynamicCustomOp.builder(op).addInputs(input).build());
+    }
+}

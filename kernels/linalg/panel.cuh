@@ -1,0 +1,31 @@
+// Which matrix and which columns a block works on.
+#pragma once
+
+#include "common/access.cuh"
+
+#include "abi/factorise.h"
+
+static_assert(PANEL_WIDTH == WARP_SIZE);
+
+template <class T> struct PanelView {
+    uint32_t matrix, block;
+    // The panel's columns, and the rows from its first one down.
+    uint32_t width;
+    int64_t height, stride;
+    // Of the panel's first element, in the whole batch, and among the elements of all its diagonals.
+    int64_t offset, diagonal_offset;
+    T* corner;
+
+    DEVICE explicit PanelView(const Panel& panel)
+        : matrix(blockIdx.x / panel.blocks_per_matrix),
+          block(blockIdx.x % panel.blocks_per_matrix),
+          width(uint32_t(minimum<int64_t>(panel.columns - panel.start, PANEL_WIDTH))),
+          height(panel.rows - panel.start),
+          stride(panel.rows),
+          offset((matrix * panel.columns + panel.start) * stride + panel.start),
+          diagonal_offset(matrix * minimum(panel.rows, panel.columns) + panel.start),
+          corner(pointer<T>(panel.matrices, offset)) {}
+
+    // Counted from the panel's first element.
+    DEVICE T& at(int64_t row, int64_t column) const { return corner[row + column * stride]; }
+};

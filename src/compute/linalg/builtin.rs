@@ -1,0 +1,55 @@
+//! The route that needs only the driver.
+
+use super::{Route, Triangular, blocked, column_major, flat_batch, host, matrices};
+use crate::abi::factorise::PANEL_WIDTH;
+use crate::array::{DType, Tensor};
+use crate::error::Result;
+
+pub(super) struct Builtin;
+
+/// Runs a routine on a batch with one leading axis. Matrices of one panel are factorised in DOUBLE, which costs them
+/// little: their determinants then come out as exact as FLOAT allows, and a singular one is not hidden by rounding.
+fn in_place(a: &Tensor, routine: impl FnOnce(&Tensor) -> Result<()>) -> Result<()> {
+    let a = flat_batch(a)?;
+    let (batch, [m, n]) = matrices(&a)?;
+    if a.dtype == DType::F64 || m.max(n) > PANEL_WIDTH {
+        return routine(&a);
+    }
+    let widened = column_major(DType::F64, batch, [m, n])?;
+    widened.assign(&a)?;
+    routine(&widened)?;
+    a.assign(&widened)
+}
+
+/// One row for each matrix.
+fn by_matrix(values: &Tensor) -> Result<Tensor> {
+    flat_batch(&values.unsqueeze(values.rank())?)?.select(2, 0)
+}
+
+impl Route for Builtin {
+    fn getrf(&self, a: &Tensor, pivots: &Tensor) -> Result<()> {
+        in_place(a, |a| blocked::lu(a, pivots))
+    }
+
+    /// In the matrix's own precision: near a singular matrix, that decides the result and whether there is one.
+    fn potrf(&self, a: &Tensor) -> Result<Triangular> {
+        let [lower, info] = blocked::cholesky(&flat_batch(a)?)?;
+        Ok(Triangular { lower: lower.reshape(&a.shape)?, info })
+    }
+
+    fn geqrf(&self, a: &Tensor, tau: &Tensor) -> Result<()> {
+        in_place(a, |a| by_matrix(tau)?.assign(&blocked::qr(a)?))
+    }
+
+    fn orgqr(&self, a: &Tensor, tau: &Tensor) -> Result<()> {
+        in_place(a, |a| blocked::multiply_reflections(a, &by_matrix(tau)?.cast(a.dtype)?))
+    }
+
+    fn syevd(&self, a: &Tensor, values: &Tensor, with_vectors: bool) -> Result<()> {
+        host::syevd(a, values, with_vectors)
+    }
+
+    fn gesvd(&self, a: &Tensor, values: &Tensor, u: Option<&Tensor>, vt: Option<&Tensor>) -> Result<()> {
+        host::gesvd(a, values, u, vt)
+    }
+}
