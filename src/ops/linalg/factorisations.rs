@@ -9,15 +9,15 @@ use crate::queue::dry_run;
 use crate::{bail, ensure};
 
 ops! {
-    "lu":                     1 -> 2 => OnHost(Composed(lu));
-    "cholesky":               1 -> 1, in_place => OnHost(Composed(cholesky));
-    "qr":                     1 -> 2 => OnHost(Composed(qr));
+    "lu":                     1 -> 2 => Composed(lu);
+    "cholesky":               1 -> 1, in_place => Composed(cholesky);
+    "qr":                     1 -> 2 => Composed(qr);
     "svd":                    1 -> 1, ints 3 => OnHost(Composed(svd));
     "eig":                    1 -> 2 => OnHost(Composed(|call| like_input(call, linalg::eigen(call.input(0)?)?)));
     "sqrtm":                  1 -> 1 => OnHost(Composed(square_root));
-    "matrix_determinant":     1 -> 1 => OnHost(Composed(|call| determinants(call, Outline::determinant)));
-    "log_matrix_determinant": 1 -> 1 => OnHost(Composed(|call| determinants(call, Outline::log_determinant)));
-    "logdet":                 1 -> 1 => OnHost(Composed(positive_log_determinants));
+    "matrix_determinant":     1 -> 1 => Composed(|call| determinants(call, Outline::determinant));
+    "log_matrix_determinant": 1 -> 1 => Composed(|call| determinants(call, Outline::log_determinant));
+    "logdet":                 1 -> 1 => Composed(positive_log_determinants);
 }
 
 /// Results in the floating-point type and the order of the first input.

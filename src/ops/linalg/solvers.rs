@@ -12,8 +12,8 @@ use crate::{bail, ensure};
 
 ops! {
     "triangular_solve":        2 -> 1 => Composed(triangular);
-    "solve":                   2 -> 1 => OnHost(Composed(solve));
-    "matrix_inverse":          1 -> 1, in_place => OnHost(Composed(inverse));
+    "solve":                   2 -> 1 => Composed(solve);
+    "matrix_inverse":          1 -> 1, in_place => Composed(inverse);
     "lstsq" | "MatrixSolveLs": 2 -> 1 => OnHost(Composed(least_squares));
     "solve_ls":                2 -> 1 => OnHost(Composed(least_squares));
 }
