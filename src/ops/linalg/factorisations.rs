@@ -115,7 +115,9 @@ fn qr(call: &Call) -> Result<Tensors> {
 
 /// Whether `u` and `v` are square, and whether they are wanted at all, come as flags or as integer arguments.
 fn svd(call: &Call) -> Result<Tensors> {
-    let vectors = match [call.flag_or(0, call.is_set(0)?), call.flag_or(1, call.is_set(1)?)] {
+    // Beside flags, the one integer argument is a size at which the CPU backend changes its method.
+    let switch = |index| call.flags.get(index).map_or_else(|| call.is_set(index), |&flag| Ok(flag));
+    let vectors = match [switch(0)?, switch(1)?] {
         [_, false] => Vectors::None,
         [false, true] => Vectors::Thin,
         [true, true] => Vectors::Full,

@@ -47,6 +47,8 @@ final class FactorisationCases extends Cases {
         op("log_matrix_determinant").in(filled(1, 2, 2)).expect(scalar(-INF)).plain();
 
         op("cholesky").in(POSITIVE).types(FLOATS).inPlace();
+        // In FLOAT, the last element shows whether a column was divided by its pivot or multiplied by a reciprocal.
+        op("cholesky").in(values(74, 86, 86, 100).shape(2, 2)).tolerance(4e-5).plain();
         // The CPU backend refuses the least asymmetry.
         op("cholesky").in(values(4, 2 + 1e-15, 2, 10).shape(2, 2)).expect(values(2, 0, 1, 3).shape(2, 2)).plain();
         op("cholesky").in(INDEFINITE).fails("its minor of order 2 is not positive");
@@ -65,6 +67,9 @@ final class FactorisationCases extends Cases {
         op("qr").in(normal(3)).fails("expected a matrix");
 
         op("svd").in(normal(2, 5, 3)).ints(0, 0, 16);
+        // The CPU backend fails on these arguments.
+        call("svd, by flags", in -> Nd4j.linalg().svd(in[0], false, true)).in(values(3, 0, 0, 4, 0, 0).shape(3, 2))
+                .expect(values(4, 3)).plain();
         // The CPU backend overwrites a wide matrix.
         call("svd, wide", in -> exec("svd", in[0].dup(), 1, 0, 16)[0]).in(normal(3, 6)).plain();
         calls("svd, thin", in -> rebuiltBySvd(in[0], 0)).in(normal(2, 5, 3)).types(DOUBLE).cancels(BASIS_ENTRY);
