@@ -33,6 +33,7 @@ import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.learning.config.Adam;
 import org.nd4j.linalg.lossfunctions.LossFunctions.LossFunction;
+import org.nd4j.linalg.lossfunctions.impl.LossMCXENT;
 
 /** Convolutional networks on RGB images. {@code bench/torch_images.py} has the twins. */
 final class ImageRows {
@@ -54,12 +55,15 @@ final class ImageRows {
             entry("resnet50_inference", () -> ResNetSteps.inference(leanResNet50(), SIDE)));
 
     private final GraphBuilder graph;
+    private final LossMCXENT loss;
     /** The vertex that the next one reads. */
     private String last = "image";
 
     private ImageRows(DataType type) {
-        // Adam's usual epsilon is 0 in HALF.
-        double epsilon = type == DataType.FLOAT16 ? 1e-3 : Adam.DEFAULT_ADAM_EPSILON;
+        // The usual epsilons are 0 in HALF, which sooner or later gives NaN.
+        boolean isHalf = type == DataType.FLOAT16;
+        loss = isHalf ? new LossMCXENT(1e-4, null) : new LossMCXENT();
+        double epsilon = isHalf ? 1e-3 : Adam.DEFAULT_ADAM_EPSILON;
         graph = new NeuralNetConfiguration.Builder()
                 .seed(1)
                 .dataType(type)
@@ -194,7 +198,7 @@ final class ImageRows {
     }
 
     private Runnable classifier(int batch) {
-        add(new OutputLayer.Builder(LossFunction.MCXENT).nOut(CLASSES).activation(Activation.SOFTMAX).build());
+        add(new OutputLayer.Builder(loss).nOut(CLASSES).activation(Activation.SOFTMAX).build());
         return training(SIDE, batch, HostArray.oneHot(batch, CLASSES));
     }
 
