@@ -47,6 +47,8 @@
     <javacpp.version>1.5.7</javacpp.version>
     <junit.version>5.11.4</junit.version>
     <native.platform>linux-x86_64</native.platform>
+    <!-- So that -Dtest passes over the modules that have no tests. -->
+    <surefire.failIfNoSpecifiedTests>false</surefire.failIfNoSpecifiedTests>
     <!-- The scopes that a module's target/classpath lists. -->
     <classpath.include>runtime</classpath.include>
     <classpath.exclude/>
