@@ -22,12 +22,13 @@ final class DistanceCases extends Cases {
         calls("all pairs of long rows", in -> measures(in, 1)).in(uniform(0, 1, 8, 700), uniform(0, 1, 8, 700)).plain();
         call("all distances, in large tiles", in -> Transforms.allEuclideanDistances(in[0], in[1], 1))
                 .in(normal(260, 9), normal(130, 9)).types(FLOAT).plain();
+        // The stock executioner refuses these outputs.
         call("all Hamming distances",
                 in -> Nd4j.getExecutioner().exec(new HammingDistance(in[0], in[1], result(in), true, 1)))
-                .in(integers(0, 2, 9, 7), integers(0, 2, 10, 7)).plain();
+                .in(integers(0, 2, 9, 7), integers(0, 2, 10, 7)).plain().needsJar();
         call("all Jaccard distances",
                 in -> Nd4j.getExecutioner().exec(new JaccardDistance(in[0], in[1], result(in), true, 1)))
-                .in(uniform(0, 1, 9, 7), uniform(0, 1, 10, 7)).plain();
+                .in(uniform(0, 1, 9, 7), uniform(0, 1, 10, 7)).plain().needsJar();
         // In FLOAT, |x|^2 - 2 x y + |y|^2 would have no digit of this.
         call("all distances, of close points", in -> Transforms.allEuclideanDistances(in[0], in[1], 1))
                 .in(filled(1000, 8, 16), filled(1000.0625, 8, 16)).expect(filled(0.25, 8, 8)).plain();
