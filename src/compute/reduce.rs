@@ -201,7 +201,7 @@ impl Reduce {
         let grid = Grid { blocks: [blocks, splits, 1], threads: Grid::THREADS };
         launch.record(|accesses| {
             let fused = accesses.first().filter(|_| y.is_none() && compute_type == DType::F32);
-            // SAFETY: the kernels stay inside the checked tensors whose addresses the launch gave, of which x was first.
+            // SAFETY: the kernels stay inside the checked tensors whose addresses the launch gave, x first.
             unsafe {
                 match fused.and_then(|input| self.fused(plan, x, input.range)) {
                     Some(fused) => launch.queue.reduce(first_pass, &fused, grid, &args, accesses),

@@ -62,8 +62,9 @@ impl Table {
             let fused_code = is_fused.then_some(self.fused.len() + code);
             writeln!(
                 self.rust,
-                "{comment}#[allow(non_upper_case_globals)]\npub const {name}: Formula = Formula {{ family: &{constant}, \
-                 code: {code}, fused_code: {fused_code:?}, name: {name:?}, domain: Domain::{domain} }};"
+                "{comment}#[allow(non_upper_case_globals)]\npub const {name}: Formula = Formula {{ \
+                 family: &{constant}, code: {code}, fused_code: {fused_code:?}, name: {name:?}, \
+                 domain: Domain::{domain} }};"
             )?;
             names.push(name.to_owned());
         }

@@ -109,8 +109,9 @@ final class RandomProgram {
         if (height == side && width == side) {
             return whole;
         }
-        return whole.block(Math.min(random.nextInt(2), side - height), Math.min(random.nextInt(2), side - width), height,
-                width);
+        int top = Math.min(random.nextInt(2), side - height);
+        int left = Math.min(random.nextInt(2), side - width);
+        return whole.block(top, left, height, width);
     }
 
     /** A new array. */

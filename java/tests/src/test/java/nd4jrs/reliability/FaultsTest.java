@@ -39,7 +39,7 @@ final class FaultsTest {
             Map.entry("cuCtxSetCurrent", 300), Map.entry("cuMemAlloc", 3), Map.entry("cuMemHostAlloc", 3),
             Map.entry("cuMemcpyAsync", 12), Map.entry("cuMemsetD8Async", 1), Map.entry("cuEventCreate", 2),
             Map.entry("cuEventRecord", 8), Map.entry("cuEventSynchronize", 12), Map.entry("cuModuleLoadData", 3),
-            Map.entry("cuModuleGetFunction", 5), Map.entry("cuLaunchKernel", 150));
+            Map.entry("cuModuleGetFunction", 5), Map.entry("cuLaunchKernel", 900));
 
     @Test
     @Tag(TestSetup.EMULATOR)

@@ -10,7 +10,7 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.ops.transforms.Transforms;
 
 /** Elementwise ops that follow one another share launches, whatever parts of an array they have in common. */
-final class ChainCases extends Cases {
+final class FusionCases extends Cases {
     private static final int PROGRAMS = 12;
     private static final int STEPS = 60;
     /** A few starts and lengths, so that runs often coincide, and often are shifted or cut short. */
