@@ -198,9 +198,9 @@ pub fn pool_gradient(
     output.expect_shape("the output", &image.shape)?;
     let (image, mut gradient) =
         (copy_if_overlapping(image, output)?, copy_if_overlapping(gradient, output)?.into_owned());
-    // Where windows overlap, every pixel would search several of them, so each is searched once beforehand.
+    // Each window is searched once beforehand, and not once for each of its pixels.
     let mut argmax = None;
-    if pooling == Pooling::Max && windows.iter().any(|window| window.span() > window.stride) {
+    if pooling == Pooling::Max {
         let numbers = Tensor::allocate(gradient.arranged_alike(DType::I32))?;
         pool(&image, windows, Pooling::ArgMax, 0.0, &numbers)?;
         if !gradient.long_axes().eq(numbers.long_axes()) {
