@@ -21,6 +21,9 @@ use crate::error::{Error, Result};
 const MAPPED_FROM: usize = 256 << 10;
 
 /// The host sides of dropped arrays are garbage too.
+/// The host's free memory is not measured. Its garbage is paced as on a card with this much.
+const ASSUMED_ROOM: usize = 8 << 30;
+
 static PACER: Pacer = Pacer::new();
 
 struct HostMemory;
@@ -31,7 +34,7 @@ impl Collectable for HostMemory {
     }
 
     fn level(&self) -> Result<Level> {
-        Ok(Level { used: HOST.used(), room: usize::MAX })
+        Ok(Level { used: HOST.used(), room: ASSUMED_ROOM })
     }
 }
 

@@ -4,8 +4,8 @@
 //! nothing of the memory behind that. Left alone, a loop that drops arrays would fill the card, and the host too.
 //!
 //! So each kind of memory has a [`Pacer`]. What is in use just after a collection is live, and the next one is due
-//! when that has grown by an allowance. The allowance follows the live data and the cost of collecting. The size of
-//! the card can only lower it.
+//! when that has grown by an allowance. The allowance follows the live data. Only a program that would otherwise
+//! spend its time in collections gets a share of the free memory.
 
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
@@ -21,8 +21,8 @@ use crate::error::Result;
 const MIN_ALLOWANCE: usize = 256 << 20;
 /// Collections are spaced out until the program runs this many times as long as they do...
 const RUN_PER_PAUSE: f64 = 9.0;
-/// ...but no further than to this much garbage, or to twice the live data if that is more.
-const MAX_ALLOWANCE: usize = 2 << 30;
+/// ...but no further than to twice the live data, or to one part in this many of the free memory if that is more.
+const ROOM_SHARE: usize = 4;
 /// Where live data fills the memory, collections still come no closer together than this.
 const MIN_GROWTH: usize = 16 << 20;
 
@@ -144,7 +144,7 @@ fn allowance(Level { used: live, room }: Level, cycle: Option<Cycle>) -> usize {
     let affordable = cycle.map_or(0, |Cycle { growth, run, pause }| {
         (growth as f64 * RUN_PER_PAUSE * pause.div_duration_f64(run)) as usize
     });
-    let wanted = affordable.clamp(MIN_ALLOWANCE.max(live / 2), MAX_ALLOWANCE.max(live.saturating_mul(2)));
+    let wanted = affordable.min(live.saturating_mul(2).max(room / ROOM_SHARE)).max(MIN_ALLOWANCE.max(live / 2));
     // Running out would collect too, but only after the cache had been emptied.
     wanted.min(room / 2).max(MIN_GROWTH)
 }
@@ -174,11 +174,9 @@ mod tests {
     }
 
     #[test]
-    fn a_larger_card_holds_no_more_garbage() {
-        for room in [6 * GIB, 80 * GIB] {
-            assert_eq!(allowance_with(MIB, room, 10_000), 2 * GIB);
-        }
-        assert_eq!(allowance_with(3 * GIB, 77 * GIB, 10_000), 6 * GIB);
+    fn costly_collections_get_a_quarter_of_the_room_or_twice_the_live_data() {
+        assert_eq!(allowance_with(MIB, 8 * GIB, 10_000), 2 * GIB);
+        assert_eq!(allowance_with(3 * GIB, 13 * GIB, 10_000), 6 * GIB);
     }
 
     #[test]
