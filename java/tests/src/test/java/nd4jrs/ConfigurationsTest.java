@@ -29,8 +29,7 @@ final class ConfigurationsTest {
     /** On the emulator, this is also the run without tensor cores. */
     @Test
     void withTheLibraryAloneAndOnlyTheDriver(@TempDir Path folder) throws IOException {
-        repeat(Jvm.withLibraryAlone(folder)
-                .env("ND4J_RS_DISABLE", "cublas,cudnn,cusolver").env("ND4J_RS_REQUIRE", null)
+        repeat(Jvm.withLibraryAlone(folder).disabling("cublas,cudnn,cusolver")
                 .env("ND4J_RS_EMULATOR_CAPABILITY", "5.0"));
     }
 

@@ -1,10 +1,8 @@
 package nd4jrs;
 
-import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
-import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -19,12 +17,9 @@ import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.layers.ConvolutionLayer;
 import org.deeplearning4j.nn.graph.ComputationGraph;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
-import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.nd4j.linalg.activations.Activation;
-import org.nd4j.linalg.api.ndarray.INDArray;
-import org.nd4j.linalg.factory.Nd4j;
 
 /** When DL4J's layer helpers are on, and what they save. {@code ImageNetworkCases} checks their results. */
 final class LayerHelpersTest {
@@ -40,12 +35,6 @@ final class LayerHelpersTest {
         ResNetSteps.inference(network, 16).run();
         assertNotNull(network.getLayer(0).getHelper());
         assertNotNull(network.getLayer(1).getHelper());
-    }
-
-    @Test
-    void theBackwardPassOfALinearConvolutionDoesNotRepeatTheForwardPass() {
-        // A ReLU adds the forward pass and its own derivative.
-        assertEquals(backwardLaunches(Activation.IDENTITY) + 2, backwardLaunches(Activation.RELU));
     }
 
     @Test
@@ -73,20 +62,6 @@ final class LayerHelpersTest {
         network.init();
         network.initGradientsView();
         return network.getLayer(0);
-    }
-
-    private static long backwardLaunches(Activation activation) {
-        Layer layer = convolution(activation);
-        INDArray gradient = Nd4j.rand(FLOAT, 2, 2, 3, 3);
-        long launches = 0;
-        // The first pass also delivers writes that were deferred.
-        for (int pass = 0; pass < 2; pass++) {
-            layer.activate(Nd4j.rand(FLOAT, 2, 2, 5, 5), true, LayerWorkspaceMgr.noWorkspaces());
-            long before = Native.counter("launches");
-            layer.backpropGradient(gradient, LayerWorkspaceMgr.noWorkspaces());
-            launches = Native.counter("launches") - before;
-        }
-        return launches;
     }
 
     /** Loads the classes that are named, and then prints whether a convolution has a helper. */

@@ -23,14 +23,13 @@ final class ProductsTest {
     private static final int SAMPLES = 200;
 
     @ParameterizedTest
-    @ValueSource(strings = {"ND4J_RS_FORCE", "ND4J_RS_DISABLE"})
-    void largeProductsAreExactOnEachRoute(String setting) throws IOException {
-        boolean forced = "ND4J_RS_FORCE".equals(setting);
+    @ValueSource(booleans = {true, false})
+    void largeProductsAreExactOnEachRoute(boolean forced) throws IOException {
         assumeTrue(!forced || VendorLibraries.has("cublas"), "cuBLAS was not found");
         String route = "cuBLAS ran: " + forced;
-        new Jvm().env(setting, "cublas").env("ND4J_RS_TF32", "1").run(Products.class, "FLOAT").assertSuccess()
-                .assertPrinted(route);
-        new Jvm().env(setting, "cublas").run(Products.class, "FLOAT", "DOUBLE", "HALF", "BFLOAT16").assertSuccess()
+        Jvm jvm = forced ? new Jvm().env("ND4J_RS_FORCE", "cublas") : new Jvm().disabling("cublas");
+        jvm.env("ND4J_RS_TF32", "1").run(Products.class, "FLOAT").assertSuccess().assertPrinted(route);
+        jvm.env("ND4J_RS_TF32", null).run(Products.class, "FLOAT", "DOUBLE", "HALF", "BFLOAT16").assertSuccess()
                 .assertPrinted(route);
     }
 

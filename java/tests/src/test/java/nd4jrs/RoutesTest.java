@@ -32,7 +32,7 @@ final class RoutesTest {
         String cases = VendorLibraries.has("cudnn") || VendorLibraries.has("cusolver")
                 ? "^(Matmul|Lapack|Factorisation|LargeConvolution)Cases"
                 : "^MatmulCases";
-        new Jvm().env("ND4J_RS_DISABLE", NO_VENDOR_LIBRARIES).env("ND4J_RS_CACHE", "0").run(TestMain.class, cases)
+        new Jvm().disabling(NO_VENDOR_LIBRARIES).env("ND4J_RS_CACHE", "0").run(TestMain.class, cases)
                 .assertSuccess();
     }
 
@@ -47,7 +47,7 @@ final class RoutesTest {
     @ValueSource(strings = {"", NO_VENDOR_LIBRARIES})
     void convolutionsHoldInTf32(String disabled) throws IOException {
         assumeTrue(!disabled.isEmpty() || VendorLibraries.has("cudnn"), "cuDNN was not found");
-        new Jvm().env("ND4J_RS_DISABLE", disabled).env("ND4J_RS_TF32", "1").env("ND4J_RS_CACHE", "0")
+        new Jvm().disabling(disabled).env("ND4J_RS_TF32", "1").env("ND4J_RS_CACHE", "0")
                 .run(TestMain.class, "^LargeConvolutionCases.* conv2d|^ImageNetworkCases\\S* wide").assertSuccess();
     }
 
@@ -62,7 +62,7 @@ final class RoutesTest {
         assumeTrue(VendorLibraries.has("cublas"), "cuBLAS was not found");
         Jvm forced = new Jvm().env("ND4J_RS_FORCE", "cublas");
         forced.run(Products.class).assertSuccess().assertPrinted("small: true, large: true");
-        forced.env("ND4J_RS_DISABLE", "cublas").run(Products.class).assertSuccess()
+        forced.disabling("cublas").run(Products.class).assertSuccess()
                 .assertPrinted("small: false, large: false");
     }
 

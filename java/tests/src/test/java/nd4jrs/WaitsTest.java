@@ -8,8 +8,10 @@ import java.io.IOException;
 import nd4jrs.bench.TrainingStep;
 import nd4jrs.examples.Models;
 import nd4jrs.support.Jvm;
+import nd4jrs.support.TestSetup;
 import nd4jrs.support.WarmSteps;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -20,10 +22,18 @@ import org.nd4j.linalg.factory.Nd4j;
 /** The host runs ahead of the GPU, and stops only to read a result. */
 final class WaitsTest {
     @ParameterizedTest
-    @CsvSource({"lenet, 39", "mlp, 28"})
+    @CsvSource({"lenet, 56", "mlp, 46"})
     void aWarmStepWaitsOnceAndAllocatesNothing(String model, String mostLaunches) throws IOException {
         // In a child, because this JVM runs without the allocator's cache, where every free waits.
         new Jvm().run(Steps.class, model, mostLaunches).assertSuccess();
+    }
+
+    /** The exact count is the emulator's, since a GPU with more multiprocessors splits more of the products. */
+    @ParameterizedTest
+    @CsvSource({"lenet, 39", "mlp, 28"})
+    @Tag(TestSetup.EMULATOR)
+    void aWarmStepMakesFewLaunches(String model, String mostLaunches) throws IOException {
+        Jvm.onEmulator().run(Steps.class, model, mostLaunches).assertSuccess();
     }
 
     @Test

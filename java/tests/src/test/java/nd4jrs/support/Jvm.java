@@ -117,6 +117,11 @@ public final class Jvm {
         return this;
     }
 
+    /** Turns some of NVIDIA's libraries off, even if this run requires them. */
+    public Jvm disabling(String libraries) {
+        return env("ND4J_RS_DISABLE", libraries).env("ND4J_RS_REQUIRE", null);
+    }
+
     /** Sets a system property. */
     public Jvm property(String name, String value) {
         properties.put(name, value);
