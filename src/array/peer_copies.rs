@@ -24,7 +24,7 @@ thread_local! {
 impl Tensor {
     /// This tensor if it is on the thread's device, else a copy there. Do not call it while holding a queue.
     #[inline]
-    pub fn to_current_device(self) -> Result<Self> {
+    pub fn into_current_device(self) -> Result<Self> {
         if self.storage().device().id == device::current_id() || self.is_empty() {
             Ok(self)
         } else {
@@ -41,7 +41,7 @@ impl Tensor {
         if let Some(copy) = earlier {
             return self.over_span(copy);
         }
-        let copy = self.copy_span_to_current_device()?;
+        let copy = self.copy_span_into_current_device()?;
         let peer =
             PeerCopy { copy: Arc::downgrade(copy.storage()), initial_writes: copy.storage().writes(), original: self };
         PEER_COPIES.with_borrow_mut(|peers| peers.push(peer));

@@ -115,7 +115,7 @@ impl Tensor {
             // SAFETY: the elements are in host memory, by the caller's promise.
             None => unsafe { Storage::borrow(((high - low + 1) * size) as usize, start, 0)? },
         };
-        Self::checked(storage, (address - start) as isize, layout)?.to_current_device()
+        Self::checked(storage, (address - start) as isize, layout)?.into_current_device()
     }
 
     fn checked(storage: Arc<Storage>, offset: isize, layout: Layout) -> Result<Self> {
@@ -171,7 +171,7 @@ impl Tensor {
     }
 
     /// A copy on this thread's device, gaps and all, from whichever device the tensor is on.
-    pub fn copy_span_to_current_device(&self) -> Result<Self> {
+    pub fn copy_span_into_current_device(&self) -> Result<Self> {
         let (start, bytes) = self.span();
         let copy = Storage::allocate(bytes)?;
         self.storage.sync_to_device()?;
@@ -313,7 +313,8 @@ impl Tensor {
     /// The value, if there is just one and the host has it. Kernels can then take it as an argument.
     pub fn known_value(&self) -> Option<Scalar> {
         let bytes = &mut [0; 8][..self.dtype.size()];
-        let known = self.len() == 1 && !self.storage.is_meta() && self.peek(bytes).unwrap_or(false);
+        let is_number = self.len() == 1 && self.dtype != DType::Utf8 && !self.storage.is_meta();
+        let known = is_number && self.peek(bytes).unwrap_or(false);
         known.then(|| Scalar::decode(self.dtype, bytes))
     }
 }

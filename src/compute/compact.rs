@@ -25,7 +25,7 @@ pub fn list_signs(signs: &Tensor, positions: &Tensor) -> Result<()> {
     let launch = Launch::new()?;
     let args = CompactArgs {
         ranks: launch.read(&ranks)?,
-        signs: launch.update(&signs)?,
+        signs: launch.update(signs)?,
         positions: Array::updating(positions, &launch)?,
         stride: positions.strides[0] as i64,
         length: length as u32,

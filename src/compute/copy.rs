@@ -115,7 +115,7 @@ impl Tensor {
         let tiles = IterSpace { axes: elements.axes.iter().enumerate().map(tile_axis).collect(), starts: [0; 4] };
 
         let launch = Launch::new()?;
-        let (source, target) = (launch.read(&source)?, launch.overwrite(&self)?);
+        let (source, target) = (launch.read(source)?, launch.overwrite(self)?);
         tiles.for_each_launch(1, |offsets| {
             let args = TransposeArgs {
                 offsets,

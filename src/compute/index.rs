@@ -58,8 +58,8 @@ fn launch(
     check_known(indices, &[size], &describe)?;
 
     let launch = Launch::new()?;
-    let (from, lookup) = (launch.read(&source)?, Array::reading(indices, &launch)?);
-    let (target, assert_slot) = (launch.overwrite(&output)?, AssertSlot::attached_to(&launch, output, describe)?);
+    let (from, lookup) = (launch.read(source)?, Array::reading(indices, &launch)?);
+    let (target, assert_slot) = (launch.overwrite(output)?, AssertSlot::attached_to(&launch, output, describe)?);
     IterSpace::new(&output.shape, [&output.strides, &source_strides, &index_strides]).for_each_launch(
         VEC_SIZE,
         |offsets| {

@@ -109,7 +109,7 @@ impl<'a> Map<'a> {
         for (index, input) in self.inputs.iter().enumerate() {
             match *input {
                 Operand::Value(value) => operands.values[index] = value.bits(compute_type),
-                Operand::Tensor(tensor) => match tensor.known_value().filter(|_| tensor.dtype != DType::Utf8) {
+                Operand::Tensor(tensor) => match tensor.known_value() {
                     Some(value) => operands.values[index] = value.bits(compute_type),
                     None => {
                         let tensor = self.prepare(tensor, output)?;

@@ -105,7 +105,7 @@ impl Scan {
         };
         let carries = (chunks > 1).then(|| Tensor::empty(compute_type, &[chunks, count])).transpose()?;
         if let Some(carries) = &carries {
-            args.carries = launch.overwrite(&carries)?;
+            args.carries = launch.overwrite(carries)?;
             launch.submit(kernel, grid, &ScanArgs { totals_only: 1, ..args })?;
             self.exclusive(true).write(carries, 0, carries)?;
         }

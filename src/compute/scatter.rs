@@ -59,8 +59,8 @@ impl Scatter {
         let mut args = ScatterArgs {
             offsets: IterSpace::new(&[], [&[]; 4]).offset_calculator(VEC_SIZE)?,
             updates: Array::reading(updates, &launch)?,
-            keys: launch.read(&keys)?,
-            positions: launch.read(&positions)?,
+            keys: launch.read(keys)?,
+            positions: launch.read(positions)?,
             target: Array::updating(target, &launch)?,
             entries: keys.len() as u64,
             target_rows: target.shape[0] as u64,
@@ -86,7 +86,7 @@ impl Scatter {
             .map(|blocks| Tensor::empty(compute_type, &[blocks, row.len()]))
             .collect::<Result<Vec<_>>>()?;
         for summary in &summaries {
-            args.summaries[args.levels as usize] = launch.overwrite(&summary)?;
+            args.summaries[args.levels as usize] = launch.overwrite(summary)?;
             submit(&SUMMARISE, summary.shape[0], args)?;
             args.levels += 1;
         }

@@ -81,7 +81,7 @@ pub unsafe fn array_at(address: Address, layout: Layout) -> Result<Tensor> {
         (offset < storage.bytes()).then_some(Buffer { storage, offset, dtype: layout.dtype })
     };
     match RECENT.with_borrow(|recent| recent.iter().filter_map(Weak::upgrade).find_map(holding)) {
-        Some(buffer) => Tensor::from_buffer(Some(&buffer), layout)?.to_current_device(),
+        Some(buffer) => Tensor::from_buffer(Some(&buffer), layout)?.into_current_device(),
         // SAFETY: passed on to the caller.
         None => unsafe { Tensor::from_address(address, layout) },
     }

@@ -38,7 +38,7 @@ macro_rules! native {
             (raw_buffer buffer: $crate::jni::handle::Handle<$crate::array::Buffer>)
             (raw_shape shape: $crate::jni::arrays::ShapePointer)
             (raw_token _: $crate::jni::pointer::Unused<$crate::jni::pointer::Longs>)
-        ] [$($step)* let $name = shape.over(buffer)?.to_current_device()?;] $($($rest)*)?)
+        ] [$($step)* let $name = shape.over(buffer)?.into_current_device()?;] $($($rest)*)?)
     };
     ($head:tt [$($raw:tt)*] [$($step:tt)*] $name:ident: List<$kind:ty> $(, $($rest:tt)*)?) => {
         $crate::jni::declare::native!($head [

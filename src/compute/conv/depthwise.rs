@@ -42,7 +42,7 @@ pub(super) fn forward(convolution: &Convolution, bias: Option<&Tensor>) -> Resul
     let (channels, channel_strides) = (image.shape[2] as u32, [image.strides[2] as i32, weights.strides[2] as i32]);
     let (space, kernel) = (IterSpace::new(&output.shape, strides), DEPTHWISE.get(image.dtype));
     let bias = bias.map_or(Ok(Array::default()), |bias| Array::reading(bias, &launch))?;
-    let (image, weights, output) = (launch.read(&image)?, launch.read(&weights)?, Array::writing(&output, &launch)?);
+    let (image, weights, output) = (launch.read(&image)?, launch.read(weights)?, Array::writing(&output, &launch)?);
     space.for_each_launch(1, |offsets| {
         let args = DepthwiseArgs { offsets, output, bias, image, weights, axes, channels, channel_strides };
         launch.submit(kernel, Grid::covering(offsets.count as usize), &args)

@@ -117,13 +117,13 @@ impl ImplicitGemmPlan {
     fn launch(&self, convolution: &Convolution, bias: Option<&Tensor>, target: &Tensor) -> Result<()> {
         let (launch, mut args) = (Launch::new()?, self.args);
         for (side, &factor) in self.factors.iter().enumerate() {
-            args.factors[side].address = launch.read(&convolution.arrays()[factor])?;
+            args.factors[side].address = launch.read(convolution.arrays()[factor])?;
             if let Some(bias) = bias.filter(|_| factor == WEIGHTS) {
                 args.sides[side].addend = Array::reading(bias, &launch)?;
                 args.sides[side].addend_stride = bias.strides[0] as i64;
             }
         }
-        args.result.address = launch.overwrite(&target)?;
+        args.result.address = launch.overwrite(target)?;
         let blocks = [self.tiling.tiles, self.tiling.splits, self.groups];
         launch.submit(&self.tiling.tile.kernel, Grid { blocks, threads: Grid::THREADS }, &args)
     }

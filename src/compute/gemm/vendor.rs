@@ -58,8 +58,8 @@ pub(super) fn multiply(product: &Product) -> Result<bool> {
     let handle = launch.queue.cublas_handle(cublas)?;
     let [a_stride, b_stride, c_stride] = [a, b, c].map(|matrices| matrices.strides[0] as i64);
     let scalars = [alpha, beta].map(|&value| Scalar::from(value).bits(c.dtype.widened()));
-    let (a, b) = (launch.read(&a)?, launch.read(&b)?);
-    let c = if *beta == 0.0 { launch.overwrite(&c)? } else { launch.update(&c)? };
+    let (a, b) = (launch.read(a)?, launch.read(b)?);
+    let c = if *beta == 0.0 { launch.overwrite(c)? } else { launch.update(c)? };
 
     let algorithm = cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT;
 

@@ -82,7 +82,7 @@ fn pass(images: &Tensor, filters: [&Filter; 2], dtype: DType, output: &Tensor) -
     let taps = |axis: usize| -> Result<Taps> {
         let [starts, weights] = &tables[axis];
         let (input_stride, count) = (images.strides[axis + 1] as i64, filters[axis].taps as u32);
-        Ok(Taps { starts: launch.read(&starts)?, weights: launch.read(&weights)?, input_stride, count })
+        Ok(Taps { starts: launch.read(starts)?, weights: launch.read(weights)?, input_stride, count })
     };
     let (input, output) = (Array::reading(images, &launch)?, Array::writing(output, &launch)?);
     space.for_each_launch(vec_size, |offsets| {

@@ -97,7 +97,7 @@ fn substitute(lower: &Tensor, diagonal: Diagonal, x: &Tensor) -> Result<()> {
     let rows = x.rank() - 2;
     let sides = x.pick(&x.other_axes(&[rows]));
     let launch = Launch::new()?;
-    let (matrices, solutions) = (launch.read(&lower)?, launch.update(&x)?);
+    let (matrices, solutions) = (launch.read(lower)?, launch.update(x)?);
     IterSpace::new(&sides.shape, [&sides.strides, &lower.strides[..rows]]).for_each_launch(1, |sides| {
         let args = SubstituteArgs {
             sides,

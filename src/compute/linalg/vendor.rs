@@ -52,7 +52,7 @@ impl Vendor {
         let info = Tensor::zeros(DType::I32, &[count])?;
         let launch = Launch::new()?;
         let parts = |tensor: &Tensor| -> Result<(Address, u64)> {
-            Ok((launch.update(&tensor)?, (tensor.len() / count * tensor.dtype.size()) as u64))
+            Ok((launch.update(tensor)?, (tensor.len() / count * tensor.dtype.size()) as u64))
         };
         let (mut other_parts, a_parts, info_parts) = ([(0, 0); N], parts(a)?, parts(&info)?);
         for (slot, other) in other_parts.iter_mut().zip(others) {

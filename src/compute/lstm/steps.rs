@@ -28,11 +28,11 @@ pub struct Slices {
 
 impl Slices {
     pub fn updating(tensor: &Tensor, launch: &Launch) -> Result<Self> {
-        Ok(Self::of(tensor, launch.update(&tensor)?))
+        Ok(Self::of(tensor, launch.update(tensor)?))
     }
 
     pub fn reading(tensor: &Tensor, launch: &Launch) -> Result<Self> {
-        Ok(Self::of(tensor, launch.read(&tensor)?))
+        Ok(Self::of(tensor, launch.read(tensor)?))
     }
 
     /// Like [`Slices::reading`], for a tensor that may be absent or need [`prepared`].

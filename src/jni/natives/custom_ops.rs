@@ -114,7 +114,7 @@ impl Arrays {
     /// The arrays, on this thread's device.
     fn all(&self, role: &str) -> Result<SmallVec<[Tensor; 4]>> {
         ensure!(self.after_gap.is_empty(), "{role} {} was not set, but a later one was", self.leading.len());
-        self.leading.iter().cloned().map(Tensor::to_current_device).collect()
+        self.leading.iter().cloned().map(Tensor::into_current_device).collect()
     }
 }
 

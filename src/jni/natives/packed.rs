@@ -66,7 +66,7 @@ impl<'a> Words<'a> {
 
 fn run_entry(entry: i32, number: i32, random: Random, mut words: Words) -> Result<()> {
     let mut arrays = Arrays::new();
-    words.arrays(&mut arrays, if entries::leaves_arrays_in_place(entry) { Ok } else { Tensor::to_current_device })?;
+    words.arrays(&mut arrays, if entries::leaves_arrays_in_place(entry) { Ok } else { Tensor::into_current_device })?;
     let dtype = DType::from_code(words.word()? as i32)?;
     let round = |&word: &i64| {
         let value = if dtype.is_float() { Scalar::Real(f64::from_bits(word as u64)) } else { Scalar::Signed(word) };
@@ -84,8 +84,8 @@ fn with_call<T>(
     body: impl FnOnce(&Call) -> Result<T>,
 ) -> Result<T> {
     let (mut inputs, mut outputs) = (Arrays::new(), Arrays::new());
-    words.arrays(&mut inputs, Tensor::to_current_device)?;
-    words.arrays(&mut outputs, Tensor::to_current_device)?;
+    words.arrays(&mut inputs, Tensor::into_current_device)?;
+    words.arrays(&mut outputs, Tensor::into_current_device)?;
     let ints = words.list()?;
     let floats: SmallVec<[_; 4]> = words.list()?.iter().map(|&bits| f64::from_bits(bits as u64)).collect();
     let flags: SmallVec<[_; 8]> = words.list()?.iter().map(|&flag| flag != 0).collect();

@@ -111,7 +111,7 @@ fn listed_factors(call: &Call) -> Result<Vec<[Tensor; 2]>> {
     let k = k?;
     let count = count?;
     let given = call.inputs.len();
-    let fits = count > 0 && given % 2 == 0 && [0, 1].map(|extra| count + extra).contains(&(given / 2));
+    let fits = count > 0 && given.is_multiple_of(2) && [0, 1].map(|extra| count + extra).contains(&(given / 2));
     ensure!(fits, "{count} products need alphas, betas and {count} pairs of matrices, but there are {given} inputs");
 
     let (lefts, rights) = call.inputs[given - 2 * count..].split_at(count);

@@ -66,7 +66,7 @@ pub fn propagate_mean(targets: &[Tensor], arrays: &[Tensor]) -> Result<()> {
 fn sum_anywhere<'a>(name: &'static str, model: &Layout, arrays: impl Iterator<Item = &'a Tensor>) -> Result<Tensor> {
     let sum = Tensor::allocate(model.arranged_alike(model.dtype.widened()))?;
     for (index, array) in arrays.enumerate() {
-        let array = array.clone().to_current_device()?;
+        let array = array.clone().into_current_device()?;
         perform(name, || {
             let term = array.reshape(&sum.shape)?;
             if index == 0 { sum.assign(&term) } else { Map::new(Add).of(&sum).of(&term).write(&sum) }

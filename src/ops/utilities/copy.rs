@@ -8,7 +8,7 @@ use crate::ops::perform;
 /// Copies elements in c order between arrays on any devices. Call it outside any op.
 pub fn assign_anywhere(target: &Tensor, source: &Tensor) -> Result<()> {
     device::on(target.storage().device(), || {
-        let source = source.clone().to_current_device()?;
+        let source = source.clone().into_current_device()?;
         perform("copy", || match source.dtype {
             DType::Utf8 => target.write_strings(&source.to_strings()?),
             _ => target.assign(&source.reshape(&target.shape)?),
