@@ -36,7 +36,8 @@ impl AddressRange {
 
     /// Neither range may be empty.
     pub fn overlaps(self, other: Self) -> bool {
-        self.start < other.end && other.start < self.end
+        // No short circuit: in a scan, either half alone is a branch that cannot be predicted.
+        (self.start < other.end) & (other.start < self.end)
     }
 
     pub fn contains(self, other: Self) -> bool {

@@ -7,14 +7,18 @@ use smallvec::SmallVec;
 use super::command::{Command, Opaque, Work};
 use super::scope::Product;
 use super::submit::Submitter;
-use super::values::{Constant, MAX_CONSTANT_BYTES, Number, Part, Values};
+use super::values::{Constant, Contents, MAX_CONSTANT_BYTES, NO_PRODUCT, Number, Part, Values};
 use super::{Access, AddressRange, Input, Map, Mode, Queue, View, dry_run, staging};
-use crate::abi::fused::FusedReduceArgs;
+use crate::abi::fused::{COPY, FusedReduceArgs};
 use crate::abi::reduce::ReduceArgs;
 use crate::cuda::driver::CuStream;
 use crate::device::counters::Counter;
 use crate::device::{Arguments, Grid, Kernel, argument_bytes};
 use crate::error::Result;
+
+/// Numbering a small map costs the host more than reuse saves, unless it lets a product be dropped. That takes the
+/// product's bias and its activation.
+const MAX_NUMBERED_DEPTH: u8 = 2;
 
 /// How a reduction can compute its own input, in place of reading it.
 pub struct FusedReduction {
@@ -118,12 +122,13 @@ impl Queue {
     pub fn map(&self, mut map: Map, is_sought: bool) -> Result<()> {
         self.record(|submitter| {
             submitter.load_fused(map.is_double)?;
+            let mut depth = NO_PRODUCT;
             for input in &mut map.inputs {
                 let Input::Memory(view) = input else { continue };
-                if submitter.state.values.is_zero(view.range()) {
-                    *input = Input::Constant(0);
-                } else {
-                    submitter.write_constants(view.range())?;
+                match submitter.state.values.contents(view.range()) {
+                    Contents::Zeros => *input = Input::Constant(0),
+                    Contents::Unwritten => submitter.write_constants(view.range())?,
+                    Contents::InMemory { depth: own } => depth = depth.min(own),
                 }
             }
             let written = map.output.written();
@@ -131,8 +136,10 @@ impl Queue {
                 submitter.write_constants(written.range)?;
             }
             let values = &mut submitter.state.values;
-            match number_of(&map, |range| values.identify(range)) {
-                Some(number) => values.set_result(written.range, number, is_sought),
+            let depth = depth.saturating_add(u8::from(map.formula != COPY));
+            let is_numbered = depth <= MAX_NUMBERED_DEPTH || map.formula == COPY || map.is_large();
+            match is_numbered.then(|| number_of(&map, |range| values.identify(range))).flatten() {
+                Some(number) => values.set_result(written.range, number, depth, is_sought),
                 None => values.forget(written.range),
             }
             let accesses = map.accesses();
@@ -183,7 +190,7 @@ impl Queue {
         if let Some(number) = number.filter(|_| outcome.is_ok() && output.mode == Mode::Overwrite)
             && state.values.unwritten(output.range).is_none()
         {
-            state.values.set_result(output.range, number, false);
+            state.values.set_result(output.range, number, 0, false);
         }
         outcome
     }

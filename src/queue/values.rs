@@ -52,6 +52,20 @@ pub enum Constant {
     Bytes(SmallVec<[u8; 16]>),
 }
 
+/// The depth of a value that no product led to.
+pub const NO_PRODUCT: u8 = u8::MAX;
+
+/// What a map finds when it reads a range.
+#[derive(Debug, PartialEq)]
+pub enum Contents {
+    Zeros,
+    /// Some of it is a constant that is not in memory yet.
+    Unwritten,
+    InMemory {
+        depth: u8,
+    },
+}
+
 /// What is left of a value in one range.
 #[derive(Clone)]
 struct Value {
@@ -60,6 +74,8 @@ struct Value {
     origin: Address,
     number: Number,
     birth: u64,
+    /// How many maps, other than copies, lie between a product and this value.
+    depth: u8,
     constant: Option<Constant>,
     /// Only a constant can be missing from the device's memory.
     is_in_memory: bool,
@@ -90,12 +106,12 @@ pub struct Values {
 
 impl Values {
     pub fn set_constant(&mut self, range: AddressRange, constant: Constant) {
-        self.insert(range, None, Some(constant));
+        self.insert(range, None, NO_PRODUCT, Some(constant));
     }
 
     /// With `is_sought`, [`Values::find`] will find it.
-    pub fn set_result(&mut self, range: AddressRange, number: Number, is_sought: bool) {
-        self.insert(range, Some(number), None);
+    pub fn set_result(&mut self, range: AddressRange, number: Number, depth: u8, is_sought: bool) {
+        self.insert(range, Some(number), depth, None);
         if is_sought {
             self.homes.insert(number, range);
         }
@@ -111,21 +127,33 @@ impl Values {
         self.covering(range).map(|value| value.part(range))
     }
 
-    pub fn is_zero(&self, range: AddressRange) -> bool {
-        self.covering(range).is_some_and(|value| value.constant == Some(Constant::Fill(0)))
+    pub fn contents(&self, range: AddressRange) -> Contents {
+        let mut values = self.overlapping(range).peekable();
+        let whole = values.peek().copied().filter(|value| value.range.contains(range));
+        if whole.is_some_and(|value| value.constant == Some(Constant::Fill(0))) {
+            Contents::Zeros
+        } else if whole.map_or_else(|| values.any(|value| !value.is_in_memory), |value| !value.is_in_memory) {
+            Contents::Unwritten
+        } else {
+            Contents::InMemory { depth: whole.map_or(NO_PRODUCT, |value| value.depth) }
+        }
+    }
+
+    /// The last first.
+    fn overlapping(&self, range: AddressRange) -> impl Iterator<Item = &Value> {
+        let before_end = self.values.range(..range.end()).rev().map(|(_, value)| value);
+        before_end.take_while(move |value| value.range.overlaps(range))
     }
 
     fn covering(&self, range: AddressRange) -> Option<&Value> {
-        self.values.range(..range.end()).next_back().map(|(_, value)| value).filter(|value| value.range.contains(range))
+        self.overlapping(range).next().filter(|value| value.range.contains(range))
     }
 
     /// Names what a range holds, for a command that reads it. Memory of which nothing is known becomes a new value.
     /// `None` if the range holds parts of several.
     pub fn identify(&mut self, range: AddressRange) -> Option<Part> {
-        match self.values.range(..range.end()).next_back().filter(|(_, value)| value.range.overlaps(range)) {
-            Some((_, value)) => value.range.contains(range).then(|| value.part(range)),
-            None => Some((self.insert(range, None, None), 0, range.len())),
-        }
+        let known = self.overlapping(range).next().map(|value| value.range.contains(range).then(|| value.part(range)));
+        known.unwrap_or_else(|| Some((self.insert(range, None, NO_PRODUCT, None), 0, range.len())))
     }
 
     /// Fills `target`, which has the range's length, and returns true if constants cover the range.
@@ -147,8 +175,7 @@ impl Values {
 
     /// A constant that touches the range and is not in memory. The caller must write it, and then say so.
     pub fn unwritten(&self, range: AddressRange) -> Option<(AddressRange, Constant)> {
-        let nearest_first = self.values.range(..range.end()).rev().map(|(_, value)| value);
-        let value = nearest_first.take_while(|value| value.range.overlaps(range)).find(|value| !value.is_in_memory)?;
+        let value = self.overlapping(range).find(|value| !value.is_in_memory)?;
         Some((value.range, value.constant_in(value.range)?))
     }
 
@@ -172,14 +199,14 @@ impl Values {
     }
 
     /// Without a number, the value is like no other.
-    fn insert(&mut self, range: AddressRange, number: Option<Number>, constant: Option<Constant>) -> Number {
+    fn insert(&mut self, range: AddressRange, number: Option<Number>, depth: u8, constant: Option<Constant>) -> Number {
         self.clock += 1;
         if self.clock.is_multiple_of(MAX_AGE) {
             self.forget_old();
         }
         let number = number.unwrap_or(Number(self.clock.into()));
         let is_in_memory = constant.is_none();
-        let value = Value { range, origin: range.start(), number, birth: self.clock, constant, is_in_memory };
+        let value = Value { range, origin: range.start(), number, birth: self.clock, depth, constant, is_in_memory };
         match self.values.get_mut(&range.start()).filter(|old| old.range == range) {
             Some(old) => *old = value,
             None => {
@@ -246,6 +273,17 @@ mod tests {
     }
 
     #[test]
+    fn a_map_learns_what_it_reads_from_one_look() {
+        let mut values = Values::default();
+        values.set_constant(range(100..120), Constant::Fill(0));
+        values.set_result(range(120..140), Number::of("bias"), 1, false);
+        assert_eq!(values.contents(range(104..108)), Contents::Zeros);
+        assert_eq!(values.contents(range(124..128)), Contents::InMemory { depth: 1 });
+        assert_eq!(values.contents(range(116..128)), Contents::Unwritten);
+        assert_eq!(values.contents(range(136..148)), Contents::InMemory { depth: NO_PRODUCT });
+    }
+
+    #[test]
     fn a_range_keeps_its_identity_until_any_of_it_is_written() {
         let mut values = Values::default();
         let before = values.identify(range(100..200));
@@ -259,7 +297,7 @@ mod tests {
     #[test]
     fn a_result_is_found_only_while_it_is_whole() {
         let (mut values, number) = (Values::default(), Number::of("relu"));
-        values.set_result(range(100..200), number, true);
+        values.set_result(range(100..200), number, 0, true);
         assert_eq!(values.find(number), Some(range(100..200)));
         values.set_constant(range(150..151), Constant::Fill(0));
         assert_eq!(values.find(number), None);
