@@ -35,7 +35,7 @@ class Schedule:
 
 
 FULL = Schedule("full", jit_warm_up=5, warm_up=1, timed=3, pytorch_timed=3, array_timed=0.2)
-QUICK = Schedule("quick", jit_warm_up=1.5, warm_up=0.1, timed=1, pytorch_timed=0.3, array_timed=0.03)
+QUICK = Schedule("quick", jit_warm_up=4, warm_up=0.1, timed=1.5, pytorch_timed=0.3, array_timed=0.03)
 CHECK = Schedule("check", jit_warm_up=0, warm_up=0, timed=0, pytorch_timed=0, array_timed=0, min_samples=1)
 
 
@@ -66,7 +66,11 @@ class Run:
         settings = {"ND4J_RS_DISABLE": "cublas,cudnn,cusolver"} if route == DRIVER else {}
         shared = [row for row in rows if row in SUITES["arrays"] or self.options.check]
         for group in filter(None, [*([row] for row in rows if row not in shared), shared]):
-            worker = Worker(command, settings | {"ND4J_RS_TF32": str(int(ROWS[group[0]].tf32))})
+            own = {"ND4J_RS_TF32": str(int(ROWS[group[0]].tf32))}
+            if group[0] in SUITES["arrays"]:
+                # Otherwise all but the last of a step's calls would be dropped, since nothing reads their results.
+                own["ND4J_RS_LAZY"] = "0"
+            worker = Worker(command, settings | own)
             for row in group:
                 self.measure(worker, row, route)
             worker.stop()
