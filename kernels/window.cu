@@ -96,22 +96,26 @@ template <class T> static DEVICE void pool_forward(const WindowArgs& args) {
     else *pointer<int32_t>(args.output.address, place.at[0]) = pooled.argmax;
 }
 
-// The gradient of average and norm pooling.
 template <class T> static DEVICE void pool_backward(const WindowArgs& args) {
     if (thread_number() >= args.offsets.count) return;
     const auto place = locate(args.offsets, thread_number());
-    int64_t own = place.at[1];
+    Pixel own = {0, 0};
     UNROLL
-    for (uint32_t axis = 0; axis < SPATIAL_AXES; ++axis) own += place.at[3 + axis] * args.axes[axis].image_stride;
+    for (uint32_t axis = 0; axis < SPATIAL_AXES; ++axis) {
+        own.offset += place.at[3 + axis] * args.axes[axis].image_stride;
+        own.number = own.number * args.axes[axis].image_size + int32_t(place.at[3 + axis]);
+    }
 
     T total = 0;
     for_each_window(args.axes, coordinates(place), [&](Point position, int64_t offset) {
         const T gradient = load<T>(args.per_window, place.at[2] + offset);
         const Pooled<T> pooled = pool<T>(args, place.at[1], position, args.pooling == Pooling::Norm);
-        if (args.pooling != Pooling::Norm) {
+        if (args.pooling == Pooling::Max) {
+            total += pooled.argmax == own.number ? gradient : T(0);
+        } else if (args.pooling != Pooling::Norm) {
             total += gradient / T(pooled.count);
         } else if (pooled.value != T(0)) {
-            const T x = load<T>(args.image, own);
+            const T x = load<T>(args.image, place.at[1] + own.offset);
             total += gradient * sign(x) * pow(fabs(x) / pooled.value, T(args.exponent - 1));
         }
     });

@@ -23,6 +23,8 @@ const COL2IM: PerReal<Kernel<WindowArgs>> = kernels!("window", "col2im", PerReal
 const MAX_EXTENT: i64 = 1 << 30;
 /// Kernels step through the taps that fall in the padding too, and cannot be interrupted.
 const MAX_KERNEL_OVERHANG: i64 = 1 << 12;
+/// Below this, a launch costs more than searching a window for each of its pixels.
+const MIN_PIXELS_FOR_ARGMAX: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Padding {
@@ -198,9 +200,10 @@ pub fn pool_gradient(
     output.expect_shape("the output", &image.shape)?;
     let (image, mut gradient) =
         (copy_if_overlapping(image, output)?, copy_if_overlapping(gradient, output)?.into_owned());
-    // Each window is searched once beforehand, and not once for each of its pixels.
+    // Each window is searched once beforehand, and not once by each of its pixels.
+    let overlaps = windows.iter().any(|window| window.span() > window.stride);
     let mut argmax = None;
-    if pooling == Pooling::Max {
+    if pooling == Pooling::Max && (overlaps || image.len() >= MIN_PIXELS_FOR_ARGMAX) {
         let numbers = Tensor::allocate(gradient.arranged_alike(DType::I32))?;
         pool(&image, windows, Pooling::ArgMax, 0.0, &numbers)?;
         if !gradient.long_axes().eq(numbers.long_axes()) {
