@@ -33,8 +33,8 @@ pub struct Settings {
     pub lazy: bool,
     /// Whether memory whose workspace has closed reads as NaN.
     pub poison: bool,
-    /// Whether FLOAT products may round their inputs to TF32.
-    pub tf32: bool,
+    /// For threads that have not chosen their own.
+    pub precision: Precision,
     /// Whether a thread of ours may make the driver's launch calls. `None` leaves it to the number of cores.
     pub launch_thread: Option<bool>,
     pub log: LevelFilter,
@@ -42,6 +42,27 @@ pub struct Settings {
     pub memory_limit: Option<MemoryLimit>,
     /// Where to write a trace of every op.
     pub profile: Option<PathBuf>,
+}
+
+/// How far FLOAT products and convolutions may round. Java's `Precision` has the same order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Precision {
+    Float32,
+    Tf32,
+    Bf16,
+}
+
+impl Precision {
+    pub const ALL: [Self; 3] = [Self::Float32, Self::Tf32, Self::Bf16];
+
+    pub fn name(self) -> &'static str {
+        ["float32", "tf32", "bf16"][self as usize]
+    }
+
+    /// Whether factors that are still FLOAT may be rounded to TF32.
+    pub fn allows_tf32(self) -> bool {
+        self != Self::Float32
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -115,7 +136,7 @@ impl Settings {
             sync,
             lazy: source.flag("LAZY", true)? && !sync,
             poison: source.flag("POISON", false)?,
-            tf32: source.flag("TF32", false)?,
+            precision: source.precision()?,
             launch_thread: source.text("LAUNCH_THREAD").map(|_| source.flag("LAUNCH_THREAD", true)).transpose()?,
             log: source.level("LOG")?,
             memory_limit: source.memory_limit("MEMORY_LIMIT")?,
@@ -167,6 +188,15 @@ impl Source<'_> {
         Ok(chosen.into_iter().map(str::to_owned).collect())
     }
 
+    /// `TF32` is the older setting, and gives way.
+    fn precision(&self) -> Result<Precision> {
+        let default = if self.flag("TF32", false)? { Precision::Tf32 } else { Precision::Float32 };
+        let Some(value) = self.text("PRECISION") else { return Ok(default) };
+        let named = Precision::ALL.into_iter().find(|precision| precision.name().eq_ignore_ascii_case(&value));
+        let choices = Precision::ALL.map(Precision::name).join(", ");
+        named.ok_or_else(|| invalid!("ND4J_RS_PRECISION is \"{value}\". Choose from {choices}."))
+    }
+
     fn memory_limit(&self, name: &str) -> Result<Option<MemoryLimit>> {
         let refuse =
             |value| invalid!("ND4J_RS_{name} is \"{value}\". Give 1M or more, such as 512M or 8G, or a share: 50%.");
@@ -215,6 +245,16 @@ mod tests {
         let message = parse("DISABLE", "cublass").unwrap_err().to_string();
         assert_eq!(message, "ND4J_RS_DISABLE names \"cublass\". Choose from cublas, cudnn, cusolver.");
         assert_eq!(parse("SYNC", "2").unwrap_err().to_string(), "ND4J_RS_SYNC is \"2\". Set it to 1 or 0.");
+    }
+
+    #[test]
+    fn either_setting_names_the_precision() {
+        let precision = |name, value| parse(name, value).map(|settings| settings.precision);
+        assert_eq!(precision("PRECISION", "BF16").unwrap(), Precision::Bf16);
+        assert_eq!(precision("TF32", "1").unwrap(), Precision::Tf32);
+        assert_eq!(precision("TF32", "0").unwrap(), Precision::Float32);
+        let message = precision("PRECISION", "fp16").unwrap_err().to_string();
+        assert_eq!(message, "ND4J_RS_PRECISION is \"fp16\". Choose from float32, tf32, bf16.");
     }
 
     #[test]

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::precision;
 use crate::abi::common::{Array, AssertSlot, Type};
 use crate::array::{DType, Scalar, Storage, Tensor};
 use crate::device::{Address, Arguments, Grid, Kernel};
@@ -138,8 +139,9 @@ impl Launch {
 
 /// Records the work of `body`, a matrix product or a convolution, as one result that can be recognised or dropped.
 ///
-/// `description` is all that decides the result, apart from the tensors. DL4J repeats each layer's product in the
-/// backward pass, and computes a gradient for the network's input. Both are in a workspace, and often die unread.
+/// `description` is all that decides the result, apart from the tensors and the precision. DL4J repeats each layer's
+/// product in the backward pass, and computes a gradient for the network's input. Both are in a workspace, and often
+/// die unread.
 pub fn product(
     description: impl Hash,
     inputs: &[&Tensor],
@@ -155,7 +157,8 @@ pub fn product(
     let placed = inputs.iter().zip(&ranges).chain([(&output, &written.range)]);
     let layouts: SmallVec<[_; 4]> =
         placed.map(|(tensor, range)| (tensor.layout(), range.start() % ALIGNMENT)).collect();
-    queue.product((description, layouts), &ranges, written, output.storage().is_borrowed(), body)
+    let identity = (description, layouts, precision::current()?);
+    queue.product(identity, &ranges, written, output.storage().is_borrowed(), body)
 }
 
 impl Type {

@@ -21,6 +21,7 @@ pub mod launch;
 pub mod linalg;
 pub mod lstm;
 mod map;
+pub mod precision;
 pub mod random;
 pub mod rearrange;
 mod reduce;

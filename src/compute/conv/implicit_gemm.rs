@@ -33,7 +33,7 @@ pub(super) fn convolve(
     bias: Option<&Tensor>,
 ) -> Result<()> {
     let convolution = prepare(convolution, pass)?;
-    let (plan, result) = (ImplicitGemmPlan::of(convolution.problem(pass), arithmetic)?, convolution.result(pass));
+    let (plan, result) = (ImplicitGemmPlan::of(convolution.problem(pass)?, arithmetic)?, convolution.result(pass));
     let Some(partials) = &plan.partials else { return plan.launch(&convolution, bias, result) };
     let partials = Tensor::allocate(partials.clone())?;
     plan.launch(&convolution, bias, &partials)?;

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 
 use super::launch::{self, common_type, copy_if_overlapping, real_type};
 use super::window::{self, Window, Windows};
-use super::{Map, formula};
+use super::{Map, formula, precision};
 use crate::array::{DType, Layout, Shape, Tensor};
 use crate::cuda::cublas::Cublas;
 use crate::error::Result;
@@ -138,7 +138,7 @@ impl Convolution {
 
     /// In plain float32, cuDNN's deterministic engines are slower than our kernel.
     fn gains_from_cudnn(&self) -> Result<bool> {
-        Ok(self.image.dtype != DType::F32 || settings::get()?.tf32)
+        Ok(self.image.dtype != DType::F32 || precision::current()?.allows_tf32())
     }
 
     /// In FLOAT, our product is no faster than our convolution, which also adds the bias.
@@ -151,7 +151,8 @@ impl Convolution {
         if real_type(dtypes.into_iter().fold(self.result(pass).dtype, common_type)) == DType::F64 {
             return Ok(Arithmetic::Double);
         }
-        let may_round = settings::get()?.tf32 || dtypes.iter().all(|dtype| matches!(dtype, DType::F16 | DType::BF16));
+        let may_round =
+            precision::current()?.allows_tf32() || dtypes.iter().all(|dtype| matches!(dtype, DType::F16 | DType::BF16));
         Ok(if may_round && device::current()?.has_tensor_cores() { Arithmetic::Tf32 } else { Arithmetic::Float })
     }
 

@@ -2,8 +2,10 @@
 
 use super::{Convolution, Pass};
 use crate::array::{Layout, Tensor};
+use crate::compute::precision::{self, Precision};
 use crate::compute::window::Windows;
 use crate::device;
+use crate::error::Result;
 
 // The places of the three arrays in a list.
 pub const IMAGE: usize = 0;
@@ -17,6 +19,7 @@ pub const MAX_PLANS: usize = 4096;
 pub struct Problem {
     pub device: usize,
     pub pass: Pass,
+    pub precision: Precision,
     pub arrays: [Layout; 3],
     pub windows: Windows,
 }
@@ -26,8 +29,9 @@ impl Convolution {
         [&self.image, &self.weights, &self.output]
     }
 
-    pub(super) fn problem(&self, pass: Pass) -> Problem {
+    pub(super) fn problem(&self, pass: Pass) -> Result<Problem> {
         let arrays = self.arrays().map(|array| array.layout().clone());
-        Problem { device: device::current_id(), pass, arrays, windows: Windows::from_slice(&self.windows) }
+        let windows = Windows::from_slice(&self.windows);
+        Ok(Problem { device: device::current_id(), pass, precision: precision::current()?, arrays, windows })
     }
 }

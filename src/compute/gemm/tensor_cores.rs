@@ -4,9 +4,9 @@ use super::Product;
 use super::tiling::Tiling;
 use crate::abi::gemm::{GEMM_LARGE_STAGES, GEMM_LARGE_TILE, GEMM_STEP_BYTES, GEMM_WIDE_STAGES, GEMM_WIDE_TILE};
 use crate::array::{DType, Tensor};
+use crate::compute::precision;
 use crate::device::{self, Kernel};
 use crate::error::Result;
-use crate::settings;
 
 /// With a shorter side than this, most of the tile would be padding.
 const MIN_SIDE: usize = 32;
@@ -25,7 +25,7 @@ pub(super) fn tiling(product: &Product) -> Result<Option<&'static Tiling>> {
     let (large, wide) = match product.c.dtype {
         DType::F16 => (&HALF, Some(&WIDE_HALF)),
         DType::BF16 => (&BFLOAT16, Some(&WIDE_BFLOAT16)),
-        DType::F32 if settings::get()?.tf32 => (&TF32, None),
+        DType::F32 if precision::current()?.allows_tf32() => (&TF32, None),
         _ => return Ok(None),
     };
     let (device, [batches, m, n, k]) = (device::current()?, product.sizes());

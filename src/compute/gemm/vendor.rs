@@ -5,6 +5,7 @@ use std::ptr::from_ref;
 use super::Product;
 use crate::array::{DType, Scalar, Tensor};
 use crate::compute::launch::Launch;
+use crate::compute::precision;
 use crate::cuda::cublas::{
     Cublas,
     cublasComputeType_t::*,
@@ -15,7 +16,6 @@ use crate::cuda::cublas::{
 use crate::device::{self};
 use crate::error::Result;
 use crate::queue::{self, dry_run};
-use crate::settings;
 
 /// cuBLAS has BFLOAT16 products from this compute capability on.
 const BFLOAT16_FROM: u32 = 80;
@@ -36,9 +36,7 @@ fn as_transpose(matrices: &Tensor) -> Option<(cublasOperation_t, i32)> {
 pub(super) fn multiply(product: &Product) -> Result<bool> {
     let Product { a, b, c, alpha, beta } = product;
     let (data_type, compute_type) = match c.dtype {
-        DType::F32 if settings::get()?.tf32 && device::current()?.has_tensor_cores() => {
-            (CUDA_R_32F, CUBLAS_COMPUTE_32F_FAST_TF32)
-        }
+        DType::F32 if precision::current()?.allows_tf32() => (CUDA_R_32F, CUBLAS_COMPUTE_32F_FAST_TF32),
         DType::F32 => (CUDA_R_32F, CUBLAS_COMPUTE_32F),
         DType::F64 => (CUDA_R_64F, CUBLAS_COMPUTE_64F),
         DType::F16 => (CUDA_R_16F, CUBLAS_COMPUTE_32F),

@@ -1,5 +1,6 @@
 //! `nd4jrs.Native`: what the library offers beyond ND4J's interface.
 
+use crate::compute::precision::{self, Precision};
 use crate::cuda::search;
 use crate::device::{self, counters};
 use crate::doctor::{self, JavaFindings};
@@ -24,6 +25,11 @@ natives! { NATIVES:
         fn synchronize() = queue::synchronize(device::current()?);
         fn emptyCache() = queue::empty_cache();
         fn counter(name: String) -> i64 = Ok(counters::read(&name)? as i64);
+        fn precision() -> i32 = Ok(precision::current()? as i32);
+        fn choosePrecision(code: i32) -> i32 = {
+            let chosen = Precision::ALL.into_iter().find(|&precision| precision as i32 == code);
+            Ok(precision::choose(chosen).map_or(-1, |outer| outer as i32))
+        };
         fn legacyOps() -> String = Ok(legacy::listing());
     }
 }

@@ -5,6 +5,7 @@ use crate::array::{DType, Layout, Tensor};
 use crate::compute::linalg::{
     Diagonal, Lu, Outline, Svd, Triangle, Vectors, matrices, precision, solve_triangular, square_matrices,
 };
+use crate::compute::precision::in_float32;
 use crate::compute::{Map, formula};
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, OnHost, Tensors, ops};
@@ -96,5 +97,5 @@ fn by_svd(a: &Tensor, b: &Tensor) -> Result<Tensor> {
     let (batch, [m, n]) = matrices(a)?;
     let values = values.unsqueeze(values.rank())?;
     let noise = values.narrow(batch.len(), 0, 1)?.mul(precision(a.dtype) * m.max(n) as f64)?;
-    v.matmul(&values.greater(&noise)?.choose(&u.t()?.matmul(b)?.div(&values)?, 0)?)
+    in_float32(|| v.matmul(&values.greater(&noise)?.choose(&u.t()?.matmul(b)?.div(&values)?, 0)?))
 }

@@ -29,6 +29,12 @@ public final class Native {
     /** Lists the legacy ops that are built, one {@code family number name} a line. */
     public static native String legacyOps();
 
+    /** The ordinal of the {@link Precision} that this thread's ops get. */
+    static native int precision();
+
+    /** Sets this thread's precision, and returns the one before. Each is an ordinal, or -1 for the setting's. */
+    static native int choosePrecision(int code);
+
     /** The library's version, which must be that of these classes. */
     static native String version();
 

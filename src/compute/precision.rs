@@ -1,0 +1,46 @@
+//! How far this thread's FLOAT products and convolutions may round.
+//!
+//! A primitive asks when it records its work, so work that waits in the queue keeps the precision that it was asked in.
+
+use std::cell::Cell;
+use std::sync::Once;
+
+use crate::error::Result;
+pub use crate::settings::Precision;
+use crate::{device, settings};
+
+thread_local! {
+    static CHOSEN: Cell<Option<Precision>> = const { Cell::new(None) };
+}
+
+/// This thread's own choice, or else the setting. On a card without tensor cores it is always float32.
+pub fn current() -> Result<Precision> {
+    static WARNING: Once = Once::new();
+    let wanted = CHOSEN.get().unwrap_or(settings::get()?.precision);
+    let device = device::current()?;
+    if wanted == Precision::Float32 || device.has_tensor_cores() {
+        return Ok(wanted);
+    }
+    WARNING.call_once(|| {
+        tracing::warn!("{} runs in float32: {} needs compute capability 8.0 or later.", device.name, wanted.name());
+    });
+    Ok(Precision::Float32)
+}
+
+/// Makes this thread's choice, and returns the one before. `None` follows the setting.
+pub fn choose(precision: Option<Precision>) -> Option<Precision> {
+    CHOSEN.replace(precision)
+}
+
+/// Runs `body` in float32, for work that rounding would spoil.
+pub fn in_float32<T>(body: impl FnOnce() -> T) -> T {
+    /// A panic is caught further up, and the thread lives on.
+    struct Restore(Option<Precision>);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            choose(self.0);
+        }
+    }
+    let _restore = Restore(choose(Some(Precision::Float32)));
+    body()
+}
