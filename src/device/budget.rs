@@ -14,11 +14,12 @@ pub struct Budget {
     /// There is none unless it is positive.
     limit: AtomicI64,
     used: AtomicUsize,
+    peak: AtomicUsize,
 }
 
 impl Budget {
     pub const fn new(subject: &'static str) -> Self {
-        Self { subject, limit: AtomicI64::new(0), used: AtomicUsize::new(0) }
+        Self { subject, limit: AtomicI64::new(0), used: AtomicUsize::new(0), peak: AtomicUsize::new(0) }
     }
 
     pub fn limit(&self) -> i64 {
@@ -31,6 +32,16 @@ impl Budget {
 
     pub fn used(&self) -> usize {
         self.used.load(Relaxed)
+    }
+
+    /// The most that was used at once, since the last reset.
+    pub fn peak(&self) -> usize {
+        self.peak.load(Relaxed)
+    }
+
+    pub fn reset_peak(&self) {
+        self.peak.store(0, Relaxed);
+        self.peak.fetch_max(self.used(), Relaxed);
     }
 
     /// Fails unless `bytes` more would be within the limit.
@@ -46,7 +57,7 @@ impl Budget {
     }
 
     pub fn add(&self, bytes: usize) {
-        self.used.fetch_add(bytes, Relaxed);
+        self.peak.fetch_max(self.used.fetch_add(bytes, Relaxed) + bytes, Relaxed);
     }
 
     pub fn subtract(&self, bytes: usize) {

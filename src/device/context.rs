@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::Address;
+use super::counters::Counts;
 use crate::cuda::Driver;
 use crate::cuda::driver::{
     CUevent_flags::*, CUstream_flags::*, CuContext, CuEvent, CuStream, HOST_ALLOC_PORTABLE_MAPPED, query,
@@ -13,7 +14,8 @@ use crate::error::Result;
 
 pub struct Context {
     pub driver: &'static Driver,
-    handle: CuContext,
+    pub counts: &'static Counts,
+    pub(super) handle: CuContext,
     waiters: AtomicUsize,
 }
 
@@ -22,12 +24,13 @@ impl Context {
     pub(super) fn open(driver: &'static Driver, device: i32) -> Result<Self> {
         // SAFETY: `device` came from the driver, and the result is written to a live handle.
         let handle = query(|context| unsafe { driver.cuDevicePrimaryCtxRetain(context, device) })?;
-        let context = Self { driver, handle, waiters: AtomicUsize::new(0) };
+        let context = Self { driver, counts: Box::leak(Box::new(Counts::new())), handle, waiters: AtomicUsize::new(0) };
         context.enter().map(|()| context)
     }
 
     /// Makes the context current. Not cached per thread, because another library may have changed it.
     pub fn enter(&self) -> Result<()> {
+        self.counts.enter();
         // SAFETY: the context is retained for the life of the process.
         unsafe { self.driver.cuCtxSetCurrent(self.handle) }
     }

@@ -1,5 +1,8 @@
-//! Process-wide counts of what costs time, so that tests can check speed without a clock.
+//! Counts of what costs time, for monitoring, and so that tests can check speed without a clock.
+//!
+//! Each is kept for the process, and for the device whose context the counting thread entered last.
 
+use std::cell::Cell;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -21,25 +24,70 @@ pub enum Counter {
     Cublas,
     Cudnn,
     Cusolver,
+    /// Garbage collections that we asked the JVM for.
+    Collections,
+    /// Bytes that went straight from one GPU to another.
+    PeerBytes,
+    /// Bytes that went from one GPU to another through the host's memory.
+    StagedBytes,
 }
 
-const NAMES: &[&str] =
-    &["waits", "launches", "allocations", "uploads", "downloads", "products", "cublas", "cudnn", "cusolver"];
+const NAMES: &[&str] = &[
+    "waits",
+    "launches",
+    "allocations",
+    "uploads",
+    "downloads",
+    "products",
+    "cublas",
+    "cudnn",
+    "cusolver",
+    "collections",
+    "peer_bytes",
+    "staged_bytes",
+];
 
-static COUNTS: [AtomicU64; NAMES.len()] = [const { AtomicU64::new(0) }; NAMES.len()];
+pub struct Counts([AtomicU64; NAMES.len()]);
+
+static TOTALS: Counts = Counts::new();
+
+thread_local! {
+    static ENTERED: Cell<Option<&'static Counts>> = const { Cell::new(None) };
+}
 
 impl Counter {
     pub fn add(self) {
-        COUNTS[self as usize].fetch_add(1, Relaxed);
+        self.add_many(1);
+    }
+
+    pub fn add_many(self, amount: u64) {
+        for counts in [&TOTALS].into_iter().chain(ENTERED.get()) {
+            counts.0[self as usize].fetch_add(amount, Relaxed);
+        }
     }
 
     pub fn get(self) -> u64 {
-        COUNTS[self as usize].load(Relaxed)
+        TOTALS.0[self as usize].load(Relaxed)
     }
 }
 
+impl Counts {
+    pub(super) const fn new() -> Self {
+        Self([const { AtomicU64::new(0) }; NAMES.len()])
+    }
+
+    /// From now on, this thread counts here too.
+    pub(super) fn enter(&'static self) {
+        ENTERED.set(Some(self));
+    }
+
+    pub fn read(&self, name: &str) -> Result<u64> {
+        let unknown = || invalid!("there is no counter \"{name}\". Choose from {}.", NAMES.join(", "));
+        Ok(self.0[NAMES.iter().position(|known| *known == name).ok_or_else(unknown)?].load(Relaxed))
+    }
+}
+
+/// The count for the whole process.
 pub fn read(name: &str) -> Result<u64> {
-    let index = NAMES.iter().position(|known| *known == name);
-    let index = index.ok_or_else(|| invalid!("there is no counter \"{name}\". Choose from {}.", NAMES.join(", ")))?;
-    Ok(COUNTS[index].load(Relaxed))
+    TOTALS.read(name)
 }

@@ -10,6 +10,7 @@ use jni::{Env, JValue, JavaVM, jni_sig, jni_str};
 
 use super::env::Class;
 use super::jvm::or_none;
+use crate::device::counters::Counter;
 use crate::device::pressure::{Collection, Urgency};
 
 /// The jar's class that frees what has been collected. There is none if the library runs alone.
@@ -36,6 +37,7 @@ fn collect_with(vm: &JavaVM, env: &Env, urgency: Urgency) -> Collection {
     if !has_run {
         return Collection::NotRun;
     }
+    Counter::Collections.add();
     let is_queued = await_reference_handler(env).is_some();
     let free = |env: &mut Env, class| env.call_static_method(class, jni_str!("free"), jni_sig!("()Z"), &[])?.z();
     let is_freed = GARBAGE_CLASS.get().and_then(|class| or_none(env, |env| free(env, class))) == Some(true);
