@@ -15,6 +15,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
 use super::Storage;
 use crate::error::Result;
+use crate::queue::replay::tape;
 
 /// Above the count of views is the number of times that all were dismissed at once.
 const ROUND: u64 = 1 << 32;
@@ -95,6 +96,7 @@ impl Storage {
 
     /// Makes the host side current, for a new view of it. Returns a token for [`Storage::withdraw_host_view`].
     pub fn expose_host_side(&self) -> Result<u64> {
+        tape::refuse("takes a view of an array's host memory");
         let mut host = self.lock_host_side();
         // The long wait comes first, with other threads free to work. Nothing can overtake the second download.
         self.download(&mut host)?;
@@ -113,6 +115,7 @@ impl Storage {
 
     /// Java's word that it has written to the host side.
     pub fn note_host_write(&self) {
+        self.note_write_by_host();
         self.mark_host_written();
         if self.is_host_exposed() {
             let _ = self.escapes.host_views.fetch_update(AcqRel, Acquire, |views| Some((views / ROUND + 1) * ROUND));
@@ -132,6 +135,9 @@ impl Storage {
 
     /// Makes the device side current, for Java to take its address. A loan lasts until [`Storage::end_loan`].
     pub fn expose_device_side(&self, is_loan: bool) -> Result<()> {
+        if !is_loan {
+            tape::refuse("takes an array's device address");
+        }
         // A host write that is under way finishes first.
         let _host = self.lock_host_side();
         self.sync_to_device()?;

@@ -29,6 +29,7 @@ impl Buffer {
         if range.is_empty() {
             return body(&[]);
         }
+        storage.note_value_used();
         let mut host = storage.lock_host_side();
         if access == Access::Element || bytes == storage.bytes() || storage.is_host_fresh() {
             storage.download(&mut host)?;
@@ -58,6 +59,7 @@ impl Buffer {
         if range.is_empty() {
             return Ok(());
         }
+        storage.note_write_by_host();
         let mut host = storage.lock_host_side();
         // Stock code that has the device address will declare the device side fresh, whatever the host side holds.
         if !storage.is_on_loan() {

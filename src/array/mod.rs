@@ -9,6 +9,7 @@ mod host_access;
 mod layout;
 pub mod npy;
 pub mod peer_copies;
+mod recording;
 mod scalar;
 pub mod shape_info;
 mod storage;
@@ -23,6 +24,7 @@ pub use host_access::Access;
 pub use layout::{
     Axes, Layout, MAX_EMPTY_POSITIONS, MAX_RANK, Order, Shape, Strides, axis_index, broadcast_shapes, normalize_axes,
 };
+pub use recording::Recording;
 pub use scalar::{Element, Scalar};
 pub use storage::Storage;
 pub use tensor::Tensor;

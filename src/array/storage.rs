@@ -14,10 +14,12 @@ use parking_lot::{Mutex, MutexGuard};
 use super::constants;
 use super::escapes::Escapes;
 use super::freshness::Freshness;
+use super::recording::Birth;
 use crate::device::host_blocks::{self, HostBlock};
 use crate::device::{self, Address, Device, regions};
 use crate::error::Result;
 use crate::queue::asserts::DeviceAssert;
+use crate::queue::replay::tape;
 use crate::queue::{self, AddressRange, Queue, dry_run};
 use crate::{ensure, invalid};
 
@@ -44,6 +46,7 @@ pub struct Storage {
     host_side: AtomicU64,
     freshness: Freshness,
     pub(super) escapes: Escapes,
+    pub(super) birth: Birth,
     owns_device_side: AtomicBool,
     /// Shared with a workspace if the host side is part of its block, which then outlives the workspace.
     host_block: Mutex<Option<Arc<HostBlock>>>,
@@ -62,6 +65,7 @@ impl Storage {
             host_side: host.into(),
             freshness: if kind == StorageKind::HostConstant { Freshness::on_both() } else { Freshness::on_device() },
             escapes: Escapes::default(),
+            birth: Birth::new(),
             owns_device_side: false.into(),
             host_block: Mutex::default(),
             assert: Mutex::default(),
@@ -77,6 +81,7 @@ impl Storage {
         let block = queue::allocate(device, bytes)?;
         let storage = Self::new(StorageKind::Array, device, bytes, 0, block.start());
         storage.owns_device_side.store(true, Relaxed);
+        storage.note_birth();
         Ok(Arc::new(storage))
     }
 
@@ -243,7 +248,8 @@ impl Storage {
     }
 
     /// Makes the host side fresh. This is the one place where ND4J waits for the GPU.
-    pub fn sync_to_host(&self) -> Result<()> {
+    pub fn sync_to_host(self: &Arc<Self>) -> Result<()> {
+        self.note_value_used();
         if self.is_host_fresh() || self.bytes() == 0 { Ok(()) } else { self.download(&mut self.lock_host_side()) }
     }
 
@@ -270,6 +276,8 @@ impl Storage {
 
     /// The caller holds the device's lock, and has made sure of a host side.
     pub(super) fn upload_range(&self, range: Range<usize>) -> Result<()> {
+        // A replay uploads what an outside array holds then.
+        let _untaped = self.is_outside().then(tape::pause);
         let (start, target) = (range.start as u64, self.open_device_address()?);
         // SAFETY: the range is within both sides, and the lock keeps them from being freed.
         unsafe { queue::copy(target + start, self.host_address() + start, range.len()) }

@@ -222,6 +222,7 @@ impl Tensor {
         let (home, here) = (self.storage.device().id, queue.device.id);
         ensure!(home == here, "an operand {self} is on device {home}, but this thread uses device {here}");
         let range = self.device_range()?;
+        self.storage.note_use();
         let (start, bytes) = self.span();
         self.storage.prepare_device_side(queue, start..start + bytes, mode != Mode::Read)?;
         if self.storage.is_mapped || self.storage.is_escaped() {
@@ -248,6 +249,7 @@ impl Tensor {
         if self.storage.is_meta() {
             return Err(Error::NeedsValues);
         }
+        self.storage.note_value_used();
         let mut memory = vec![0; self.span().1];
         if !self.peek(&mut memory)? {
             let downloaded = queue::download(self.storage.device(), self.device_range()?, &mut memory);
@@ -297,7 +299,11 @@ impl Tensor {
     pub fn known_values(&self) -> Option<Vec<Scalar>> {
         const MAX_BYTES: usize = 1 << 16;
         let bytes = self.span().1;
-        if self.is_empty() || bytes.max(self.len()) > MAX_BYTES || self.storage.is_meta() {
+        if self.is_empty()
+            || bytes.max(self.len()) > MAX_BYTES
+            || self.storage.is_meta()
+            || !self.storage.may_be_baked_in()
+        {
             return None;
         }
         let mut memory = vec![0; bytes];
@@ -314,7 +320,7 @@ impl Tensor {
     pub fn known_value(&self) -> Option<Scalar> {
         let bytes = &mut [0; 8][..self.dtype.size()];
         let is_number = self.len() == 1 && self.dtype != DType::Utf8 && !self.storage.is_meta();
-        let known = is_number && self.peek(bytes).unwrap_or(false);
+        let known = is_number && self.storage.may_be_baked_in() && self.peek(bytes).unwrap_or(false);
         known.then(|| Scalar::decode(self.dtype, bytes))
     }
 }

@@ -81,6 +81,7 @@ impl<'a> Map<'a> {
     /// Gives the formula a generator, which it indexes in c order unless told otherwise. The generator does not
     /// advance.
     pub fn drawing_from(self, generator: Generator) -> Self {
+        Generator::note_draw();
         Self { generator, index_order: self.index_order.or(Some(Order::C)), ..self }
     }
 

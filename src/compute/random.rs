@@ -9,6 +9,7 @@ use crate::abi::gaussian::GaussianArgs;
 use crate::array::{DType, Order, Tensor};
 use crate::device::{Grid, Kernel};
 use crate::error::Result;
+use crate::queue::replay::tape;
 
 const GAUSSIAN: Kernel<GaussianArgs> = Kernel::new("gaussian", "gaussian");
 
@@ -38,7 +39,13 @@ impl Generator {
         Self::new(seed, seed ^ i64::from(SALT as i32))
     }
 
+    /// Comes before any use of the state. A replay would repeat the same draws.
+    pub(super) fn note_draw() {
+        tape::refuse("draws random numbers");
+    }
+
     pub fn bits(self, index: u64) -> u32 {
+        Self::note_draw();
         let counter = index.wrapping_add(2);
         let first = self.root | counter.wrapping_mul(self.node.wrapping_add(24_243_287));
         let second = self.node ^ counter.wrapping_mul(first.wrapping_add(723_829));
@@ -64,6 +71,7 @@ impl Generator {
 
     /// Fills `output` with normal values, indexed in `order`. The generator does not advance.
     pub fn fill_normal(self, mean: f64, deviation: f64, order: Order, output: &Tensor) -> Result<()> {
+        Self::note_draw();
         if output.dtype.widened() != DType::F32 || !output.is_contiguous(order) {
             let draws = Map::new(formula::Gaussian).of(mean).parameters([mean, deviation]);
             return draws.indexed(order).drawing_from(self).write(output);
@@ -76,6 +84,7 @@ impl Generator {
 
     /// Moves past an op that made `draws` values.
     pub fn advance(&mut self, draws: u64) {
+        Self::note_draw();
         let (low, high) = (self.node as u32, (self.node >> 32) as u32);
         let mixed = low ^ high;
         let (low, high) = (low.rotate_left(26) ^ mixed ^ (mixed << 9), mixed.rotate_left(13));

@@ -20,6 +20,7 @@ bind! {
     pub struct Cublas -> sys::cublasStatus_t {
         fn cublasCreate as cublasCreate_v2(handle: *mut CublasHandle);
         fn cublasSetStream as cublasSetStream_v2(handle: CublasHandle, stream: CuStream);
+        fn cublasSetWorkspace as cublasSetWorkspace_v2(handle: CublasHandle, workspace: Address, bytes: usize);
         fn cublasSetMathMode(handle: CublasHandle, mode: cublasMath_t);
         fn cublasGemmEx(
             handle: CublasHandle, transpose_a: cublasOperation_t, transpose_b: cublasOperation_t,

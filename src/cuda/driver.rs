@@ -4,7 +4,9 @@ use std::ffi::{CStr, c_char, c_void};
 use std::ptr::null;
 
 use cudarc::driver::sys::{self, CUresult::*};
-pub use cudarc::driver::sys::{CUdevice_attribute, CUevent_flags, CUfunction_attribute, CUresult, CUstream_flags};
+pub use cudarc::driver::sys::{
+    CUdevice_attribute, CUevent_flags, CUfunction_attribute, CUresult, CUstream_flags, CUstreamCaptureMode,
+};
 use once_cell::sync::OnceCell;
 
 use super::bind::{Handle, PassedAs, bind};
@@ -18,6 +20,8 @@ pub type Address = u64;
 pub type CuContext = Handle<sys::CUctx_st>;
 pub type CuStream = Handle<sys::CUstream_st>;
 pub type CuEvent = Handle<sys::CUevent_st>;
+pub type CuGraph = Handle<sys::CUgraph_st>;
+pub type CuGraphExec = Handle<sys::CUgraphExec_st>;
 pub type CuModule = Handle<sys::CUmod_st>;
 pub type CuFunction = Handle<sys::CUfunc_st>;
 
@@ -80,6 +84,12 @@ bind! {
         fn cuMemsetD8Async(target: Address, value: u8, bytes: usize, stream: CuStream);
         fn cuStreamCreate(stream: *mut CuStream, flags: u32);
         fn cuStreamSynchronize(stream: CuStream);
+        fn cuStreamBeginCapture as cuStreamBeginCapture_v2(stream: CuStream, mode: CUstreamCaptureMode);
+        fn cuStreamEndCapture(stream: CuStream, graph: *mut CuGraph);
+        fn cuGraphInstantiate as cuGraphInstantiateWithFlags(executable: *mut CuGraphExec, graph: CuGraph, flags: u64);
+        fn cuGraphLaunch(executable: CuGraphExec, stream: CuStream);
+        fn cuGraphDestroy(graph: CuGraph);
+        fn cuGraphExecDestroy(executable: CuGraphExec);
         fn cuEventCreate(event: *mut CuEvent, flags: u32);
         fn cuEventRecord(event: CuEvent, stream: CuStream);
         fn cuEventQuery(event: CuEvent);

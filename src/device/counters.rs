@@ -24,6 +24,8 @@ pub enum Counter {
     Cublas,
     Cudnn,
     Cusolver,
+    /// Launches of a CUDA graph.
+    Replays,
     /// Garbage collections that we asked the JVM for.
     Collections,
     /// Bytes that went straight from one GPU to another.
@@ -42,6 +44,7 @@ const NAMES: &[&str] = &[
     "cublas",
     "cudnn",
     "cusolver",
+    "replays",
     "collections",
     "peer_bytes",
     "staged_bytes",

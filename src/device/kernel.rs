@@ -17,13 +17,40 @@ use crate::error::{Error, Result};
 ///
 /// # Safety
 /// Each kernel that is listed must have one parameter, of this type's layout.
-pub unsafe trait Arguments: Sized {
+pub unsafe trait Arguments: Words + Sized + 'static {
     /// Their modules and names.
     const KERNELS: &[(&str, &str)];
+
+    fn copied(&self) -> Self {
+        // SAFETY: the driver copies it bit for bit too.
+        unsafe { ptr::read(self) }
+    }
 }
 
+/// Reaches every `u64` in a kernel's arguments, and so every address. The build implements this for `src/abi`.
+pub trait Words {
+    fn for_each_word(&mut self, _visit: &mut dyn FnMut(&mut u64)) {}
+}
+
+impl Words for u64 {
+    fn for_each_word(&mut self, visit: &mut dyn FnMut(&mut u64)) {
+        visit(self);
+    }
+}
+
+impl<T: Words, const N: usize> Words for [T; N] {
+    fn for_each_word(&mut self, visit: &mut dyn FnMut(&mut u64)) {
+        self.iter_mut().for_each(|element| element.for_each_word(visit));
+    }
+}
+
+macro_rules! without_words {
+    ($($type:ty),*) => { $(impl Words for $type {})* };
+}
+without_words!(bool, u8, u16, u32, i8, i16, i32, i64, f32, f64);
+
 mod signatures {
-    use super::Arguments;
+    use super::{Arguments, Words};
 
     include!(concat!(env!("OUT_DIR"), "/signatures.rs"));
 }
@@ -34,6 +61,14 @@ pub struct Kernel<Args> {
     shared_bytes: u32,
     arguments: PhantomData<fn(&Args)>,
 }
+
+impl<Args> Clone for Kernel<Args> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<Args> Copy for Kernel<Args> {}
 
 impl<Args: Arguments> Kernel<Args> {
     /// `module` is the source's path under `kernels/`, without its extension. In a constant, a kernel that does not

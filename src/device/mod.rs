@@ -20,7 +20,7 @@ use std::thread;
 
 pub use self::context::Context;
 pub use self::host_copy::copy_on_host;
-pub use self::kernel::{ArgumentBytes, Arguments, Grid, Kernel, KernelCall, Modules, argument_bytes};
+pub use self::kernel::{ArgumentBytes, Arguments, Grid, Kernel, KernelCall, Modules, Words, argument_bytes};
 pub use self::start::{Card, all, cards, has_several, summary};
 pub use crate::cuda::driver::Address;
 use crate::cuda::driver::CuStream;

@@ -33,6 +33,7 @@ thread_local! {
 
 /// Gives Java a buffer's device address.
 pub fn device_address(handle: Handle<Buffer>, buffer: &Buffer) -> Address {
+    buffer.storage.note_use();
     if !buffer.storage.is_host_constant() {
         RECENT.with_borrow_mut(|recent| {
             if recent.front().map(Weak::as_ptr) != Some(Arc::as_ptr(&buffer.storage)) {

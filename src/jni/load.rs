@@ -11,7 +11,7 @@ use super::declare::Native;
 use super::env::{Class, Env};
 use super::guard::{Report, guard};
 use super::jvm;
-use super::natives::CLASSES;
+use super::natives::{CLASSES, recordings};
 use super::pointer::{self, BINDINGS, PointerClass, Void};
 use crate::cuda::search;
 use crate::device::pressure;
@@ -68,6 +68,9 @@ fn register_all(env: Env) -> Result<()> {
     }
     if let Some(class) = find(collector::GARBAGE) {
         collector::set_garbage_class(class);
+    }
+    if let Some(class) = find(recordings::CLASS) {
+        recordings::set_class(class);
     }
     for &(name, tables) in CLASSES {
         let packages = if name.contains(BINDINGS) { &PACKAGES[..] } else { &PACKAGES[..1] };

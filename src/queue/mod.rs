@@ -11,6 +11,7 @@
 //! | `values`, `list`, `fusion`, `program` | The passes. They are pure, and are tested without a device. |
 //! | `submit`, `stream`, `lost` | Taking work to the driver, and what becomes of its failures |
 //! | `memory`, `reclaim`, `transfer`, `staging` | Allocation, getting memory back, uploads and downloads |
+//! | `replay` | Repeating a thread's work as a CUDA graph |
 
 pub mod asserts;
 mod command;
@@ -28,6 +29,7 @@ mod program;
 mod range;
 mod reclaim;
 mod record;
+pub mod replay;
 mod scope;
 mod staging;
 mod stream;

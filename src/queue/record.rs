@@ -5,6 +5,7 @@ use std::hash::Hash;
 use smallvec::SmallVec;
 
 use super::command::{Command, Opaque, Work};
+use super::replay::{entries, tape};
 use super::scope::Product;
 use super::submit::Submitter;
 use super::values::{Constant, Contents, MAX_CONSTANT_BYTES, NO_PRODUCT, Number, Part, Values};
@@ -13,7 +14,7 @@ use crate::abi::fused::{COPY, FusedReduceArgs};
 use crate::abi::reduce::ReduceArgs;
 use crate::cuda::driver::CuStream;
 use crate::device::counters::Counter;
-use crate::device::{Arguments, Grid, Kernel, argument_bytes};
+use crate::device::{Address, Arguments, Grid, Kernel, argument_bytes};
 use crate::error::Result;
 
 /// Numbering a small map costs the host more than reuse saves, unless it lets a product be dropped. That takes the
@@ -46,6 +47,7 @@ impl Queue {
         arguments: &Args,
         accesses: &[Access],
     ) -> Result<()> {
+        let _taped = entries::launch(kernel, grid, arguments, accesses);
         self.record(|submitter| {
             let call = submitter.prepare(kernel, grid)?;
             submitter.update_values(accesses)?;
@@ -72,6 +74,7 @@ impl Queue {
         arguments: &ReduceArgs,
         accesses: &[Access],
     ) -> Result<()> {
+        let _taped = entries::reduce(kernel, fused, grid, arguments, accesses);
         let is_computed = !self.state().list.touching(fused.input.range()).is_empty();
         if !is_computed || self.state().op.product.is_some() {
             // SAFETY: passed on to the caller.
@@ -89,12 +92,16 @@ impl Queue {
     /// Has one of NVIDIA's libraries put work on the stream, perhaps later. A failure then shows when a result is read.
     ///
     /// # Safety
-    /// The work must keep to the accesses.
-    pub unsafe fn call(
+    /// The work must keep to the accesses, and reach them only through the addresses that it is given: a replay gives
+    /// it others.
+    pub unsafe fn call<const N: usize>(
         &self,
         accesses: &[Access],
-        call: impl Fn(CuStream) -> Result<()> + Send + 'static,
+        addresses: [Address; N],
+        call: impl Fn([Address; N]) -> Result<()> + Clone + Send + 'static,
     ) -> Result<()> {
+        let _taped = entries::call(accesses, addresses, &call);
+        let call = move |_| call(addresses);
         if !Submitter::new(self.shared, &mut self.state()).may_wait() {
             // SAFETY: passed on to the caller.
             return unsafe { self.call_now(accesses, call) };
@@ -111,6 +118,7 @@ impl Queue {
     /// # Safety
     /// The work must keep to the accesses.
     pub unsafe fn call_now(&self, accesses: &[Access], call: impl FnOnce(CuStream) -> Result<()>) -> Result<()> {
+        tape::refuse("calls one of NVIDIA's libraries in a way that cannot be repeated");
         self.record(|submitter| {
             submitter.update_values(accesses)?;
             submitter.submit_before(accesses);
@@ -120,6 +128,7 @@ impl Queue {
 
     /// With `is_sought`, [`Queue::find`] can find the result later.
     pub fn map(&self, mut map: Map, is_sought: bool) -> Result<()> {
+        let _taped = entries::map(&map);
         self.record(|submitter| {
             submitter.load_fused(map.is_double)?;
             let mut depth = NO_PRODUCT;
@@ -150,8 +159,10 @@ impl Queue {
 
     /// Where the result of this map is already, if it was sought and is still whole.
     pub fn find(&self, map: &Map) -> Option<AddressRange> {
+        // What is found may be from before a tape began.
+        let is_allowed = self.shared.settings.lazy && !tape::is_running();
         let values: &Values = &self.state().values;
-        values.find(number_of(map, |range| values.part(range))?).filter(|_| self.shared.settings.lazy)
+        values.find(number_of(map, |range| values.part(range))?).filter(|_| is_allowed)
     }
 
     /// Records a matrix product or a convolution, which `body` does in as many steps as it likes.
@@ -196,6 +207,7 @@ impl Queue {
     }
 
     pub fn fill(&self, target: AddressRange, byte: u8) -> Result<()> {
+        let _taped = entries::fill(target, byte);
         self.set_constant(target, Constant::Fill(byte))
     }
 
@@ -206,6 +218,7 @@ impl Queue {
 
     /// `read` writes the part of the source that starts at an offset.
     pub fn upload_with(&self, target: AddressRange, read: impl Fn(usize, &mut [u8]) -> Result<()>) -> Result<()> {
+        let _taped = entries::upload(target, &read);
         if target.len() <= MAX_CONSTANT_BYTES {
             let mut bytes = SmallVec::from_elem(0, target.len());
             read(0, &mut bytes)?;

@@ -18,11 +18,13 @@ use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 use super::asserts::AssertBuffer;
 use super::list::CommandList;
 use super::memory::DeviceMemory;
+use super::replay::Arenas;
 use super::staging::{PinnedBuffer, UploadRing};
 use super::stream::Stream;
 use super::values::Values;
 use super::vendor_handles::VendorHandles;
 use super::{AddressRange, profile};
+use crate::cuda::driver::{CuGraph, CuStream};
 use crate::device::{self, Address, Device, Modules};
 use crate::error::{Error, Result};
 use crate::settings::{self, Settings};
@@ -51,6 +53,9 @@ pub(super) struct State {
     pub modules: Modules,
     pub uploads: UploadRing,
     pub vendor_handles: VendorHandles,
+    pub arenas: Arenas,
+    /// The stream on which graphs are captured. It never runs anything.
+    capture_stream: Option<CuStream>,
     pub op: OpState,
 }
 
@@ -99,6 +104,12 @@ pub fn op_scope<T>(name: &'static str, body: impl FnOnce() -> Result<T>) -> Resu
 /// The queue that this thread has open.
 pub fn current() -> Result<Queue> {
     OPEN.get().map(Shared::lock).ok_or_else(|| Error::Internal("work was recorded outside an op".into()))
+}
+
+/// The name of the op that this thread is running, for a message.
+pub(super) fn running_op() -> Option<&'static str> {
+    let name = OPEN.get()?.state.lock().try_borrow().ok()?.op.name;
+    (name != NO_OP).then_some(name)
 }
 
 pub(super) fn open_queue_of(device: &Device) -> Option<Queue> {
@@ -181,6 +192,35 @@ impl Queue {
         let op = &mut self.state().op;
         op.shared_ranges.push(range);
         op.must_wait |= must_wait;
+    }
+
+    /// Makes a graph of the work that `body` records and submits. It gets an empty list, and knows nothing of what
+    /// memory holds, so the graph depends on nothing that is in the queue now. It must not allocate or free.
+    pub(super) fn capture(
+        &self,
+        cublas_workspace: Option<AddressRange>,
+        body: impl FnOnce() -> Result<()>,
+    ) -> Result<CuGraph> {
+        /// A panic is caught further up, and the device lives on.
+        struct Restore<'a>(&'a Queue, CommandList, Values);
+        impl Drop for Restore<'_> {
+            fn drop(&mut self) {
+                // This can fail only as the move to the other stream did, which has been reported.
+                _ = self.0.move_vendor_handles(self.0.device.stream, None);
+                let state = &mut *self.0.state();
+                (state.list, state.values) = (mem::take(&mut self.1), mem::take(&mut self.2));
+            }
+        }
+
+        let known = self.state().capture_stream;
+        let stream = known.map_or_else(|| self.device.context.new_stream(), Ok)?;
+        let _restore = {
+            let state = &mut *self.state();
+            state.capture_stream = Some(stream);
+            Restore(self, mem::take(&mut state.list), mem::take(&mut state.values))
+        };
+        self.move_vendor_handles(stream, cublas_workspace)?;
+        self.shared.stream.capture(stream, body)
     }
 
     /// Returns whether the caller must wait for the GPU before Java goes on.

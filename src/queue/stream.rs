@@ -3,10 +3,14 @@
 //! A launch takes the driver about 4 us, which is a quarter of the host's time in a small network. During a long run of
 //! them, a thread of ours makes the calls, and Java goes on. Whoever needs the stream for anything else first sends
 //! what is left, so nothing ever waits for that thread to wake.
+//!
+//! While a thread captures a graph, its work goes to the capturing stream instead, and the device's own runs on.
 
+use std::cell::{Cell, RefCell};
 use std::hint::spin_loop;
 use std::mem::{self, MaybeUninit};
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -18,7 +22,7 @@ use parking_lot::{Mutex, MutexGuard};
 use super::exit;
 use super::lost::Lost;
 use super::{Access, AddressRange};
-use crate::cuda::driver::{CuEvent, CuStream};
+use crate::cuda::driver::{CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED, CuEvent, CuGraph, CuStream, query};
 use crate::device::counters::Counter;
 use crate::device::{ArgumentBytes, Device, KernelCall};
 use crate::error::{Error, Result};
@@ -60,6 +64,17 @@ struct Outbox {
     lost: Lost,
 }
 
+thread_local! {
+    /// The stream that is capturing this thread's work.
+    static CAPTURING: Cell<Option<CuStream>> = const { Cell::new(None) };
+    /// The first failure among that work.
+    static CAPTURE_FAILURE: RefCell<Option<Error>> = const { RefCell::new(None) };
+}
+
+fn fail_capture(cause: Error) {
+    CAPTURE_FAILURE.with_borrow_mut(|first| _ = first.get_or_insert(cause));
+}
+
 pub(super) struct Stream {
     device: &'static Device,
     inbox: Mutex<Inbox>,
@@ -87,6 +102,11 @@ impl Stream {
     /// # Safety
     /// The arguments must be the kernel's, and it must keep to the accesses.
     pub unsafe fn launch(&'static self, kernel: KernelCall, arguments: &ArgumentBytes, accesses: &[Access]) {
+        if let Some(stream) = CAPTURING.get() {
+            // SAFETY: passed on to the caller.
+            return unsafe { kernel.launch(&self.device.context, stream, arguments, accesses) }
+                .unwrap_or_else(fail_capture);
+        }
         let mut inbox = self.inbox.lock();
         let backlog = &mut inbox.backlog;
         let item =
@@ -110,6 +130,13 @@ impl Stream {
 
     /// Lends the driver's stream, with every launch so far on it. Fails if the work would read a lost value.
     pub fn call(&self, accesses: &[Access], body: impl FnOnce(CuStream) -> Result<()>) -> Result<()> {
+        match CAPTURING.get() {
+            Some(stream) => body(stream),
+            None => self.call_on_own(accesses, body),
+        }
+    }
+
+    fn call_on_own(&self, accesses: &[Access], body: impl FnOnce(CuStream) -> Result<()>) -> Result<()> {
         self.inbox.lock().run = 0;
         self.send();
         if !self.has_lost_values() {
@@ -124,14 +151,35 @@ impl Stream {
 
     pub fn record(&self, event: CuEvent) -> Result<()> {
         // SAFETY: events and the stream are never destroyed.
-        self.call(&[], |stream| unsafe { self.device.context.driver.cuEventRecord(event, stream) })
+        self.call_on_own(&[], |stream| unsafe { self.device.context.driver.cuEventRecord(event, stream) })
     }
 
     /// Waits for all submitted work.
     pub fn drain(&self) -> Result<()> {
         Counter::Waits.add();
         // SAFETY: the stream is never destroyed.
-        self.call(&[], |stream| unsafe { self.device.context.driver.cuStreamSynchronize(stream) })
+        self.call_on_own(&[], |stream| unsafe { self.device.context.driver.cuStreamSynchronize(stream) })
+    }
+
+    /// Makes a graph of what `body` submits, by way of another stream. The caller destroys the graph.
+    pub fn capture(&self, stream: CuStream, body: impl FnOnce() -> Result<()>) -> Result<CuGraph> {
+        let driver = self.device.context.driver;
+        // SAFETY: the stream is never destroyed, and the results are written to live handles.
+        unsafe {
+            // In the other modes, the driver refuses some calls that have nothing to do with the stream.
+            driver.cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED)?;
+            CAPTURING.set(Some(stream));
+            let outcome = catch_unwind(AssertUnwindSafe(body));
+            CAPTURING.set(None);
+            let (graph, failure) = (query(|graph| driver.cuStreamEndCapture(stream, graph)), CAPTURE_FAILURE.take());
+            match outcome.unwrap_or_else(|panic| resume_unwind(panic)).and(failure.map_or(Ok(()), Err)) {
+                Ok(()) => graph,
+                Err(error) => {
+                    _ = graph.and_then(|graph| driver.cuGraphDestroy(graph));
+                    Err(error)
+                }
+            }
+        }
     }
 
     pub fn has_lost_values(&self) -> bool {
@@ -140,6 +188,9 @@ impl Stream {
 
     /// Marks the results of work that could not be submitted.
     pub fn lose(&self, accesses: &[Access], cause: Error) {
+        if CAPTURING.get().is_some() {
+            return fail_capture(cause);
+        }
         self.send();
         self.with_lost(|lost| lost.run(accesses, || Err(cause)));
     }

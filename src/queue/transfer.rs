@@ -3,6 +3,7 @@
 use std::slice;
 use std::time::Instant;
 
+use super::replay::{entries, tape};
 use super::scope::Shared;
 use super::staging::{DOWNLOAD_BUFFER_BYTES, PinnedBuffer};
 use super::submit::Submitter;
@@ -97,6 +98,7 @@ impl Queue {
     /// Copies between two ranges of the same length on this device.
     pub fn copy(&self, target: AddressRange, source: AddressRange) -> Result<()> {
         assert_eq!(source.len(), target.len(), "a copy's ends differ in length");
+        let _taped = entries::copy(target, source);
         // As a map of words, it can be fused or dropped.
         let is_aligned = (target.start() | source.start()).is_multiple_of(Type::F32.size() as u64);
         let words = |range| View::contiguous(range, Type::F32).filter(|_| is_aligned && !target.overlaps(source));
@@ -143,11 +145,15 @@ pub unsafe fn copy(target: Address, source: Address, bytes: usize) -> Result<()>
             (Some((to, target)), None) => {
                 scope(to, |queue| queue.upload(target, slice::from_raw_parts(source as _, bytes)))?
             }
-            (None, Some((from, source))) => download(from, source, slice::from_raw_parts_mut(target as _, bytes))?,
+            (None, Some((from, source))) => {
+                tape::note_host_read(source);
+                download(from, source, slice::from_raw_parts_mut(target as _, bytes))?
+            }
             (Some((to, target)), Some((from, source))) if to.id == from.id => {
                 scope(to, |queue| queue.copy(target, source))?
             }
             (Some((to, target)), Some((from, source))) => {
+                tape::refuse("uses an array on another device");
                 let mut staged = vec![0; bytes];
                 download(from, source, &mut staged)?;
                 scope(to, |queue| queue.upload(target, &staged))?;

@@ -1,11 +1,11 @@
 //! The device's one handle of each of NVIDIA's libraries, bound to its stream and made on first use.
 
-use super::{Queue, scope};
+use super::{AddressRange, Queue, scope};
 use crate::cuda::VendorLibrary;
 use crate::cuda::cublas::{Cublas, CublasHandle};
 use crate::cuda::cudnn::{Cudnn, CudnnHandle};
 use crate::cuda::cusolver::{Cusolver, CusolverHandle};
-use crate::cuda::driver::is_fatal;
+use crate::cuda::driver::{CuStream, is_fatal};
 use crate::cuda::search::unmet_requirement;
 use crate::device::counters::Counter;
 use crate::device::{self, Device};
@@ -79,6 +79,30 @@ impl Queue {
     pub fn cusolver_handle(&self, cusolver: &Cusolver) -> Result<CusolverHandle> {
         Counter::Cusolver.add();
         self.vendor_handle(cusolver)
+    }
+
+    pub(super) fn has_cublas(&self) -> bool {
+        matches!(self.state().vendor_handles.cublas, Some(Ok(_)))
+    }
+
+    /// Makes cuBLAS and cuDNN put their work on another stream. Without a workspace, cuBLAS goes back to its own.
+    pub(super) fn move_vendor_handles(&self, stream: CuStream, workspace: Option<AddressRange>) -> Result<()> {
+        let VendorHandles { cublas, cudnn, .. } = &self.state().vendor_handles;
+        // SAFETY: streams are never destroyed, and the caller keeps the workspace for as long as it is used.
+        unsafe {
+            if let Some(&Ok(handle)) = cublas.as_ref()
+                && let Some(library) = Cublas::get()?
+            {
+                library.cublasSetStream(handle, stream)?;
+                workspace.map_or(Ok(()), |range| library.cublasSetWorkspace(handle, range.start(), range.len()))?;
+            }
+            if let Some(&Ok(handle)) = cudnn.as_ref()
+                && let Some(library) = Cudnn::get()?
+            {
+                library.cudnnSetStream(handle, stream)?;
+            }
+        }
+        Ok(())
     }
 
     fn vendor_handle<L: HasHandle>(&self, library: &L) -> Result<L::Handle> {

@@ -31,7 +31,7 @@ pub struct Device {
     fault: Option<Status>,
 }
 
-/// A module or function, which belongs to the context that loaded it.
+/// A module, function or graph, which belongs to the context that loaded it.
 pub struct Loaded<T> {
     pub device: usize,
     pub item: T,
@@ -45,6 +45,8 @@ pub struct Machine {
     /// Each device's default stream comes first, in the order of the devices.
     pub streams: Vec<Stream>,
     pub events: HashMap<usize, Event>,
+    pub graphs: HashMap<usize, Loaded<Vec<Work>>>,
+    pub executable_graphs: HashMap<usize, Loaded<Vec<Work>>>,
     pub modules: HashMap<usize, Loaded<String>>,
     pub functions: HashMap<usize, Loaded<&'static Kernel>>,
     /// The shared memory that a function has been allowed, where that was set.
@@ -65,6 +67,8 @@ impl Machine {
             memory: AddressSpace::default(),
             streams: (0..settings.capabilities.len()).map(|device| Stream::new(0, device)).collect(),
             events: HashMap::new(),
+            graphs: HashMap::new(),
+            executable_graphs: HashMap::new(),
             modules: HashMap::new(),
             functions: HashMap::new(),
             shared_limits: HashMap::new(),

@@ -7,12 +7,14 @@ use std::time::Instant;
 
 use crate::declarations::Access;
 use crate::kernels::{Index, Kernel};
+use crate::status::{Result, Status};
 use crate::vendor::Span;
 
 // A GPU's queue is finite too: past these, the oldest work runs.
 const MAX_QUEUED: usize = 1024;
 const MAX_STAGED_BYTES: usize = 64 << 20;
 
+#[derive(Clone)]
 pub enum Work {
     Launch {
         kernel: &'static Kernel,
@@ -53,6 +55,7 @@ impl Work {
 }
 
 /// An aligned copy of an argument struct.
+#[derive(Clone)]
 pub struct Args(Box<[u128]>);
 
 impl Args {
@@ -82,9 +85,18 @@ pub struct Ticket {
     pub count: u64,
 }
 
+/// What a capturing stream has been given, in place of running it.
+#[derive(Default)]
+pub struct Capture {
+    pub work: Vec<Work>,
+    /// Whether a call that cannot be captured has spoilt it.
+    pub is_invalid: bool,
+}
+
 pub struct Stream {
     pub handle: usize,
     pub device: usize,
+    pub capture: Option<Capture>,
     queue: VecDeque<Work>,
     staged_bytes: usize,
     started: u64,
@@ -92,10 +104,20 @@ pub struct Stream {
 
 impl Stream {
     pub fn new(handle: usize, device: usize) -> Self {
-        Self { handle, device, queue: VecDeque::new(), staged_bytes: 0, started: 0 }
+        Self { handle, device, capture: None, queue: VecDeque::new(), staged_bytes: 0, started: 0 }
+    }
+
+    /// Fails a call that a capturing stream cannot take, and spoils the capture.
+    pub fn require_uncaptured(&mut self, call: &str) -> Result {
+        let Some(capture) = &mut self.capture else { return Ok(()) };
+        capture.is_invalid = true;
+        Err(Status::STREAM_CAPTURE_UNSUPPORTED.because(format!("{call} cannot be captured")))
     }
 
     pub fn push(&mut self, work: Work) {
+        if let Some(capture) = &mut self.capture {
+            return capture.work.push(work);
+        }
         self.staged_bytes += work.staged_bytes();
         self.queue.push_back(work);
     }

@@ -72,6 +72,22 @@ fn work_runs_only_as_far_as_a_wait_needs() {
 }
 
 #[test]
+fn captured_work_runs_only_when_its_graph_is_launched() {
+    isolated(&[], "a wait cannot be captured", || {
+        let (gpu, word) = (Gpu::open(0), Pinned::new());
+        assert_eq!([cuStreamBeginCapture_v2(gpu.stream, 2), cuMemsetD8Async(word.0, 1, 4, gpu.stream)], [0, 0]);
+        let graph = query(|graph| cuStreamEndCapture(gpu.stream, graph)).unwrap();
+        let executable = query(|executable| cuGraphInstantiateWithFlags(executable, graph, 0)).unwrap();
+        assert_eq!((cuGraphDestroy(graph), gpu.wait(), word.get()), (0, 0, u32::MAX));
+        assert_eq!([cuGraphLaunch(executable, gpu.stream), cuGraphExecDestroy(executable), gpu.wait()], [0; 3]);
+        assert_eq!(word.get(), 0x0101_0101);
+
+        assert_eq!([cuStreamBeginCapture_v2(gpu.stream, 2), gpu.wait()], [0, 900]);
+        assert_eq!(query(|graph| cuStreamEndCapture(gpu.stream, graph)), Err(901));
+    });
+}
+
+#[test]
 fn a_write_outside_the_declared_ranges_is_a_fault() {
     isolated(&[], "which it did not declare", || {
         let gpu = Gpu::open(0);

@@ -41,6 +41,38 @@ pub fn files_of_types(structs: &Path) -> Result<BTreeMap<String, String>> {
     Ok(files)
 }
 
+/// Rust source that implements `Words` for each type. A struct is taken apart, so a field that is missed here does not
+/// compile.
+pub fn word_visitors(structs: &Path) -> Result<String> {
+    let mut rust = String::new();
+    for path in files_under(structs, "rs")? {
+        let source = read(&path)?;
+        let mut lines = source.lines();
+        while let Some(line) = lines.next() {
+            let Some(name) = public_type(line).filter(|_| !line.starts_with("pub type")) else { continue };
+            let generics = line.find('<').zip(line.rfind('>')).map_or("", |(start, end)| &line[start + 1..end]);
+            let parameters: Vec<_> =
+                generics.split("const ").filter_map(|rest| Some(rest.split_once(':')?.0)).collect();
+            rust += &format!(
+                "impl<{generics}> Words for crate::abi::{}::{name}<{}> {{\n",
+                stem(&path),
+                parameters.join(", ")
+            );
+            if !line.starts_with("pub enum") {
+                let body = lines.by_ref().take_while(|line| *line != "}");
+                let fields: Vec<_> =
+                    body.filter_map(|line| Some(line.strip_prefix("    pub ")?.split_once(':')?.0)).collect();
+                rust += "    fn for_each_word(&mut self, visit: &mut dyn FnMut(&mut u64)) {\n";
+                rust += &format!("        let Self {{ {} }} = self;\n", fields.join(", "));
+                rust.extend(fields.iter().map(|field| format!("        {field}.for_each_word(visit);\n")));
+                rust += "    }\n";
+            }
+            rust += "}\n";
+        }
+    }
+    Ok(rust)
+}
+
 fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -27,7 +27,7 @@ const PREAMBLE: &str = r#"
 #define COOPERATIVE_KERNEL(name, Args, ...) SIGNATURE(name, Args)
 "#;
 
-/// Rust source that implements `Arguments` for each struct that a kernel takes.
+/// Rust source that implements `Arguments` for each struct that a kernel takes, and `Words` for its parts.
 pub fn table(project: &Project, modules: &[Module]) -> Result<String> {
     let listings = parallel::map(modules, |module| list(project, module))?;
     let mut kernels = BTreeMap::<_, Vec<_>>::new();
@@ -36,7 +36,7 @@ pub fn table(project: &Project, modules: &[Module]) -> Result<String> {
             kernels.entry(arguments).or_default().push((&module.name, name));
         }
     }
-    let mut rust = String::new();
+    let mut rust = abi::word_visitors(&project.structs)?;
     let files = abi::files_of_types(&project.structs)?;
     for (arguments, kernels) in kernels {
         let file =

@@ -13,7 +13,7 @@ use crate::cuda::cublas::{
     cublasOperation_t::{self, *},
     cudaDataType::*,
 };
-use crate::device::{self};
+use crate::device::{self, Address};
 use crate::error::Result;
 use crate::queue::{self, dry_run};
 
@@ -64,7 +64,7 @@ pub(super) fn multiply(product: &Product) -> Result<bool> {
     // cuBLAS computes the transpose of C, as B' A'.
     // SAFETY: the sizes and strides are those of checked tensors, and the scalars are read before the call returns.
     #[rustfmt::skip]
-    let call = move |_| unsafe {
+    let call = move |[a, b, c]: [Address; 3]| unsafe {
         let [alpha, beta] = scalars.each_ref().map(|bits| from_ref(bits).cast());
         if batches == 1 {
             return cublas.cublasGemmEx(
@@ -82,5 +82,5 @@ pub(super) fn multiply(product: &Product) -> Result<bool> {
         )
     };
     // SAFETY: it touches the three operands alone.
-    launch.record(|accesses| unsafe { launch.queue.call(accesses, call) }).map(|()| true)
+    launch.record(|accesses| unsafe { launch.queue.call(accesses, [a, b, c], call) }).map(|()| true)
 }

@@ -10,6 +10,7 @@ use crate::jni::declare::natives;
 use crate::jni::handle::Handle;
 use crate::jni::marshal::{LongArray, PrimitiveArray};
 use crate::ops::utilities::copy::assign_anywhere;
+use crate::queue::replay::tape;
 use crate::{ensure, invalid, queue};
 
 natives! { HANDLE:
@@ -18,9 +19,12 @@ natives! { HANDLE:
             hand_out(Buffer::allocate(length, DType::from_code(dtype)?)?, is_zeroed);
     }
     Exception {
-        fn borrow(length: i64, dtype: i32, address: i64, is_zeroed: bool) -> i64 =
+        fn borrow(length: i64, dtype: i32, address: i64, is_zeroed: bool) -> i64 = {
             // SAFETY: the memory is a workspace's, and the jar refuses to use it once the workspace has let it go.
-            hand_out(unsafe { Buffer::borrow(length, DType::from_code(dtype)?, 0, address as Address) }?, is_zeroed);
+            let buffer = unsafe { Buffer::borrow(length, DType::from_code(dtype)?, 0, address as Address) }?;
+            buffer.storage.note_birth();
+            hand_out(buffer, is_zeroed)
+        };
         fn zero(handle: i64) = at(handle).with(zero);
         fn view(handle: i64, offset: i64) -> i64 = hand_out(at(handle).with(|buffer| buffer.view(offset))?, false);
 
@@ -48,8 +52,7 @@ natives! { HANDLE:
         fn exposeHostSide(handle: i64) -> i64 = Ok(at(handle).with(|buffer| buffer.storage.expose_host_side())? as i64);
         fn exposeDeviceSide(handle: i64, is_loan: bool) =
             at(handle).with(|buffer| buffer.storage.expose_device_side(is_loan));
-        fn countWrites(handle: i64) -> i64 =
-            at(handle).get(|buffer| if buffer.storage.is_escaped() { -1 } else { buffer.storage.writes() as i64 });
+        fn countWrites(handle: i64) -> i64 = at(handle).get(count_writes);
         fn countUsers(handle: i64) -> i32 = at(handle).get(count_users);
     }
     Log {
@@ -119,6 +122,11 @@ fn copy(target: &Buffer, source: &Buffer, bytes: usize) -> Result<()> {
     let dtype = if is_alike { source.dtype } else { DType::U8 };
     let elements = |buffer: &Buffer| buffer.elements(0, dtype, bytes / dtype.size());
     assign_anywhere(&elements(target)?, &elements(source)?)
+}
+
+/// What Java keeps by this count, such as a result that is derived from weights, a replay would not derive again.
+fn count_writes(buffer: &Buffer) -> i64 {
+    if buffer.storage.is_escaped() || tape::is_running() { -1 } else { buffer.storage.writes() as i64 }
 }
 
 /// The number of handles and contexts that share the buffer's memory.

@@ -19,6 +19,7 @@ mod memory;
 mod merging;
 mod npy;
 mod packed;
+pub mod recordings;
 mod shapes;
 mod unsupported;
 mod utilities;
@@ -55,5 +56,6 @@ pub static CLASSES: &[(&str, &[&[Native]])] = &[
     ("nd4jrs/buffer/Handle", &[handles::HANDLE]),
     ("nd4jrs/memory/Workspace", &[handles::WORKSPACE]),
     ("nd4jrs/exec/PackedCall", &[packed::NATIVES]),
+    (recordings::CLASS, &[recordings::NATIVES]),
     ("nd4jrs/Native", &[extension::NATIVES]),
 ];

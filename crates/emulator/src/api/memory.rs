@@ -78,7 +78,11 @@ pub unsafe extern "C" fn cuMemcpyAsync(target: u64, source: u64, size: usize, st
         if size == 0 {
             return Ok(());
         }
-        match (machine.memory.classify(target, size)?, machine.memory.classify(source, size)?) {
+        let kinds = (machine.memory.classify(target, size)?, machine.memory.classify(source, size)?);
+        if kinds.0.is_none() || kinds.1.is_none() {
+            machine.streams[stream].require_uncaptured("a copy of pageable memory")?;
+        }
+        match kinds {
             (Some(_), Some(_)) => machine.enqueue(stream, Work::Copy { target, source, size }),
             (Some(_), None) => {
                 // SAFETY: the caller vouches for pageable memory.

@@ -1,6 +1,7 @@
 //! The driver's entry points. Handles are integers, and a pointer for a result is an optional reference.
 
 mod device;
+mod graph;
 mod memory;
 mod module;
 mod stream;
@@ -8,6 +9,7 @@ mod stream;
 use std::sync::LazyLock;
 
 pub use device::*;
+pub use graph::*;
 pub use memory::*;
 pub use module::*;
 use parking_lot::Mutex;

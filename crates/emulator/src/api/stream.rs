@@ -34,13 +34,18 @@ unsafe extern "C" fn enqueue(stream: usize, job: &Job) -> i32 {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuStreamSynchronize(stream: usize) -> i32 {
-    call("cuStreamSynchronize", |machine| machine.wait(machine.ticket(machine.stream(stream)?)))
+    call("cuStreamSynchronize", |machine| {
+        let stream = machine.stream(stream)?;
+        machine.streams[stream].require_uncaptured("a wait")?;
+        machine.wait(machine.ticket(stream))
+    })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuStreamWaitEvent(stream: usize, event: usize, _flags: u32) -> i32 {
     call("cuStreamWaitEvent", |machine| {
         let stream = machine.stream(stream)?;
+        machine.streams[stream].require_uncaptured("a wait for an event from outside the capture")?;
         if let Some(ticket) = ticket_of(machine, event)? {
             machine.enqueue(stream, Work::Await(ticket));
         }
@@ -63,6 +68,8 @@ pub extern "C" fn cuEventRecord(event: usize, stream: usize) -> i32 {
     call("cuEventRecord", |machine| {
         let (stream, time) = (machine.stream(stream)?, Arc::default());
         require(find(machine, event)?.device == machine.streams[stream].device, Status::INVALID_HANDLE)?;
+        // A driver takes this, but the event can then be neither waited for nor timed.
+        machine.streams[stream].require_uncaptured("an event")?;
         machine.enqueue(stream, Work::Stamp(Arc::clone(&time)));
         let ticket = machine.ticket(stream);
         machine.events.entry(event).and_modify(|event| event.record = Some((ticket, time)));

@@ -35,7 +35,7 @@ public final class Reclaimer {
     }
 
     /** Runs an action once an object has been collected. Until then, all that the action refers to stays reachable. */
-    static void runAfter(Object object, Runnable action) {
+    public static void runAfter(Object object, Runnable action) {
         link(new Entry(object, 0, action));
     }
 

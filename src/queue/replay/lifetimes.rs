@@ -1,0 +1,134 @@
+//! Finds a tape's dead work, and lays its blocks out so that those which are never live together share memory.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use smallvec::SmallVec;
+
+use super::tape::BlockId;
+use crate::abi::fused::MAX_STEPS;
+use crate::queue::Mode;
+
+/// No command waits in the list for more small maps than this.
+const MAX_WAIT: usize = 2 * MAX_STEPS;
+
+/// What a command does to its blocks. A write is an `Overwrite` here only if it covers its whole block.
+pub struct Step {
+    pub uses: SmallVec<[(BlockId, Mode); 4]>,
+    pub may_wait: bool,
+}
+
+pub type Deaths = SmallVec<[BlockId; 4]>;
+
+/// For each step, the blocks whose values die with it, or `None` if nothing needs the step. `is_live` says which
+/// blocks are read after the last.
+pub fn deaths(steps: &[Step], mut is_live: Vec<bool>) -> Vec<Option<Deaths>> {
+    let mut deaths = vec![None; steps.len()];
+    for (Step { uses, .. }, deaths) in steps.iter().zip(&mut deaths).rev() {
+        if uses.iter().any(|&(block, mode)| mode != Mode::Read && is_live[block]) {
+            *deaths = Some(uses.iter().map(|&(block, _)| block).filter(|&block| !is_live[block]).collect());
+            let is_read = |block| uses.iter().any(|&(other, mode)| other == block && mode != Mode::Overwrite);
+            uses.iter().for_each(|&(block, _)| is_live[block] = is_read(block));
+        }
+    }
+    deaths
+}
+
+/// The first and last steps during which each block needs its memory. Reusing what a waiting command touches would
+/// force that command out in a launch of its own, so its blocks last until the step that submits it anyway.
+pub fn lifetimes(steps: &[&Step], blocks: usize) -> Vec<Option<RangeInclusive<usize>>> {
+    let mut lifetimes: Vec<Option<RangeInclusive<usize>>> = vec![None; blocks];
+    let mut next_submission = steps.len();
+    for (index, step) in steps.iter().enumerate().rev() {
+        if !step.may_wait {
+            next_submission = index;
+        }
+        for &(block, _) in &step.uses {
+            let last = lifetimes[block].as_ref().map_or(next_submission.min(index + MAX_WAIT), |later| *later.end());
+            lifetimes[block] = Some(index..=last);
+        }
+    }
+    lifetimes
+}
+
+/// Gives each block, of a lifetime and a length, an offset: the smallest gap that fits it when it is born.
+pub fn place(blocks: &[(RangeInclusive<usize>, usize)]) -> Vec<usize> {
+    let mut by_birth: Vec<_> = (0..blocks.len()).collect();
+    by_birth.sort_by_key(|&index| blocks[index].0.start());
+    let mut offsets = vec![0; blocks.len()];
+    let mut live = BTreeMap::<usize, usize>::new();
+    for index in by_birth {
+        let (lifetime, bytes) = &blocks[index];
+        live.retain(|_, other| blocks[*other].0.end() >= lifetime.start());
+        let (mut top, mut best) = (0, None::<(usize, usize)>);
+        for (&offset, &other) in &live {
+            let gap = offset - top;
+            if gap >= *bytes && best.is_none_or(|(smallest, _)| gap < smallest) {
+                best = Some((gap, top));
+            }
+            top = offset + blocks[other].1;
+        }
+        offsets[index] = best.map_or(top, |(_, offset)| offset);
+        live.insert(offsets[index], index);
+    }
+    offsets
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Mode::*;
+
+    fn kernel(uses: &[(BlockId, Mode)]) -> Step {
+        Step { uses: uses.into(), may_wait: false }
+    }
+
+    fn map(uses: &[(BlockId, Mode)]) -> Step {
+        Step { may_wait: true, ..kernel(uses) }
+    }
+
+    fn dying(steps: &[Step], is_live: &[bool]) -> Vec<Option<Vec<BlockId>>> {
+        deaths(steps, is_live.into()).into_iter().map(|deaths| deaths.map(SmallVec::into_vec)).collect()
+    }
+
+    #[test]
+    fn a_fill_that_is_overwritten_and_a_result_that_is_unread_are_dead() {
+        let steps = [map(&[(1, Overwrite)]), kernel(&[(0, Read), (1, Overwrite)]), map(&[(1, Read), (2, Overwrite)])];
+        assert_eq!(dying(&steps, &[false, true, false]), [None, Some(vec![0]), None]);
+    }
+
+    #[test]
+    fn a_partial_write_or_one_in_place_needs_what_was_there() {
+        let steps = [map(&[(0, Overwrite)]), kernel(&[(0, Update)]), map(&[(0, Read), (0, Overwrite)])];
+        assert_eq!(dying(&steps, &[true]), [Some(vec![]), Some(vec![]), Some(vec![])]);
+    }
+
+    #[test]
+    fn what_a_map_touches_lasts_until_the_next_kernel() {
+        let steps = [&kernel(&[(0, Overwrite)]), &map(&[(0, Read), (1, Overwrite)]), &kernel(&[(1, Read)])];
+        assert_eq!(lifetimes(&steps, 3), [Some(0..=2), Some(1..=2), None]);
+    }
+
+    #[test]
+    fn a_chain_takes_turns_in_two_places() {
+        let chain: Vec<_> = (0..5).map(|step| (step..=step + 1, 100)).collect();
+        assert_eq!(place(&chain), [0, 100, 0, 100, 0]);
+    }
+
+    #[test]
+    fn blocks_that_are_live_together_never_overlap() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut block = |_| {
+            let birth = random.usize(0..100);
+            (birth..=birth + random.usize(0..20), random.usize(1..1000))
+        };
+        let blocks: Vec<_> = (0..200).map(&mut block).collect();
+        let placed: Vec<_> = place(&blocks).into_iter().zip(&blocks).collect();
+        for (index, (offset, (life, bytes))) in placed.iter().enumerate() {
+            for (other_offset, (other_life, other_bytes)) in &placed[..index] {
+                let is_together = life.start() <= other_life.end() && other_life.start() <= life.end();
+                assert!(!is_together || offset + bytes <= *other_offset || other_offset + other_bytes <= *offset);
+            }
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! Records a thread's work once, and repeats it as a CUDA graph.
+//!
+//! While the work runs as usual, the thread keeps a *tape* of its commands, as they are before the passes. So other
+//! threads' work never gets onto it, and work that cannot be repeated merely *refuses* the tape. A finished tape is
+//! stripped of dead work, and the arrays that were made on it are moved into one arena, where they share memory by
+//! lifetime. Its commands then go through the queue's passes again, to a stream that captures them.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `tape` | The thread's tape, and the blocks of memory that it knows |
+//! | `entries` | Each kind of command: how it is noted, and how it is recorded again at other addresses |
+//! | `lifetimes` | What is dead, and where each block goes. It is pure, and is tested without a device. |
+//! | `arena` | Memory that recordings share |
+//! | `graph` | Capturing and launching |
+
+mod arena;
+pub(super) mod entries;
+mod graph;
+mod lifetimes;
+pub mod tape;
+
+pub(super) use self::arena::Arenas;
+pub use self::graph::Graph;
