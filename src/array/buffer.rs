@@ -20,6 +20,11 @@ impl Buffer {
         Ok(Self { storage: Storage::allocate(byte_count(elements, dtype)?)?, offset: 0, dtype })
     }
 
+    /// For the jar, which tells the library before it takes an address.
+    pub fn allocate_deferrable(elements: i64, dtype: DType) -> Result<Self> {
+        Ok(Self { storage: Storage::allocate_deferrable(byte_count(elements, dtype)?)?, offset: 0, dtype })
+    }
+
     /// # Safety
     /// Each address must be 0, or hold `elements` for as long as the buffer is used.
     pub unsafe fn borrow(elements: i64, dtype: DType, host: Address, device: Address) -> Result<Self> {

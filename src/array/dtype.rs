@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::abi::common::Type;
+use crate::bail;
 use crate::error::{Error, Result};
 
 /// The discriminants are ND4J's codes.
@@ -103,6 +105,27 @@ impl fmt::Display for DType {
             U32 => "UINT32",
             U64 => "UINT64",
             Utf8 => "UTF8",
+        })
+    }
+}
+
+impl Type {
+    pub fn of(dtype: DType) -> Result<Self> {
+        Ok(match dtype {
+            DType::Bool => Self::Bool,
+            DType::F16 => Self::F16,
+            DType::BF16 => Self::BF16,
+            DType::F32 => Self::F32,
+            DType::F64 => Self::F64,
+            DType::I8 => Self::I8,
+            DType::I16 => Self::I16,
+            DType::I32 => Self::I32,
+            DType::I64 => Self::I64,
+            DType::U8 => Self::U8,
+            DType::U16 => Self::U16,
+            DType::U32 => Self::U32,
+            DType::U64 => Self::U64,
+            DType::Utf8 => bail!("an operand is of type UTF8, but numbers are needed"),
         })
     }
 }

@@ -140,14 +140,18 @@ impl Storage {
         }
         // A host write that is under way finishes first.
         let _host = self.lock_host_side();
-        self.sync_to_device()?;
-        self.escapes.is_device_address_out.store(!is_loan && self.is_host_exposed(), Release);
-        if is_loan {
-            self.escapes.loans.fetch_add(1, AcqRel);
-        } else {
-            self.escapes.has_device_address_escaped.store(true, Release);
-        }
-        Ok(())
+        self.with_queue(|| {
+            self.settle()?;
+            self.preserve(0..self.bytes())?;
+            self.sync_to_device()?;
+            self.escapes.is_device_address_out.store(!is_loan && self.is_host_exposed(), Release);
+            if is_loan {
+                self.escapes.loans.fetch_add(1, AcqRel);
+            } else {
+                self.escapes.has_device_address_escaped.store(true, Release);
+            }
+            Ok(())
+        })
     }
 
     pub fn end_loan(&self) {

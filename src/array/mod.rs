@@ -2,9 +2,12 @@
 
 mod buffer;
 pub mod constants;
+mod deferral;
 mod dtype;
 pub mod escapes;
+mod expression;
 mod freshness;
+mod history;
 mod host_access;
 mod layout;
 pub mod npy;
@@ -20,6 +23,7 @@ mod views;
 
 pub use buffer::Buffer;
 pub use dtype::DType;
+pub use expression::{Expression, Source};
 pub use host_access::Access;
 pub use layout::{
     Axes, Layout, MAX_EMPTY_POSITIONS, MAX_RANK, Order, Shape, Strides, axis_index, broadcast_shapes, normalize_axes,

@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::constants;
+use super::deferral::Deferral;
 use super::escapes::Escapes;
 use super::freshness::Freshness;
 use super::recording::Birth;
@@ -47,6 +48,7 @@ pub struct Storage {
     freshness: Freshness,
     pub(super) escapes: Escapes,
     pub(super) birth: Birth,
+    pub(super) deferral: Deferral,
     owns_device_side: AtomicBool,
     /// Shared with a workspace if the host side is part of its block, which then outlives the workspace.
     host_block: Mutex<Option<Arc<HostBlock>>>,
@@ -66,6 +68,7 @@ impl Storage {
             freshness: if kind == StorageKind::HostConstant { Freshness::on_both() } else { Freshness::on_device() },
             escapes: Escapes::default(),
             birth: Birth::new(),
+            deferral: Deferral::default(),
             owns_device_side: false.into(),
             host_block: Mutex::default(),
             assert: Mutex::default(),
@@ -125,7 +128,7 @@ impl Storage {
         self.host_side.load(Acquire)
     }
 
-    /// 0 once closed.
+    /// 0 once closed, and while the contents are [deferred](super::deferral).
     pub fn device_address(&self) -> Address {
         self.device_side.load(Acquire)
     }
@@ -276,6 +279,7 @@ impl Storage {
 
     /// The caller holds the device's lock, and has made sure of a host side.
     pub(super) fn upload_range(&self, range: Range<usize>) -> Result<()> {
+        self.preserve(range.clone())?;
         // A replay uploads what an outside array holds then.
         let _untaped = self.is_outside().then(tape::pause);
         let (start, target) = (range.start as u64, self.open_device_address()?);
@@ -307,6 +311,9 @@ impl Storage {
         span: Range<usize>,
         is_written: bool,
     ) -> Result<()> {
+        if is_written {
+            self.preserve(span.clone())?;
+        }
         if self.stays_exposed() {
             return self.open_window(span, is_written);
         }
@@ -322,6 +329,7 @@ impl Storage {
     }
 
     pub(super) fn open_device_address(&self) -> Result<Address> {
+        self.settle()?;
         let address = self.device_address();
         ensure!(address != 0, "the array was closed, and its memory is gone");
         Ok(address)
@@ -351,6 +359,8 @@ impl Storage {
         ensure!(self.kind == StorageKind::Array, "a constant buffer cannot grow");
         let block = (self.host_address() != 0).then(|| HostBlock::new(bytes)).transpose()?;
         queue::scope(self.device, |queue| {
+            self.settle()?;
+            self.preserve(0..old_bytes)?;
             let grown = queue.allocate(bytes)?;
             queue.fill(grown, 0)?;
             // SAFETY: both device sides, and both host sides, hold at least the old length.
@@ -397,6 +407,25 @@ impl Storage {
     }
 
     fn replace_device_side(&self, address: Address, owned: bool) -> Result<()> {
+        if let Some(history) = self.deferral.reset() {
+            let heir = Self::new(StorageKind::Array, self.device, self.bytes(), 0, 0);
+            heir.take_memory_of(self);
+            history.pass_to(heir.into());
+        }
+        self.swap_device_side(address, owned)
+    }
+
+    pub(super) fn give_back_memory(&self) -> Result<()> {
+        self.swap_device_side(0, false)
+    }
+
+    /// For a storage that has no device side, from one that owns its own.
+    pub(super) fn take_memory_of(&self, other: &Self) {
+        self.owns_device_side.store(other.owns_device_side.swap(false, AcqRel), Release);
+        self.device_side.store(other.device_side.swap(0, AcqRel), Release);
+    }
+
+    fn swap_device_side(&self, address: Address, owned: bool) -> Result<()> {
         let old = self.device_side.swap(address, AcqRel);
         // SAFETY: no view can reach the old address any more.
         if self.owns_device_side.swap(owned, AcqRel) { unsafe { queue::release(self.device, old) } } else { Ok(()) }

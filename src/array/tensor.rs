@@ -154,7 +154,7 @@ impl Tensor {
     }
 
     /// The start and the length in bytes of the memory that the elements span, counted from the storage's start.
-    fn span(&self) -> (usize, usize) {
+    pub(super) fn span(&self) -> (usize, usize) {
         if self.is_empty() {
             return (0, 0);
         }
@@ -196,18 +196,27 @@ impl Tensor {
 
     /// Whether the two may share memory. Workspace arrays can, even with different storages.
     pub fn overlaps(&self, other: &Self) -> bool {
-        let range = |tensor: &Self| {
+        let Some(bases) = self.comparable_bases(other) else { return false };
+        let range = |tensor: &Self, base: Address| {
             let (start, bytes) = tensor.span();
-            let start = tensor.storage.device_address() + start as u64;
+            let start = base + start as u64;
             (!tensor.is_empty() && !tensor.storage.is_meta()).then_some(start..start + bytes as u64)
         };
-        range(self).zip(range(other)).is_some_and(|(one, two)| one.start < two.end && two.start < one.end)
+        let ranges = range(self, bases[0]).zip(range(other, bases[1]));
+        ranges.is_some_and(|(one, two)| one.start < two.end && two.start < one.end)
+    }
+
+    /// Where the two storages start. `None` if one has no memory for now, and so shares none with another.
+    fn comparable_bases(&self, other: &Self) -> Option<[Address; 2]> {
+        if Arc::ptr_eq(&self.storage, &other.storage) {
+            return Some([0; 2]);
+        }
+        Some([self, other].map(|tensor| tensor.storage.device_address())).filter(|bases| !bases.contains(&0))
     }
 
     /// Whether each index names the same memory in both.
     pub fn is_same_view(&self, other: &Self) -> bool {
-        let start = |tensor: &Self| tensor.storage.device_address() + tensor.offset as u64;
-        start(self) == start(other)
+        self.comparable_bases(other).is_some_and(|[one, two]| one + self.offset as u64 == two + other.offset as u64)
             && self.dtype.size() == other.dtype.size()
             && self.shape == other.shape
             && self.long_axes().eq(other.long_axes())

@@ -15,7 +15,7 @@ const TRANSPOSE: PerSize<Kernel<TransposeArgs>> = kernels!("transpose", "transpo
 /// A tile with a shorter side than this is mostly empty, and the plain copy does as well.
 const MIN_TILE_SIDE: usize = 12;
 /// A smaller transposition costs less than a launch, so it does better as a map, which can be fused.
-const TILES_FROM: usize = 1 << 19;
+const MIN_TILED: usize = 1 << 19;
 
 /// The axis along which the source is closest in memory, if the target's is another and both are worth a tile.
 fn crossing_axis(space: &IterSpace<2>) -> Option<usize> {
@@ -36,7 +36,7 @@ impl Tensor {
         if let Some(values) = self.known_list(source) {
             return self.upload(&Scalar::encode_all(values, self.dtype));
         }
-        if self.dtype == source.dtype && self.len() >= TILES_FROM && source.runs_across(self) {
+        if self.dtype == source.dtype && self.len() >= MIN_TILED && source.runs_across(self) {
             return self.transpose_from(&*copy_if_overlapping(source, self)?);
         }
         Map::new(Identity).of(source).write(self)

@@ -11,9 +11,9 @@ use super::precision;
 use crate::abi::common::{Array, AssertSlot, Type};
 use crate::array::{DType, Scalar, Storage, Tensor};
 use crate::device::{Address, Arguments, Grid, Kernel};
+use crate::ensure;
 use crate::error::Result;
 use crate::queue::{self, Access, Mode, Queue};
-use crate::{bail, ensure};
 
 /// One thing for each compute type: FLOAT, DOUBLE, INT64, UINT64.
 pub struct PerType<T>(pub [T; 4]);
@@ -159,27 +159,6 @@ pub fn product(
         placed.map(|(tensor, range)| (tensor.layout(), range.start() % ALIGNMENT)).collect();
     let identity = (description, layouts, precision::current()?);
     queue.product(identity, &ranges, written, output.storage().is_borrowed(), body)
-}
-
-impl Type {
-    pub fn of(dtype: DType) -> Result<Self> {
-        Ok(match dtype {
-            DType::Bool => Self::Bool,
-            DType::F16 => Self::F16,
-            DType::BF16 => Self::BF16,
-            DType::F32 => Self::F32,
-            DType::F64 => Self::F64,
-            DType::I8 => Self::I8,
-            DType::I16 => Self::I16,
-            DType::I32 => Self::I32,
-            DType::I64 => Self::I64,
-            DType::U8 => Self::U8,
-            DType::U16 => Self::U16,
-            DType::U32 => Self::U32,
-            DType::U64 => Self::U64,
-            DType::Utf8 => bail!("an operand is of type UTF8, but numbers are needed"),
-        })
-    }
 }
 
 impl Array {

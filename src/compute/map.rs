@@ -19,7 +19,7 @@ use crate::error::Result;
 use crate::queue::{self, Input, Mode, Queue, View};
 
 /// From this size on, an input that runs across the output is transposed first. Smaller ones stay in the L2 cache.
-const TRANSPOSE_FIRST_FROM: usize = 1 << 21;
+const MIN_TRANSPOSED_FIRST: usize = 1 << 21;
 
 #[derive(Clone, Copy)]
 pub enum Operand<'a> {
@@ -50,10 +50,44 @@ pub struct Map<'a> {
 
 /// The inputs, ready for a kernel. Each is a tensor with its strides over the output, or else a value.
 #[derive(Default)]
-struct Operands<'a> {
-    tensors: [Option<Cow<'a, Tensor>>; MAP_INPUTS],
+pub(super) struct Operands<'a> {
+    pub tensors: [Option<Cow<'a, Tensor>>; MAP_INPUTS],
     strides: [Strides; MAP_INPUTS],
-    values: [u64; MAP_INPUTS],
+    pub values: [u64; MAP_INPUTS],
+}
+
+/// The output's strides, and then the inputs'.
+pub(super) type Space = IterSpace<{ 1 + MAP_INPUTS }>;
+
+/// What a fused kernel computes: a formula's number, whether in DOUBLE, and the parameters.
+pub(super) type Function = (u16, bool, [u64; MAP_PARAMETERS]);
+
+impl Operands<'_> {
+    pub fn space(&self, output: &Tensor) -> Space {
+        let [x, y, z] = &self.strides;
+        IterSpace::new(&output.shape, [&output.strides, x, y, z])
+    }
+
+    /// The map as the queue takes it, unless its layout is beyond the fused kernels.
+    fn as_command(&self, queue: &Queue, function: Function, output: &Tensor) -> Result<Option<queue::Map>> {
+        let (space, (formula, is_double, parameters)) = (self.space(output), function);
+        let mut inputs = self.values.map(Input::Constant);
+        for (index, tensor) in self.tensors.iter().enumerate() {
+            let Some(tensor) = tensor else { continue };
+            let Some(view) = space.view(index + 1, tensor, queue, Mode::Read)? else { return Ok(None) };
+            inputs[index] = Input::Memory(view);
+        }
+        let command = |output| queue::Map { formula, is_double, inputs, parameters, output };
+        Ok(space.view(0, output, queue, Mode::Overwrite)?.map(command))
+    }
+}
+
+impl Space {
+    /// Gets the operand in this place ready for a command.
+    pub(super) fn view(&self, place: usize, tensor: &Tensor, queue: &Queue, mode: Mode) -> Result<Option<View>> {
+        let axes = self.axes.iter().map(|axis| (axis.size, axis.strides[place]));
+        Ok(View::new(tensor.access(queue, mode)?.range, Type::of(tensor.dtype)?, axes))
+    }
 }
 
 impl<'a> Map<'a> {
@@ -121,42 +155,28 @@ impl<'a> Map<'a> {
             }
         }
         let launch = Launch::new()?;
-        match self.as_command(&launch.queue, &operands, compute_type, output)? {
-            Some(command) => activation_reuse::record(&launch.queue, command),
-            None => self.launch(&launch, &operands, compute_type, output),
+        if let Some(function) = self.function(compute_type, output)? {
+            let queue = &launch.queue;
+            if output.is_deferrable(queue) && operands.defer(queue, function, output)? {
+                return Ok(());
+            }
+            operands.inline(queue, output)?;
+            if let Some(command) = operands.as_command(queue, function, output)? {
+                return activation_reuse::record(queue, command);
+            }
         }
+        self.launch(&launch, &operands, compute_type, output)
     }
 
-    /// The map as the queue takes it, unless it is beyond the fused kernels. That depends on the op alone, so an op
-    /// always runs the same machine code.
-    fn as_command(
-        &self,
-        queue: &Queue,
-        operands: &Operands,
-        compute_type: DType,
-        output: &Tensor,
-    ) -> Result<Option<queue::Map>> {
+    /// `None` if the map is beyond the fused kernels. That depends on the op alone, so an op always runs the same
+    /// machine code.
+    fn function(&self, compute_type: DType, output: &Tensor) -> Result<Option<Function>> {
         let has_types = compute_type.is_float() && (output.dtype.is_float() || output.dtype == DType::Bool);
         let Some(code) = self.formula.fused_code.filter(|_| has_types && self.index_order.is_none()) else {
             return Ok(None);
         };
-        let [x, y, z] = &operands.strides;
-        let space = IterSpace::new(&output.shape, [&output.strides, x, y, z]);
-        let view = |tensor: &Tensor, place: usize, mode: Mode| -> Result<_> {
-            let axes = space.axes.iter().map(|axis| (axis.size, axis.strides[place]));
-            Ok(View::new(tensor.access(queue, mode)?.range, Type::of(tensor.dtype)?, axes))
-        };
-        let mut inputs = operands.values.map(Input::Constant);
-        for (index, tensor) in operands.tensors.iter().enumerate() {
-            let Some(tensor) = tensor else { continue };
-            let Some(view) = view(tensor, index + 1, Mode::Read)? else { return Ok(None) };
-            inputs[index] = Input::Memory(view);
-        }
         let formula = if self.formula == Identity { COPY } else { code };
-        let parameters = parameters(&self.parameters, compute_type)?;
-        let is_double = compute_type == DType::F64;
-        let command = |output| queue::Map { formula, is_double, inputs, parameters, output };
-        Ok(view(output, 0, Mode::Overwrite)?.map(command))
+        Ok(Some((formula, compute_type == DType::F64, parameters(&self.parameters, compute_type)?)))
     }
 
     /// Runs the map by itself, in its family's kernel.
@@ -212,7 +232,7 @@ impl<'a> Map<'a> {
 
     fn prepare<'t>(&self, input: &'t Tensor, output: &Tensor) -> Result<Cow<'t, Tensor>> {
         let is_copy = self.formula == Identity && input.dtype == output.dtype;
-        if input.len() >= TRANSPOSE_FIRST_FROM && !is_copy && input.runs_across(output) {
+        if input.len() >= MIN_TRANSPOSED_FIRST && !is_copy && input.runs_across(output) {
             let transposed = Tensor::allocate(output.arranged_alike(input.dtype))?;
             transposed.assign(input)?;
             return Ok(Cow::Owned(transposed));

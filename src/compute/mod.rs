@@ -3,7 +3,6 @@
 //! Each primitive takes any dtype, order and strides, checks its operands, and reads its inputs as they were before it,
 //! even when its output overlaps them.
 
-#[allow(dead_code, reason = "some constants are for the kernels alone")]
 mod activation_reuse;
 mod arithmetic;
 pub mod batch_norm;
@@ -11,6 +10,7 @@ pub mod compact;
 pub mod conv;
 mod copy;
 pub mod ctc;
+mod deferral;
 mod dense;
 pub mod formula;
 pub mod gemm;

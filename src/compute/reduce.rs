@@ -9,7 +9,7 @@ use crate::array::{Axes, DType, Layout, Tensor};
 use crate::device::{Grid, Kernel};
 use crate::ensure;
 use crate::error::Result;
-use crate::queue::{AddressRange, FusedReduction, View};
+use crate::queue::{self, AddressRange, FusedReduction, View};
 
 const THREADS: usize = Grid::THREADS as usize;
 const MAX_ACCUMULATOR_BYTES: usize = 24;
@@ -124,6 +124,8 @@ impl Reduce {
             self.write_pairs(x, y, axes, &result)?;
             return output.assign(&result);
         };
+        let inlined = if x.is_deferred() { x.inlined(&queue::current()?)? } else { None };
+        let x = inlined.as_ref().unwrap_or(x);
         let (x, y) = (
             copy_if_overlapping(x, output)?,
             y.map(|y| copy_if_overlapping(y, output)?.broadcast_to(&x.shape)).transpose()?,

@@ -32,7 +32,8 @@ thread_local! {
 }
 
 /// Gives Java a buffer's device address.
-pub fn device_address(handle: Handle<Buffer>, buffer: &Buffer) -> Address {
+pub fn device_address(handle: Handle<Buffer>, buffer: &Buffer) -> Result<Address> {
+    buffer.storage.settle()?;
     buffer.storage.note_use();
     if !buffer.storage.is_host_constant() {
         RECENT.with_borrow_mut(|recent| {
@@ -43,7 +44,7 @@ pub fn device_address(handle: Handle<Buffer>, buffer: &Buffer) -> Address {
             }
         });
     }
-    buffer.device_address()
+    Ok(buffer.device_address())
 }
 
 /// Keeps a buffer for this thread's next few calls, even if its handle is deleted.

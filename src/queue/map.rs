@@ -9,7 +9,7 @@ use crate::abi::map::{MAP_INPUTS, MAP_PARAMETERS};
 use crate::device::Address;
 
 /// From this many elements, a pass over an array costs the GPU more than a launch costs the host.
-const LARGE_FROM: u32 = 1 << 20;
+pub const MIN_LARGE: usize = 1 << 20;
 
 /// Which element of a range each of a map's elements is, wherever the range lies.
 ///
@@ -130,7 +130,7 @@ impl Map {
     }
 
     pub(super) fn is_large(&self) -> bool {
-        self.length() >= LARGE_FROM
+        self.length() as usize >= MIN_LARGE
     }
 
     pub fn views_read(&self) -> impl Iterator<Item = &View> {

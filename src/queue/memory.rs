@@ -115,6 +115,11 @@ impl Queue {
         }
     }
 
+    /// The most that may be allocated.
+    pub fn capacity(&self) -> usize {
+        self.state().memory.allocator.capacity()
+    }
+
     /// The cache is empty by now. Garbage goes before the driver's reserve does, but a program that lives in the
     /// reserve does not pay for a collection with every small array.
     #[cold]

@@ -38,7 +38,7 @@ mod transfer;
 mod values;
 mod vendor_handles;
 
-pub use self::map::{Input, Map, View};
+pub use self::map::{Input, MIN_LARGE, Map, View};
 pub use self::memory::{allocate, available_memory, discard, free, release};
 pub use self::range::{Access, AddressRange, Mode};
 pub use self::reclaim::empty_cache;

@@ -126,6 +126,23 @@ impl Queue {
         })
     }
 
+    /// Whether a map may be kept from the queue for now, as an expression.
+    pub fn may_defer(&self) -> bool {
+        self.shared.settings.lazy && !dry_run::is_active() && !tape::is_running()
+    }
+
+    pub fn op_name(&self) -> &'static str {
+        self.state().op.name
+    }
+
+    /// Records work in the name of an earlier op.
+    pub fn as_op<T>(&self, name: &'static str, body: impl FnOnce() -> T) -> T {
+        let running = std::mem::replace(&mut self.state().op.name, name);
+        let result = body();
+        self.state().op.name = running;
+        result
+    }
+
     /// With `is_sought`, [`Queue::find`] can find the result later.
     pub fn map(&self, mut map: Map, is_sought: bool) -> Result<()> {
         let _taped = entries::map(&map);

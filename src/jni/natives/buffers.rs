@@ -27,7 +27,7 @@ natives! { NATIVES:
             unsafe { Buffer::borrow(elements, DType::from_code(dtype)?, host.address, device.address) }.map(Data::new);
         fn dbPrimaryBuffer(data: Data) -> Pointer = data.get(Buffer::host_address).map(Pointer::at);
         fn dbSpecialBuffer(data: Data) -> Pointer =
-            data.get(|buffer| address_lookup::device_address(data, buffer)).map(Pointer::at);
+            data.with(|buffer| address_lookup::device_address(data, buffer)).map(Pointer::at);
         fn dbAllocatePrimaryBuffer(data: Data) = data.with(|data| data.storage.ensure_host_side());
         fn dbAllocateSpecialBuffer(data: Data) = data.get(|_always_has_one| ());
         fn dbSetPrimaryBuffer(data: Data, host: Pointer, elements: i64) = data.with(|data| {

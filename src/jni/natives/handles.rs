@@ -16,7 +16,7 @@ use crate::{ensure, invalid, queue};
 natives! { HANDLE:
     Retry {
         fn allocate(length: i64, dtype: i32, is_zeroed: bool) -> i64 =
-            hand_out(Buffer::allocate(length, DType::from_code(dtype)?)?, is_zeroed);
+            hand_out(Buffer::allocate_deferrable(length, DType::from_code(dtype)?)?, is_zeroed);
     }
     Exception {
         fn borrow(length: i64, dtype: i32, address: i64, is_zeroed: bool) -> i64 = {
@@ -131,5 +131,6 @@ fn count_writes(buffer: &Buffer) -> i64 {
 
 /// The number of handles and contexts that share the buffer's memory.
 pub fn count_users(buffer: &Buffer) -> i32 {
-    (Arc::strong_count(&buffer.storage) - address_lookup::count_pins(&buffer.storage)) as i32
+    let Buffer { storage, .. } = buffer;
+    (Arc::strong_count(storage) - address_lookup::count_pins(storage) - storage.count_expression_users()) as i32
 }

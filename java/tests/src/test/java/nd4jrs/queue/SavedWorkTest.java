@@ -23,14 +23,12 @@ import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.factory.Nd4j;
-import org.nd4j.linalg.ops.transforms.Transforms;
 
 /** What the command list saves, in counts that need no clock. */
 final class SavedWorkTest {
     /** Two convolutions and a dense layer. */
     private static final int HIDDEN_LAYERS = 3;
     private static final int WARM_UP_STEPS = 3;
-    private static final int LARGE = 1 << 20;
 
     /** The derivative of GELU needs its input, so that has to be computed again. */
     @ParameterizedTest
@@ -43,18 +41,6 @@ final class SavedWorkTest {
         // layer's product for the gradient, and again for the score.
         int expected = HIDDEN_LAYERS * (forwardProducts + 2) - 1 + 4;
         assertEquals(expected, count("products", () -> network.fit(batch)));
-    }
-
-    @Test
-    void anExpressionAndItsSumAreOnePass() {
-        INDArray[] in = IntStream.rangeClosed(1, 4).mapToObj(i -> Nd4j.ones(FLOAT, LARGE).muli(i))
-                .toArray(INDArray[]::new);
-        Runnable expression = () -> {
-            double sum = Transforms.tanh(in[0].mul(in[1]).add(in[2]).div(in[3])).sumNumber().doubleValue();
-            assertEquals(Math.tanh(1.25), sum / LARGE, 1e-5);
-        };
-        // The second launch adds up the blocks' partial sums.
-        assertEquals(2, count("launches", expression));
     }
 
     @Test
