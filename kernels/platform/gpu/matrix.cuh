@@ -1,9 +1,10 @@
 // See platform/matrix.cuh.
 #pragma once
 
-#define SHARED_BY_LAUNCH(Type, name)      \
-    extern __shared__ Words name##_words[]; \
-    Type& name = *reinterpret_cast<Type*>(name##_words)
+// The swizzled layouts of `wgmma` repeat every 1,024 bytes.
+extern __shared__ __align__(1024) Words shared_by_launch[];
+
+#define SHARED_BY_LAUNCH(Type, name) Type& name = *reinterpret_cast<Type*>(shared_by_launch)
 
 #if __CUDA_ARCH__ >= 800
 
@@ -35,6 +36,23 @@ DEVICE Words ldmatrix(const Words* row) {
     return out;
 }
 
+// The same for the transposes of four 8 x 8 matrices of 16-bit values: a lane gets value g of rows 2t and 2t + 1.
+DEVICE Words ldmatrix_trans(const Words* row) {
+    Words out;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(out.word[0]), "=r"(out.word[1]), "=r"(out.word[2]), "=r"(out.word[3])
+                 : "r"(shared_address(row)));
+    return out;
+}
+
+// Two values in a word, each rounded to nearest.
+template <Format FORMAT> DEVICE uint32_t pack_pair(float low, float high) {
+    uint32_t pair;
+    if constexpr (FORMAT == Format::HALF) asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    else asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    return pair;
+}
+
 DEVICE uint32_t round_to_tf32(uint32_t bits) {
     asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(__uint_as_float(bits)));
     return bits;
@@ -62,6 +80,8 @@ DEVICE void cp_async(Words*, const void*, uint32_t) {}
 DEVICE void cp_async_commit_group() {}
 template <int PENDING> DEVICE void cp_async_wait_group() {}
 DEVICE Words ldmatrix(const Words*) { return {}; }
+DEVICE Words ldmatrix_trans(const Words*) { return {}; }
+template <Format FORMAT> DEVICE uint32_t pack_pair(float, float) { return 0; }
 DEVICE uint32_t round_to_tf32(uint32_t bits) { return bits; }
 template <Format FORMAT> DEVICE void mma_sync(float (&)[4], const Words&, uint32_t, uint32_t) {}
 
