@@ -1,6 +1,7 @@
 //! What the host passes to kernels. The build turns each file here into a header, `abi/<name>.h`, so that the two sides
 //! cannot drift.
 
+pub mod attention;
 pub mod batch_norm;
 pub mod common;
 pub mod compact;

@@ -5,6 +5,7 @@
 
 mod activation_reuse;
 mod arithmetic;
+pub mod attention;
 pub mod batch_norm;
 pub mod compact;
 pub mod conv;

@@ -1,0 +1,224 @@
+// Attention that never stores its scores, after FlashAttention-2 (Dao, 2023).
+//
+// A block keeps some queries in shared memory while the keys and values stream past, or the other way round. The
+// backward pass is one kernel of each kind. That computes the weights twice, but each result has one writer and a fixed
+// order of sums, where the usual single kernel needs atomics.
+#pragma once
+
+#include "attention/tiles.cuh"
+
+namespace {
+
+// The block's head, and the first of its kept rows.
+struct Block {
+    const AttentionArgs& args;
+    uint32_t batch, head, top;
+    // Of the head's first query, among all.
+    int64_t first_query;
+
+    DEVICE Block(const AttentionArgs& args, const Heads& kept) : args(args) {
+        const uint32_t per_head = (kept.rows + ATTENTION_ROWS - 1) / ATTENTION_ROWS, number = blockIdx.x / per_head;
+        batch = number / args.heads;
+        head = number % args.heads;
+        top = blockIdx.x % per_head * ATTENTION_ROWS;
+        first_query = int64_t(number) * args.queries.rows;
+    }
+
+    DEVICE Matrix of(const Heads& heads) const { return {heads, batch * heads.strides[0] + head * heads.strides[1]}; }
+
+    // Of the lane's two kept rows.
+    DEVICE uint32_t row(uint32_t half) const { return top + warp_top() + lane_row() + 8 * half; }
+};
+
+struct alignas(8) Statistics {
+    float highest, highest_weight;
+};
+
+// What the backward pass needs of a query.
+struct Query {
+    Statistics statistics;
+    float mean;
+
+    // One past the end repeats the last.
+    static DEVICE Query at(const Block& block, uint32_t row) {
+        const int64_t index = block.first_query + minimum(row, block.args.queries.rows - 1);
+        return {*pointer<Statistics>(block.args.statistics, index), *pointer<float>(block.args.means, index)};
+    }
+};
+
+DEVICE float exponential(float x) { return exp2(x * 1.4426950408889634f); }
+
+// Of the four lanes that share a row.
+template <class Combine> DEVICE float across_row(float x, Combine combine) {
+    x = combine(x, shuffle_xor(x, 1));
+    return combine(x, shuffle_xor(x, 2));
+}
+
+// The streamed row of element `i` of a lane's scores, counted from the tile's first.
+DEVICE uint32_t streamed_row(uint32_t i) { return i / 4 * 8 + 2 * lane_pair() + i % 2; }
+
+// The scaled and masked scores of the tile at `start`. Those past its end are minus infinity.
+template <class T, bool KEEPS_QUERIES>
+DEVICE void score(typename T::Scores& scores, const Block& block, const typename T::Kept& kept,
+                  const typename T::Streamed& streamed, uint32_t start) {
+    const AttentionArgs& args = block.args;
+    const uint32_t kept_rows = KEEPS_QUERIES ? args.queries.rows : args.keys.rows;
+    const uint32_t left = (KEEPS_QUERIES ? args.keys.rows : args.queries.rows) - start;
+    T::dots(scores, kept, streamed);
+    UNROLL
+    for (uint32_t i = 0; i < T::STEP / 2; ++i) scores[i / 4][i % 4] *= args.scale;
+    if (args.mask.array.address != 0) {
+        const int64_t own_stride = args.mask.strides[KEEPS_QUERIES ? 2 : 3];
+        const int64_t stride = args.mask.strides[KEEPS_QUERIES ? 3 : 2];
+        const float* const mask = pointer<float>(args.mask.array.address, block.of(args.mask).origin + start * stride);
+        UNROLL
+        for (uint32_t i = 0; i < T::STEP / 2; ++i) {
+            const uint32_t own = minimum(block.row(i / 2 % 2), kept_rows - 1);
+            if (streamed_row(i) < left) scores[i / 4][i % 4] += mask[own * own_stride + streamed_row(i) * stride];
+        }
+    }
+    if (left < T::STEP) {
+        UNROLL
+        for (uint32_t i = 0; i < T::STEP / 2; ++i) {
+            if (streamed_row(i) >= left) scores[i / 4][i % 4] = lowest<float>();
+        }
+    }
+}
+
+template <class T, uint32_t KEPT> struct Shared {
+    typename T::Kept kept[KEPT];
+    // Two stages, of two arrays each.
+    typename T::Streamed stages[2][2];
+
+    // Calls `visit(start, tiles)` for each step through two arrays, while the next tiles are on their way.
+    template <class Visit> DEVICE void stream(const Matrix& first, const Matrix& second, Visit visit) {
+        const auto fetch = [&](uint32_t stage, uint32_t start) {
+            T::fetch(stages[stage][0], first, start);
+            T::fetch(stages[stage][1], second, start);
+            cp_async_commit_group();
+        };
+        fetch(0, 0);
+        NO_UNROLL
+        for (uint32_t start = 0, stage = 0; start < first.heads.rows; start += T::STEP, stage ^= 1) {
+            cp_async_wait_group<0>();
+            sync_block();
+            if (start + T::STEP < first.heads.rows) fetch(stage ^ 1, start + T::STEP);
+            visit(start, stages[stage]);
+        }
+    }
+};
+
+// The softmax is taken as the keys come: when a higher score turns up, all that has been summed is scaled down.
+template <class T> DEVICE void forward(const AttentionArgs& args) {
+    using Memory = Shared<T, 1>;
+    SHARED_BY_LAUNCH(Memory, shared);
+    const Block block(args, args.queries);
+    T::fetch(shared.kept[0], block.of(args.queries), block.top);
+
+    typename T::Totals output = {};
+    float highest[2] = {lowest<float>(), lowest<float>()}, sums[2] = {};
+    shared.stream(block.of(args.keys), block.of(args.values), [&](uint32_t start, const auto& tiles) {
+        typename T::Scores scores;
+        score<T, true>(scores, block, shared.kept[0], tiles[0], start);
+        UNROLL
+        for (uint32_t half = 0; half < 2; ++half) {
+            float peak = highest[half];
+            UNROLL
+            for (uint32_t i = 0; i < T::STEP / 4; ++i) peak = fmax(peak, scores[i / 2][2 * half + i % 2]);
+            peak = across_row(peak, [](float x, float y) { return fmax(x, y); });
+            // A mask may rule out every key so far.
+            const float shift = peak == lowest<float>() ? 0 : peak, decay = exponential(highest[half] - shift);
+            highest[half] = peak;
+            float sum = 0;
+            UNROLL
+            for (uint32_t i = 0; i < T::STEP / 4; ++i) {
+                float& weight = scores[i / 2][2 * half + i % 2];
+                weight = exponential(weight - shift);
+                sum += weight;
+            }
+            sums[half] = sums[half] * decay + sum;
+            UNROLL
+            for (uint32_t i = 0; i < T::WIDTH / 4; ++i) output[i / 2][2 * half + i % 2] *= decay;
+        }
+        T::accumulate(output, scores, tiles[1]);
+    });
+
+    float inverses[2];
+    UNROLL
+    for (uint32_t half = 0; half < 2; ++half) {
+        inverses[half] = 1 / across_row(sums[half], [](float x, float y) { return x + y; });
+        if (lane_pair() == 0 && block.row(half) < args.queries.rows) {
+            *pointer<Statistics>(args.statistics, block.first_query + block.row(half)) = {highest[half], inverses[half]};
+        }
+    }
+    T::write(block.of(args.results[0]), block.top, output, inverses, shared.kept[0]);
+}
+
+// Turns a score into its weight, and the weight's gradient into the score's.
+DEVICE void differentiate(const Query& query, float& score, float& gradient) {
+    score = exponential(score - query.statistics.highest) * query.statistics.highest_weight;
+    gradient = score * (gradient - query.mean);
+}
+
+template <class T> DEVICE void query_gradients(const AttentionArgs& args) {
+    using Memory = Shared<T, 2>;
+    SHARED_BY_LAUNCH(Memory, shared);
+    const Block block(args, args.queries);
+    T::fetch(shared.kept[0], block.of(args.queries), block.top);
+    T::fetch(shared.kept[1], block.of(args.gradient), block.top);
+    const Query queries[2] = {Query::at(block, block.row(0)), Query::at(block, block.row(1))};
+
+    typename T::Totals of_queries = {};
+    shared.stream(block.of(args.keys), block.of(args.values), [&](uint32_t start, const auto& tiles) {
+        typename T::Scores scores, gradients;
+        score<T, true>(scores, block, shared.kept[0], tiles[0], start);
+        T::dots(gradients, shared.kept[1], tiles[1]);
+        UNROLL
+        for (uint32_t i = 0; i < T::STEP / 2; ++i) {
+            differentiate(queries[i / 2 % 2], scores[i / 4][i % 4], gradients[i / 4][i % 4]);
+        }
+        T::accumulate(of_queries, gradients, tiles[0]);
+    });
+    T::write(block.of(args.results[0]), block.top, of_queries, {args.scale, args.scale}, shared.kept[0]);
+}
+
+template <class T> DEVICE void key_gradients(const AttentionArgs& args) {
+    using Memory = Shared<T, 2>;
+    SHARED_BY_LAUNCH(Memory, shared);
+    const Block block(args, args.keys);
+    T::fetch(shared.kept[0], block.of(args.keys), block.top);
+    T::fetch(shared.kept[1], block.of(args.values), block.top);
+
+    typename T::Totals of_keys = {}, of_values = {};
+    shared.stream(block.of(args.queries), block.of(args.gradient), [&](uint32_t start, const auto& tiles) {
+        Query queries[T::STEP / 8][2];
+        UNROLL
+        for (uint32_t i = 0; i < T::STEP / 4; ++i) {
+            queries[i / 2][i % 2] = Query::at(block, start + streamed_row(i / 2 * 4 + i % 2));
+        }
+        typename T::Scores scores, gradients;
+        score<T, false>(scores, block, shared.kept[0], tiles[0], start);
+        T::dots(gradients, shared.kept[1], tiles[1]);
+        UNROLL
+        for (uint32_t i = 0; i < T::STEP / 2; ++i) {
+            differentiate(queries[i / 4][i % 2], scores[i / 4][i % 4], gradients[i / 4][i % 4]);
+        }
+        T::accumulate(of_values, scores, tiles[1]);
+        T::accumulate(of_keys, gradients, tiles[0]);
+    });
+    T::write(block.of(args.results[0]), block.top, of_keys, {args.scale, args.scale}, shared.kept[0]);
+    T::write(block.of(args.results[1]), block.top, of_values, {1, 1}, shared.kept[0]);
+}
+
+}  // namespace
+
+#define ATTENTION_KERNEL(pass, FORMAT, IS_SPLIT, WIDTH, suffix)                             \
+    COOPERATIVE_KERNEL(attention_##pass##_##suffix, AttentionArgs, ATTENTION_THREADS, 2) { \
+        require_tensor_cores();                                                             \
+        if (HAS_TENSOR_CORES) pass<Tiles<Format::FORMAT, IS_SPLIT, WIDTH>>(args);           \
+    }
+
+#define ATTENTION_KERNELS(...)                     \
+    ATTENTION_KERNEL(forward, __VA_ARGS__)         \
+    ATTENTION_KERNEL(query_gradients, __VA_ARGS__) \
+    ATTENTION_KERNEL(key_gradients, __VA_ARGS__)
