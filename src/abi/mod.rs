@@ -13,6 +13,7 @@ pub mod gaussian;
 pub mod gemm;
 pub mod image;
 pub mod index;
+pub mod lrn;
 pub mod lstm;
 pub mod map;
 pub mod reduce;

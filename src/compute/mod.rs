@@ -20,6 +20,7 @@ pub mod index;
 pub mod iter_space;
 pub mod launch;
 pub mod linalg;
+pub mod lrn;
 pub mod lstm;
 mod map;
 pub mod precision;

@@ -1,5 +1,6 @@
 package nd4jrs;
 
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -13,13 +14,21 @@ import nd4jrs.examples.ResNet;
 import nd4jrs.support.Jvm;
 import nd4jrs.support.TestMain;
 import org.deeplearning4j.nn.api.Layer;
+import org.deeplearning4j.nn.conf.CNN2DFormat;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.layers.ConvolutionLayer;
+import org.deeplearning4j.nn.conf.layers.LocalResponseNormalization;
 import org.deeplearning4j.nn.graph.ComputationGraph;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.nd4j.linalg.activations.Activation;
+import org.nd4j.linalg.api.buffer.DataType;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.factory.Nd4j;
 
 /** When DL4J's layer helpers are on, and what they save. {@code ImageNetworkCases} checks their results. */
 final class LayerHelpersTest {
@@ -35,6 +44,22 @@ final class LayerHelpersTest {
         ResNetSteps.inference(network, 16).run();
         assertNotNull(network.getLayer(0).getHelper());
         assertNotNull(network.getLayer(1).getHelper());
+    }
+
+    /** The first call is DL4J's own code. Equal sizes leave no way to guess the axis. */
+    @ParameterizedTest
+    @EnumSource(CNN2DFormat.class)
+    void localResponseNormalizationLearnsItsAxisAndKeepsItsBits(CNN2DFormat format) {
+        MultiLayerNetwork network = new MultiLayerNetwork(new NeuralNetConfiguration.Builder().list()
+                .layer(new LocalResponseNormalization.Builder().alpha(0.3).dataFormat(format).build()).build());
+        network.init();
+        INDArray image = Nd4j.randn(DataType.FLOAT, 2, 6, 6, 6);
+        float[] byDl4j = network.output(image).dup('c').data().asFloat();
+        Native.synchronize();
+        long launches = Native.counter("launches");
+        INDArray byHelper = network.getLayer(0).activate(image, false, LayerWorkspaceMgr.noWorkspaces());
+        assertArrayEquals(byDl4j, byHelper.data().asFloat());
+        assertTrue(Native.counter("launches") - launches <= 2, "one for the op, and one if DL4J copies its input");
     }
 
     @Test

@@ -26,6 +26,8 @@ import org.nd4j.linalg.workspace.WorkspaceUtils;
 public final class DeviceArray extends UnsignedOperands {
     private static final long serialVersionUID = 1;
 
+    transient AxisProbe probe;
+
     DeviceArray(DataBuffer data, long[] shape, long[] stride, long offset, long step, char order, DataType type) {
         super(data, shape, stride, offset, step, order, type);
     }
@@ -41,6 +43,15 @@ public final class DeviceArray extends UnsignedOperands {
     @Override
     public int elementWiseStride() {
         return (int) jvmShapeInfo.getEws();
+    }
+
+    @Override
+    public long size(int axis) {
+        AxisProbe waiting = probe;
+        if (waiting != null && waiting.note(axis)) {
+            probe = null;
+        }
+        return super.size(axis);
     }
 
     /** The stock method first downloads the whole buffer, and so fails on a closed array. */

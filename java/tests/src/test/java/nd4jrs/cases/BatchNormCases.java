@@ -71,6 +71,10 @@ final class BatchNormCases extends Cases {
         // The floating-point arguments are the bias, alpha and beta, and the integer one is the window's radius.
         op("lrn").in(normal(2, 2, 3, 7)).floats(2, 0.25, 0.75).ints(2).types(FLOATS).inPlace();
         op("lrn").in(normal(1, 2, 2, 3)).floats(1, 1, 0.5).ints(5).plain();
+        // Several blocks, and more channels than shared memory holds.
+        op("lrn").in(normal(2, 9, 7, 40)).floats(2, 0.25, 0.75).ints(2).types(FLOAT);
+        op("lrn_bp").in(normal(1, 1, 2, 4100), filled(1.5, 1, 1, 2, 4100)).floats(2, 0.25, 0.75).ints(1).types(FLOAT)
+                .plain();
         // The CPU backend's gradient is right only if the output's gradient is the same in all channels.
         op("lrn_bp").in(normal(2, 2, 3, 7), filled(1.5, 2, 2, 3, 7)).floats(2, 0.25, 0.75).ints(2).inPlace();
         op("lrn_bp").in(normal(1, 2, 2, 5), normal(1, 2, 2, 5)).floats(1, 0.3, 0.6).ints(1).gradientOf("lrn").plain();
