@@ -15,6 +15,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
 use super::Storage;
 use crate::error::Result;
+use crate::queue;
 use crate::queue::replay::tape;
 
 /// Above the count of views is the number of times that all were dismissed at once.
@@ -148,6 +149,9 @@ impl Storage {
             if is_loan {
                 self.escapes.loans.fetch_add(1, AcqRel);
             } else {
+                if self.device_address() != 0 {
+                    queue::current()?.map_pages(self.device_range()?)?;
+                }
                 self.escapes.has_device_address_escaped.store(true, Release);
             }
             Ok(())

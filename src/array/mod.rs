@@ -9,6 +9,7 @@ mod expression;
 mod freshness;
 mod history;
 mod host_access;
+mod interner;
 mod layout;
 pub mod npy;
 pub mod peer_copies;
@@ -25,6 +26,7 @@ pub use buffer::Buffer;
 pub use dtype::DType;
 pub use expression::{Expression, Source};
 pub use host_access::Access;
+pub use interner::Table;
 pub use layout::{
     Axes, Layout, MAX_EMPTY_POSITIONS, MAX_RANK, Order, Shape, Strides, axis_index, broadcast_shapes, normalize_axes,
 };

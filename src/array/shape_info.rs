@@ -1,14 +1,12 @@
 //! ND4J's shape infos: `rank, shape, strides, extras, element-wise stride, order`, all INT64.
 //!
-//! Java keeps their addresses for good, so they are interned and never freed. No kernel reads them: the "device"
-//! address that Java is given is the host address again.
+//! Those whose addresses Java is given are [interned](super::interner). No kernel reads them: the "device" address is
+//! the host address again.
 
 use std::slice;
-use std::sync::LazyLock;
+use std::sync::Arc;
 
-use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
-
+use super::interner::{Interner, Table};
 use super::{DType, Layout, MAX_RANK, Order};
 use crate::ensure;
 use crate::error::{Error, Result};
@@ -34,8 +32,10 @@ fn type_bits(dtype: DType) -> i64 {
     1 << bit | if dtype.is_unsigned() { UNSIGNED } else { 0 }
 }
 
-#[derive(Clone, Copy)]
-pub struct ShapeInfo(&'static [i64]);
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct ShapeInfo(Vec<i64>);
+
+pub(super) static INTERNED: Interner<ShapeInfo, ShapeInfo> = Interner::new();
 
 impl ShapeInfo {
     /// The shape info of a layout, with the element-wise stride that its strides imply.
@@ -54,23 +54,19 @@ impl ShapeInfo {
         words.push(extras & !TYPE_BITS | type_bits(layout.dtype) | if is_empty { EMPTY } else { 0 });
         words.push(if is_empty || rank == 0 { 1 } else { element_step });
         words.push(if rank == 0 { Order::C } else { layout.order }.code());
-        Ok(Self(intern(words)))
+        Ok(Self(words))
     }
 
-    pub fn words(self) -> &'static [i64] {
-        self.0
+    /// The one copy that all equal shape infos share.
+    pub fn intern(self) -> Result<Arc<Self>> {
+        INTERNED.get_or_make(self.clone(), || Ok(self))
     }
 }
 
-/// A copy of `words` that lives for ever, shared by all equal ones.
-pub fn intern(words: Vec<i64>) -> &'static [i64] {
-    static INTERNED: LazyLock<Mutex<FxHashSet<&'static [i64]>>> = LazyLock::new(Mutex::default);
-    let mut interned = INTERNED.lock();
-    interned.get(words.as_slice()).copied().unwrap_or_else(|| {
-        let words: &'static [i64] = Box::leak(words.into_boxed_slice());
-        interned.insert(words);
-        words
-    })
+impl Table for ShapeInfo {
+    fn words(&self) -> &[i64] {
+        &self.0
+    }
 }
 
 /// # Safety
@@ -113,7 +109,7 @@ mod tests {
 
     #[test]
     fn words_are_nd4js() {
-        let words = |layout| ShapeInfo::of(&layout).unwrap().words();
+        let words = |layout| ShapeInfo::of(&layout).unwrap().0;
         assert_eq!(words(Layout::ordered(DType::F32, &[2, 3], Order::F)), [2, 2, 3, 1, 2, 8192, 1, 102]);
         assert_eq!(words(Layout::new(DType::U8, &[])), [0, 32768 + 8388608, 1, 99]);
         assert_eq!(words(Layout::new(DType::F64, &[0, 3])), [2, 0, 3, 0, 0, 16384 + 8, 1, 99]);

@@ -11,11 +11,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::constants;
 use super::deferral::Deferral;
 use super::escapes::Escapes;
 use super::freshness::Freshness;
 use super::recording::Birth;
+use super::{Table, constants, shape_info, tad};
 use crate::device::host_blocks::{self, HostBlock};
 use crate::device::{self, Address, Device, regions};
 use crate::error::Result;
@@ -42,6 +42,8 @@ pub struct Storage {
     device: &'static Device,
     /// Whether the device side is really host memory, as in a `HOST_ONLY` workspace.
     pub(super) is_mapped: bool,
+    /// What to add to the device side's address for the GPU's own, as in [`regions::Kind::Mapped`].
+    alias_offset: u64,
     bytes: AtomicUsize,
     device_side: AtomicU64,
     host_side: AtomicU64,
@@ -52,6 +54,8 @@ pub struct Storage {
     owns_device_side: AtomicBool,
     /// Shared with a workspace if the host side is part of its block, which then outlives the workspace.
     host_block: Mutex<Option<Arc<HostBlock>>>,
+    /// Keeps the shape info or the TAD offsets that a host constant lies over.
+    _table: Option<Arc<dyn Table>>,
     /// The last launch that wrote here and could have met a bad index.
     assert: Mutex<Option<Arc<DeviceAssert>>>,
 }
@@ -62,6 +66,7 @@ impl Storage {
             kind,
             device,
             is_mapped: false,
+            alias_offset: 0,
             bytes: bytes.into(),
             device_side: device_side.into(),
             host_side: host.into(),
@@ -71,6 +76,7 @@ impl Storage {
             deferral: Deferral::default(),
             owns_device_side: false.into(),
             host_block: Mutex::default(),
+            _table: (kind == StorageKind::HostConstant).then(|| table_at(host)).flatten(),
             assert: Mutex::default(),
         }
     }
@@ -111,7 +117,12 @@ impl Storage {
                 Self::new(StorageKind::Array, current, bytes, host, device_side)
             }
         };
-        storage.is_mapped = storage.kind == StorageKind::Array && region.is_none_or(|region| region.is_mapped);
+        storage.is_mapped = storage.kind == StorageKind::Array && region.is_none_or(regions::Region::is_mapped);
+        if storage.is_mapped
+            && let Some(regions::Kind::Mapped { alias_offset }) = regions::find(device_side).map(|region| region.kind)
+        {
+            storage.alias_offset = alias_offset;
+        }
         Ok(Arc::new(storage))
     }
 
@@ -335,10 +346,10 @@ impl Storage {
         Ok(address)
     }
 
-    /// The whole device side.
+    /// The whole device side, as the GPU sees it.
     pub(super) fn device_range(&self) -> Result<AddressRange> {
         // SAFETY: an open storage has this many bytes there. Closing it takes the queue, so no op is under way then.
-        Ok(unsafe { AddressRange::new(self.open_device_address()?, self.bytes()) })
+        Ok(unsafe { AddressRange::new(self.open_device_address()?.wrapping_add(self.alias_offset), self.bytes()) })
     }
 
     /// Whether the device side is someone else's, as in a workspace.
@@ -430,6 +441,11 @@ impl Storage {
         // SAFETY: no view can reach the old address any more.
         if self.owns_device_side.swap(owned, AcqRel) { unsafe { queue::release(self.device, old) } } else { Ok(()) }
     }
+}
+
+fn table_at(address: Address) -> Option<Arc<dyn Table>> {
+    let shape = shape_info::INTERNED.find(address).map(|table| table as _);
+    shape.or_else(|| tad::INTERNED.find(address).map(|table| table as _))
 }
 
 impl Drop for Storage {

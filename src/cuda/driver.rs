@@ -80,6 +80,17 @@ bind! {
         fn cuMemHostAlloc(address: *mut Address, bytes: usize, flags: u32);
         fn cuMemHostRegister as cuMemHostRegister_v2(address: Address, bytes: usize, flags: u32);
         fn cuMemHostUnregister(address: Address);
+        fn cuMemHostGetDevicePointer as cuMemHostGetDevicePointer_v2(alias: *mut Address, host: Address, flags: u32);
+        fn cuMemGetAllocationGranularity(
+            bytes: *mut usize, properties: *const sys::CUmemAllocationProp, kind: sys::CUmemAllocationGranularity_flags,
+        );
+        fn cuMemAddressReserve(start: *mut Address, bytes: usize, alignment: usize, wish: Address, flags: u64);
+        fn cuMemAddressFree(start: Address, bytes: usize);
+        fn cuMemCreate(memory: *mut u64, bytes: usize, properties: *const sys::CUmemAllocationProp, flags: u64);
+        fn cuMemRelease(memory: u64);
+        fn cuMemMap(start: Address, bytes: usize, offset: usize, memory: u64, flags: u64);
+        fn cuMemUnmap(start: Address, bytes: usize);
+        fn cuMemSetAccess(start: Address, bytes: usize, access: *const sys::CUmemAccessDesc, count: usize);
         fn cuMemcpyAsync(target: Address, source: Address, bytes: usize, stream: CuStream);
         fn cuMemsetD8Async(target: Address, value: u8, bytes: usize, stream: CuStream);
         fn cuStreamCreate(stream: *mut CuStream, flags: u32);

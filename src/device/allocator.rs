@@ -30,6 +30,12 @@ pub struct Usage {
     pub cached: usize,
 }
 
+impl Usage {
+    pub fn held(self) -> usize {
+        self.in_use + self.cached
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Block {
     address: Address,
@@ -86,6 +92,19 @@ impl Allocator {
         self.usage
     }
 
+    pub fn has_room_for(&self, bytes: usize) -> bool {
+        bytes <= self.capacity.saturating_sub(self.usage.held())
+    }
+
+    /// Counts memory that the caller has taken from the driver itself as in use, so that one capacity covers both.
+    pub fn charge(&mut self, bytes: usize) {
+        self.usage.in_use += bytes;
+    }
+
+    pub fn refund(&mut self, bytes: usize) {
+        self.usage.in_use -= bytes;
+    }
+
     /// `None` if there is no room, even with the cache emptied.
     pub fn allocate(&mut self, bytes: usize, source: &mut impl Source) -> Result<Option<Address>> {
         let Some(block) = self.find_block(bytes.max(1), source)? else { return Ok(None) };
@@ -99,12 +118,7 @@ impl Allocator {
         if exact > self.capacity {
             return Ok(None);
         }
-        let class = if self.uncached { exact } else { size_class(exact) };
-        // A workspace learns its size from many blocks, frees them, and takes one huge block in their place. This
-        // happens once for each size, so it cannot keep emptying the cache.
-        if class >= HUGE_BLOCK && self.huge_sizes_seen.insert(class) {
-            self.empty_cache(source)?;
-        }
+        self.make_way_for(exact, source)?;
         let mut sizes = sizes_within_class(exact).filter(|_| !self.uncached);
         let idle = sizes.clone().find(|size| self.idle_by_size.get(size).is_some_and(|blocks| !blocks.is_empty()));
         let rounded = sizes.next().unwrap_or(exact);
@@ -117,6 +131,13 @@ impl Allocator {
             None if exact < rounded && rounded > SLAB_BYTES => self.take_or_grow(exact, source),
             found => Ok(found),
         }
+    }
+
+    /// A workspace learns its size from many blocks, frees them, and takes one huge block in their place. So a huge
+    /// block empties the cache, but only once for each size.
+    pub fn make_way_for(&mut self, bytes: usize, source: &mut impl Source) -> Result<()> {
+        let is_new = bytes >= HUGE_BLOCK && self.huge_sizes_seen.insert(size_class(bytes));
+        if is_new { self.empty_cache(source) } else { Ok(()) }
     }
 
     /// The size that was asked for, if a live block starts at `address`.
@@ -165,7 +186,7 @@ impl Allocator {
             self.usage.cached -= bytes;
             return Ok(Some(block));
         }
-        let held = self.usage.in_use + self.usage.cached;
+        let held = self.usage.held();
         let room = self.capacity.saturating_sub(held);
         let blocks = if self.uncached { 1 } else { (SLAB_BYTES.min(room) / bytes).max(1) };
         let segment = if bytes <= room { source.acquire(blocks * bytes, held)? } else { None };

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use super::budget::HOST;
 use super::pressure::{Collectable, Level, Pacer};
 use super::{Address, Device, regions};
-use crate::cuda::driver::HOST_REGISTER_PORTABLE_MAPPED;
+use crate::cuda::driver::{HOST_REGISTER_PORTABLE_MAPPED, query};
 use crate::error::{Error, Result};
 
 /// From this size on, a block is mapped. The C allocator would reuse freed memory, and write all its zeros.
@@ -116,9 +116,14 @@ pub fn map(address: Address, device: &'static Device) -> Result<()> {
     let bytes = block.layout.size();
     if address - start < bytes as u64 && regions::find(start).is_none() {
         device.context.enter()?;
-        // SAFETY: the block is live, and `free` unregisters it first.
-        unsafe { device.context.driver.cuMemHostRegister(start, bytes, HOST_REGISTER_PORTABLE_MAPPED)? };
-        regions::insert(start, bytes, device.id, true);
+        let driver = device.context.driver;
+        // SAFETY: the block is live, `free` unregisters it first, and the alias is written to a live integer.
+        let alias = unsafe {
+            driver.cuMemHostRegister(start, bytes, HOST_REGISTER_PORTABLE_MAPPED)?;
+            query(|alias| driver.cuMemHostGetDevicePointer(alias, start, 0))
+                .inspect_err(|_| _ = driver.cuMemHostUnregister(start))?
+        };
+        regions::insert(start, bytes, device.id, regions::Kind::Mapped { alias_offset: alias.wrapping_sub(start) });
     }
     Ok(())
 }

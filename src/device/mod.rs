@@ -13,6 +13,7 @@ pub mod regions;
 mod self_test;
 mod spare_memory;
 mod start;
+pub mod virtual_memory;
 
 use std::cell::Cell;
 use std::sync::{LazyLock, OnceLock};
@@ -40,6 +41,7 @@ pub struct Device {
     pub budget: budget::Budget,
     pub pacer: pressure::Pacer,
     pub context: Context,
+    pub virtual_memory: Option<virtual_memory::VirtualMemory>,
     /// Its one stream. After the self-test, only the queue gives it work.
     pub stream: CuStream,
     /// The message of the error that broke the context, which only a new process can replace.
@@ -113,6 +115,11 @@ impl Device {
              reported late: ND4J_RS_SYNC=1 shows which op causes one.",
             self.id
         )))
+    }
+
+    /// Those that its memory counts towards.
+    pub fn budgets(&self) -> [&budget::Budget; 2] {
+        [&self.budget, &budget::ALL_DEVICES]
     }
 
     /// Those that our kernels use came with compute capability 8.0.

@@ -7,6 +7,7 @@ use once_cell::sync::OnceCell;
 use super::budget::Budget;
 use super::images::{self, Fit};
 use super::pressure::Pacer;
+use super::virtual_memory::VirtualMemory;
 use super::{Context, Device, self_test};
 use crate::cuda::driver::{CUdevice_attribute::*, no_device, query, with_cure};
 use crate::cuda::search::{self, Machine};
@@ -146,6 +147,7 @@ fn open(driver: &'static Driver, model: Model, id: usize) -> Result<&'static Dev
         pacer: Pacer::new(),
         budget: Budget::new("this device's memory"),
         context,
+        virtual_memory: VirtualMemory::of(driver, handle),
         stream,
         first_fault: Default::default(),
     })))

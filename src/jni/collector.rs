@@ -10,20 +10,30 @@ use jni::{Env, JValue, JavaVM, jni_sig, jni_str};
 
 use super::env::Class;
 use super::jvm::or_none;
+use super::young_collection;
 use crate::device::counters::Counter;
 use crate::device::pressure::{Collection, Urgency};
 
 /// The jar's class that frees what has been collected. There is none if the library runs alone.
 pub const GARBAGE: &str = "nd4jrs/Garbage";
 static GARBAGE_CLASS: OnceLock<Class> = OnceLock::new();
+/// How often a collection is forced before memory counts as having run out.
+const MAX_FORCED: usize = 8;
 
 pub fn set_garbage_class(class: Class) {
     GARBAGE_CLASS.get_or_init(|| class);
 }
 
-/// Does nothing on a thread that the JVM does not know.
+/// A thread of our own is attached to the JVM meanwhile.
 pub fn collect(urgency: Urgency) -> Collection {
-    let run = |vm: JavaVM| vm.with_top_local_frame(|env| Result::Ok(collect_with(&vm, env, urgency)));
+    let run = |vm: JavaVM| {
+        let collect = |env: &mut Env| Result::Ok(collect_with(&vm, env, urgency));
+        if vm.is_thread_attached()? {
+            vm.with_top_local_frame(collect)
+        } else {
+            vm.attach_current_thread_for_scope(collect)
+        }
+    };
     JavaVM::singleton().and_then(run).unwrap_or(Collection::NotRun)
 }
 
@@ -32,8 +42,15 @@ fn collect_with(vm: &JavaVM, env: &Env, urgency: Urgency) -> Collection {
     if env.exception_check() {
         return Collection::NotRun;
     }
-    // Whoever disabled explicit collections does not want their pauses, but would take one over an exception.
-    let has_run = or_none(env, system_gc) == Some(true) || (urgency == Urgency::OutOfMemory && force_collection(vm));
+    let full = || or_none(env, system_gc) == Some(true);
+    // The JVM skips even a forced collection while another thread is copying from a pinned array.
+    let forced = || or_none(env, |env| witness(env, |_| Ok(force_collection(vm)))) == Some(true);
+    let has_run = match urgency {
+        Urgency::Quick => or_none(env, young_collection::run) == Some(true),
+        Urgency::Routine => full(),
+        // Whoever disabled explicit collections does not want their pauses, but would take one over an exception.
+        Urgency::OutOfMemory => full() || (0..MAX_FORCED).any(|_| forced()),
+    };
     if !has_run {
         return Collection::NotRun;
     }
@@ -45,12 +62,17 @@ fn collect_with(vm: &JavaVM, env: &Env, urgency: Urgency) -> Collection {
 }
 
 /// Returns false if the JVM ignores the call, as under `-XX:+DisableExplicitGC`.
-fn system_gc(env: &mut Env) -> Result<bool> {
+pub(super) fn system_gc(env: &mut Env) -> Result<bool> {
+    witness(env, |env| env.call_static_method(jni_str!("java/lang/System"), jni_str!("gc"), jni_sig!("()V"), &[])?.v())
+}
+
+/// Returns whether a collection ran during `step`.
+pub(super) fn witness<T>(env: &mut Env, step: impl FnOnce(&mut Env) -> Result<T>) -> Result<bool> {
     let object = env.alloc_object(jni_str!("java/lang/Object"))?;
-    let witness = env.new_weak_ref(&object)?;
+    let weak = env.new_weak_ref(&object)?;
     env.delete_local_ref(object);
-    env.call_static_method(jni_str!("java/lang/System"), jni_str!("gc"), jni_sig!("()V"), &[])?;
-    witness.is_garbage_collected(env)
+    step(env)?;
+    weak.is_garbage_collected(env)
 }
 
 /// The start of a JVM TI environment's table of functions.

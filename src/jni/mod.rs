@@ -18,3 +18,4 @@ mod natives;
 mod pointer;
 mod slots;
 mod span;
+mod young_collection;

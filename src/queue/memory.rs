@@ -6,6 +6,7 @@
 use std::time::{Duration, Instant};
 
 use super::list::Set;
+use super::page_table::PageTable;
 use super::reclaim::{Garbage, watch_for_idleness};
 use super::scope::{Shared, State, open_queue_of};
 use super::submit::Submitter;
@@ -13,9 +14,8 @@ use super::values::Constant;
 use super::{AddressRange, Queue, scope};
 use crate::cuda::driver::{CUresult::CUDA_ERROR_OUT_OF_MEMORY, has_status, query};
 use crate::device::allocator::{Allocator, Source, Usage};
-use crate::device::budget::ALL_DEVICES;
 use crate::device::counters::Counter;
-use crate::device::pressure::{Level, Urgency};
+use crate::device::pressure::{Level, MIN_ALLOWANCE, Urgency};
 use crate::device::{self, Address, Device, regions};
 use crate::error::{Error, Result};
 
@@ -31,6 +31,7 @@ const TRIM_DOWNLOADS: u32 = 16;
 #[derive(Default)]
 pub(super) struct DeviceMemory {
     pub allocator: Allocator,
+    pub pages: PageTable,
     /// How often the program has asked for memory.
     pub requests: u64,
     last_trim: Option<Instant>,
@@ -41,11 +42,48 @@ impl DeviceMemory {
     pub fn new(is_cached: bool, capacity: usize) -> Self {
         Self { allocator: Allocator::new(is_cached, capacity), ..Self::default() }
     }
+
+    /// The live block, of either kind, that starts at an address.
+    pub fn block_at(&self, start: Address) -> Option<AddressRange> {
+        // SAFETY: it is a live block of this size.
+        let plain = self.allocator.requested_size(start).map(|bytes| unsafe { AddressRange::new(start, bytes.max(1)) });
+        plain.or_else(|| self.pages.starting_at(start))
+    }
+
+    /// Takes a block that the program has freed off the budgets. Pages count for as long as they are mapped.
+    pub fn uncount(&self, device: &Device, start: Address) {
+        let bytes = self.allocator.requested_size(start).unwrap_or(0);
+        device.budgets().iter().for_each(|budget| budget.subtract(bytes));
+    }
+
+    /// For a block that no waiting command touches.
+    pub fn free(&mut self, shared: &'static Shared, start: Address) -> Result<()> {
+        match self.pages.starting_at(start) {
+            Some(block) => self.free_paged(shared, block),
+            None => self.allocator.free(start, &mut DriverMemory::new(shared)),
+        }
+    }
+
+    #[cold]
+    pub fn out_of_memory(&self, device: &Device, bytes: usize) -> Error {
+        let (Usage { in_use, cached }, Device { id, name, total_memory, .. }) = (self.allocator.usage(), device);
+        let free = device.free_memory().unwrap_or(0);
+        let limit = match self.allocator.capacity() {
+            limit if limit < *total_memory => format!(" ND4J_RS_MEMORY_LIMIT allows {limit}."),
+            _ => String::new(),
+        };
+        Error::OutOfMemory(format!(
+            "Failed to allocate {bytes} bytes on device {id} ({name}): {in_use} bytes are in use, {cached} cached and \
+             {free} free.{limit} Close arrays that are no longer needed, or use a smaller batch."
+        ))
+    }
 }
 
-/// Allocates an array. If a garbage collection is due, it runs first, and outside an op it runs without the lock.
+/// Allocates an array. If a garbage collection is due, it runs first. Within an op it would run under the lock and hold
+/// up other threads, so there it must be overdue.
 pub fn allocate(device: &'static Device, bytes: usize) -> Result<AddressRange> {
-    device.pacer.collect_if_due(device.budget.used(), &Garbage(device))?;
+    let slack = if open_queue_of(device).is_some() { MIN_ALLOWANCE } else { 0 };
+    device.pacer.collect_if_due(device.budget.used().saturating_sub(slack), &Garbage(device))?;
     scope(device, |queue| queue.allocate(bytes))
 }
 
@@ -82,13 +120,14 @@ pub unsafe fn free(block: Address) -> Result<()> {
 /// # Safety
 /// The bytes must be the caller's to overwrite.
 pub unsafe fn discard(address: Address, bytes: usize) -> Result<()> {
-    let Some(region) = regions::find(address).filter(|region| !region.is_mapped && bytes > 0) else { return Ok(()) };
+    let Some(region) = regions::find(address).filter(|region| !region.is_mapped() && bytes > 0) else { return Ok(()) };
     // SAFETY: the bytes are in one of our allocations, and the caller owns them.
     let range = unsafe { AddressRange::new(address, bytes.min((region.end - address) as usize)) };
     scope(device::get(region.device)?, |queue| {
         let state = &mut *queue.state();
         let touching = queue.discard(state, range);
         state.list.mark_expiring(touching);
+        state.memory.pages.mark_vacant(address);
         if queue.shared.settings.poison {
             state.values.set_constant(range, Constant::Fill(POISON));
         }
@@ -120,8 +159,8 @@ impl Queue {
         self.state().memory.allocator.capacity()
     }
 
-    /// The cache is empty by now. Garbage goes before the driver's reserve does, but a program that lives in the
-    /// reserve does not pay for a collection with every small array.
+    /// The cache is empty by now. Garbage and the pages of closed workspaces go before the driver's reserve does, but
+    /// a program that lives in the reserve does not pay for a collection with every small array.
     #[cold]
     fn make_room(&self, bytes: usize) -> Result<AddressRange> {
         let Device { pacer, budget, .. } = self.device;
@@ -132,6 +171,10 @@ impl Queue {
         }
         let collect = || pacer.collect(Urgency::OutOfMemory, &Garbage(self.device));
         collect()?;
+        if let Ok(block) = self.try_allocate(bytes, Reserve::Keep) {
+            return Ok(block);
+        }
+        self.state().pager(self.shared).evict(&[])?;
         match self.try_allocate(bytes, Reserve::Use) {
             // An array that has lent out a view of its host side dies one collection after that view.
             Err(Error::OutOfMemory(_)) => collect().and_then(|()| self.try_allocate(bytes, Reserve::Use)),
@@ -149,7 +192,7 @@ impl Queue {
     }
 
     fn try_allocate(&self, bytes: usize, reserve: Reserve) -> Result<AddressRange> {
-        let budgets = [&self.device.budget, &ALL_DEVICES];
+        let budgets = self.device.budgets();
         budgets.iter().try_for_each(|budget| budget.check(bytes))?;
         let take = || self.state().memory.allocator.allocate(bytes, &mut DriverMemory { shared: self.shared, reserve });
         let mut found = take()?;
@@ -157,25 +200,10 @@ impl Queue {
             self.free_held()?;
             found = take()?;
         }
-        let address = found.ok_or_else(|| self.out_of_memory(bytes))?;
+        let address = found.ok_or_else(|| self.state().memory.out_of_memory(self.device, bytes))?;
         budgets.iter().for_each(|budget| budget.add(bytes));
         // SAFETY: just allocated with this length.
         Ok(unsafe { AddressRange::new(address, bytes) })
-    }
-
-    #[cold]
-    fn out_of_memory(&self, bytes: usize) -> Error {
-        let allocator = &self.state().memory.allocator;
-        let (Usage { in_use, cached }, Device { id, name, total_memory, .. }) = (allocator.usage(), self.device);
-        let free = self.device.free_memory().unwrap_or(0);
-        let limit = match allocator.capacity() {
-            limit if limit < *total_memory => format!(" ND4J_RS_MEMORY_LIMIT allows {limit}."),
-            _ => String::new(),
-        };
-        Error::OutOfMemory(format!(
-            "Failed to allocate {bytes} bytes on device {id} ({name}): {in_use} bytes are in use, {cached} cached and \
-             {free} free.{limit} Close arrays that are no longer needed, or use a smaller batch."
-        ))
     }
 
     /// Ends the values in a range. Returns the commands that touch it.
@@ -187,16 +215,14 @@ impl Queue {
 
     fn free_block(&self, address: Address) -> Result<()> {
         let state = &mut *self.state();
-        let Some(bytes) = state.memory.allocator.requested_size(address) else { return Ok(()) };
+        let Some(block) = state.memory.block_at(address) else { return Ok(()) };
         if state.list.held().iter().any(|(block, _)| block.start() == address) {
             return Ok(());
         }
-        [&self.device.budget, &ALL_DEVICES].iter().for_each(|budget| budget.subtract(bytes));
-        // SAFETY: it is a live block of this size.
-        let block = unsafe { AddressRange::new(address, bytes.max(1)) };
+        state.memory.uncount(self.device, address);
         let touching = self.discard(state, block);
         if touching.is_empty() {
-            state.memory.allocator.free(address, &mut DriverMemory::new(self.shared))
+            state.memory.free(self.shared, address)
         } else {
             state.list.hold(block, touching);
             Ok(())
@@ -221,11 +247,11 @@ impl Queue {
     }
 
     fn free_unheld(&self) -> Result<()> {
-        let State { list, memory: DeviceMemory { allocator, .. }, .. } = &mut *self.state();
+        let State { list, memory, .. } = &mut *self.state();
         list.drop_dead(Set::default());
         while let Some(block) = list.take_unheld() {
             self.shared.stream.discard(block);
-            allocator.free(block.start(), &mut DriverMemory::new(self.shared))?;
+            memory.free(self.shared, block.start())?;
         }
         Ok(())
     }
@@ -265,9 +291,16 @@ impl Queue {
 
 /// Whether an allocation may take the last of the memory that the driver has free, or on Windows more than that.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Reserve {
+pub(super) enum Reserve {
     Keep,
     Use,
+}
+
+impl Reserve {
+    /// Whether the driver may be asked for `bytes` more than the `held` that we have.
+    pub fn allows(self, device: &Device, bytes: usize, held: usize) -> Result<bool> {
+        Ok(self == Self::Use || bytes <= device.spare_memory(held)?)
+    }
 }
 
 pub(super) struct DriverMemory {
@@ -283,7 +316,7 @@ impl DriverMemory {
 
 impl Source for DriverMemory {
     fn acquire(&mut self, bytes: usize, held: usize) -> Result<Option<Address>> {
-        if self.reserve == Reserve::Keep && bytes > self.shared.device.spare_memory(held)? {
+        if !self.reserve.allows(self.shared.device, bytes, held)? {
             return Ok(None);
         }
         watch_for_idleness();
@@ -291,7 +324,7 @@ impl Source for DriverMemory {
         match query(|address| unsafe { self.shared.device.context.driver.cuMemAlloc(address, bytes) }) {
             Ok(address) => {
                 Counter::Allocations.add();
-                regions::insert(address, bytes, self.shared.device.id, false);
+                regions::insert(address, bytes, self.shared.device.id, regions::Kind::Plain);
                 Ok(Some(address))
             }
             Err(error) if has_status(&error, CUDA_ERROR_OUT_OF_MEMORY) => Ok(None),

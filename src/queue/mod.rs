@@ -10,6 +10,7 @@
 //! | `record` | What primitives can record |
 //! | `values`, `list`, `fusion`, `program` | The passes. They are pure, and are tested without a device. |
 //! | `submit`, `stream`, `lost` | Taking work to the driver, and what becomes of its failures |
+//! | `paging`, `page_table` | Workspaces whose memory is mapped as work first touches it |
 //! | `memory`, `reclaim`, `transfer`, `staging` | Allocation, getting memory back, uploads and downloads |
 //! | `replay` | Repeating a thread's work as a CUDA graph |
 
@@ -24,6 +25,8 @@ mod list;
 mod lost;
 mod map;
 mod memory;
+mod page_table;
+mod paging;
 mod profile;
 mod program;
 mod range;
@@ -40,6 +43,7 @@ mod vendor_handles;
 
 pub use self::map::{Input, MIN_LARGE, Map, View};
 pub use self::memory::{allocate, available_memory, discard, free, release};
+pub use self::paging::{paging_failures, reserve};
 pub use self::range::{Access, AddressRange, Mode};
 pub use self::reclaim::empty_cache;
 pub use self::record::FusedReduction;

@@ -10,7 +10,7 @@ use super::scope::{Shared, State};
 use super::{Queue, scope};
 use crate::cuda::driver::is_out_of_memory;
 use crate::device::counters::Counter;
-use crate::device::pressure::{Collectable, Level, Urgency};
+use crate::device::pressure::{self, Collectable, Level, Urgency};
 use crate::device::{self, Device};
 use crate::error::Result;
 
@@ -31,7 +31,7 @@ impl Collectable for Garbage {
     }
 }
 
-/// Collects garbage, and returns to the driver all that no live array uses.
+/// Collects garbage, and returns to the driver all that no live array or open workspace uses.
 pub fn empty_cache() -> Result<()> {
     for &device in device::all()? {
         if Shared::if_open(device).is_some() {
@@ -43,7 +43,9 @@ pub fn empty_cache() -> Result<()> {
 }
 
 impl State {
+    /// The pages of closed workspaces go too.
     fn empty_cache(&mut self, shared: &'static Shared) -> Result<()> {
+        self.pager(shared).evict(&[])?;
         self.memory.allocator.empty_cache(&mut DriverMemory::new(shared))
     }
 
@@ -71,6 +73,10 @@ fn watch() {
         let activity: Option<u64> = queues().map(activity_of).sum();
         quiet_ticks = if activity.is_some() && activity == last_activity { quiet_ticks.saturating_add(1) } else { 0 };
         last_activity = activity;
+        let has_changed = |Shared { device, .. }: &Shared| device.pacer.has_changed(device.budget.used());
+        if quiet_ticks == IDLE_TICKS && queues().any(has_changed) {
+            pressure::collect(Urgency::Quick, || 0);
+        }
         // The garbage collector may go on releasing blocks, so this is not done just once.
         if quiet_ticks >= IDLE_TICKS {
             // A broken device is reported by the next op.

@@ -54,7 +54,7 @@ impl Queue {
             if submitter.may_wait() {
                 submitter.push_opaque(Opaque::Kernel(call, argument_bytes(arguments).into()), accesses);
             } else {
-                submitter.submit_before(accesses);
+                submitter.submit_before(accesses)?;
                 // SAFETY: the arguments are the kernel's by their type, and the caller vouches for the rest.
                 unsafe { submitter.launch(call, argument_bytes(arguments), accesses) };
             }
@@ -121,7 +121,7 @@ impl Queue {
         tape::refuse("calls one of NVIDIA's libraries in a way that cannot be repeated");
         self.record(|submitter| {
             submitter.update_values(accesses)?;
-            submitter.submit_before(accesses);
+            submitter.submit_before(accesses)?;
             submitter.call(accesses, call)
         })
     }
@@ -202,7 +202,7 @@ impl Queue {
         let mut number = None;
         self.record(|submitter| {
             submitter.update_values(&reads)?;
-            submitter.submit_before(&reads);
+            submitter.submit_before(&reads)?;
             let parts: Option<SmallVec<[_; 3]>> =
                 inputs.iter().map(|&range| submitter.state.values.identify(range)).collect();
             number = parts.map(|parts| Number::of((description, parts)));
@@ -269,7 +269,7 @@ impl Queue {
         let state = &mut *self.state();
         let mut submitter = Submitter::new(self.shared, state);
         submitter.update_values(&access)?;
-        submitter.submit_before(&access);
+        submitter.submit_before(&access)?;
         Ok(())
     }
 }

@@ -68,6 +68,8 @@ pub(super) struct OpState {
     shared_ranges: Vec<AddressRange>,
     must_wait: bool,
     pub product: Option<Product>,
+    /// Why a waiting command that it submitted got no [pages](super::paging).
+    pub failure: Option<Error>,
 }
 
 /// The product that is being recorded.
@@ -230,6 +232,7 @@ impl Queue {
             self.hand_over(range)?;
         }
         self.limit_held()?;
+        self.state().op.failure.take().map_or(Ok(()), Err)?;
         let OpState { has_recorded, must_wait, .. } = self.state().op;
         let settings = self.shared.settings;
         if has_recorded && !settings.lazy {

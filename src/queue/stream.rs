@@ -182,6 +182,10 @@ impl Stream {
         }
     }
 
+    pub fn is_capturing(&self) -> bool {
+        CAPTURING.get().is_some()
+    }
+
     pub fn has_lost_values(&self) -> bool {
         self.has_lost_values.load(Relaxed)
     }

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::command::{Command, Opaque, Work};
 use super::fusion::{self, Launch, Members, Request};
 use super::list::{CommandList, Dependencies, Id, Set};
+use super::paging::Pager;
 use super::program::Fused;
 use super::scope::{Product, Shared, State};
 use super::values::Constant;
@@ -72,7 +73,7 @@ impl<'a> Submitter<'a> {
 
     fn fill(&mut self, target: AddressRange, byte: u8) -> Result<()> {
         let (access, driver) = ([Access::overwrite(target)], self.shared.device.context.driver);
-        self.submit_before(&access);
+        self.submit_before(&access)?;
         Counter::Launches.add();
         // SAFETY: the range is the device's.
         self.call(&access, |stream| unsafe { driver.cuMemsetD8Async(target.start(), byte, target.len(), stream) })
@@ -80,7 +81,7 @@ impl<'a> Submitter<'a> {
 
     pub fn upload(&mut self, target: AddressRange, read: impl Fn(usize, &mut [u8]) -> Result<()>) -> Result<()> {
         let (access, context) = ([Access::overwrite(target)], &self.shared.device.context);
-        self.submit_before(&access);
+        self.submit_before(&access)?;
         let State { uploads, op, .. } = &mut *self.state;
         call(self.shared, op.name, &access, |stream| uploads.upload(context, stream, target, read))
     }
@@ -115,12 +116,20 @@ impl<'a> Submitter<'a> {
         self.run_plan(Dependencies { producers: Set::default(), conflicts: commands }, None);
     }
 
-    /// Submits what must come before work that the caller is about to give the stream.
-    pub fn submit_before(&mut self, accesses: &[Access]) {
+    /// Submits what must come before work that the caller is about to give the stream, and maps that work's pages.
+    pub fn submit_before(&mut self, accesses: &[Access]) -> Result<()> {
         let needs = self.state.list.follow_with(accesses);
         if !needs.all().is_empty() {
             self.run_plan(needs, None);
         }
+        self.state.op.failure.clone().map_or(Ok(()), Err)?;
+        self.state.pager(self.shared).map_pages(accesses)
+    }
+
+    /// See [`Pager::admits`].
+    fn admits(&mut self, accesses: &[Access]) -> bool {
+        let State { list, memory, values, op, .. } = &mut *self.state;
+        Pager { shared: self.shared, list, memory, values }.admits(accesses, &mut op.failure)
     }
 
     /// `calls` are of the kernel that reads the input, and of the one that computes it.
@@ -131,25 +140,32 @@ impl<'a> Submitter<'a> {
         let [plain, mut fused] = calls;
         let needs = self.state.list.follow_with(accesses);
         let Some((ops, prologue)) = self.run_plan(needs, Some(input)) else {
-            // SAFETY: passed on to the caller.
-            return unsafe { self.launch(plain, argument_bytes(reduce), accesses) };
+            if self.admits(accesses) {
+                // SAFETY: passed on to the caller.
+                unsafe { self.launch(plain, argument_bytes(reduce), accesses) };
+            }
+            return;
         };
         fused.shared_bytes = prologue.shared_bytes(Grid::THREADS);
         let arguments = FusedReduceArgs { reduce: *reduce, program: prologue.program };
         let accesses: SmallVec<[_; 16]> = prologue.accesses.iter().chain(&accesses[1..]).copied().collect();
         let ops = ops.into_iter().chain([self.state.op.name]);
-        // SAFETY: the program keeps to its own accesses, and the caller vouches for the rest.
-        unsafe { launch(self.shared, ops, fused, argument_bytes(&arguments), &accesses) }
+        if self.admits(&accesses) {
+            // SAFETY: the program keeps to its own accesses, and the caller vouches for the rest.
+            unsafe { launch(self.shared, ops, fused, argument_bytes(&arguments), &accesses) }
+        }
     }
 
     /// Returns the maps that the following work must run itself, with the ops that recorded them.
     fn run_plan(&mut self, needs: Dependencies, computable: Option<&View>) -> Option<(Vec<&'static str>, Fused)> {
-        let (shared, State { list, modules, .. }) = (self.shared, &mut *self.state);
+        let (shared, State { list, modules, memory, values, op, .. }) = (self.shared, &mut *self.state);
         list.drop_dead(needs.producers);
         // A launch with a lost input loses all its results, so unrelated maps must not share one with it.
         let fuses = !shared.stream.has_lost_values();
         let request = Request { needs, computable, fuses };
+        let mut pager = Pager { shared, list, memory, values };
         let outcome = fusion::plan(list, &request, |step| match step {
+            _ if !pager.admits(accesses_of(list, &step), &mut op.failure) => {}
             Launch::Opaque(id) => run_opaque(shared, list.command(id)),
             Launch::Maps(members, fused) => run_fused(shared, modules, ops_of(list, members), fused),
         });
@@ -176,6 +192,16 @@ impl<'a> Submitter<'a> {
 
 fn ops_of(list: &CommandList, members: &[Id]) -> impl Iterator<Item = &'static str> {
     members.iter().map(|&id| list.command(id).op)
+}
+
+fn accesses_of<'a>(list: &'a CommandList, step: &Launch<'a>) -> &'a [Access] {
+    match *step {
+        Launch::Maps(_, fused) => &fused.accesses,
+        Launch::Opaque(id) => match &list.command(id).work {
+            Work::Opaque(_, accesses) => accesses,
+            Work::Map(_) => unreachable!("maps are launched in groups"),
+        },
+    }
 }
 
 fn run_opaque(shared: &'static Shared, Command { work, op, starts_product }: &Command) {

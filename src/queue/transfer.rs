@@ -28,7 +28,7 @@ pub fn download(device: &'static Device, source: AddressRange, target: &mut [u8]
         let (shared, state) = (queue.shared, &mut *queue.state());
         let mut submitter = Submitter::new(shared, state);
         submitter.update_values(&read)?;
-        submitter.submit_before(&read);
+        submitter.submit_before(&read)?;
         let buffer = shared.take_download_buffer()?;
         let copied = shared.stream.call(&read, |stream| match is_small {
             // SAFETY: the pinned memory is this long, is never freed, and is ours until we give it back.
@@ -123,7 +123,7 @@ unsafe fn locate(address: Address, bytes: usize) -> Result<Option<(&'static Devi
     let Some(region) = regions::find(address) else { return Ok(None) };
     let room = region.end - address;
     ensure!(bytes as u64 <= room, "cannot access {bytes} bytes at {address:#x}: its allocation ends after {room}");
-    if region.is_mapped {
+    if region.is_mapped() {
         return Ok(None);
     }
     // SAFETY: the bytes are in one of our allocations, and the caller vouches that it stays.

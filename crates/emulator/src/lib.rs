@@ -9,6 +9,7 @@ mod fibers;
 mod kernels;
 mod machine;
 mod memory;
+mod pages;
 mod settings;
 mod status;
 mod stream;

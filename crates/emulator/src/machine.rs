@@ -11,6 +11,7 @@ use crate::declarations::Watch;
 use crate::fibers::Fibers;
 use crate::kernels::{self, Kernel};
 use crate::memory::{AddressSpace, Region, RegionKind};
+use crate::pages::Pages;
 use crate::settings::Settings;
 use crate::status::{Fault, Result, Status, require};
 use crate::stream::{Event, Stream, Ticket, Work};
@@ -42,6 +43,7 @@ pub struct Machine {
     pub initialised: bool,
     pub devices: Vec<Device>,
     pub memory: AddressSpace,
+    pub pages: Pages,
     /// Each device's default stream comes first, in the order of the devices.
     pub streams: Vec<Stream>,
     pub events: HashMap<usize, Event>,
@@ -65,6 +67,7 @@ impl Machine {
                 .map(|&capability| Device { capability, ..Device::default() })
                 .collect(),
             memory: AddressSpace::default(),
+            pages: Pages::default(),
             streams: (0..settings.capabilities.len()).map(|device| Stream::new(0, device)).collect(),
             events: HashMap::new(),
             graphs: HashMap::new(),
@@ -175,7 +178,11 @@ impl Machine {
     /// Runs a stream's oldest piece of work, or drops it if the device has faulted.
     pub fn step(&mut self, stream: usize) {
         let device = self.streams[stream].device;
-        let Some(work) = self.streams[stream].pop().filter(|_| self.health(device).is_ok()) else { return };
+        let Some(mut work) = self.streams[stream].pop().filter(|_| self.health(device).is_ok()) else { return };
+        let is_reachable = |(start, size)| self.pages.check(start, size);
+        if let Err(fault) = work.spans().into_iter().try_for_each(is_reachable).and(self.resolve_aliases(&mut work)) {
+            return self.ruin(device, c"queued work", fault);
+        }
         match work {
             Work::Launch { kernel, grid, block, args, accesses } => {
                 kernels::CAPABILITY.store(self.devices[device].capability, Relaxed);
@@ -212,6 +219,23 @@ impl Machine {
             Work::Await(ticket) => _ = self.wait(ticket),
             Work::Stamp(time) => _ = time.set(Instant::now()),
         }
+    }
+
+    /// Where registered memory has an alias, a kernel must be given that. It then runs on the host's own addresses.
+    fn resolve_aliases(&self, work: &mut Work) -> std::result::Result<(), Fault> {
+        let (Work::Launch { args, accesses, .. }, true) = (work, self.settings.aliases_host_memory) else {
+            return Ok(());
+        };
+        for access in accesses {
+            if self.memory.around(access.start).is_some_and(|region| region.kind == RegionKind::Registered) {
+                let reason = format!("{:#x} is the host's address of registered memory, not the GPU's", access.start);
+                return Err(Fault { status: Status::ILLEGAL_ADDRESS, reason });
+            }
+            let start = self.memory.resolve(access.start);
+            (access.start, access.end) = (start, start + (access.end - access.start));
+        }
+        args.replace_words(|word| self.memory.resolve(word));
+        Ok(())
     }
 
     fn check_reach(&self, device: usize, kind: RegionKind) -> std::result::Result<(), Fault> {

@@ -9,6 +9,9 @@ use crate::status::{Fault, Result, Status, require};
 /// The size of each red zone, and the alignment that the driver promises.
 const ZONE: usize = 256;
 
+/// Set in the address at which a GPU sees registered host memory, where that is not the host's own.
+pub const ALIAS_BIT: u64 = 1 << 56;
+
 /// A NaN in every floating-point type, and -1 in every integer type.
 pub const POISON: u8 = 0xff;
 
@@ -79,6 +82,14 @@ pub struct AddressSpace {
 
 impl AddressSpace {
     pub fn allocate(&mut self, size: usize, kind: RegionKind) -> Result<u64> {
+        let start = self.reserve(size, kind)?;
+        // SAFETY: the region has this size.
+        unsafe { (start as *mut u8).write_bytes(POISON, size) };
+        Ok(start)
+    }
+
+    /// Allocates a region without touching it.
+    pub fn reserve(&mut self, size: usize, kind: RegionKind) -> Result<u64> {
         require(size > 0, Status::INVALID_VALUE)?;
         // SAFETY: the layout is not empty.
         let block = unsafe { alloc::alloc(layout(size)?) };
@@ -86,10 +97,7 @@ impl AddressSpace {
         self.salt = (self.salt + 1) % 64;
         let region = Region { start: block as u64 + ZONE as u64, size, kind, canary: CANARY | self.salt };
         // SAFETY: the block holds the region and both of its zones.
-        unsafe {
-            (region.start as *mut u8).write_bytes(POISON, size);
-            region.zones().into_iter().for_each(|zone| (zone as *mut [u8; ZONE]).write(region.pattern()));
-        }
+        region.zones().into_iter().for_each(|zone| unsafe { (zone as *mut [u8; ZONE]).write(region.pattern()) });
         self.regions.insert(region.start, region);
         Ok(region.start)
     }
@@ -111,6 +119,13 @@ impl AddressSpace {
             unsafe { alloc::dealloc(region.zones()[0] as *mut u8, layout(region.size)?) };
         }
         Ok(())
+    }
+
+    /// The host's address for an alias of registered memory. Any other word stays as it is.
+    pub fn resolve(&self, word: u64) -> u64 {
+        let is_alias = word & ALIAS_BIT != 0
+            && self.around(word ^ ALIAS_BIT).is_some_and(|region| region.kind == RegionKind::Registered);
+        if is_alias { word ^ ALIAS_BIT } else { word }
     }
 
     pub fn starting_at(&self, address: u64) -> Option<Region> {

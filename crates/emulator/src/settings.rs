@@ -17,6 +17,9 @@ pub struct Settings {
     pub code_bytes: usize,
     pub has_watchdog: bool,
     pub is_integrated: bool,
+    pub has_virtual_memory: bool,
+    /// Whether the GPU sees registered host memory at another address than the host does, as on Windows.
+    pub aliases_host_memory: bool,
     pub peer_access: bool,
     failures: Vec<Failure>,
 }
@@ -45,6 +48,8 @@ impl Settings {
             code_bytes: read("CODE_BYTES", "a number of bytes", |text| text.parse().ok())?.unwrap_or(0),
             has_watchdog: read("WATCHDOG", "0 or 1", flag)?.unwrap_or(false),
             is_integrated: read("INTEGRATED", "0 or 1", flag)?.unwrap_or(false),
+            has_virtual_memory: read("VIRTUAL_MEMORY", "0 or 1", flag)?.unwrap_or(true),
+            aliases_host_memory: read("HOST_ALIAS", "0 or 1", flag)?.unwrap_or(false),
             peer_access: read("PEER_ACCESS", "0 or 1", flag)?.unwrap_or(false),
             failures: read("FAIL", "a list such as cuMemAlloc:3:2", |text| list(text, failure))?.unwrap_or_default(),
         })

@@ -49,6 +49,20 @@ pub enum Work {
 }
 
 impl Work {
+    /// The start and the size of each range of memory that it is known to touch.
+    pub fn spans(&self) -> Vec<(u64, usize)> {
+        match *self {
+            Self::Launch { ref accesses, .. } => {
+                accesses.iter().map(|access| (access.start, (access.end - access.start) as usize)).collect()
+            }
+            Self::Vendor { ref spans, .. } => spans.iter().map(|span| (span.start, span.size)).collect(),
+            Self::Copy { target, source, size } => vec![(target, size), (source, size)],
+            Self::Upload { target, ref bytes } => vec![(target, bytes.len())],
+            Self::Fill { target, size, .. } => vec![(target, size)],
+            _ => Vec::new(),
+        }
+    }
+
     fn staged_bytes(&self) -> usize {
         if let Self::Upload { bytes, .. } = self { bytes.len() } else { 0 }
     }
@@ -70,6 +84,12 @@ impl Args {
 
     pub fn as_ptr(&self) -> *const u8 {
         self.0.as_ptr().cast()
+    }
+
+    pub fn replace_words(&mut self, replace: impl Fn(u64) -> u64) {
+        for chunk in &mut self.0 {
+            *chunk = u128::from(replace(*chunk as u64)) | u128::from(replace((*chunk >> 64) as u64)) << 64;
+        }
     }
 
     /// Everything that may be an address.

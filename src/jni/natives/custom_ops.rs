@@ -5,6 +5,7 @@ use std::cell::Cell;
 use smallvec::SmallVec;
 
 use super::generators::Random;
+use crate::array::Table;
 use crate::array::shape_info::{self, ShapeInfo};
 use crate::array::{Buffer, DType, Tensor};
 use crate::compute::random::Generator;
@@ -45,7 +46,7 @@ natives! { NATIVES:
         fn getAllCustomOps() -> String = Ok(catalogue::listing());
         fn getShapeListSize(list: ShapeList) -> i64 = list.get(|list| list.len() as i64);
         fn getShape(list: ShapeList, index: i64) -> Pointer<Longs> = list.with(|list| {
-            let shape = list.get(index as usize).map(|shape| Pointer::to(shape.words()));
+            let shape = list.get(index as usize).map(|shape| Pointer::at(shape.address()));
             shape.ok_or_else(|| invalid!("there is no shape {index} among {}", list.len()))
         });
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::array::{Access, Buffer, DType};
-use crate::device::Address;
+use crate::device::{self, Address};
 use crate::error::Result;
 use crate::jni::address_lookup;
 use crate::jni::declare::natives;
@@ -66,6 +66,10 @@ natives! { HANDLE:
 }
 
 natives! { WORKSPACE:
+    Exception {
+        fn reserve(bytes: i64) -> i64 = Ok(queue::reserve(device::current()?, size(bytes)?)?.unwrap_or(0) as i64);
+        fn pagingFailures() -> i64 = Ok(queue::paging_failures() as i64);
+    }
     Log {
         fn discard(address: i64, bytes: i64) =
             // SAFETY: the jar passes what its workspace has handed out.

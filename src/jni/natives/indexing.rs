@@ -45,5 +45,5 @@ fn array_at(data: &Data, shape: &ShapePointer) -> Result<Tensor> {
 fn sub_arrays(data: &Data, shape_info: &Table, offsets: &Table) -> Result<SubArrays> {
     let pack = TadPack::with_tables(shape_info.address, offsets.address)?;
     // SAFETY: ND4J passes the device address of the array that the tables describe.
-    SubArrays::of(&unsafe { address_lookup::array_at(data.address, pack.starts.clone()) }?, pack)
+    SubArrays::of(&unsafe { address_lookup::array_at(data.address, pack.starts.clone()) }?, &pack)
 }

@@ -7,6 +7,7 @@ use std::slice;
 
 use parking_lot::Mutex;
 
+use crate::array::Table;
 use crate::array::npy::{self, Header};
 use crate::array::shape_info::ShapeInfo;
 use crate::device::Address;
@@ -60,9 +61,9 @@ natives! { NATIVES:
         fn dataPointForNumpyHeader(file: Span) -> Pointer = elements(file);
         fn dataPointForNumpyStruct(file: Span) -> Pointer = elements(file);
         fn getNpyArrayData(file: Span) -> Pointer = elements(file);
-        fn shapeBufferForNumpy(file: Span) -> Pointer = shape_info(file).map(Pointer::to);
-        fn shapeBufferForNumpyHeader(file: Span) -> Pointer = shape_info(file).map(Pointer::to);
-        fn getNpyArrayShape(file: Span) -> Pointer<Longs> = Ok(Pointer::to(&shape_info(file)?[1]));
+        fn shapeBufferForNumpy(file: Span) -> Pointer = shape_info(file).map(Pointer::at);
+        fn shapeBufferForNumpyHeader(file: Span) -> Pointer = shape_info(file).map(Pointer::at);
+        fn getNpyArrayShape(file: Span) -> Pointer<Longs> = Ok(Pointer::at(shape_info(file)? + size_of::<i64>() as u64));
         fn getNpyArrayRank(file: Span) -> i32 = Ok(header(file)?.layout.rank() as i32);
         fn getNpyArrayOrder(file: Span) -> Char = Ok(header(file)?.layout.order.code() as Char);
         fn dataTypeFromNpyHeader(file: Span) -> i32 = Ok(header(file)?.layout.dtype as i32);
@@ -141,8 +142,8 @@ fn element_size(file: Span) -> Result<i32> {
     Ok(header(file)?.layout.dtype.size() as i32)
 }
 
-fn shape_info(file: Span) -> Result<&'static [i64]> {
-    Ok(ShapeInfo::of(&header(file)?.layout)?.words())
+fn shape_info(file: Span) -> Result<Address> {
+    Ok(ShapeInfo::of(&header(file)?.layout)?.intern()?.address())
 }
 
 /// In our byte order. The caller's memory is not ours to change, so big-endian elements are copied.

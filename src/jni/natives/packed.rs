@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::custom_ops::{output_shapes, run, written};
 use super::entries::{self, Operands};
 use super::generators::Random;
+use crate::array::Table;
 use crate::array::shape_info::{self, ShapeInfo};
 use crate::array::{Buffer, DType, Scalar, Tensor};
 use crate::compute::random::Generator;
@@ -106,5 +107,5 @@ fn run_custom(hash: i64, in_place: bool, random: Random, words: Words) -> Result
 
 fn find_shapes(hash: i64, words: Words) -> Result<Vec<i64>> {
     let shapes = with_call(words, false, Generator::new(1, 1), |call| output_shapes(hash, call))?;
-    Ok(shapes.into_iter().flat_map(ShapeInfo::words).copied().collect())
+    Ok(shapes.iter().flat_map(ShapeInfo::words).copied().collect())
 }

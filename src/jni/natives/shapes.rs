@@ -1,8 +1,10 @@
 //! Shape infos, TADs and constants. They live on the host, so each one's "device" address is its host address again.
 
+use std::sync::Arc;
+
 use crate::array::shape_info::{self, EMPTY, ShapeInfo};
 use crate::array::tad::TadPack;
-use crate::array::{DType, Order, Scalar, constants, normalize_axes};
+use crate::array::{DType, Order, Scalar, Table, constants, normalize_axes};
 use crate::error::Result;
 use crate::invalid;
 use crate::jni::arrays::ShapePointer;
@@ -16,9 +18,9 @@ pointer_classes! {
     OpaqueConstant = "org/nd4j/nativeblas/OpaqueConstantDataBuffer", ();
     OpaqueTadPack = "org/nd4j/nativeblas/OpaqueTadPack", ();
 }
-java_owned!(&'static TadPack as OpaqueTadPack, "TAD pack");
+java_owned!(Arc<TadPack> as OpaqueTadPack, "TAD pack");
 
-type Tads = Handle<&'static TadPack>;
+type Tads = Handle<Arc<TadPack>>;
 
 // The handle of a shape info or a constant is the address of its data.
 natives! { NATIVES:
@@ -44,10 +46,10 @@ natives! { NATIVES:
         fn getConstantDataBufferLength(data: Pointer<OpaqueConstant>) -> i64 =
             constants::find(data.address).map(|data| data.len as i64)
                 .ok_or_else(|| invalid!("there is no such constant"));
-        fn getPrimaryShapeInfo(pack: Tads) -> Pointer<Longs> = pack.get(|pack| Pointer::to(pack.shape_info.words()));
-        fn getSpecialShapeInfo(pack: Tads) -> Pointer<Longs> = pack.get(|pack| Pointer::to(pack.shape_info.words()));
-        fn getPrimaryOffsets(pack: Tads) -> Pointer<Longs> = pack.get(|pack| Pointer::to(pack.offsets));
-        fn getSpecialOffsets(pack: Tads) -> Pointer<Longs> = pack.get(|pack| Pointer::to(pack.offsets));
+        fn getPrimaryShapeInfo(pack: Tads) -> Pointer<Longs> = pack.get(|pack| Pointer::at(pack.shape_info.address()));
+        fn getSpecialShapeInfo(pack: Tads) -> Pointer<Longs> = pack.get(|pack| Pointer::at(pack.shape_info.address()));
+        fn getPrimaryOffsets(pack: Tads) -> Pointer<Longs> = pack.get(|pack| Pointer::at(pack.address()));
+        fn getSpecialOffsets(pack: Tads) -> Pointer<Longs> = pack.get(|pack| Pointer::at(pack.address()));
         fn getNumberOfTads(pack: Tads) -> i64 = pack.get(|pack| pack.starts.len() as i64);
         fn getShapeInfoLength(pack: Tads) -> i32 = pack.get(|pack| pack.shape_info.words().len() as i32);
     }
@@ -86,7 +88,7 @@ fn intern_shape(
     let (shape, strides) = unsafe { (shape.slice(rank.into())?, strides.slice(rank.into())?) };
     let layout =
         shape_info::from_parts(DType::from_code(dtype)?, shape, strides, Order::from_code(order.into()), extras)?;
-    Ok(Pointer::to(ShapeInfo::with(&layout, step, extras)?.words()))
+    Ok(Pointer::at(ShapeInfo::with(&layout, step, extras)?.intern()?.address()))
 }
 
 fn constant<T: Copy + Into<Scalar>>(dtype: i32, values: &[T]) -> Result<Pointer<OpaqueConstant>> {

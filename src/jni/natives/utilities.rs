@@ -32,7 +32,7 @@ natives! { NATIVES:
             _: Skipped, x: Operand, targets: Table, target_shape: ShapePointer, x_shape: Pointer<Longs>,
             x_offsets: Pointer<Longs>
         ) = {
-            let source = Rows::new(&x, TadPack::with_tables(x_shape.address, x_offsets.address)?)?;
+            let source = Rows::new(&x, &*TadPack::with_tables(x_shape.address, x_offsets.address)?)?;
             // SAFETY: there is a target of this shape for each sub-array.
             let targets: Result<Vec<_>> = unsafe {
                 let targets = addresses(&targets, source.count() as i64)?;
@@ -54,7 +54,7 @@ fn rows_of(array: &Tensor, shape_info: Address, offsets: Address) -> Result<Rows
     if array.rank() == 1 {
         Ok(Rows::elements(array))
     } else {
-        Rows::new(array, TadPack::with_tables(shape_info, offsets)?)
+        Rows::new(array, &*TadPack::with_tables(shape_info, offsets)?)
     }
 }
 

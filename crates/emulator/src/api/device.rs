@@ -85,6 +85,7 @@ pub extern "C" fn cuDeviceGetAttribute(value: Out<i32>, attribute: i32, device: 
             39 => 2048,   // threads on a multiprocessor
             75 => capability / 10,
             76 => capability % 10,
+            102 => machine.settings.has_virtual_memory.into(),
             _ => return Err(Status::INVALID_VALUE.because(format!("device attribute {attribute} is not emulated"))),
         };
         put(value, answer)

@@ -3,8 +3,8 @@
 use std::{ptr, slice};
 
 use super::{Out, call, put};
-use crate::memory::RegionKind;
-use crate::status::Status;
+use crate::memory::{ALIAS_BIT, RegionKind};
+use crate::status::{Status, require};
 use crate::stream::Work;
 
 #[unsafe(no_mangle)]
@@ -61,6 +61,19 @@ pub extern "C" fn cuMemHostUnregister(address: u64) -> i32 {
     release("cuMemHostUnregister", address, |kind| kind == RegionKind::Registered, Status::HOST_MEMORY_NOT_REGISTERED)
 }
 
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemHostGetDevicePointer_v2(alias: Out<u64>, address: u64, flags: u32) -> i32 {
+    call("cuMemHostGetDevicePointer", |machine| {
+        machine.current()?;
+        require(flags == 0, Status::INVALID_VALUE)?;
+        match machine.memory.classify(address, 1)? {
+            Some(RegionKind::Registered) if machine.settings.aliases_host_memory => put(alias, address | ALIAS_BIT),
+            Some(RegionKind::Registered | RegionKind::Pinned) => put(alias, address),
+            _ => Err(Status::INVALID_VALUE),
+        }
+    })
+}
+
 fn release(name: &str, address: u64, is_expected: fn(RegionKind) -> bool, otherwise: Status) -> i32 {
     call(name, |machine| {
         machine.current()?;
@@ -78,6 +91,7 @@ pub unsafe extern "C" fn cuMemcpyAsync(target: u64, source: u64, size: usize, st
         if size == 0 {
             return Ok(());
         }
+        let [target, source] = [target, source].map(|address| machine.memory.resolve(address));
         let kinds = (machine.memory.classify(target, size)?, machine.memory.classify(source, size)?);
         if kinds.0.is_none() || kinds.1.is_none() {
             machine.streams[stream].require_uncaptured("a copy of pageable memory")?;
@@ -91,6 +105,7 @@ pub unsafe extern "C" fn cuMemcpyAsync(target: u64, source: u64, size: usize, st
             }
             (None, _) => {
                 machine.wait(machine.ticket(stream))?;
+                machine.pages.check(source, size).map_err(|fault| fault.status.because(fault.reason))?;
                 // SAFETY: the caller vouches for pageable memory, and any other source was checked.
                 unsafe { ptr::copy(source as *const u8, target as *mut u8, size) };
             }
@@ -102,7 +117,7 @@ pub unsafe extern "C" fn cuMemcpyAsync(target: u64, source: u64, size: usize, st
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemsetD8Async(target: u64, value: u8, size: usize, stream: usize) -> i32 {
     call("cuMemsetD8Async", |machine| {
-        let stream = machine.stream(stream)?;
+        let (stream, target) = (machine.stream(stream)?, machine.memory.resolve(target));
         if size > 0 {
             machine.memory.classify(target, size)?.ok_or(Status::INVALID_VALUE)?;
             machine.enqueue(stream, Work::Fill { target, value, size });

@@ -4,6 +4,7 @@ mod device;
 mod graph;
 mod memory;
 mod module;
+mod pages;
 mod stream;
 
 use std::sync::LazyLock;
@@ -12,6 +13,7 @@ pub use device::*;
 pub use graph::*;
 pub use memory::*;
 pub use module::*;
+pub use pages::*;
 use parking_lot::Mutex;
 pub use stream::*;
 

@@ -3,6 +3,7 @@ package nd4jrs;
 import java.util.ServiceLoader;
 import java.util.stream.StreamSupport;
 import nd4jrs.array.DeviceArray;
+import nd4jrs.buffer.Redeployment;
 import nd4jrs.compat.Feature;
 import nd4jrs.compat.Needs;
 import org.nd4j.common.config.ND4JClassLoading;
@@ -31,6 +32,7 @@ public class RustCudaBackend extends JCublasBackend {
     public boolean canRun() {
         EarlyClasses.startLoading();
         loadLibrary();
+        Redeployment.flushPredecessors();
         Native.start();
         LayerHelpers.enableIfWanted();
         return true;

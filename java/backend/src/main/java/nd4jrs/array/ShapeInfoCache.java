@@ -7,10 +7,10 @@ import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.jcublas.CachedShapeInfoProvider;
 
 /**
- * Remembers the shape infos in recent use, in front of the stock cache.
+ * Remembers the shape infos in recent use, in front of {@link RecentShapeInfos}.
  *
- * <p>Each array and view asks for one. The stock cache makes a native call for the device, builds a key and looks it up
- * twice. Shape infos stay on the host here, so one serves every device.
+ * <p>Each array and view asks for one. That cache builds a key and takes a lock, and this one does neither. Shape
+ * infos stay on the host here, so one serves every device.
  */
 public class ShapeInfoCache extends CachedShapeInfoProvider {
     private static final int SLOT_BITS = 12;
@@ -19,7 +19,9 @@ public class ShapeInfoCache extends CachedShapeInfoProvider {
     private final Entry[] slots = new Entry[1 << SLOT_BITS];
 
     /** Called by ND4J, which finds this class in the backend's configuration. */
-    public ShapeInfoCache() {}
+    public ShapeInfoCache() {
+        provider = new RecentShapeInfos();
+    }
 
     @Override
     public Pair<DataBuffer, long[]> createShapeInformation(long[] shape, long[] stride, long step, char order,

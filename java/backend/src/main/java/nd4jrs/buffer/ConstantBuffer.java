@@ -5,7 +5,7 @@ import org.nd4j.linalg.api.buffer.DataBuffer;
 import org.nd4j.linalg.jcublas.buffer.CudaLongDataBuffer;
 
 /**
- * A shape info or a table of offsets. These live on the host for good, so reading one needs no native call. The stock
+ * A shape info or a table of offsets. These live on the host, so reading one needs no native call. The stock
  * buffer makes four for each element.
  */
 public final class ConstantBuffer extends CudaLongDataBuffer {
@@ -15,9 +15,13 @@ public final class ConstantBuffer extends CudaLongDataBuffer {
         super(memory, memory, length);
     }
 
-    /** The same constant as a stock buffer holds. */
+    /** Takes over the constant that a stock buffer holds. It is freed once the result has been collected. */
     public static DataBuffer of(DataBuffer stock) {
-        return new ConstantBuffer(stock.pointer(), stock.length());
+        ConstantBuffer buffer = new ConstantBuffer(stock.pointer(), stock.length());
+        // ND4J never deletes the handle of such a buffer, and the library keeps a table for as long as one has it.
+        long[] handles = {Buffers.handleOf(stock), Buffers.handleOf(buffer)};
+        Reclaimer.runAfter(buffer, () -> Handle.delete(handles, handles.length));
+        return buffer;
     }
 
     @Override

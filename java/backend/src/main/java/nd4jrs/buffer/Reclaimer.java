@@ -20,7 +20,7 @@ public final class Reclaimer {
     private static final Entry PENDING = new Entry(null, 0, null);
 
     static {
-        Thread thread = new Thread(Reclaimer::run, "nd4j-cuda-rs reclaimer");
+        Thread thread = new Redeployment.Contact(Reclaimer::run, "nd4j-cuda-rs reclaimer");
         thread.setDaemon(true);
         thread.setContextClassLoader(null);
         thread.start();

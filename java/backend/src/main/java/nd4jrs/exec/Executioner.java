@@ -5,6 +5,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import nd4jrs.buffer.AddressLoans;
+import nd4jrs.array.TadCache;
 import nd4jrs.buffer.Buffers;
 import nd4jrs.buffer.ConstantBuffer;
 import nd4jrs.compat.Feature;
@@ -31,6 +32,7 @@ import org.nd4j.linalg.api.ops.impl.scatter.ScatterUpdate.UpdateOp;
 import org.nd4j.linalg.api.rng.Random;
 import org.nd4j.linalg.api.shape.LongShapeDescriptor;
 import org.nd4j.linalg.api.shape.TadPack;
+import org.nd4j.linalg.cache.TADManager;
 import org.nd4j.linalg.exception.ND4JIllegalStateException;
 import org.nd4j.linalg.exception.ND4JOpProfilerException;
 import org.nd4j.linalg.factory.Nd4j;
@@ -47,6 +49,7 @@ import org.nd4j.shade.guava.base.Suppliers;
  */
 public class Executioner extends CudaExecutioner {
     private final boolean synchronous = PackedCall.isSynchronous();
+    private final TADManager tads = new TadCache();
     private final Supplier<StandIns> standIns = Suppliers.memoize(() -> new StandIns(super.getCustomOperations()));
 
     /** One stream orders everything, so there is nothing to wait for. */
@@ -239,6 +242,11 @@ public class Executioner extends CudaExecutioner {
     @Needs(Feature.PADDED_ARRAYS)
     public DataBuffer createShapeInfo(long[] shape, long[] stride, long step, char order, DataType type, long extras) {
         return ConstantBuffer.of(super.createShapeInfo(shape, stride, step, order, type, extras));
+    }
+
+    @Override
+    public TADManager getTADManager() {
+        return tads;
     }
 
     @Override

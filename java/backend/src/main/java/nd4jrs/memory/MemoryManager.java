@@ -52,6 +52,8 @@ public class MemoryManager extends CudaMemoryManager {
 
     @Override
     public synchronized void purgeCaches() {
+        Nd4j.getShapeInfoProvider().purgeCache();
+        Nd4j.getExecutioner().getTADManager().purgeBuffers();
         Native.emptyCache();
     }
 

@@ -3,6 +3,7 @@ package nd4jrs.memory;
 import nd4jrs.buffer.Buffers;
 import nd4jrs.buffer.Scope;
 import org.bytedeco.javacpp.Pointer;
+import org.nd4j.jita.allocator.pointers.CudaPointer;
 import org.nd4j.jita.workspace.CudaWorkspace;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.memory.MemoryWorkspace;
@@ -23,8 +24,16 @@ import org.nd4j.linalg.profiler.ProfilerConfig;
  * <p>When the scope of a {@code BLOCK_LEFT} workspace really closes, all that it handed out is dead. The library then
  * drops the work that only those values needed, so reading one of them throws. Cyclic workspaces are read after they
  * close, and so is any workspace of a program that has turned scope panic off. Those keep their values.
+ *
+ * <p>A large block that such a workspace has learnt to need is <em>paged</em>: the library reserves its addresses, and
+ * maps memory only where work touches them. So values that it drops cost no memory.
  */
 final class Workspace extends CudaWorkspace implements Scope {
+    /** A smaller block is not worth the driver's calls. */
+    private static final long MIN_PAGED_BYTES = 16 << 20;
+    /** Until a scope has spilled this much, its spills come from the cache. */
+    private static final long MAX_UNPAGED_SPILLS = 256 << 20;
+
     private volatile long epoch;
     private long failuresOnEntry;
     /** Whether running out of memory may have cost it the cycle in which it was to learn its size. */
@@ -43,6 +52,41 @@ final class Workspace extends CudaWorkspace implements Scope {
     /** The bytes are dead until they are written again. */
     private static native void discard(long address, long bytes);
 
+    /** Returns the address of a paged block, or 0 if the device has none to give. */
+    private static native long reserve(long bytes);
+
+    /** Counts the times that work on a paged block found no memory. */
+    private static native long pagingFailures();
+
+    private static long failures() {
+        return Buffers.allocationFailures() + pagingFailures();
+    }
+
+    /** The constructor calls this, before this class's fields are set. */
+    @Override
+    protected void init() {
+        boolean mayPage = workspaceConfiguration.getPolicyReset() == ResetPolicy.BLOCK_LEFT
+                && workspaceConfiguration.getPolicyLearning() != LearningPolicy.NONE
+                && workspaceConfiguration.getPolicySpill() != SpillPolicy.FAIL
+                && workspaceConfiguration.getInitialSize() == 0;
+        if (mayPage && !(memoryManager instanceof PagingSource)) {
+            memoryManager = new PagingSource();
+        }
+        super.init();
+    }
+
+    /** Whether the next allocation is the block, or one of many spills from which the block is about to be sized. */
+    private boolean wantsPages() {
+        if (currentSize.get() > 0 && workspace.getDevicePointer() == null) {
+            return true;
+        }
+        boolean isAboutToLearn = currentSize.get() == 0
+                ? workspaceConfiguration.getPolicyLearning() == LearningPolicy.FIRST_LOOP
+                : workspaceConfiguration.getPolicySpill() == SpillPolicy.REALLOCATE;
+        return isAboutToLearn && workspaceConfiguration.getMaxSize() == 0 && refusedDemand == Long.MAX_VALUE
+                && spilledAllocationsSize.get() > MAX_UNPAGED_SPILLS;
+    }
+
     @Override
     public long epoch() {
         return epoch;
@@ -51,7 +95,7 @@ final class Workspace extends CudaWorkspace implements Scope {
     @Override
     public MemoryWorkspace notifyScopeEntered() {
         if (!isOpen.get()) {
-            failuresOnEntry = Buffers.allocationFailures();
+            failuresOnEntry = failures();
         }
         return super.notifyScopeEntered();
     }
@@ -76,7 +120,7 @@ final class Workspace extends CudaWorkspace implements Scope {
             return;
         }
         discardValues();
-        if (Buffers.allocationFailures() != failuresOnEntry) {
+        if (failures() != failuresOnEntry) {
             // A step that did not fit says nothing of the next one.
             cycleAllocations.set(0);
             clearExternalAllocations();
@@ -149,5 +193,15 @@ final class Workspace extends CudaWorkspace implements Scope {
     @SuppressWarnings("deprecation") // Programs still turn scope panic off with this.
     private static ProfilingMode profilingMode() {
         return Nd4j.getExecutioner().getProfilingMode();
+    }
+
+    /** Where the stock workspace gets its block and its spills. */
+    private final class PagingSource extends MemoryManager {
+        @Override
+        public Pointer allocate(long bytes, MemoryKind kind, boolean isZeroed) {
+            boolean isPaged = kind == MemoryKind.DEVICE && bytes >= MIN_PAGED_BYTES && !isZeroed && wantsPages();
+            long address = isPaged ? reserve(bytes) : 0;
+            return address == 0 ? Nd4j.getMemoryManager().allocate(bytes, kind, isZeroed) : new CudaPointer(address);
+        }
     }
 }

@@ -16,6 +16,8 @@ import nd4jrs.support.Jvm;
 import nd4jrs.support.TestSetup;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledForJreRange;
+import org.junit.jupiter.api.condition.JRE;
 import org.nd4j.linalg.api.memory.MemoryWorkspace;
 import org.nd4j.linalg.api.memory.MemoryWorkspaceManager;
 import org.nd4j.linalg.api.memory.conf.WorkspaceConfiguration;
@@ -31,6 +33,13 @@ final class GarbageTest {
     @Test
     void garbageFollowsLiveDataAndNotTheCard() throws IOException {
         card(80 << 10).run(LargeCard.class).assertSuccess();
+    }
+
+    @Test
+    @EnabledForJreRange(max = JRE.JAVA_17)
+    void youngGarbageNeedsNoFullCollectionAndOldGarbageGetsOne() throws IOException {
+        card(80 << 10).env("JAVA_TOOL_OPTIONS", "-Xcheck:jni -Xmn1g").run(Generations.class).assertSuccess()
+                .assertNotPrinted("in native method");
     }
 
     @Test
@@ -105,6 +114,31 @@ final class GarbageTest {
             Nd4j.getEnvironment().setMaxPrimaryMemory(270 * MIB);
             for (int i = 0; i < 76; i++) {
                 allocate(4).getInt(0);
+            }
+        }
+    }
+
+    static final class Generations {
+        public static void main(String[] args) {
+            List<INDArray> old = new ArrayList<>(List.of(allocate(100)));
+            Native.emptyCache();
+            long before = Churn.collections();
+            for (int i = 0; i < 40; i++) {
+                allocate(16);
+            }
+            assertEquals(before, Churn.collections());
+            assertTrue(Device.heldBytes() < 640 * MIB, () -> Device.heldBytes() + " bytes are held");
+
+            // The program's own collection makes these old.
+            old.add(allocate(200));
+            old.add(allocate(200));
+            System.gc();
+            old.clear();
+            long peak = 0;
+            while (Nd4j.getEnvironment().getDeviceCouner(0) >= 500 * MIB) {
+                peak = Math.max(peak, Device.heldBytes());
+                assertTrue(peak < 3072 * MIB, "old garbage stayed");
+                allocate(16);
             }
         }
     }

@@ -1,19 +1,25 @@
 package nd4jrs.reliability;
 
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 import static org.nd4j.linalg.api.buffer.DataType.INT8;
 
 import java.io.IOException;
+import java.lang.ref.WeakReference;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import nd4jrs.support.Jvm;
 import nd4jrs.support.TestSetup;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.nd4j.linalg.api.buffer.DataBuffer;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.cache.TADManager;
 import org.nd4j.linalg.factory.Environment;
 import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.linalg.indexing.NDArrayIndex;
@@ -50,6 +56,27 @@ final class MemoryTest {
     @Test
     void theEnvironmentCountsAndLimitsBytes() throws IOException {
         new Jvm().run(Limits.class).assertSuccess();
+    }
+
+    @Test
+    void shapesAndTadsThatNoArrayUsesAreDropped() {
+        INDArray kept = Nd4j.arange(6).castTo(FLOAT).reshape(2, 3);
+        WeakReference<DataBuffer> shape = new WeakReference<>(kept.reshape(1, 1, 6, 1, 1).shapeInfoDataBuffer());
+        for (int stride = 1; stride <= 60_000; stride++) {
+            long[] strides = {stride};
+            Nd4j.getShapeInfoProvider().createShapeInformation(new long[] {2}, strides, 0, 'c', INT8, false);
+        }
+        INDArray column = Nd4j.createUninitialized(INT8, MIB, 1);
+        TADManager tads = Nd4j.getExecutioner().getTADManager();
+        for (int rows = MIB; rows > MIB - 6; rows--) {
+            INDArray part = column.get(NDArrayIndex.interval(0, rows), NDArrayIndex.all());
+            assertEquals(rows - 1, tads.getTADOnlyShapeInfo(part, new int[] {1}).getSecond().getLong(rows - 1));
+            System.gc();
+        }
+        assertNull(shape.get());
+        assertTrue(tads.getCachedBytes() <= 32 * MIB);
+        assertArrayEquals(new long[] {2, 2, 3, 3, 1}, Arrays.copyOf(kept.shapeInfoDataBuffer().asLong(), 5));
+        assertArrayEquals(new float[] {1, 4}, kept.tensorAlongDimension(1, 0).toFloatVector());
     }
 
     /** Fills memory with 1 MB arrays, lets go of them, and then needs nearly all of it at once. */

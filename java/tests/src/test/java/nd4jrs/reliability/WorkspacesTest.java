@@ -156,7 +156,7 @@ final class WorkspacesTest {
             assertArrayEquals(undisturbed.params().toFloatVector(), disturbed.params().toFloatVector());
 
             // Its spills fit, but not the block with room to spare that the workspace then asks for.
-            WorkspaceConfiguration greedy = WorkspaceConfiguration.builder().overallocationLimit(20)
+            WorkspaceConfiguration greedy = WorkspaceConfiguration.builder().overallocationLimit(14)
                     .policyLearning(LearningPolicy.FIRST_LOOP).build();
             for (long length : new long[] {1 << 18, 1 << 18, 4, 4}) {
                 MemoryWorkspace scope = Nd4j.getWorkspaceManager().getAndActivateWorkspace(greedy, "greedy");

@@ -61,6 +61,12 @@ final class ClasspathTest {
     }
 
     @Test
+    void aRedeployedApplicationGetsItsPredecessorsMemory() throws IOException {
+        Jvm jvm = withNatives(Jars.natives()).env("ND4J_RS_EMULATOR_MEMORY", String.valueOf(Deployment.CARD_BYTES));
+        Container.run(jvm, Deployment.class, 2).assertSuccess();
+    }
+
+    @Test
     void aStaleLibraryOfTheSameSizeAndTimeIsReplaced() throws IOException {
         Jvm jvm = withNatives(Jars.natives());
         assertRuns(jvm);
