@@ -11,10 +11,10 @@
 #include "map/arithmetic.cu"
 #include "map/comparison.cu"
 #include "map/gradients.cu"
-#include "map/local_response.cu"
 #include "map/losses.cu"
 #include "map/rounding.cu"
 #include "map/transcendental.cu"
+#include "map/updaters.cu"
 
 #include "platform/matrix.cuh"
 

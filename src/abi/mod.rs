@@ -25,6 +25,5 @@ pub mod sort;
 pub mod standardize;
 pub mod substitute;
 pub mod transpose;
-pub mod update;
 pub mod window;
 pub mod words;

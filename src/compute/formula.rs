@@ -1,6 +1,6 @@
 //! The elementwise formulas. The build makes a constant here from each `FORMULA` in `kernels/map`.
 
-#![allow(non_upper_case_globals, dead_code)]
+#![allow(non_upper_case_globals)]
 
 use super::launch::PerType;
 use crate::abi::map::MapArgs;

@@ -49,11 +49,12 @@ pub struct Reduce {
     /// The result is divided by the number of terms less this.
     correction: Option<usize>,
     take_root: bool,
+    keeps_input: bool,
 }
 
 impl Reduce {
     pub const fn new(fold: Fold) -> Self {
-        Self { fold, term: Term::Value, correction: None, take_root: false }
+        Self { fold, term: Term::Value, correction: None, take_root: false, keeps_input: false }
     }
 
     pub const fn of(self, term: Term) -> Self {
@@ -73,6 +74,11 @@ impl Reduce {
     /// Ends with a square root.
     pub const fn root(self) -> Self {
         Self { take_root: true, ..self }
+    }
+
+    /// Says that the input will be read again. If the reduction computes it, then it also stores it.
+    pub const fn keeping_input(self) -> Self {
+        Self { keeps_input: true, ..self }
     }
 
     fn gives_index(self) -> bool {
@@ -124,7 +130,7 @@ impl Reduce {
             self.write_pairs(x, y, axes, &result)?;
             return output.assign(&result);
         };
-        let inlined = if x.is_deferred() { x.inlined(&queue::current()?)? } else { None };
+        let inlined = if x.is_deferred() && !self.keeps_input { x.inlined(&queue::current()?)? } else { None };
         let x = inlined.as_ref().unwrap_or(x);
         let (x, y) = (
             copy_if_overlapping(x, output)?,
@@ -225,7 +231,7 @@ impl Reduce {
         let is_exact = matches!(self.term, Term::Value | Term::Abs);
         let is_run = !x.is_empty() && x.is_dense() && x.long_axes().all(|(_, stride)| stride > 0);
         let input = View::contiguous(range, Type::of(x.dtype).ok()?).filter(|_| is_total && is_exact && is_run)?;
-        Some(FusedReduction { input, kernel: &FUSED[usize::from(plan.along_kept)] })
+        Some(FusedReduction { input, keeps_input: self.keeps_input, kernel: &FUSED[usize::from(plan.along_kept)] })
     }
 }
 

@@ -18,9 +18,16 @@ pub struct Request<'a> {
     /// Of the work that is about to follow. Its producers' results must be in memory, and its conflicts must have run.
     pub needs: Dependencies,
     /// The one input of that work, if it can compute that input itself.
-    pub computable: Option<&'a View>,
+    pub computable: Option<Computable<'a>>,
     /// Without it, each map gets a launch of its own.
     pub fuses: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Computable<'a> {
+    pub view: &'a View,
+    /// Whether other work is about to read it too, so that it is better stored than inlined.
+    pub is_kept: bool,
 }
 
 pub enum Launch<'a> {
@@ -163,7 +170,8 @@ impl<F: FnMut(Launch)> Planner<'_, F> {
 
     /// Returns false unless the following work can run this group.
     fn leave_as_prologue(&mut self, members: &[Id]) -> bool {
-        let (Some(input), Some(&last)) = (self.request.computable, members.last()) else { return false };
+        let (Some(computable), Some(&last)) = (self.request.computable, members.last()) else { return false };
+        let (input, is_kept) = (computable.view, computable.is_kept);
         let Dependencies { producers, conflicts } = self.request.needs;
         let fits = |&id: &Id| {
             !conflicts.has(id) && !self.map(id).is_double && self.map(id).length() == input.layout().length()
@@ -171,7 +179,8 @@ impl<F: FnMut(Launch)> Planner<'_, F> {
         if producers != Set::of(last) || self.map(last).output != *input || !members.iter().all(fits) {
             return false;
         }
-        let Some((fused, inlined)) = self.assemble(members, producers) else { return false };
+        let passed = if is_kept { Set::default() } else { producers };
+        let Some((fused, inlined)) = self.assemble(members, passed) else { return false };
         self.outcome.inlined |= inlined;
         self.outcome.prologue = Some(Box::new((members.into(), fused)));
         true
@@ -309,13 +318,16 @@ mod tests {
     }
 
     #[test]
-    fn a_reduction_takes_its_whole_expression_and_stores_nothing() {
+    fn a_reduction_takes_its_whole_expression_and_stores_only_what_it_is_told_to() {
         let mut list = CommandList::default();
         push(&mut list, map_of(&[large(0), large(1)], large(2)));
         push(&mut list, map_of(&[large(2)], large(3)));
         let needs = list.follow_with(&[Access::read(range(large(3)))]);
-        let request = Request { needs, computable: Some(&floats(large(3))), fuses: true };
-        let outcome = plan(&list, &request, |_| panic!("nothing else is launched"));
-        assert_eq!((stores(&outcome.prologue.unwrap().1), outcome.inlined), (vec![], list.pending()));
+        let reduce = |is_kept| {
+            let computable = Some(Computable { view: &floats(large(3)), is_kept });
+            let outcome = plan(&list, &Request { needs, computable, fuses: true }, |_| panic!("nothing is launched"));
+            (stores(&outcome.prologue.unwrap().1), outcome.inlined.len())
+        };
+        assert_eq!([false, true].map(reduce), [(vec![], 2), (vec![large(3).start], 1)]);
     }
 }

@@ -24,6 +24,8 @@ const MAX_NUMBERED_DEPTH: u8 = 2;
 /// How a reduction can compute its own input, in place of reading it.
 pub struct FusedReduction {
     pub input: View,
+    /// Whether the input is stored, however large it is.
+    pub keeps_input: bool,
     pub kernel: &'static Kernel<FusedReduceArgs>,
 }
 
@@ -84,7 +86,7 @@ impl Queue {
             let calls = [submitter.prepare(kernel, grid)?, submitter.prepare(fused.kernel, grid)?];
             submitter.update_values(accesses)?;
             // SAFETY: passed on to the caller.
-            unsafe { submitter.reduce(calls, &fused.input, arguments, accesses) };
+            unsafe { submitter.reduce(calls, fused, arguments, accesses) };
             Ok(())
         })
     }

@@ -3,13 +3,13 @@
 use smallvec::SmallVec;
 
 use super::command::{Command, Opaque, Work};
-use super::fusion::{self, Launch, Members, Request};
+use super::fusion::{self, Computable, Launch, Members, Request};
 use super::list::{CommandList, Dependencies, Id, Set};
 use super::paging::Pager;
 use super::program::Fused;
 use super::scope::{Product, Shared, State};
 use super::values::Constant;
-use super::{Access, AddressRange, View, profile};
+use super::{Access, AddressRange, FusedReduction, Map, profile};
 use crate::abi::common::VEC_SIZE;
 use crate::abi::fused::{FUSED_THREADS, FusedReduceArgs, MAX_STEPS, Program};
 use crate::abi::reduce::ReduceArgs;
@@ -24,6 +24,8 @@ static FUSED_MAP: [Kernel<Program>; 2] =
 
 /// Small maps are submitted once they would fill two launches. More would only lengthen each scan of the list.
 const MAX_SMALL: usize = 2 * MAX_STEPS;
+/// From this many bytes, staging an upload takes the host longer than several launches.
+const MIN_LONG_UPLOAD: usize = 1 << 18;
 
 pub(super) struct Submitter<'a> {
     shared: &'static Shared,
@@ -81,9 +83,23 @@ impl<'a> Submitter<'a> {
 
     pub fn upload(&mut self, target: AddressRange, read: impl Fn(usize, &mut [u8]) -> Result<()>) -> Result<()> {
         let (access, context) = ([Access::overwrite(target)], &self.shared.device.context);
+        if target.len() >= MIN_LONG_UPLOAD {
+            self.submit_large_updates();
+        }
         self.submit_before(&access)?;
         let State { uploads, op, .. } = &mut *self.state;
         call(self.shared, op.name, &access, |stream| uploads.upload(context, stream, target, read))
+    }
+
+    /// Gives the GPU the work that is least likely to be dropped, such as an updater's, while the host is busy.
+    fn submit_large_updates(&mut self) {
+        let list = &self.state.list;
+        let candidates = (list.large() & list.current()) - list.inlined();
+        let ids = list.nodes().iter().map(|node| node.id).filter(|&id| candidates.has(id));
+        let updates: Set = ids.filter(|&id| list.command(id).as_map().is_some_and(Map::is_in_place)).collect();
+        if !updates.is_empty() {
+            self.submit(updates);
+        }
     }
 
     pub fn push_opaque(&mut self, work: Opaque, accesses: &[Access]) {
@@ -136,9 +152,16 @@ impl<'a> Submitter<'a> {
     ///
     /// # Safety
     /// Either must keep to the accesses, of which the first is the input's.
-    pub unsafe fn reduce(&mut self, calls: [KernelCall; 2], input: &View, reduce: &ReduceArgs, accesses: &[Access]) {
+    pub unsafe fn reduce(
+        &mut self,
+        calls: [KernelCall; 2],
+        how: &FusedReduction,
+        reduce: &ReduceArgs,
+        accesses: &[Access],
+    ) {
         let [plain, mut fused] = calls;
         let needs = self.state.list.follow_with(accesses);
+        let input = Computable { view: &how.input, is_kept: how.keeps_input };
         let Some((ops, prologue)) = self.run_plan(needs, Some(input)) else {
             if self.admits(accesses) {
                 // SAFETY: passed on to the caller.
@@ -157,7 +180,7 @@ impl<'a> Submitter<'a> {
     }
 
     /// Returns the maps that the following work must run itself, with the ops that recorded them.
-    fn run_plan(&mut self, needs: Dependencies, computable: Option<&View>) -> Option<(Vec<&'static str>, Fused)> {
+    fn run_plan(&mut self, needs: Dependencies, computable: Option<Computable>) -> Option<(Vec<&'static str>, Fused)> {
         let (shared, State { list, modules, memory, values, op, .. }) = (self.shared, &mut *self.state);
         list.drop_dead(needs.producers);
         // A launch with a lost input loses all its results, so unrelated maps must not share one with it.

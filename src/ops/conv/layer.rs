@@ -1,5 +1,7 @@
 //! A convolution as ND4J's ops describe it, and how its arrays map onto the primitive's.
 
+use std::borrow::Cow;
+
 use smallvec::smallvec;
 
 use super::arguments::{Format, WindowSpec, WindowSpecs};
@@ -154,12 +156,16 @@ impl Layer {
         };
         let weights = kept(operands.weights)?;
         let gradient = kept(gradient)?;
-        self.convolution(operands.input, results.weights, &gradient)?.0.run(Pass::Wgrad, None)?;
+        let input =
+            results.bias.map_or(Ok(Cow::Borrowed(operands.input)), |bias| copy_if_overlapping(operands.input, bias))?;
+        let (convolution, _) = self.convolution(&input, results.weights, &gradient)?;
+        // The sum goes first, so that the activation's gradient can share its launch.
         if let Some(bias) = results.bias {
             let gradient = self.format.channels_first(&gradient, "the gradient")?;
             let others: Axes = gradient.other_axes(&[1]);
-            Reduce::new(Fold::Sum).write(&gradient, &others, bias)?;
+            Reduce::new(Fold::Sum).keeping_input().write(&gradient, &others, bias)?;
         }
+        convolution.run(Pass::Wgrad, None)?;
         self.input_gradient(&weights, &gradient, results.input)
     }
 }

@@ -1,4 +1,4 @@
-//! The updaters. Each turns a gradient and its states into an update and new states, in one kernel.
+//! The updaters. Each turns a gradient and its states into an update and new states.
 
 use smallvec::SmallVec;
 
