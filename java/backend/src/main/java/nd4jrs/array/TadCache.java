@@ -18,6 +18,7 @@ public final class TadCache extends BasicTADManager {
     public TadCache() {}
 
     @Override
+    @SuppressWarnings("overrides") // The stock class and its interface disagree on whether the axes are varargs.
     public Pair<DataBuffer, DataBuffer> getTADOnlyShapeInfo(INDArray array, int... axes) {
         int[] sorted = axes == null ? new int[] {Integer.MAX_VALUE} : axes;
         // In place: ND4J's callers go on to use the sorted axes.
