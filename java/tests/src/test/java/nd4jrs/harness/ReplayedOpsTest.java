@@ -40,6 +40,7 @@ final class ReplayedOpsTest {
     }
 
     /** Floats are the function's inputs. Other operands are mostly axes and shapes, and so stay outside. */
+    @SuppressWarnings("try") // Closing it early drops the recording, so that the body runs as usual.
     private void check(Case<?> c) {
         List<Values> values = Case.make(c.inputs, c.types.get(0));
         INDArray[] operands = values.stream().map(in -> Operand.holding(in, Layout.C, false).array)
