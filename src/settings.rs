@@ -8,7 +8,7 @@ use tracing::level_filters::LevelFilter;
 use crate::error::Result;
 use crate::{bail, ensure, invalid};
 
-const OPTIONAL_LIBRARIES: &[&str] = &["cublas", "cudnn", "cusolver"];
+const OPTIONAL_ROUTES: &[&str] = &["cublas", "cudnn", "cusolver", "split", "winograd"];
 const REQUIREMENTS: &[&str] = &["gpu", "cublas", "cudnn", "cusolver"];
 
 #[derive(Clone, Debug)]
@@ -17,9 +17,9 @@ pub struct Settings {
     pub driver: Option<PathBuf>,
     /// Folders to search first for NVIDIA's libraries.
     pub cuda_path: Vec<PathBuf>,
-    /// NVIDIA libraries that must not be used.
+    /// NVIDIA libraries, and methods of our own, that must not be used.
     pub disable: Vec<String>,
-    /// NVIDIA libraries that take all the work that they can, however small.
+    /// Those that take all the work that they can, however small.
     pub force: Vec<String>,
     /// What must be usable: its absence is an error, not a reason to take another route.
     pub require: Vec<String>,
@@ -128,8 +128,8 @@ impl Settings {
         Ok(Self {
             driver: source.text("DRIVER").map(PathBuf::from),
             cuda_path: source.paths("CUDA_PATH"),
-            disable: source.choices("DISABLE", OPTIONAL_LIBRARIES)?,
-            force: source.choices("FORCE", OPTIONAL_LIBRARIES)?,
+            disable: source.choices("DISABLE", OPTIONAL_ROUTES)?,
+            force: source.choices("FORCE", OPTIONAL_ROUTES)?,
             require: source.choices("REQUIRE", REQUIREMENTS)?,
             javacpp_cache: None,
             cache: source.flag("CACHE", true)?,
@@ -243,7 +243,7 @@ mod tests {
     #[test]
     fn a_bad_value_is_named_with_the_choices() {
         let message = parse("DISABLE", "cublass").unwrap_err().to_string();
-        assert_eq!(message, "ND4J_RS_DISABLE names \"cublass\". Choose from cublas, cudnn, cusolver.");
+        assert_eq!(message, "ND4J_RS_DISABLE names \"cublass\". Choose from cublas, cudnn, cusolver, split, winograd.");
         assert_eq!(parse("SYNC", "2").unwrap_err().to_string(), "ND4J_RS_SYNC is \"2\". Set it to 1 or 0.");
     }
 

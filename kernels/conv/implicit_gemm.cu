@@ -6,7 +6,7 @@ namespace {
 // Stores 4 x 4 results. The side that is `fast` in memory is stored in vectors where that is possible.
 template <class T, class Slow, class Fast, class Get>
 DEVICE void store_square(T* result, const Slow& slow, uint32_t slow_first, uint32_t slow_count, const Fast& fast,
-                         uint32_t fast_first, uint32_t fast_count, Get get) {
+                         uint32_t fast_first, uint32_t fast_count, bool relu, Get get) {
     uint32_t targets[VEC_SIZE];
     bool adjacent = fast_first + VEC_SIZE <= fast_count;
     FOR_EACH_LANE(j) {
@@ -18,6 +18,7 @@ DEVICE void store_square(T* result, const Slow& slow, uint32_t slow_first, uint3
         const uint32_t line = slow.targets[slow_first + i];
         Vec<T> vec;
         FOR_EACH_LANE(j) vec.lane[j] = get(i, j) + slow.addends[slow_first + i] + fast.addends[fast_first + j];
+        if (relu) FOR_EACH_LANE(j) vec.lane[j] = maximum(vec.lane[j], T(0));
         T* const first = result + int32_t(line + targets[0]);
         if (adjacent && is_vector(first, 1, VEC_SIZE)) {
             *reinterpret_cast<Vec<T>*>(first) = vec;
@@ -70,6 +71,7 @@ template <class Multiplier> DEVICE void implicit_gemm(const ImplicitGemmArgs& ar
     using T = typename Multiplier::Number;
     constexpr uint32_t ROWS = Multiplier::Rows::SIZE, COLUMNS = Multiplier::Columns::SIZE;
     constexpr uint32_t SQUARES = Multiplier::SQUARES;
+    if (args.only_if != 0 && *pointer<uint32_t>(args.only_if) == 0) return;
     const uint32_t tiles_across = (args.sides[1].count + COLUMNS - 1) / COLUMNS;
     const uint32_t top = blockIdx.x / tiles_across * ROWS, left = blockIdx.x % tiles_across * COLUMNS;
     const uint32_t start = blockIdx.y * args.split_depth;
@@ -100,9 +102,11 @@ template <class Multiplier> DEVICE void implicit_gemm(const ImplicitGemmArgs& ar
         const auto total = [&](uint32_t i, uint32_t j) { return totals[down * VEC_SIZE + i][across].lane[j]; };
         const auto transposed = [&](uint32_t j, uint32_t i) { return total(i, j); };
         if (args.result.runs_along_second) {
-            store_square(result, tile.rows, first_row, row_count, tile.columns, first_column, column_count, total);
+            store_square(result, tile.rows, first_row, row_count, tile.columns, first_column, column_count, args.relu,
+                         total);
         } else {
-            store_square(result, tile.columns, first_column, column_count, tile.rows, first_row, row_count, transposed);
+            store_square(result, tile.columns, first_column, column_count, tile.rows, first_row, row_count, args.relu,
+                         transposed);
         }
     }
 }

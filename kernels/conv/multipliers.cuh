@@ -6,7 +6,7 @@
 #include "platform/matrix.cuh"
 
 template <class T, uint32_t ROWS, uint32_t COLUMNS, uint32_t SQUARES_> struct PlainMultiplier {
-    static constexpr uint32_t SQUARES = SQUARES_, DEPTH = IMPLICIT_GEMM_STEP / SQUARES;
+    static constexpr uint32_t SQUARES = SQUARES_, DEPTH = 16 / SQUARES;
     static constexpr uint32_t DOWN = ROWS / VEC_SIZE / SQUARES, ACROSS = COLUMNS / VEC_SIZE / SQUARES;
     static_assert(DOWN * ACROSS == THREADS);
     // A warp is close to a square, so that it reads little of both panels.

@@ -1,12 +1,15 @@
 use super::common::*;
-use super::window::*;
 
 /// The batch or the channel, and three spatial axes.
 pub const INDEX_AXES: usize = 4;
 /// The taps, summed over the axes, of which a mask can say whether they fall on padding.
 pub const TAP_BITS: usize = 31;
 /// A split of the depth is a multiple of this, which is a multiple of each kernel's step.
-pub const IMPLICIT_GEMM_STEP: usize = 16;
+pub const IMPLICIT_GEMM_STEP: usize = 32;
+/// The shared memory of a block, in bytes: for 16-bit factors, and for split ones in a square tile and in a tall one.
+pub const HALF_SHARED: usize = 92 * 1024;
+pub const SPLIT_SQUARE_SHARED: usize = 107 * 1024;
+pub const SPLIT_TALL_SHARED: usize = 132 * 1024;
 
 /// What a coordinate along an axis adds to the mask of its index.
 #[repr(u32)]
@@ -73,21 +76,13 @@ pub struct ImplicitGemmArgs {
     pub split_depth: u32,
     /// The distance between the results of two splits.
     pub split_stride: i64,
-}
-
-/// One thread makes one element of the output.
-#[repr(C)]
-pub struct DepthwiseArgs {
-    /// The output; the group's start in the image; the filter's in the weights; the bias; the three coordinates.
-    pub offsets: OffsetCalculator<7>,
-    pub output: Array,
-    pub bias: Array,
-    /// These two are in the kernel's own type.
-    pub image: u64,
-    pub weights: u64,
-    /// The tap strides are those of the weights.
-    pub axes: [WindowAxis; SPATIAL_AXES],
-    /// The input channels of a group, and their strides in the image and in the weights.
-    pub channels: u32,
-    pub channel_strides: [i32; 2],
+    /// The kernels for split and 16-bit factors store `alpha product + beta result`. A beta of 0 reads nothing.
+    pub alpha: f32,
+    pub beta: f32,
+    /// If not, the result of 16-bit factors has their type.
+    pub result_is_float: u32,
+    /// Whether the greater of each result and zero is stored.
+    pub relu: u32,
+    /// Zero, or the address of a word. The other kernels do nothing if that word is zero.
+    pub only_if: u64,
 }

@@ -15,6 +15,8 @@ use crate::{Module, Project, Targets, parallel};
 /// `--no-cache` keeps NVRTC from starting the driver of the machine that builds.
 const COMPILE_OPTIONS: [&str; 3] = ["-std=c++17", "--no-cache", "-default-device"];
 
+const WGMMA_HEADER: &str = "platform/warpgroup.cuh";
+
 /// The newer compression modes would need driver 550.
 const PACK_OPTIONS: [&str; 1] = ["-compress-all"];
 
@@ -42,12 +44,22 @@ pub fn image_table(project: &Project, modules: &[Module], targets: &Targets) -> 
 
 /// Compiles the modules, and returns the paths of their fatbins in the cache.
 pub fn fatbins(project: &Project, modules: &[Module], targets: &Targets) -> Result<Vec<PathBuf>> {
-    let cubins = targets.machine_code.iter().copied().map(Form::Cubin);
-    let forms: Vec<_> = cubins.chain(targets.ptx.map(Form::Ptx)).collect();
     let sources = modules.iter().map(|module| Sources::scan(project, module, Side::Gpu)).collect::<Result<Vec<_>>>()?;
-    let jobs: Vec<_> = sources.iter().flat_map(|sources| forms.iter().map(move |&form| (sources, form))).collect();
+    let jobs: Vec<_> = sources
+        .iter()
+        .flat_map(|sources| forms(sources, targets).into_iter().map(move |form| (sources, form)))
+        .collect();
     let compiled = parallel::map(&jobs, |&(sources, form)| compile(project, sources, form))?;
-    modules.iter().zip(compiled.chunks(forms.len())).map(|(module, code)| pack(project, module, &forms, code)).collect()
+    let pack_one = |(sources, code): (&Sources, _)| pack(project, sources.module, &forms(sources, targets), code);
+    sources.iter().zip(compiled.chunks(jobs.len() / sources.len().max(1))).map(pack_one).collect()
+}
+
+fn forms(sources: &Sources, targets: &Targets) -> Vec<Form> {
+    let cubin = |&capability: &u32| match capability {
+        90 if sources.includes(WGMMA_HEADER) => Form::SpecificCubin(capability),
+        _ => Form::Cubin(capability),
+    };
+    targets.machine_code.iter().map(cubin).chain(targets.ptx.map(Form::Ptx)).collect()
 }
 
 pub(crate) fn compile_options(project: &Project) -> Vec<String> {

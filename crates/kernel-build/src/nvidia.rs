@@ -33,14 +33,20 @@ macro_rules! require {
 #[derive(Clone, Copy)]
 pub enum Form {
     Cubin(u32),
+    /// With the instructions that no later GPU has, such as `wgmma` for sm_90a.
+    SpecificCubin(u32),
     Ptx(u32),
 }
 
 impl Form {
     pub fn option(self) -> String {
+        format!("-arch={}_{}", if matches!(self, Self::Ptx(_)) { "compute" } else { "sm" }, self.architecture())
+    }
+
+    fn architecture(self) -> String {
         match self {
-            Self::Cubin(capability) => format!("-arch=sm_{capability}"),
-            Self::Ptx(capability) => format!("-arch=compute_{capability}"),
+            Self::Cubin(capability) | Self::Ptx(capability) => capability.to_string(),
+            Self::SpecificCubin(capability) => format!("{capability}a"),
         }
     }
 }
@@ -63,7 +69,7 @@ pub fn compile(nvrtc: &Library, path: &Path, form: Form, options: &[String]) -> 
         let log = output(nvrtc, program, "nvrtcGetProgramLogSize", "nvrtcGetProgramLog")?;
         let log = CStr::from_bytes_until_nul(&log)?.to_string_lossy();
         let code = match form {
-            Form::Cubin(_) => output(nvrtc, program, "nvrtcGetCUBINSize", "nvrtcGetCUBIN"),
+            Form::Cubin(_) | Form::SpecificCubin(_) => output(nvrtc, program, "nvrtcGetCUBINSize", "nvrtcGetCUBIN"),
             Form::Ptx(_) => output(nvrtc, program, "nvrtcGetPTXSize", "nvrtcGetPTX"),
         };
         require!(nvrtc, nvrtcDestroyProgram(&mut program => *mut OpaqueHandle));
@@ -84,10 +90,9 @@ pub fn pack(nvfatbin: &Library, module: &str, forms: &[(Form, Vec<u8>)], options
             &mut fatbin => *mut OpaqueHandle, options.as_ptr() => *const *const c_char, options.len() => usize
         ));
         for (form, code) in forms {
-            let (Form::Cubin(capability) | Form::Ptx(capability)) = form;
-            let capability = CString::new(capability.to_string())?;
+            let capability = CString::new(form.architecture())?;
             match form {
-                Form::Cubin(_) => require!(nvfatbin, nvFatbinAddCubin(
+                Form::Cubin(_) | Form::SpecificCubin(_) => require!(nvfatbin, nvFatbinAddCubin(
                     fatbin => OpaqueHandle, code.as_ptr() => *const u8, code.len() => usize,
                     capability.as_ptr() => *const c_char, module.as_ptr() => *const c_char
                 )),

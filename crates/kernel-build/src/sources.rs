@@ -20,11 +20,17 @@ pub struct Sources<'a> {
     pub module: &'a Module,
     side: Side,
     key: Key,
+    files: HashSet<PathBuf>,
 }
 
 impl<'a> Sources<'a> {
     pub fn scan(project: &'a Project, module: &'a Module, side: Side) -> Result<Self> {
-        Ok(Self { project, module, side, key: fingerprint(&module.path, &project.include_roots(), side)? })
+        let (key, files) = fingerprint(&module.path, &project.include_roots(), side)?;
+        Ok(Self { project, module, side, key, files })
+    }
+
+    pub fn includes(&self, header: &str) -> bool {
+        self.files.iter().any(|file| file.ends_with(header))
     }
 
     /// The key of what `recipe` (a compiler and its options) makes of these sources.
@@ -44,8 +50,8 @@ impl<'a> Sources<'a> {
     }
 }
 
-/// Hashes contents and no paths, so that the result is the same in every checkout.
-fn fingerprint(source: &Path, include_roots: &[&Path], side: Side) -> Result<Key> {
+/// Hashes contents and no paths, so that the result is the same in every checkout. Also lists the files.
+fn fingerprint(source: &Path, include_roots: &[&Path], side: Side) -> Result<(Key, HashSet<PathBuf>)> {
     let other_side = match side {
         Side::Gpu => "platform/host/",
         Side::Host => "platform/gpu/",
@@ -63,7 +69,7 @@ fn fingerprint(source: &Path, include_roots: &[&Path], side: Side) -> Result<Key
         }
         texts.push(text);
     }
-    Ok(Key::of(texts))
+    Ok((Key::of(texts), seen))
 }
 
 pub(crate) fn included(line: &str) -> Option<&str> {
@@ -84,7 +90,7 @@ mod tests {
         fs::write(root.join("outer.cuh"), "  # include \"inner.cuh\"\n#include \"outer.cuh\"")?;
         fs::write(root.join("inner.cuh"), inner)?;
         fs::write(root.join("unrelated.cuh"), unrelated)?;
-        fingerprint(&root.join("module.cu"), &[root], Side::Gpu)
+        fingerprint(&root.join("module.cu"), &[root], Side::Gpu).map(|(key, _)| key)
     }
 
     #[test]

@@ -4,6 +4,7 @@ use super::{Attended, Attention};
 use crate::abi::attention::{ATTENTION_ROWS, ATTENTION_THREADS, ATTENTION_TILE_BYTES, AttentionArgs, Heads};
 use crate::abi::common::Array;
 use crate::array::{DType, Layout, Order, Tensor};
+use crate::compute::gemm::implicit::Arithmetic;
 use crate::compute::launch::Launch;
 use crate::compute::precision::{self, Precision};
 use crate::compute::{Fold, Reduce, Term};
@@ -80,7 +81,7 @@ impl Flash {
             (dtypes, _) if dtypes.contains(&DType::F64) => return Ok(None),
             (_, Precision::Bf16) => &BFLOAT16,
             (_, Precision::Tf32) => &TF32,
-            (_, Precision::Float32) if matches!(device.capability, 80 | 90 | 100) => &SPLIT,
+            (_, Precision::Float32) if Arithmetic::of_float32()? != Arithmetic::Float => &SPLIT,
             (_, Precision::Float32) => return Ok(None),
         };
         Ok(family.iter().find(|kernels| operands.iter().all(|operand| operand.shape[3] <= kernels.width)))

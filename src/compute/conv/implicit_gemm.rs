@@ -10,11 +10,11 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::problem::{IMAGE, MAX_PLANS, OUTPUT, Problem, WEIGHTS};
-use super::tiling::{self, Tiling};
 use super::{Arithmetic, Convolution, Pass, is_channels_last, overhangs};
 use crate::abi::common::{Array, Divisor};
 use crate::abi::conv::{GroupedArray, INDEX_AXES, ImplicitGemmArgs, IndexAxis, Masking, ProductIndex, TAP_BITS};
-use crate::array::{Axes, Layout, Tensor};
+use crate::array::{Axes, DType, Layout, Tensor};
+use crate::compute::gemm::implicit::{self, Tiling};
 use crate::compute::launch::Launch;
 use crate::compute::window::{self, Window};
 use crate::compute::{Fold, Reduce};
@@ -34,10 +34,23 @@ pub(super) fn convolve(
 ) -> Result<()> {
     let convolution = prepare(convolution, pass)?;
     let (plan, result) = (ImplicitGemmPlan::of(convolution.problem(pass)?, arithmetic)?, convolution.result(pass));
-    let Some(partials) = &plan.partials else { return plan.launch(&convolution, bias, result) };
+    let Some(partials) = &plan.partials else { return plan.launch(&convolution, bias, result, None) };
     let partials = Tensor::allocate(partials.clone())?;
-    plan.launch(&convolution, bias, &partials)?;
+    plan.launch(&convolution, bias, &partials, None)?;
     Reduce::new(Fold::Sum).write(&partials, &[0], result)
+}
+
+/// Computes a FLOAT result again, if the word `condition` is not zero by then.
+pub(super) fn replace_if(
+    convolution: &Convolution,
+    pass: Pass,
+    bias: Option<&Tensor>,
+    condition: &Tensor,
+) -> Result<()> {
+    // Adding up splits would not heed the condition.
+    let problem = convolution.problem(pass)?;
+    let tiling = Product::of(&problem).tiling(Arithmetic::Float, device::current()?.multiprocessors).undivided();
+    ImplicitGemmPlan::new(problem, tiling).launch(convolution, bias, convolution.result(pass), Some(condition))
 }
 
 fn prepare(convolution: &Convolution, pass: Pass) -> Result<Convolution> {
@@ -76,20 +89,20 @@ impl ImplicitGemmPlan {
             if plans.len() >= MAX_PLANS {
                 plans.clear();
             }
-            let make = |(problem, _): &(Problem, _)| Rc::new(Self::new(problem.clone(), arithmetic, multiprocessors));
+            let make = |(problem, _): &(Problem, _)| {
+                Rc::new(Self::new(problem.clone(), Product::of(problem).tiling(arithmetic, multiprocessors)))
+            };
             plans.entry(key).or_insert_with_key(make).clone()
         }))
     }
 
-    fn new(mut problem: Problem, arithmetic: Arithmetic, multiprocessors: usize) -> Self {
-        let (Product { indices, factors, target }, groups) = (Product::of(&problem), problem.arrays[WEIGHTS].shape[0]);
-        let (sides, depth) = ([1, 0].map(|other| indices[factors[other]].count()), indices[target].count());
-        let tiling = tiling::choose(arithmetic, sides, depth, groups, multiprocessors);
+    fn new(mut problem: Problem, tiling: Tiling) -> Self {
+        let Product { factors, target, groups, .. } = Product::of(&problem);
         let partials = (tiling.splits > 1).then(|| {
             let result = &mut problem.arrays[target];
             let fastest_first: Axes = result.fastest_first().into_iter().map(|axis| axis + 1).chain([0]).collect();
             let partials =
-                Layout::packed(result.dtype, &[&[tiling.splits], &result.shape[..]].concat(), &fastest_first);
+                Layout::packed(result.dtype.widened(), &[&[tiling.splits], &result.shape[..]].concat(), &fastest_first);
             *result = partials.pick(&partials.other_axes(&[0]));
             partials
         });
@@ -109,12 +122,23 @@ impl ImplicitGemmPlan {
             result: grouped(target, sides),
             split_depth: tiling.split_depth as u32,
             split_stride: partials.as_ref().map_or(0, |partials| partials.strides[0] as i64),
+            alpha: 1.0,
+            beta: 0.0,
+            result_is_float: (problem.arrays[target].dtype == DType::F32).into(),
+            relu: 0,
+            only_if: 0,
         };
         Self { tiling, groups, factors, partials, args }
     }
 
     /// `target` is the result, or the partial results.
-    fn launch(&self, convolution: &Convolution, bias: Option<&Tensor>, target: &Tensor) -> Result<()> {
+    fn launch(
+        &self,
+        convolution: &Convolution,
+        bias: Option<&Tensor>,
+        target: &Tensor,
+        condition: Option<&Tensor>,
+    ) -> Result<()> {
         let (launch, mut args) = (Launch::new()?, self.args);
         for (side, &factor) in self.factors.iter().enumerate() {
             args.factors[side].address = launch.read(convolution.arrays()[factor])?;
@@ -123,7 +147,10 @@ impl ImplicitGemmPlan {
                 args.sides[side].addend_stride = bias.strides[0] as i64;
             }
         }
-        args.result.address = launch.overwrite(target)?;
+        (args.result.address, args.only_if) = match condition {
+            Some(condition) => (launch.update(target)?, launch.read(condition)?),
+            None => (launch.overwrite(target)?, 0),
+        };
         let blocks = [self.tiling.tiles, self.tiling.splits, self.groups];
         launch.submit(&self.tiling.tile.kernel, Grid { blocks, threads: Grid::THREADS }, &args)
     }
@@ -135,6 +162,7 @@ struct Product {
     /// The array with the rows, and the one with the columns.
     factors: [usize; 2],
     target: usize,
+    groups: usize,
 }
 
 impl Product {
@@ -177,7 +205,12 @@ impl Product {
         if indices[factors[1]].count() < indices[factors[0]].count() {
             factors.reverse();
         }
-        Self { indices, factors, target }
+        Self { indices, factors, target, groups: weights.shape[0] }
+    }
+
+    fn tiling(&self, arithmetic: Arithmetic, multiprocessors: usize) -> Tiling {
+        let sides = [1, 0].map(|other| self.indices[self.factors[other]].count());
+        implicit::choose(arithmetic, sides, self.indices[self.target].count(), self.groups, multiprocessors)
     }
 }
 

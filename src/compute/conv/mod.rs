@@ -3,15 +3,17 @@
 //! Shapes are fixed, and strides are free: every data format and weight layout is a view.
 
 mod depthwise;
+mod half;
 mod implicit_gemm;
 mod phases;
 mod pointwise;
 mod problem;
-mod tiling;
 mod vendor;
+mod winograd;
 
 use smallvec::SmallVec;
 
+use super::gemm::implicit::{Arithmetic, is_indexable};
 use super::launch::{self, common_type, copy_if_overlapping, real_type};
 use super::window::{self, Window, Windows};
 use super::{Map, formula, precision};
@@ -23,8 +25,6 @@ use crate::{device, ensure, settings};
 
 /// Below this many multiplications, a call into one of NVIDIA's libraries takes longer than our whole kernel.
 const MIN_VENDOR_WORK: usize = 1 << 27;
-/// The kernels index with 32 bits.
-const MAX_ELEMENTS: usize = 1 << 30;
 
 /// Which array is computed from the other two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -35,15 +35,6 @@ pub enum Pass {
     Dgrad,
     /// The weights' gradient, where `output` holds the output's gradient.
     Wgrad,
-}
-
-/// The precision in which our own kernels multiply.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Arithmetic {
-    /// On tensor cores. It holds every HALF and BFLOAT16 exactly.
-    Tf32,
-    Float,
-    Double,
 }
 
 #[derive(Clone)]
@@ -96,27 +87,32 @@ impl Convolution {
 
     /// Halves the batch until the kernels can index it.
     fn in_parts(&self, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
-        let is_small = |array: &Tensor| array.len().max(array.reach().1.abs_diff(array.reach().0)) < MAX_ELEMENTS;
-        if self.arrays().into_iter().all(is_small) {
+        if self.arrays().into_iter().all(|array| is_indexable(array)) {
             return self.route(pass, bias);
         }
         let Self { image, weights, output, .. } = self;
-        let batch = image.shape[0];
         ensure!(
-            batch > 1 && is_small(weights),
+            image.shape[0] > 1 && is_indexable(weights),
             "one example of {image} or {output}, or the weights {weights}, spans 2^30 elements or more"
         );
+        self.in_halves(pass, |half| half.in_parts(pass, bias))
+    }
+
+    /// Has `run` do the pass for each half of the batch.
+    fn in_halves(&self, pass: Pass, run: impl Fn(&Self) -> Result<()>) -> Result<()> {
+        let Self { image, weights, output, .. } = self;
+        let batch = image.shape[0];
         let part = |start, count| -> Result<Self> {
             let (image, output) = (image.narrow(0, start, count)?, output.narrow(0, start, count)?);
             Ok(Self { image, output, ..self.clone() })
         };
-        part(0, batch / 2)?.in_parts(pass, bias)?;
+        run(&part(0, batch / 2)?)?;
         let rest = part(batch / 2, batch - batch / 2)?;
         if pass != Pass::Wgrad {
-            return rest.in_parts(pass, bias);
+            return run(&rest);
         }
         let share = Tensor::allocate(weights.arranged_alike(weights.dtype))?;
-        rest.with_result(pass, share.clone()).in_parts(pass, None)?;
+        run(&rest.with_result(pass, share.clone()))?;
         Map::new(formula::Add).of(weights).of(&share).write(weights)
     }
 
@@ -125,11 +121,11 @@ impl Convolution {
         let prefers_cudnn = is_large && self.gains_from_cudnn()? || settings::get()?.is_forced("cudnn");
         let route = if prefers_cudnn && vendor::convolve(self, pass)? {
             "cuDNN"
-        } else if is_large && self.gains_from_gemm()? && pointwise::convolve(self, pass)? {
+        } else if is_large && self.gains_from_gemm(pass)? && pointwise::convolve(self, pass)? {
             "gemm"
         } else {
             tracing::debug!(image = %self.image, weights = %self.weights, ?pass, route = "built-in", "convolution");
-            return self.built_in(pass, self.arithmetic(pass)?, bias);
+            return self.built_in(pass, bias);
         };
         tracing::debug!(image = %self.image, weights = %self.weights, ?pass, route, "convolution");
         let result = self.result(pass);
@@ -141,11 +137,13 @@ impl Convolution {
         Ok(self.image.dtype != DType::F32 || precision::current()?.allows_tf32())
     }
 
-    /// In FLOAT, our product is no faster than our convolution, which also adds the bias.
-    fn gains_from_gemm(&self) -> Result<bool> {
-        Ok(self.image.dtype != DType::F32 || queue::vendor::<Cublas>()?.is_some())
+    /// Our own product is no faster than our convolution, which also adds the bias. Nor is cuBLAS than split products.
+    fn gains_from_gemm(&self, pass: Pass) -> Result<bool> {
+        let is_split = matches!(self.arithmetic(pass)?, Arithmetic::FloatOrSplit | Arithmetic::Split);
+        Ok(self.image.dtype == DType::F64 || !is_split && queue::vendor::<Cublas>()?.is_some())
     }
 
+    /// For factors that are widened to FLOAT or DOUBLE. TF32 holds every HALF and BFLOAT16 exactly.
     fn arithmetic(&self, pass: Pass) -> Result<Arithmetic> {
         let dtypes = self.factors(pass).map(|factor| factor.dtype);
         if real_type(dtypes.into_iter().fold(self.result(pass).dtype, common_type)) == DType::F64 {
@@ -153,23 +151,32 @@ impl Convolution {
         }
         let may_round =
             precision::current()?.allows_tf32() || dtypes.iter().all(|dtype| matches!(dtype, DType::F16 | DType::BF16));
-        Ok(if may_round && device::current()?.has_tensor_cores() { Arithmetic::Tf32 } else { Arithmetic::Float })
+        if may_round && device::current()?.has_tensor_cores() { Ok(Arithmetic::Tf32) } else { Arithmetic::of_float32() }
     }
 
-    fn built_in(&self, pass: Pass, arithmetic: Arithmetic, bias: Option<&Tensor>) -> Result<()> {
+    fn built_in(&self, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
+        match half::arithmetic(self, pass)? {
+            Some(arithmetic) => half::convolve(self, pass, arithmetic, bias),
+            None => self.widened(pass, self.arithmetic(pass)?, bias),
+        }
+    }
+
+    /// Runs the pass in FLOAT or DOUBLE.
+    fn widened(&self, pass: Pass, arithmetic: Arithmetic, bias: Option<&Tensor>) -> Result<()> {
         let (result, dtype) =
             (self.result(pass), if arithmetic == Arithmetic::Double { DType::F64 } else { DType::F32 });
-        let widened = self.map_factors(pass, |factor| factor.cast(dtype))?;
+        let wide = self.map_factors(pass, |factor| factor.cast(dtype))?;
         if result.dtype != dtype {
             let wide_result = Tensor::allocate(result.arranged_alike(dtype))?;
-            widened.with_result(pass, wide_result.clone()).built_in(pass, arithmetic, bias)?;
+            wide.with_result(pass, wide_result.clone()).widened(pass, arithmetic, bias)?;
             return result.assign(&wide_result);
         }
         match pass {
-            Pass::Dgrad => phases::dgrad(&widened, arithmetic, bias),
-            Pass::Forward if depthwise::suits(self) => depthwise::forward(&widened, bias),
-            Pass::Wgrad if depthwise::suits(self) => depthwise::wgrad(&widened),
-            _ => implicit_gemm::convolve(&widened, pass, arithmetic, bias),
+            Pass::Dgrad => phases::dgrad(&wide, bias, |phase| phase.widened(Pass::Forward, arithmetic, bias)),
+            Pass::Forward if depthwise::suits(self) => depthwise::forward(&wide, bias),
+            Pass::Wgrad if depthwise::suits(self) => depthwise::wgrad(&wide),
+            _ if winograd::suits(&wide, arithmetic)? => winograd::convolve(&wide, pass, bias),
+            _ => implicit_gemm::convolve(&wide, pass, arithmetic, bias),
         }
     }
 

@@ -3,12 +3,17 @@
 //! With a stride of s, the pixels fall into s phases along an axis, and only some of the taps ever meet a phase. Each
 //! phase is a convolution of the output with those taps reversed, so no work is spent on inserted zeros.
 
-use super::{Arithmetic, Convolution, Pass, fill_with_bias};
+use super::{Convolution, fill_with_bias};
 use crate::array::Tensor;
 use crate::compute::window::Window;
 use crate::error::Result;
 
-pub(super) fn dgrad(convolution: &Convolution, arithmetic: Arithmetic, bias: Option<&Tensor>) -> Result<()> {
+/// `forward` runs one phase, and adds the bias.
+pub(super) fn dgrad(
+    convolution: &Convolution,
+    bias: Option<&Tensor>,
+    forward: impl Fn(&Convolution) -> Result<()>,
+) -> Result<()> {
     let Convolution { image, weights, output, windows } = convolution;
     let mut parts = vec![Convolution {
         image: output.clone(),
@@ -23,7 +28,7 @@ pub(super) fn dgrad(convolution: &Convolution, arithmetic: Arithmetic, bias: Opt
     if parts.iter().map(|part| part.output.len()).sum::<usize>() < image.len() {
         fill_with_bias(image, bias)?;
     }
-    parts.iter().try_for_each(|part| part.built_in(Pass::Forward, arithmetic, bias))
+    parts.iter().try_for_each(forward)
 }
 
 struct Phase {

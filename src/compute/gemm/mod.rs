@@ -1,14 +1,16 @@
 //! Matrix products. This file brings the operands into one form and chooses the route.
 
 mod builtin;
+pub(super) mod implicit;
 mod pairwise;
+mod split;
 mod tensor_cores;
 mod tiling;
 mod vendor;
 
 pub use self::pairwise::{PairTerm, pairwise_sums};
 use super::launch::{self, common_type, copy_if_overlapping};
-use super::{Map, formula};
+use super::{Fold, Map, Reduce, formula};
 use crate::array::{Layout, Shape, Tensor, broadcast_shapes};
 use crate::error::Result;
 use crate::queue::Mode;
@@ -98,14 +100,41 @@ impl Product {
         Ok(Self { a: self.b.t()?, b: self.a.t()?, c: self.c.t()?, ..self })
     }
 
+    fn multiplications(&self) -> usize {
+        self.sizes().iter().fold(1, |work, &size| work.saturating_mul(size))
+    }
+
     fn run(mut self) -> Result<()> {
         self = self.with_contiguous_rows()?;
-        let work = self.sizes().iter().fold(1usize, |work, &size| work.saturating_mul(size));
-        let is_large = work >= CUBLAS_FROM * device::current()?.multiprocessors;
-        let by_cublas = (is_large || settings::get()?.is_forced("cublas")) && vendor::multiply(&self)?;
-        let route = if by_cublas { "cuBLAS" } else { "built-in" };
+        let prefers_cublas = settings::get()?.is_forced("cublas");
+        let is_large = self.multiplications() >= CUBLAS_FROM * device::current()?.multiprocessors;
+        let route = if prefers_cublas && vendor::multiply(&self)? {
+            "cuBLAS"
+        } else if split::multiply(&self)? {
+            "split"
+        } else if is_large && vendor::multiply(&self)? {
+            "cuBLAS"
+        } else {
+            builtin::multiply(&self)?;
+            "built-in"
+        };
         tracing::debug!(sizes = ?self.sizes(), dtype = %self.c.dtype, route, "gemm");
-        if by_cublas { Ok(()) } else { builtin::multiply(&self) }
+        Ok(())
+    }
+
+    /// `launch` takes results of shape `[splits, batches, m, n]`, and a beta. The splits are added in a fixed order.
+    fn in_splits(&self, splits: usize, launch: impl FnOnce(&Tensor, f64) -> Result<()>) -> Result<()> {
+        let Self { c, beta, .. } = self;
+        if splits == 1 {
+            return launch(&c.unsqueeze(0)?, *beta);
+        }
+        let partials = Tensor::empty(c.dtype.widened(), &[&[splits], &c.shape[..]].concat())?;
+        launch(&partials, 0.0)?;
+        if *beta == 0.0 {
+            Reduce::new(Fold::Sum).write(&partials, &[0], c)
+        } else {
+            Map::new(formula::Axpy).of(c).of(&partials.sum(&[0], false)?).parameters([*beta]).write(c)
+        }
     }
 }
 

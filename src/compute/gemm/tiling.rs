@@ -5,7 +5,6 @@ use crate::abi::common::Array;
 use crate::abi::gemm::{GEMM_DEPTH, GemmArgs, Matrices};
 use crate::array::{DType, Scalar, Tensor};
 use crate::compute::launch::Launch;
-use crate::compute::{Fold, Map, Reduce, formula};
 use crate::device::{self, Address, Grid, Kernel};
 use crate::error::Result;
 
@@ -34,22 +33,13 @@ impl Tiling {
 
     /// With too few tiles to fill the GPU, blocks share the inner axis, and their results are added in a fixed order.
     pub fn multiply(&self, product: &Product) -> Result<()> {
-        let ([batches, m, n, k], Product { c, beta, .. }) = (product.sizes(), product);
+        let [batches, _, _, k] = product.sizes();
         let wanted = 2 * device::current()?.multiprocessors / (batches * self.tiles(product));
         // The second launch takes about as long as four of the shortest splits.
         let possible = if k > 4 * self.min_split { k / self.min_split } else { 1 };
         let splits = wanted.min(possible).max(k.div_ceil(MAX_SPLIT));
         let split_depth = k.div_ceil(splits).next_multiple_of(GEMM_DEPTH);
-        if split_depth >= k {
-            return self.launch(product, split_depth, &c.unsqueeze(0)?, *beta);
-        }
-        let partials = Tensor::empty(c.dtype.widened(), &[k.div_ceil(split_depth), batches, m, n])?;
-        self.launch(product, split_depth, &partials, 0.0)?;
-        if *beta == 0.0 {
-            Reduce::new(Fold::Sum).write(&partials, &[0], c)
-        } else {
-            Map::new(formula::Axpy).of(c).of(&partials.sum(&[0], false)?).parameters([*beta]).write(c)
-        }
+        product.in_splits(k.div_ceil(split_depth), |results, beta| self.launch(product, split_depth, results, beta))
     }
 
     /// `results` is `[splits, batches, m, n]`.

@@ -15,8 +15,6 @@ const MAX_GRID: Index = [i32::MAX as u32, 65535, 65535];
 const MAX_BLOCK: Index = [1024, 1024, 64];
 const MAX_BLOCK_THREADS: u32 = 1024;
 const MAX_SHARED_BYTES: u32 = 48 << 10;
-/// What a kernel may ask for on every GPU from sm_80 on.
-const MAX_SHARED_BYTES_ON_REQUEST: u32 = 99 << 10;
 const MAX_DYNAMIC_SHARED_SIZE_BYTES: i32 = 8;
 
 /// # Safety
@@ -47,14 +45,20 @@ pub unsafe extern "C" fn cuModuleGetFunction(function: Out<usize>, module: usize
     })
 }
 
+fn max_shared_bytes_on_request(capability: u32) -> u32 {
+    match capability {
+        80 | 87 => 163 << 10,
+        90..120 => 227 << 10,
+        _ => 99 << 10,
+    }
+}
+
 #[unsafe(no_mangle)]
 pub extern "C" fn cuFuncSetAttribute(function: usize, attribute: i32, value: u32) -> i32 {
     call("cuFuncSetAttribute", |machine| {
         require(machine.functions.contains_key(&function), Status::INVALID_HANDLE)?;
-        require(
-            attribute == MAX_DYNAMIC_SHARED_SIZE_BYTES && value <= MAX_SHARED_BYTES_ON_REQUEST,
-            Status::INVALID_VALUE,
-        )?;
+        let limit = max_shared_bytes_on_request(machine.devices[machine.current()?].capability);
+        require(attribute == MAX_DYNAMIC_SHARED_SIZE_BYTES && value <= limit, Status::INVALID_VALUE)?;
         machine.shared_limits.insert(function, value);
         Ok(())
     })

@@ -44,6 +44,20 @@ final class RoutesTest {
     }
 
     @ParameterizedTest
+    @CsvSource({"split, ^ConvolutionCases\\S* (de)?conv|^MatmulCases", "winograd, ^ConvolutionCases\\S* conv2d"})
+    void aForcedMethodTakesSmallWork(String method, String cases) throws IOException {
+        new Jvm().env("ND4J_RS_FORCE", method).env("ND4J_RS_CACHE", "0").run(TestMain.class, cases).assertSuccess();
+    }
+
+    /** A GeForce card has less shared memory, and no {@code wgmma}. */
+    @Test
+    @Tag(TestSetup.EMULATOR)
+    void sixteenBitConvolutionsHoldOnGeForce() throws IOException {
+        Jvm.onEmulator().env("ND4J_RS_EMULATOR_CAPABILITY", "8.6")
+                .run(TestMain.class, "^SixteenBitConvolutionCases").assertSuccess();
+    }
+
+    @ParameterizedTest
     @ValueSource(strings = {"", NO_VENDOR_LIBRARIES})
     void convolutionsHoldInTf32(String disabled) throws IOException {
         assumeTrue(!disabled.isEmpty() || VendorLibraries.has("cudnn"), "cuDNN was not found");

@@ -31,6 +31,9 @@ final class ConvolutionCases extends Cases {
         both("conv2d", normal(2, 2, 8, 6), normal(1, 1, 2, 3), normal(2, 3, 2, 3), 1, 1, 4, 2, 0, 0, 1, 1, 1);
         both("conv2d", normal(2, 3, 3, 4), normal(1, 1, 4, 5), normal(2, 3, 3, 5), 1, 1, 1, 1, 0, 0, 1, 1, 0, 1);
         both("conv2d", normal(2, 1, 4, 4), normal(2, 2, 1, 1), normal(2, 1, 5, 5), 2, 2, 1, 1, 1, 1, 1, 1, 0);
+        // Winograd's method can take these, with patches that overhang.
+        both("conv2d", normal(2, 3, 5, 7), normal(4, 3, 3, 3), normal(2, 4, 5, 5), 3, 3, 1, 1, 1, 0, 1, 1, 0, 0, 1);
+        op("conv2d").in(normal(2, 3, 4, 5), normal(3, 3, 5, 2), normal(2)).ints(3, 3, 1, 1, 0, 0, 1, 1, 1, 1);
         op("conv2d").in(normal(1, 2, 4, 4), normal(3, 2, 2, 2)).ints(-1, -1, 1, 1, 0, 0, 1, 1, 0).plain();
         op("conv2d").in(empty(0, 3, 5, 4), normal(3, 2, 3, 4)).ints(plain).plain().expect(empty(0, 4, 3, 3));
         op("conv2d_bp").in(normal(1, 2, 5, 4), normal(3, 2, 2, 2), normal(2), normal(1, 2, 3, 2))
@@ -94,6 +97,10 @@ final class ConvolutionCases extends Cases {
         both("depthwise_conv2d", normal(2, 5, 6, 3), normal(3, 3, 3, 1), normal(2, 3, 3, 3), same);
         both("depthwise_conv2d", normal(2, 3, 6, 5), normal(2, 3, 2, 2), normal(2, 6, 3, 3),
                 2, 2, 2, 1, 1, 0, 2, 2, 0, 0, 1);
+        // More examples than a thread takes, and more rows and weights than it sums.
+        both("depthwise_conv2d", normal(5, 2, 7, 6), normal(4, 3, 2, 2), normal(5, 4, 7, 6), 4, 3, 1, 1, 0, 0, 1, 1, 1);
+        both("conv3dnew", normal(2, 1, 4, 3, 3), normal(2, 3, 2, 1, 1), normal(2, 1, 2, 3, 3),
+                2, 3, 2, 2, 1, 1, 0, 0, 0, 1, 1, 1, 1);
         // Groups that are wide enough to be matrix products.
         both("depthwise_conv2d", normal(1, 2, 4, 4), normal(3, 2, 2, 17), normal(1, 34, 2, 3), plain);
         op("depthwise_conv2d_bp").in(normal(1, 2, 4, 3), normal(3, 2, 2, 2), normal(4), normal(1, 4, 2, 2)).ints(plain)

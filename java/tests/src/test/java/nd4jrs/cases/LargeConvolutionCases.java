@@ -29,7 +29,7 @@ final class LargeConvolutionCases extends Cases {
                 padded);
         vendor("conv2d", List.of(FLOAT, BFLOAT16), small(4, 32, 32, 128), small(128, 128, 3, 3), small(4, 16, 16, 128),
                 3, 3, 2, 2, 0, 0, 1, 1, 1, 1, 1);
-        // Without cuDNN, these two are matrix products.
+        // With cuBLAS, and without cuDNN or split products, these two are matrix products.
         vendor("conv2d", List.of(FLOAT, FLOAT16), small(2, 256, 32, 32), small(256, 256, 1, 1), small(2, 256, 32, 32),
                 1, 1, 1, 1, 0, 0, 1, 1, 0, 0, 1);
         vendor("conv2d", List.of(FLOAT), small(2, 32, 32, 256), small(256, 256, 1, 1), small(2, 32, 32, 256),

@@ -52,13 +52,13 @@ public final class Jvm {
     }
 
     /**
-     * A child on the emulator and its cuBLAS, even where there is a GPU. It has no launch thread, whatever the number
-     * of cores, so that a failure is reported by the call that caused it.
+     * A child on the emulator and its cuBLAS, which takes all large products, even where there is a GPU. It has no
+     * launch thread, whatever the number of cores, so that a failure is reported by the call that caused it.
      */
     public static Jvm onEmulator() {
         Path folder = TestSetup.emulator();
         return new Jvm().env("ND4J_RS_DRIVER", folder.resolve("libcuda_emulator.so").toString())
-                .env("ND4J_RS_CUDA_PATH", folder.toString()).env("ND4J_RS_DISABLE", null)
+                .env("ND4J_RS_CUDA_PATH", folder.toString()).env("ND4J_RS_DISABLE", "split")
                 .env("ND4J_RS_LAUNCH_THREAD", "0");
     }
 
