@@ -37,7 +37,12 @@ pub struct Settings {
     pub precision: Precision,
     /// Whether a thread of ours may make the driver's launch calls. `None` leaves it to the number of cores.
     pub launch_thread: Option<bool>,
-    pub log: LevelFilter,
+    /// What goes to standard error. With `None`, the jar's logger decides.
+    pub log: Option<LevelFilter>,
+    /// Whether GPUs may reach each other's memory directly.
+    pub peer_access: bool,
+    /// Whether new threads take the GPUs in turn.
+    pub spread_threads: bool,
     /// The most memory to take from each GPU.
     pub memory_limit: Option<MemoryLimit>,
     /// Where to write a trace of every op.
@@ -139,6 +144,8 @@ impl Settings {
             precision: source.precision()?,
             launch_thread: source.text("LAUNCH_THREAD").map(|_| source.flag("LAUNCH_THREAD", true)).transpose()?,
             log: source.level("LOG")?,
+            peer_access: source.flag("PEER_ACCESS", true)?,
+            spread_threads: source.flag("SPREAD_THREADS", false)?,
             memory_limit: source.memory_limit("MEMORY_LIMIT")?,
             profile: source.text("PROFILE").map(PathBuf::from),
         })
@@ -203,12 +210,10 @@ impl Source<'_> {
         self.text(name).map(|value| MemoryLimit::parse(&value).ok_or_else(|| refuse(value))).transpose()
     }
 
-    fn level(&self, name: &str) -> Result<LevelFilter> {
-        self.text(name).map_or(Ok(LevelFilter::WARN), |value| {
-            value.parse().map_err(|_| {
-                invalid!("ND4J_RS_{name} is \"{value}\". Choose from off, error, warn, info, debug, trace.")
-            })
-        })
+    fn level(&self, name: &str) -> Result<Option<LevelFilter>> {
+        let refuse =
+            |value| invalid!("ND4J_RS_{name} is \"{value}\". Choose from off, error, warn, info, debug, trace.");
+        self.text(name).map(|value| value.parse().map_err(|_| refuse(value))).transpose()
     }
 }
 

@@ -7,8 +7,9 @@ use std::cell::RefCell;
 use std::sync::{Arc, Weak};
 
 use super::{Storage, Tensor};
-use crate::device;
+use crate::device::{self, Device};
 use crate::error::Result;
+use crate::queue;
 
 struct PeerCopy {
     original: Tensor,
@@ -32,6 +33,25 @@ impl Tensor {
         }
     }
 
+    /// Each tensor if it is on the device beside it, else a copy there, gaps and all. The copies run at the same time.
+    /// Do not call it while holding a queue.
+    pub fn copy_all_to(wanted: Vec<(Self, &'static Device)>) -> Result<Vec<Self>> {
+        let (mut results, mut copies) = (Vec::new(), Vec::new());
+        for (tensor, device) in &wanted {
+            let (storage, (start, bytes)) = (tensor.storage(), tensor.span());
+            if storage.device().id == device.id {
+                results.push(tensor.clone());
+                continue;
+            }
+            let copy = device::on(device, || Storage::allocate(bytes))?;
+            storage.sync_to_device()?;
+            copies.push((copy.open_device_address()?, storage.open_device_address()? + start as u64, bytes));
+            results.push(tensor.over_span(copy)?);
+        }
+        // SAFETY: both ends of each copy are device memory of its length, which the tensors keep.
+        unsafe { queue::copy_all(&copies) }.map(|()| results)
+    }
+
     fn copy_from_peer(self) -> Result<Self> {
         // An op must be able to see that two operands are the same.
         let earlier = PEER_COPIES.with_borrow_mut(|peers| {
@@ -41,7 +61,7 @@ impl Tensor {
         if let Some(copy) = earlier {
             return self.over_span(copy);
         }
-        let copy = self.copy_span_into_current_device()?;
+        let copy = Self::copy_all_to(vec![(self.clone(), device::current()?)])?.remove(0);
         let peer =
             PeerCopy { copy: Arc::downgrade(copy.storage()), initial_writes: copy.storage().writes(), original: self };
         PEER_COPIES.with_borrow_mut(|peers| peers.push(peer));

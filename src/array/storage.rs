@@ -41,7 +41,7 @@ pub struct Storage {
     kind: StorageKind,
     device: &'static Device,
     /// Whether the device side is really host memory, as in a `HOST_ONLY` workspace.
-    pub(super) is_mapped: bool,
+    pub is_mapped: bool,
     /// What to add to the device side's address for the GPU's own, as in [`regions::Kind::Mapped`].
     alias_offset: u64,
     bytes: AtomicUsize,

@@ -170,17 +170,6 @@ impl Tensor {
         Self::checked(storage, (self.offset - self.span().0) as isize, self.layout.clone())
     }
 
-    /// A copy on this thread's device, gaps and all, from whichever device the tensor is on.
-    pub fn copy_span_into_current_device(&self) -> Result<Self> {
-        let (start, bytes) = self.span();
-        let copy = Storage::allocate(bytes)?;
-        self.storage.sync_to_device()?;
-        // SAFETY: both ranges are device memory of this length.
-        unsafe { queue::copy(copy.device_address(), self.storage.open_device_address()? + start as u64, bytes)? };
-        self.storage.check_watch()?;
-        self.over_span(copy)
-    }
-
     /// Whether the tensor is contiguous along `axis`, with every such run starting on a multiple of `bytes`.
     pub fn has_aligned_runs(&self, axis: usize, bytes: usize) -> bool {
         let is_aligned = |other: usize| (self.strides[other].unsigned_abs() * self.dtype.size()).is_multiple_of(bytes);

@@ -15,6 +15,13 @@ unsafe impl<T> Send for Handle<T> {}
 // SAFETY: as above.
 unsafe impl<T> Sync for Handle<T> {}
 
+impl<T> Handle<T> {
+    /// For other CUDA code in the process.
+    pub fn address(self) -> usize {
+        self.0 as usize
+    }
+}
+
 impl<T> Clone for Handle<T> {
     fn clone(&self) -> Self {
         *self

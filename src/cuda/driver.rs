@@ -60,6 +60,7 @@ const OLDEST_VERSION: i32 = 12_000;
 
 // A newer driver has statuses that the enum lacks.
 impl PassedAs<CUresult> for i32 {}
+impl PassedAs<CUdevice_attribute> for i32 {}
 
 bind! {
     pub struct Driver -> CUresult {
@@ -71,9 +72,12 @@ bind! {
         fn cuDeviceGet(device: *mut i32, ordinal: i32);
         fn cuDeviceGetName(name: *mut c_char, capacity: i32, device: i32);
         fn cuDeviceGetAttribute(value: *mut i32, attribute: CUdevice_attribute, device: i32);
+        fn cuDeviceGetAttributeByNumber as cuDeviceGetAttribute(value: *mut i32, attribute: i32, device: i32);
+        fn cuDeviceCanAccessPeer(answer: *mut i32, device: i32, peer: i32);
         fn cuDeviceTotalMem as cuDeviceTotalMem_v2(bytes: *mut usize, device: i32);
         fn cuDevicePrimaryCtxRetain(context: *mut CuContext, device: i32);
         fn cuCtxSetCurrent(context: CuContext);
+        fn cuCtxEnablePeerAccess(peer: CuContext, flags: u32);
         fn cuMemGetInfo as cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
         fn cuMemAlloc as cuMemAlloc_v2(address: *mut Address, bytes: usize);
         fn cuMemFree as cuMemFree_v2(address: Address);
@@ -92,6 +96,9 @@ bind! {
         fn cuMemUnmap(start: Address, bytes: usize);
         fn cuMemSetAccess(start: Address, bytes: usize, access: *const sys::CUmemAccessDesc, count: usize);
         fn cuMemcpyAsync(target: Address, source: Address, bytes: usize, stream: CuStream);
+        fn cuMemcpyPeerAsync(
+            target: Address, into: CuContext, source: Address, out_of: CuContext, bytes: usize, stream: CuStream,
+        );
         fn cuMemsetD8Async(target: Address, value: u8, bytes: usize, stream: CuStream);
         fn cuStreamCreate(stream: *mut CuStream, flags: u32);
         fn cuStreamSynchronize(stream: CuStream);
@@ -101,6 +108,7 @@ bind! {
         fn cuGraphLaunch(executable: CuGraphExec, stream: CuStream);
         fn cuGraphDestroy(graph: CuGraph);
         fn cuGraphExecDestroy(executable: CuGraphExec);
+        fn cuStreamWaitEvent(stream: CuStream, event: CuEvent, flags: u32);
         fn cuEventCreate(event: *mut CuEvent, flags: u32);
         fn cuEventRecord(event: CuEvent, stream: CuStream);
         fn cuEventQuery(event: CuEvent);
@@ -182,24 +190,23 @@ impl Driver {
         query(|version| unsafe { self.cuDriverGetVersion(version) })
     }
 
-    #[cold]
-    fn explain(&self, call: &'static str, code: i32) -> Error {
+    /// A status's name and explanation, if the driver knows it.
+    pub fn describe(&self, code: i32) -> Option<(String, String)> {
         let text = |lookup: unsafe extern "system" fn(i32, *mut *const c_char) -> i32| {
             let mut text = null();
             // SAFETY: on success the driver points `text` at a static C string.
             unsafe { (lookup(code, &mut text) == 0).then(|| CStr::from_ptr(text).to_string_lossy().into_owned()) }
         };
-        let mut explanation = text(self.cuGetErrorString).unwrap_or_default();
+        text(self.cuGetErrorName).zip(text(self.cuGetErrorString))
+    }
+
+    #[cold]
+    fn explain(&self, call: &'static str, code: i32) -> Error {
+        let (name, mut explanation) = self.describe(code).unwrap_or(("an unknown error".into(), String::new()));
         if code == CUDA_ERROR_LAUNCH_TIMEOUT as i32 {
             explanation = format!("{explanation}. {WATCHDOG}");
         }
-        Error::Driver {
-            library: Library::Driver,
-            call,
-            code,
-            name: text(self.cuGetErrorName).unwrap_or_else(|| "an unknown error".into()),
-            explanation,
-        }
+        Error::Driver { library: Library::Driver, call, code, name, explanation }
     }
 }
 

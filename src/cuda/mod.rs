@@ -5,6 +5,7 @@ pub mod cublas;
 pub mod cudnn;
 pub mod cusolver;
 pub mod driver;
+pub mod nvtx;
 pub mod search;
 mod vendor;
 

@@ -30,6 +30,11 @@ impl Budget {
         self.limit.store(bytes, Relaxed);
     }
 
+    /// The smaller of the limit and `bytes`.
+    pub fn cap(&self, bytes: usize) -> usize {
+        usize::try_from(self.limit()).ok().filter(|&limit| limit > 0).map_or(bytes, |limit| limit.min(bytes))
+    }
+
     pub fn used(&self) -> usize {
         self.used.load(Relaxed)
     }

@@ -15,7 +15,7 @@ use crate::error::Result;
 pub struct Context {
     pub driver: &'static Driver,
     pub counts: &'static Counts,
-    pub(super) handle: CuContext,
+    pub handle: CuContext,
     waiters: AtomicUsize,
 }
 

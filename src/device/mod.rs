@@ -8,6 +8,8 @@ pub mod host_blocks;
 mod host_copy;
 pub mod images;
 mod kernel;
+mod peer_access;
+mod placement;
 pub mod pressure;
 pub mod regions;
 mod self_test;
@@ -15,22 +17,24 @@ mod spare_memory;
 mod start;
 pub mod virtual_memory;
 
-use std::cell::Cell;
 use std::sync::{LazyLock, OnceLock};
 use std::thread;
 
 pub use self::context::Context;
 pub use self::host_copy::copy_on_host;
 pub use self::kernel::{ArgumentBytes, Arguments, Grid, Kernel, KernelCall, Modules, Words, argument_bytes};
+pub use self::placement::{allow_only, current, current_id, on, set_current};
 pub use self::start::{Card, all, cards, has_several, summary};
 pub use crate::cuda::driver::Address;
-use crate::cuda::driver::CuStream;
+use crate::cuda::driver::{CuStream, query};
 use crate::error::{Error, Result};
 use crate::invalid;
 
 pub struct Device {
     /// The number by which ND4J knows this GPU. It differs from the driver's when an unusable card was skipped.
     pub id: usize,
+    /// The driver's `CUdevice`.
+    handle: i32,
     pub name: String,
     /// Compute capability, as 10 * major + minor.
     pub capability: u32,
@@ -52,43 +56,12 @@ unsafe extern "C" {
     pub safe fn atexit(callback: extern "C" fn()) -> i32;
 }
 
-thread_local! {
-    static CURRENT: Cell<usize> = const { Cell::new(0) };
-}
-
 pub fn get(id: usize) -> Result<&'static Device> {
     let devices = all()?;
     devices
         .get(id)
         .copied()
         .ok_or_else(|| invalid!("there is no device {id}: the usable GPUs are 0 to {}", devices.len() - 1))
-}
-
-/// The device on which this thread allocates and runs ops.
-pub fn current() -> Result<&'static Device> {
-    get(current_id())
-}
-
-pub fn current_id() -> usize {
-    CURRENT.get()
-}
-
-pub fn set_current(id: usize) -> Result<()> {
-    CURRENT.set(get(id)?.id);
-    Ok(())
-}
-
-/// Runs `body` with another device as the thread's own.
-pub fn on<T>(device: &Device, body: impl FnOnce() -> T) -> T {
-    /// A panic is caught further up, and the thread lives on.
-    struct Restore(usize);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            CURRENT.set(self.0);
-        }
-    }
-    let _restore = Restore(CURRENT.replace(device.id));
-    body()
 }
 
 /// Remembers an error after which this thread's device is beyond use, so that every later call can name it.
@@ -120,6 +93,12 @@ impl Device {
     /// Those that its memory counts towards.
     pub fn budgets(&self) -> [&budget::Budget; 2] {
         [&self.budget, &budget::ALL_DEVICES]
+    }
+
+    /// By its number in `cuda.h`, which the runtime shares.
+    pub fn attribute(&self, number: i32) -> Result<i32> {
+        // SAFETY: the driver checks the number, and the result is written to a live integer.
+        query(|value| unsafe { self.context.driver.cuDeviceGetAttributeByNumber(value, number, self.handle) })
     }
 
     /// Those that our kernels use came with compute capability 8.0.

@@ -139,6 +139,7 @@ fn open(driver: &'static Driver, model: Model, id: usize) -> Result<&'static Dev
     self_test::run(&context, stream).map_err(|error| error.within("the self-test failed"))?;
     Ok(Box::leak(Box::new(Device {
         id,
+        handle,
         name,
         capability,
         multiprocessors,

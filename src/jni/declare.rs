@@ -18,13 +18,15 @@ pub struct Native {
 /// }
 /// ```
 ///
-/// The body gives a `Result` of the return type. A parameter's type is one of `FromJava`, or one of two shorthands:
+/// The body gives a `Result` of the return type. A parameter's type is one of `FromJava`, or one of three shorthands:
 /// `Operand` takes a buffer and its two shape infos and gives a `Tensor`, and `List<K>` takes a pointer and a length
-/// and gives a slice.
+/// and gives a slice. `Receiver<K>`, in first place, is the object whose method the native is.
 macro_rules! natives {
     ($table:ident: $($report:ident { $(fn $name:ident($($parameters:tt)*) $(-> $result:ty)? = $body:expr;)* })*) => {
         pub static $table: &[$crate::jni::declare::Native] = &[$($(
-            $crate::jni::declare::native!([$name $report ($($result)?) $body] [] [] $($parameters)*),
+            $crate::jni::declare::native!([$name $report ($($result)?) $body] [
+                (raw_this _: $crate::jni::pointer::Receiver)
+            ] [] $($parameters)*),
         )*)*];
     };
 }
@@ -32,6 +34,9 @@ pub(super) use natives;
 
 /// Takes the parameters one by one. The lists hold the raw arguments so far, and the steps that combine them.
 macro_rules! native {
+    ($head:tt [$ignored:tt] [] $name:ident: Receiver<$kind:ty> $(, $($rest:tt)*)?) => {
+        $crate::jni::declare::native!($head [(raw_this $name: $crate::jni::pointer::Receiver<$kind>)] [] $($($rest)*)?)
+    };
     ($head:tt [$($raw:tt)*] [$($step:tt)*] $name:ident: Operand $(, $($rest:tt)*)?) => {
         $crate::jni::declare::native!($head [
             $($raw)*
@@ -58,11 +63,11 @@ macro_rules! native {
     ([$name:ident $report:ident ($result:ty) $body:expr] [$(($raw:ident $value:tt: $type:ty))*] [$($step:tt)*]) => {{
         #[allow(unused_imports)]
         use $crate::jni::marshal::{Described, FromJava, ToJava};
-        use $crate::jni::env::{Env, Object};
+        use $crate::jni::env::Env;
         use $crate::jni::guard::{Report, guard};
 
         extern "system" fn entry(
-            env: Env, _this: Object, $($raw: <$type as FromJava>::Raw),*
+            env: Env, $($raw: <$type as FromJava>::Raw),*
         ) -> <$result as ToJava>::Raw {
             let body = || {
                 $(

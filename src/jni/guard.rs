@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::env::Env;
+use super::logging;
 use crate::device;
 use crate::error::{Error, Result};
 
@@ -39,7 +40,9 @@ pub fn take_last_error() -> String {
 /// Runs `body`, and reports its error or panic. `None` if there was one.
 #[inline]
 pub fn guard<T>(env: Env, name: &str, report: Report, body: impl FnOnce() -> Result<T>) -> Option<T> {
-    catch(body).map_err(|error| tell_java(env, name, report, &error)).ok()
+    let result = catch(body);
+    logging::deliver_waiting();
+    result.map_err(|error| tell_java(env, name, report, &error)).ok()
 }
 
 #[inline]

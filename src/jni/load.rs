@@ -10,9 +10,9 @@ use super::collector;
 use super::declare::Native;
 use super::env::{Class, Env};
 use super::guard::{Report, guard};
-use super::jvm;
 use super::natives::{CLASSES, recordings};
 use super::pointer::{self, BINDINGS, PointerClass, Void};
+use super::{jvm, logging};
 use crate::cuda::search;
 use crate::device::pressure;
 use crate::error::{Error, Result};
@@ -45,11 +45,8 @@ pub unsafe extern "system" fn JNI_OnLoad(vm: *mut sys::JavaVM, _reserved: *mut c
 
 /// A setting that is not valid is reported when the devices start, where Java expects a failure.
 fn configure(env: &jni::Env) {
-    if let Ok(settings) = settings::load(&|name| jvm::system_property(env, name)) {
-        let logger = tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(settings.log);
-        // This fails only if a logger is set already.
-        _ = logger.with_target(false).without_time().try_init();
-    }
+    _ = settings::load(&|name| jvm::system_property(env, name));
+    logging::start();
     search::extend_class_path(&jvm::system_property(env, "java.class.path").unwrap_or_default());
 }
 

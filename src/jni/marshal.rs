@@ -1,9 +1,10 @@
 //! Converts between Java's values and ours. Each type also gives its part of the native's JNI descriptor.
 
-use jni::objects::{JByteArray, JClassLoader, JIntArray, JLongArray, JString};
+use jni::objects::{JByteArray, JClass, JClassLoader, JIntArray, JLongArray, JObject, JString};
 use jni::strings::JNIStr;
+use jni::{JValue, jni_sig, jni_str};
 
-use super::env::{Env, Object};
+use super::env::{Class, Env, Object};
 use crate::device::copy_on_host;
 use crate::error::Result;
 use crate::{ensure, invalid};
@@ -80,6 +81,13 @@ pub struct PrimitiveArray(Env, Object);
 /// A `java.lang.ClassLoader`.
 pub struct ClassLoader(Env, Object);
 
+/// A `java.lang.Class`.
+pub struct JavaClass(Env, Object);
+
+/// An `org.slf4j.Logger`.
+pub struct Logger(Object);
+
+described!(JavaClass = "Ljava/lang/Class;", Logger = "Lorg/slf4j/Logger;");
 described!(ClassLoader = "Ljava/lang/ClassLoader;", Vec<u8> = "[B");
 described!(i32 = "I", i64 = "J", f32 = "F", f64 = "D", Char = "C", bool = "Z", () = "V", Done = "I", Status = "I");
 described!(String = "Ljava/lang/String;", IntCell = "[I", LongArray = "[J", Vec<i64> = "[J");
@@ -114,6 +122,8 @@ simple_results! {
     Done as i32: |_, _| Ok(1), else 0;
     Status as i32: |_, _| Ok(0), else 1;
     String as Object: |text, env| env.checked(|env| Ok(Object(env.new_string(text)?.into_raw()))), else Object::NULL;
+    Vec<u8> as Object: |bytes, env| env.checked(|env| Ok(Object(env.byte_array_from_slice(&bytes)?.into_raw()))),
+        else Object::NULL;
     Vec<i64> as Object: |values, env| env.checked(|env| long_array(env, &values)), else Object::NULL;
 }
 
@@ -162,19 +172,43 @@ impl ClassLoader {
     }
 }
 
-macro_rules! java_arrays {
+impl FromJava for Logger {
+    type Raw = Object;
+
+    unsafe fn from_java(_: Env, raw: Object) -> Result<Self> {
+        Ok(Self(raw))
+    }
+}
+
+impl JavaClass {
+    pub fn keep(self) -> Result<Class> {
+        // SAFETY: the descriptor makes it a class.
+        self.0.checked(|env| env.new_global_ref(unsafe { JClass::from_raw(env, self.1.0) }))
+    }
+
+    /// Replaces the static field `log`, even if it is final.
+    pub fn set_logger(self, logger: Logger) -> Result<()> {
+        self.0.checked(|env| {
+            // SAFETY: the descriptors make them a class and an object.
+            let (class, logger) = unsafe { (JClass::from_raw(env, self.1.0), JObject::from_raw(env, logger.0.0)) };
+            env.set_static_field(&class, jni_str!("log"), jni_sig!("Lorg/slf4j/Logger;"), JValue::Object(&logger))
+        })
+    }
+}
+
+macro_rules! non_null_objects {
     ($($type:ty),*) => {$(
         impl FromJava for $type {
             type Raw = Object;
 
             unsafe fn from_java(env: Env, raw: Object) -> Result<Self> {
-                if raw.is_null() { Err(invalid!("an array argument is null")) } else { Ok(Self(env, raw)) }
+                if raw.is_null() { Err(invalid!("an argument is null")) } else { Ok(Self(env, raw)) }
             }
         }
     )*};
 }
 
-java_arrays!(IntCell, LongArray, PrimitiveArray);
+non_null_objects!(IntCell, JavaClass, LongArray, PrimitiveArray);
 
 impl IntCell {
     pub fn set(self, value: i32) -> Result<()> {

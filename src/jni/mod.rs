@@ -13,6 +13,7 @@ mod guard;
 mod handle;
 mod jvm;
 mod load;
+mod logging;
 mod marshal;
 mod natives;
 mod pointer;

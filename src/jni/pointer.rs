@@ -128,6 +128,16 @@ impl<K: PointerClass> Pointer<K> {
     }
 }
 
+impl<K: PointerClass> Pointer<K> {
+    /// For a pointer that Java passes for one result.
+    pub fn set(&self, value: K::Element) -> Result<()> {
+        ensure!(self.address != 0, "the pointer for a result is null");
+        // SAFETY: Java made it to hold an element, in host memory.
+        unsafe { (self.address as *mut K::Element).write_unaligned(value) };
+        Ok(())
+    }
+}
+
 impl<K: PointerClass> Described for Pointer<K> {
     fn descriptor() -> String {
         format!("L{};", K::CLASS)
@@ -183,5 +193,54 @@ impl<K: PointerClass> FromJava for Unused<K> {
 
     unsafe fn from_java(_: Env, _: Object) -> Result<Self> {
         Ok(Self(PhantomData))
+    }
+}
+
+/// A pointer as an object, which can be made to point elsewhere.
+pub struct PointerObject<K: PointerClass>(Env, Object, PhantomData<K>);
+
+impl<K: PointerClass> PointerObject<K> {
+    pub fn address(&self) -> Result<Address> {
+        // SAFETY: every kind is a subclass of `Pointer`.
+        Ok(unsafe { Pointer::<K>::from_java(self.0, self.1) }?.address)
+    }
+
+    pub fn point_to<T: ?Sized>(&self, target: &'static T) -> Result<()> {
+        ensure!(!self.1.is_null(), "the pointer for a result is null");
+        // SAFETY: every kind is a subclass of `Pointer`.
+        unsafe { self.0.set_long(self.1, fields()?.address, Pointer::<K>::to(target).address as i64) };
+        Ok(())
+    }
+}
+
+impl<K: PointerClass> Described for PointerObject<K> {
+    fn descriptor() -> String {
+        Pointer::<K>::descriptor()
+    }
+}
+
+impl<K: PointerClass> FromJava for PointerObject<K> {
+    type Raw = Object;
+
+    unsafe fn from_java(env: Env, object: Object) -> Result<Self> {
+        Ok(Self(env, object, PhantomData))
+    }
+}
+
+/// Java's `this`, which the descriptor leaves out. A native may use it only if it is a method of the class `K`.
+pub struct Receiver<K: PointerClass = Void>(pub PointerObject<K>);
+
+impl<K: PointerClass> Described for Receiver<K> {
+    fn descriptor() -> String {
+        String::new()
+    }
+}
+
+impl<K: PointerClass> FromJava for Receiver<K> {
+    type Raw = Object;
+
+    #[inline]
+    unsafe fn from_java(env: Env, object: Object) -> Result<Self> {
+        Ok(Self(PointerObject(env, object, PhantomData)))
     }
 }

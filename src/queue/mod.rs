@@ -13,11 +13,14 @@
 //! | `paging`, `page_table` | Workspaces whose memory is mapped as work first touches it |
 //! | `memory`, `reclaim`, `transfer`, `staging` | Allocation, getting memory back, uploads and downloads |
 //! | `replay` | Repeating a thread's work as a CUDA graph |
+//! | `peer` | Copies between devices |
+//! | `figures`, `profile` | What a program can learn about memory and time |
 
 pub mod asserts;
 mod command;
 pub mod dry_run;
 mod exit;
+mod figures;
 #[cfg(test)]
 mod fixtures;
 mod fusion;
@@ -27,7 +30,8 @@ mod map;
 mod memory;
 mod page_table;
 mod paging;
-mod profile;
+mod peer;
+pub mod profile;
 mod program;
 mod range;
 mod reclaim;
@@ -41,6 +45,7 @@ mod transfer;
 mod values;
 mod vendor_handles;
 
+pub use self::figures::{MemoryFigures, memory_figures, reset_peak};
 pub use self::map::{Input, MIN_LARGE, Map, View};
 pub use self::memory::{allocate, available_memory, discard, free, release};
 pub use self::paging::{paging_failures, reserve};
@@ -48,5 +53,5 @@ pub use self::range::{Access, AddressRange, Mode};
 pub use self::reclaim::empty_cache;
 pub use self::record::FusedReduction;
 pub use self::scope::{Queue, current, op_scope, scope};
-pub use self::transfer::{copy, download, fill, synchronize};
+pub use self::transfer::{copy, copy_all, download, fill, synchronize};
 pub use self::vendor_handles::{check_vendor, vendor};

@@ -3,6 +3,7 @@
 use std::slice;
 use std::time::Instant;
 
+use super::peer::{self, PeerCopy};
 use super::replay::{entries, tape};
 use super::scope::Shared;
 use super::staging::{DOWNLOAD_BUFFER_BYTES, PinnedBuffer};
@@ -135,8 +136,28 @@ unsafe fn locate(address: Address, bytes: usize) -> Result<Option<(&'static Devi
 /// # Safety
 /// Each address must hold this many bytes, on the host or on a device.
 pub unsafe fn copy(target: Address, source: Address, bytes: usize) -> Result<()> {
+    // SAFETY: passed on to the caller.
+    unsafe { copy_all(&[(target, source, bytes)]) }
+}
+
+/// Like [`copy`] for each target, source and length, but those between devices run at the same time.
+///
+/// # Safety
+/// As for [`copy`].
+pub unsafe fn copy_all(copies: &[(Address, Address, usize)]) -> Result<()> {
+    let mut between_devices = Vec::new();
+    for &(target, source, bytes) in copies {
+        // SAFETY: passed on to the caller.
+        between_devices.extend(unsafe { copy_unless_between_devices(target, source, bytes) }?);
+    }
+    peer::copy_all(between_devices)
+}
+
+/// # Safety
+/// As for [`copy`].
+unsafe fn copy_unless_between_devices(target: Address, source: Address, bytes: usize) -> Result<Option<PeerCopy>> {
     if bytes == 0 || target == source {
-        return Ok(());
+        return Ok(None);
     }
     // SAFETY: by the caller's promise, what is not on a device is host memory of this length.
     unsafe {
@@ -154,13 +175,11 @@ pub unsafe fn copy(target: Address, source: Address, bytes: usize) -> Result<()>
             }
             (Some((to, target)), Some((from, source))) => {
                 tape::refuse("uses an array on another device");
-                let mut staged = vec![0; bytes];
-                download(from, source, &mut staged)?;
-                scope(to, |queue| queue.upload(target, &staged))?;
+                return Ok(Some(PeerCopy { to, target, from, source }));
             }
         }
     }
-    Ok(())
+    Ok(None)
 }
 
 /// Sets every byte of either kind of memory.

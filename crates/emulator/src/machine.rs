@@ -53,6 +53,7 @@ pub struct Machine {
     pub functions: HashMap<usize, Loaded<&'static Kernel>>,
     /// The shared memory that a function has been allowed, where that was set.
     pub shared_limits: HashMap<usize, u32>,
+    pub host_traffic: usize,
     last_handle: usize,
     fibers: Fibers,
 }
@@ -75,6 +76,7 @@ impl Machine {
             modules: HashMap::new(),
             functions: HashMap::new(),
             shared_limits: HashMap::new(),
+            host_traffic: 0,
             last_handle: 0x1000,
             fibers: Fibers::default(),
             settings,
@@ -132,6 +134,13 @@ impl Machine {
             return Ok(device);
         }
         self.streams.iter().position(|stream| stream.handle == handle).ok_or(Status::INVALID_HANDLE)
+    }
+
+    /// Without peer access, the driver takes a copy between devices through the host.
+    pub fn count_copy(&mut self, ends: (Option<RegionKind>, Option<RegionKind>), bytes: usize) {
+        let is_direct = matches!(ends, (Some(RegionKind::Device(to)), Some(RegionKind::Device(from)))
+            if to == from || self.devices[from].peers.contains(&to));
+        self.host_traffic += if is_direct { 0 } else { bytes };
     }
 
     pub fn enqueue(&mut self, stream: usize, work: Work) {

@@ -11,9 +11,9 @@ use crate::ops::legacy::reductions::{
 };
 use crate::ops::legacy::transforms::{ANY, BOOL, FLOAT, SAME, STRICT};
 use crate::ops::legacy::{Table, distances, random};
-use crate::ops::utilities::average;
 use crate::ops::utilities::indexing::{self, SubArrays};
 use crate::ops::utilities::rows::{self, Rows};
+use crate::ops::utilities::{all_reduce, average};
 
 pub struct Operands<'a> {
     /// The op's number in its family.
@@ -143,6 +143,6 @@ impl Operands<'_> {
     /// The number says how many of the arrays, at their end, are averaged.
     fn average(&self) -> Result<()> {
         let first = self.arrays.len().saturating_sub(self.number as usize);
-        average::propagate_mean(self.arrays, &self.arrays[first..])
+        all_reduce::propagate_mean(self.arrays, &self.arrays[first..])
     }
 }

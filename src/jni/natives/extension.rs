@@ -5,7 +5,8 @@ use crate::cuda::search;
 use crate::device::{self, counters};
 use crate::doctor::{self, JavaFindings};
 use crate::jni::declare::natives;
-use crate::jni::marshal::ClassLoader;
+use crate::jni::logging;
+use crate::jni::marshal::{ClassLoader, JavaClass, Logger, LongArray};
 use crate::ops::legacy;
 use crate::queue;
 
@@ -18,6 +19,10 @@ natives! { NATIVES:
             Ok(())
         };
         fn defineClass(loader: ClassLoader, class_file: Vec<u8>) = loader.define(&class_file);
+        fn logTo(class: JavaClass, level: i32) = class.keep().map(|class| logging::send_to_java(class, level as usize));
+        fn replaceLogger(owner: JavaClass, logger: Logger) = owner.set_logger(logger);
+        fn allowOnly(ids: LongArray, count: i32) =
+            ids.with_first(count, |ids| device::allow_only(&ids.iter().map(|&id| id as usize).collect::<Vec<_>>()));
         fn examine(facts: String, problems: String, as_json: bool) -> bool = {
             let [facts, problems] = [facts, problems].map(|text| text.lines().map(str::to_owned).collect());
             Ok(doctor::run(JavaFindings { facts, problems }, as_json))

@@ -17,6 +17,7 @@ mod legacy_ops;
 mod limits;
 mod memory;
 mod merging;
+mod monitoring;
 mod npy;
 mod packed;
 pub mod recordings;
@@ -50,6 +51,7 @@ pub static CLASSES: &[(&str, &[&[Native]])] = &[
     ("@/Nd4jCuda$DebugInfo", &[inspection::DEBUG_INFO]),
     ("@/Nd4jCuda$Environment", &[environment::ENVIRONMENT, limits::ENVIRONMENT]),
     ("org/bytedeco/cuda/global/cudart", &[cuda_runtime::NATIVES]),
+    ("org/bytedeco/cuda/cudart/cudaDeviceProp", &[cuda_runtime::PROPERTIES, cuda_runtime::PROPERTY_FIELDS]),
     ("org/bytedeco/cuda/global/cublas", &[cublas::NATIVES, cublas::SINGLE, cublas::DOUBLE]),
     ("org/bytedeco/cuda/global/cusolver", &[cusolver::NATIVES, cusolver::SINGLE, cusolver::DOUBLE]),
     ("nd4jrs/array/NpyFiles", &[npy::NPY_FILES]),
@@ -57,5 +59,8 @@ pub static CLASSES: &[(&str, &[&[Native]])] = &[
     ("nd4jrs/memory/Workspace", &[handles::WORKSPACE]),
     ("nd4jrs/exec/PackedCall", &[packed::NATIVES]),
     (recordings::CLASS, &[recordings::NATIVES]),
+    ("nd4jrs/DeviceAccess", &[monitoring::DEVICE_ACCESS]),
+    ("nd4jrs/Gpu", &[monitoring::GPU]),
+    ("nd4jrs/Profiler", &[monitoring::PROFILER]),
     ("nd4jrs/Native", &[extension::NATIVES]),
 ];

@@ -54,14 +54,6 @@ pub fn accumulate(target: &Tensor, arrays: &[Tensor]) -> Result<()> {
     assign_anywhere(target, &sum_anywhere("accumulate", target, arrays.iter().chain([target]))?)
 }
 
-/// Replaces each of `targets` with the mean of `arrays`. Each may be on any device.
-pub fn propagate_mean(targets: &[Tensor], arrays: &[Tensor]) -> Result<()> {
-    let first = arrays.first().ok_or_else(|| invalid!("needs at least one array"))?;
-    let mean = sum_anywhere("average", first, arrays.iter())?;
-    perform("average", || Map::new(Divide).of(&mean).of(arrays.len()).write(&mean))?;
-    targets.iter().try_for_each(|target| assign_anywhere(target, &mean))
-}
-
 /// Like [`sum`], in the arrangement of `model`. No device's lock is held while an array is fetched from another.
 fn sum_anywhere<'a>(name: &'static str, model: &Layout, arrays: impl Iterator<Item = &'a Tensor>) -> Result<Tensor> {
     let sum = Tensor::allocate(model.arranged_alike(model.dtype.widened()))?;

@@ -1,5 +1,6 @@
 //! What ND4J asks of the native library besides ops.
 
+pub mod all_reduce;
 pub mod average;
 pub mod copy;
 pub mod indexing;

@@ -83,6 +83,9 @@ pub extern "C" fn cuDeviceGetAttribute(value: Out<i32>, attribute: i32, device: 
             20 => 0,      // compute mode
             19 | 41 => 1, // maps host memory, unified addressing
             39 => 2048,   // threads on a multiprocessor
+            33 => device, // PCI bus
+            // Clocks, caches and other facts that are only ever reported.
+            9 | 11..=15 | 31 | 32 | 34..=38 | 40 | 50 | 82..=84 | 95 | 106 => 0,
             75 => capability / 10,
             76 => capability % 10,
             102 => machine.settings.has_virtual_memory.into(),
@@ -136,7 +139,7 @@ pub extern "C" fn cuCtxSetCurrent(context: usize) -> i32 {
     })
 }
 
-fn device_of(machine: &Machine, context: usize) -> Result<usize> {
+pub(super) fn device_of(machine: &Machine, context: usize) -> Result<usize> {
     let device = context.wrapping_sub(FIRST_CONTEXT);
     machine.devices.get(device).filter(|found| found.has_context).map(|_| device).ok_or(Status::INVALID_CONTEXT)
 }

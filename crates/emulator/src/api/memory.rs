@@ -2,6 +2,7 @@
 
 use std::{ptr, slice};
 
+use super::device::device_of;
 use super::{Out, call, put};
 use crate::memory::{ALIAS_BIT, RegionKind};
 use crate::status::{Status, require};
@@ -96,6 +97,7 @@ pub unsafe extern "C" fn cuMemcpyAsync(target: u64, source: u64, size: usize, st
         if kinds.0.is_none() || kinds.1.is_none() {
             machine.streams[stream].require_uncaptured("a copy of pageable memory")?;
         }
+        machine.count_copy(kinds, size);
         match kinds {
             (Some(_), Some(_)) => machine.enqueue(stream, Work::Copy { target, source, size }),
             (Some(_), None) => {
@@ -112,6 +114,32 @@ pub unsafe extern "C" fn cuMemcpyAsync(target: u64, source: u64, size: usize, st
         }
         Ok(())
     })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemcpyPeerAsync(
+    target: u64,
+    into: usize,
+    source: u64,
+    out_of: usize,
+    size: usize,
+    stream: usize,
+) -> i32 {
+    call("cuMemcpyPeerAsync", |machine| {
+        let stream = machine.stream(stream)?;
+        let owner = |context| device_of(machine, context).map(|device| Some(RegionKind::Device(device)));
+        let ends = (machine.memory.classify(target, size)?, machine.memory.classify(source, size)?);
+        require(ends == (owner(into)?, owner(out_of)?), Status::INVALID_VALUE)?;
+        machine.count_copy(ends, size);
+        machine.enqueue(stream, Work::Copy { target, source, size });
+        Ok(())
+    })
+}
+
+/// No driver has this. It tells a test how many bytes all copies so far have taken through the host's memory.
+#[unsafe(no_mangle)]
+pub extern "C" fn emulatorGetHostTraffic(bytes: Out<usize>) -> i32 {
+    call("emulatorGetHostTraffic", |machine| put(bytes, machine.host_traffic))
 }
 
 #[unsafe(no_mangle)]

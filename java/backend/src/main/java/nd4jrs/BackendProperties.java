@@ -22,7 +22,7 @@ final class BackendProperties extends AbstractResource {
         } catch (IOException e) {
             throw new UncheckedIOException("cannot read " + stock.getDescription(), e);
         }
-        properties.setProperty("opexec", RustCudaExecutioner.class.getName());
+        properties.setProperty("opexec", RustCudaExecutioner.CudaExecutioner.class.getName());
         properties.setProperty("databufferfactory", BufferFactory.class.getName());
         properties.setProperty("ndarrayfactory.class", RustCudaArrayFactory.class.getName());
         properties.setProperty("shapeinfoprovider", ShapeInfoCache.class.getName());

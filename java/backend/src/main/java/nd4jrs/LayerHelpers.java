@@ -2,8 +2,6 @@ package nd4jrs;
 
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.Arrays;
-import java.util.Locale;
 import org.apache.commons.io.IOUtils;
 
 /**
@@ -28,7 +26,6 @@ public final class LayerHelpers {
         "normalization/CudnnLocalResponseNormalizationHelper", "recurrent/CudnnLSTMHelper",
     };
 
-    private static boolean decided;
     private static volatile boolean enabled;
 
     private LayerHelpers() {}
@@ -38,12 +35,14 @@ public final class LayerHelpers {
         return enabled;
     }
 
+    /** The exception with which a helper declines one call from a class of DL4J's, which then logs nothing. */
+    public static RuntimeException decline(Class<?> caller, String reason) {
+        return new Declined(caller, reason);
+    }
+
     /** Call this only once the GPU works: on the CPU backend, the same property turns on oneDNN's helpers. */
-    static synchronized void enableIfWanted() {
-        if (decided) {
-            return;
-        }
-        boolean wanted = isWanted();
+    static void enableIfWanted() {
+        boolean wanted = Settings.isOn("helpers");
         // Also if they are not wanted, or else older versions of DL4J would use the stock ones.
         boolean areOurs = displaceStockHelpers();
         enabled = wanted && areOurs;
@@ -52,7 +51,6 @@ public final class LayerHelpers {
         } else {
             System.setProperty(DISABLE, "true");
         }
-        decided = true;
     }
 
     /** A class loader keeps the first class of a name that it is given, wherever its jars have others. */
@@ -71,16 +69,5 @@ public final class LayerHelpers {
             }
         }
         return true;
-    }
-
-    private static boolean isWanted() {
-        String value = Settings.get("helpers").toLowerCase(Locale.ROOT);
-        if (Arrays.asList("0", "false", "off", "no").contains(value)) {
-            return false;
-        }
-        if (Arrays.asList("", "1", "true", "on", "yes").contains(value)) {
-            return true;
-        }
-        throw new IllegalStateException("ND4J_RS_HELPERS is \"" + value + "\". Set it to 1 or 0.");
     }
 }

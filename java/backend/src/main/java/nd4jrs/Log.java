@@ -1,12 +1,19 @@
 package nd4jrs;
 
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.slf4j.helpers.NOPLogger;
 
-/** Start-up's messages. */
+/** The messages of the jar and of the native library. */
 final class Log {
     private static final Logger LOGGER = LoggerFactory.getLogger("nd4jrs");
+    /** The library knows a level by its place here. */
+    private static final List<Consumer<String>> LEVELS =
+            Arrays.asList(LOGGER::error, LOGGER::warn, LOGGER::info, LOGGER::debug, LOGGER::trace);
+    private static final int INFO = 2;
 
     private Log() {}
 
@@ -21,5 +28,20 @@ final class Log {
         } else {
             LOGGER.warn(message);
         }
+    }
+
+    /**
+     * Has the library log here, unless there is no logger. Its debug and trace messages cost time in every op, so it
+     * makes them only if they are enabled now.
+     */
+    static void receiveFromLibrary() {
+        if (!(LOGGER instanceof NOPLogger)) {
+            Native.logTo(Log.class, INFO + (LOGGER.isDebugEnabled() ? 1 : 0) + (LOGGER.isTraceEnabled() ? 1 : 0));
+        }
+    }
+
+    /** Called by the library. */
+    static void log(int level, String message) {
+        LEVELS.get(level).accept(message);
     }
 }

@@ -1,5 +1,7 @@
 package nd4jrs;
 
+import org.slf4j.Logger;
+
 /** What the native library offers beyond ND4J's own interface. Usable once ND4J has started on the GPU. */
 public final class Native {
     private Native() {}
@@ -45,6 +47,15 @@ public final class Native {
 
     /** Gives a class loader a class, which no Java API allows on every version of Java. */
     static native void defineClass(ClassLoader loader, byte[] classFile);
+
+    /** Has the library call {@link Log#log} for messages up to a level, unless {@code ND4J_RS_LOG} is set. */
+    static native void logTo(Class<?> log, int level);
+
+    /** Replaces the final field {@code log} of a class, which no Java API allows. */
+    static native void replaceLogger(Class<?> owner, Logger logger);
+
+    /** Keeps this thread, new threads and those that ask for a device to the first {@code count} of these. */
+    static native void allowOnly(long[] devices, int count);
 
     /** Prints the doctor's report, with what Java has found, one item a line. Returns whether ND4J will run. */
     static native boolean examine(String facts, String problems, boolean asJson);

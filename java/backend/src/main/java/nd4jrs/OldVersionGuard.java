@@ -13,6 +13,9 @@ import org.nd4j.linalg.factory.Nd4jBackend;
  * before it in the service file, and links against any.
  */
 public final class OldVersionGuard extends Nd4jBackend {
+    /** ND4J compares priorities by subtraction, so the least int would overflow. */
+    static final int LAST = Integer.MIN_VALUE / 2;
+
     /** Called by ND4J, as it looks for backends. */
     public OldVersionGuard() {
         if (VersionCheck.isTooOld()) {
@@ -22,8 +25,7 @@ public final class OldVersionGuard extends Nd4jBackend {
 
     @Override
     public int getPriority() {
-        // ND4J compares priorities by subtraction, so the least int would overflow.
-        return Integer.MIN_VALUE / 2;
+        return LAST;
     }
 
     @Override

@@ -1,7 +1,5 @@
 package nd4jrs;
 
-import org.nd4j.linalg.factory.Nd4j;
-
 /**
  * How far FLOAT products and convolutions may round. {@code ND4J_RS_PRECISION} chooses for the program, and a scope
  * for one thread:
@@ -29,7 +27,7 @@ public enum Precision {
 
     /** What this thread's ops get on its device. That is {@link #FLOAT32} on a card that lacks the one asked for. */
     public static Precision current() {
-        return isOnGpu() ? BY_CODE[Native.precision()] : FLOAT32;
+        return RustCudaBackend.isRunning() ? BY_CODE[Native.precision()] : FLOAT32;
     }
 
     /** Gives this thread's ops this precision until the scope closes. Scopes nest. */
@@ -38,11 +36,7 @@ public enum Precision {
     }
 
     private static int choose(int code) {
-        return isOnGpu() ? Native.choosePrecision(code) : UNCHOSEN;
-    }
-
-    private static boolean isOnGpu() {
-        return Nd4j.getBackend() instanceof RustCudaBackend;
+        return RustCudaBackend.isRunning() ? Native.choosePrecision(code) : UNCHOSEN;
     }
 
     /** Closing it brings back the precision that held when it was entered. */

@@ -1,6 +1,8 @@
 package nd4jrs;
 
+import java.util.List;
 import java.util.ServiceLoader;
+import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
 import nd4jrs.array.DeviceArray;
 import nd4jrs.buffer.Redeployment;
@@ -9,12 +11,15 @@ import nd4jrs.compat.Needs;
 import org.nd4j.common.config.ND4JClassLoading;
 import org.nd4j.common.config.ND4JSystemProperties;
 import org.nd4j.common.io.Resource;
+import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.linalg.factory.Nd4jBackend;
 import org.nd4j.linalg.jcublas.JCublasBackend;
 
 /** ND4J's CUDA backend with better defaults, our executioner, and a clear answer when no GPU is usable. */
 public class RustCudaBackend extends JCublasBackend {
     private static final String MAX_PHYSICAL_BYTES = "org.bytedeco.javacpp.maxphysicalbytes";
+
+    private static boolean isConnected;
 
     /** Sets the defaults that must be in place before JavaCPP reads its limits. */
     public RustCudaBackend() {
@@ -33,9 +38,31 @@ public class RustCudaBackend extends JCublasBackend {
         EarlyClasses.startLoading();
         loadLibrary();
         Redeployment.flushPredecessors();
+        Log.receiveFromLibrary();
         Native.start();
-        LayerHelpers.enableIfWanted();
+        connect();
         return true;
+    }
+
+    /** Ties the jar, and what ND4J keeps about devices, to those that have started. */
+    private static synchronized void connect() {
+        if (isConnected) {
+            return;
+        }
+        boolean withBeans = Settings.isOn("jmx");
+        LayerHelpers.enableIfWanted();
+        List<Gpu> gpus = Gpu.started();
+        Monitoring.start(gpus, withBeans);
+        AllowedDevices.install(gpus);
+        if (!Settings.get("profile").isEmpty()) {
+            Profiler.finishWholeRunAtExit();
+        }
+        isConnected = true;
+    }
+
+    /** Starts ND4J, and says whether it runs on this backend. */
+    static boolean isRunning() {
+        return Nd4j.getBackend() instanceof RustCudaBackend;
     }
 
     @Override
@@ -43,11 +70,11 @@ public class RustCudaBackend extends JCublasBackend {
         try {
             return canRun();
         } catch (RuntimeException reason) {
-            if (hasRequirements() || !hasFallback()) {
+            if (!fallbacks().findAny().isPresent()) {
                 // ND4J would swallow an exception and report a missing backend. An error reaches the user.
                 throw new ExceptionInInitializerError(reason);
             }
-            Log.warn("No usable GPU, so ND4J will run on the CPU: " + reason.getMessage());
+            warnOfFallback(reason.getMessage());
             throw new IllegalStateException("no usable GPU", reason);
         }
     }
@@ -65,6 +92,7 @@ public class RustCudaBackend extends JCublasBackend {
 
     @Override
     public void logBackendInit() {
+        Monitoring.awaitBeans();
         if (Boolean.parseBoolean(System.getProperty(ND4JSystemProperties.LOG_INITIALIZATION, "true"))) {
             Log.info(Native.start());
         }
@@ -80,16 +108,20 @@ public class RustCudaBackend extends JCublasBackend {
         return new BackendProperties(super.getConfigurationResource());
     }
 
-    /** Whatever is required needs the GPU. The library, which reads all other settings, may not have loaded. */
-    private static boolean hasRequirements() {
-        return !Settings.get("require").isEmpty();
+    static void warnOfFallback(String reason) {
+        Log.warn("No usable GPU, so ND4J will run on the CPU: " + reason);
     }
 
-    private static boolean hasFallback() {
+    /** The backends that may run in place of this one. */
+    static Stream<Nd4jBackend> fallbacks() {
+        // Whatever is required needs the GPU. The library, which reads all other settings, may not have loaded.
+        if (!Settings.get("require").isEmpty()) {
+            return Stream.empty();
+        }
         ServiceLoader<Nd4jBackend> backends =
                 Feature.CLASS_LOADING.isPresent() ? chosenServices() : ServiceLoader.load(Nd4jBackend.class);
-        return StreamSupport.stream(backends.spliterator(), false)
-                .anyMatch(other -> !(other instanceof JCublasBackend || other instanceof OldVersionGuard));
+        return StreamSupport.stream(backends.spliterator(), false).filter(other ->
+                !(other instanceof JCublasBackend || other instanceof OldVersionGuard || other instanceof CpuFallback));
     }
 
     @Needs(Feature.CLASS_LOADING)

@@ -14,7 +14,7 @@ import org.nd4j.linalg.factory.Nd4j;
 final class BackendTest {
     @Test
     void oursIsChosenOverTheStockOne() throws IOException {
-        new Jvm().run(Start.class).assertSuccess().assertPrinted("RustCudaBackend with RustCudaExecutioner");
+        new Jvm().run(Start.class).assertSuccess().assertPrinted("RustCudaBackend with nd4jrs.RustCudaExecutioner");
     }
 
     @Test
@@ -34,7 +34,7 @@ final class BackendTest {
     static final class Start {
         public static void main(String[] args) {
             System.out.println(Nd4j.getBackend().getClass().getSimpleName() + " with "
-                    + Nd4j.getExecutioner().getClass().getSimpleName()
+                    + Nd4j.getExecutioner().getClass().getName()
                     + ", limit " + Pointer.maxPhysicalBytes());
         }
     }

@@ -2,13 +2,18 @@ package nd4jrs.reliability;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 
 import java.io.IOException;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
+import nd4jrs.Gpu;
 import nd4jrs.support.InChildJvms;
 import nd4jrs.support.Jvm;
 import nd4jrs.support.TestSetup;
@@ -20,7 +25,10 @@ import org.deeplearning4j.parallelism.ParallelWrapper.TrainingMode;
 import org.deeplearning4j.parallelism.inference.InferenceMode;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.nd4j.jita.conf.Configuration;
+import org.nd4j.jita.conf.CudaEnvironment;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.DataSet;
@@ -39,9 +47,56 @@ final class DevicesTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"2", "4"})
-    void dl4jTrainsAndPredictsInParallel(String devices) throws IOException {
-        Jvm.onEmulator().env("ND4J_RS_EMULATOR_DEVICES", devices).run(Parallel.class, devices).assertSuccess();
+    @CsvSource({"2, 0", "4, 1"})
+    void dl4jTrainsAndPredictsInParallel(String devices, String peerAccess) throws IOException {
+        Jvm.onEmulator().env("ND4J_RS_EMULATOR_DEVICES", devices).env("ND4J_RS_EMULATOR_PEER_ACCESS", peerAccess)
+                .run(Parallel.class, devices, peerAccess).assertSuccess();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"0", "1"})
+    void threadsKeepToTheChosenDevices(String spreads) throws IOException {
+        Jvm.onEmulator().env("ND4J_RS_EMULATOR_DEVICES", "4").env("ND4J_RS_SPREAD_THREADS", spreads)
+                .run(Choosing.class, spreads).assertSuccess();
+    }
+
+    static final class Choosing {
+        public static void main(String[] args) {
+            boolean spreads = args[0].equals("1");
+            Nd4j.getBackend();
+            Configuration configuration = CudaEnvironment.getInstance().getConfiguration();
+            configuration.banDevice(0);
+            assertEquals(1, deviceOfNewArray());
+            assertEquals(spreads ? Set.of(1, 2, 3) : Set.of(1), devicesOf(3, thread -> { }));
+            assertEquals(List.of(1, 2, 3), configuration.getAvailableDevices());
+
+            configuration.useDevices(3, 2);
+            assertEquals(3, deviceOfNewArray());
+            assertEquals(spreads ? Set.of(2, 3) : Set.of(3), devicesOf(2, thread -> { }));
+            // As the workers of ParallelWrapper do.
+            assertEquals(Set.of(2, 3), devicesOf(2, Nd4j.getAffinityManager()::unsafeSetDevice));
+
+            configuration.useDevice(2);
+            assertThrows(RuntimeException.class, () -> configuration.banDevice(2));
+            assertEquals(2, deviceOfNewArray());
+            assertEquals(Set.of(2), devicesOf(4, Nd4j.getAffinityManager()::unsafeSetDevice));
+            assertEquals(0, Gpu.all().get(0).getPeakBytes());
+        }
+
+        private static Set<Integer> devicesOf(int threads, IntConsumer start) {
+            Set<Integer> devices = ConcurrentHashMap.newKeySet();
+            Fixtures.inParallel(threads, thread -> {
+                start.accept(thread);
+                devices.add(deviceOfNewArray());
+            });
+            return devices;
+        }
+
+        private static int deviceOfNewArray() {
+            int device = Nd4j.getAffinityManager().getDeviceForArray(Nd4j.rand(FLOAT, 10));
+            assertEquals(device, Nd4j.getAffinityManager().getDeviceForCurrentThread());
+            return device;
+        }
     }
 
     static final class Crossing {
@@ -105,6 +160,10 @@ final class DevicesTest {
                 wrapper.shutdown();
                 double after = network.score(examples);
                 assertTrue(after < 0.8 * before, mode + " took the loss from " + before + " to " + after);
+            }
+            for (Gpu gpu : Gpu.all()) {
+                assertEquals(args[1].equals("1") ? List.of(true, false) : List.of(false, true),
+                        List.of(gpu.getPeerBytes() > 0, gpu.getStagedBytes() > 0));
             }
 
             MultiLayerNetwork network = Fixtures.smallNetwork();

@@ -3,11 +3,14 @@ package nd4jrs.startup;
 import static nd4jrs.startup.FirstOp.assertRefused;
 import static nd4jrs.startup.FirstOp.assertRuns;
 import static nd4jrs.startup.FirstOp.assertRunsOn;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.IOException;
 import java.nio.file.Path;
 import nd4jrs.Doctor;
+import nd4jrs.Gpu;
+import nd4jrs.Profiler;
 import nd4jrs.support.InChildJvms;
 import nd4jrs.support.Jvm;
 import nd4jrs.support.TestSetup;
@@ -93,9 +96,17 @@ final class DeviceTest {
 
     @Test
     @Tag(TestSetup.CPU_BACKEND)
-    void theCpuBackendTakesOverAfterOurWarning() throws IOException {
+    void theCpuBackendTakesOverAfterOneWarning() throws IOException {
         String output = assertRunsOn("CpuBackend", withoutDriver().with(TestSetup.cpuBackend())).output();
         assertTrue(output.startsWith("WARN No usable GPU, so ND4J will run on the CPU: " + NO_DRIVER), output);
+        assertEquals(2, output.lines().count(), output);
+    }
+
+    @Test
+    @Tag(TestSetup.CPU_BACKEND)
+    void aMonitoredProgramRunsOnTheCpuToo() throws IOException {
+        withoutDriver().with(TestSetup.cpuBackend()).run(Monitored.class).assertSuccess()
+                .assertPrinted("[] No GPU is in use.");
     }
 
     @Test
@@ -120,5 +131,11 @@ final class DeviceTest {
 
     private static Jvm emulating(String setting, String value) {
         return Jvm.onEmulator().env("ND4J_RS_EMULATOR_" + setting, value);
+    }
+
+    static final class Monitored {
+        public static void main(String[] args) {
+            System.out.println(Gpu.all() + " " + Profiler.run(() -> Profiler.range("step").close()));
+        }
     }
 }

@@ -31,9 +31,10 @@ public final class Jvm {
     private List<String> launcher = List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     private Function<List<String>, String> joinPaths = paths -> String.join(File.pathSeparator, paths);
 
-    /** A child with the allocator's cache on, as users have it. */
+    /** A child with the allocator's cache on, as users have it. It starts sooner without JMX. */
     public Jvm() {
         environment.remove("ND4J_RS_CACHE");
+        environment.put("ND4J_RS_JMX", "0");
         System.getProperties().stringPropertyNames().stream()
                 .filter(name -> name.startsWith(TestSetup.PREFIX) || name.equals(JAVACPP_CACHE))
                 .forEach(name -> properties.put(name, System.getProperty(name)));

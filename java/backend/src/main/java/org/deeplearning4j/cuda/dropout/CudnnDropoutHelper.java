@@ -6,6 +6,7 @@ import nd4jrs.HelperOp;
 import nd4jrs.LayerHelpers;
 import nd4jrs.compat.Feature;
 import nd4jrs.compat.Needs;
+import org.deeplearning4j.nn.conf.dropout.Dropout;
 import org.deeplearning4j.nn.conf.dropout.DropoutHelper;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -44,9 +45,8 @@ public final class CudnnDropoutHelper implements DropoutHelper {
     @Override
     public void applyDropout(INDArray input, INDArray output, double probabilityOfKeeping) {
         if (Double.isNaN(probabilityOfKeeping)) {
-            // Only an exception declines this call. DL4J logs it once, and uses its own code from then on.
-            throw new UnsupportedOperationException("DL4J does not tell a helper the probability of a dropout that "
-                    + "follows a schedule. This is harmless: DL4J's own code computes the same on the GPU.");
+            throw LayerHelpers.decline(Dropout.class, "DL4J does not tell a helper the probability of a dropout that "
+                    + "follows a schedule. Its own code computes the same on the GPU.");
         }
         Random random = Nd4j.getRandom();
         kept = probabilityOfKeeping;
