@@ -101,6 +101,7 @@ bind! {
         );
         fn cuMemsetD8Async(target: Address, value: u8, bytes: usize, stream: CuStream);
         fn cuStreamCreate(stream: *mut CuStream, flags: u32);
+        fn cuStreamCreateWithPriority(stream: *mut CuStream, flags: u32, priority: i32);
         fn cuStreamSynchronize(stream: CuStream);
         fn cuStreamBeginCapture as cuStreamBeginCapture_v2(stream: CuStream, mode: CUstreamCaptureMode);
         fn cuStreamEndCapture(stream: CuStream, graph: *mut CuGraph);

@@ -8,7 +8,8 @@ use super::Address;
 use super::counters::Counts;
 use crate::cuda::Driver;
 use crate::cuda::driver::{
-    CUevent_flags::*, CUstream_flags::*, CuContext, CuEvent, CuStream, HOST_ALLOC_PORTABLE_MAPPED, query,
+    CUevent_flags::*, CUresult::CUDA_ERROR_NOT_READY, CUstream_flags::*, CuContext, CuEvent, CuStream,
+    HOST_ALLOC_PORTABLE_MAPPED, has_status, query,
 };
 use crate::error::Result;
 
@@ -40,6 +41,15 @@ impl Context {
         query(|stream| unsafe { self.driver.cuStreamCreate(stream, CU_STREAM_NON_BLOCKING as u32) })
     }
 
+    /// Its blocks run ahead of other streams' that have not started yet.
+    pub fn new_urgent_stream(&self) -> Result<CuStream> {
+        // The driver clamps this to the greatest priority that it has.
+        const PRIORITY: i32 = -100;
+        let flags = CU_STREAM_NON_BLOCKING as u32;
+        // SAFETY: the result is written to a live handle.
+        query(|stream| unsafe { self.driver.cuStreamCreateWithPriority(stream, flags, PRIORITY) })
+    }
+
     pub fn new_event(&self) -> Result<CuEvent> {
         // SAFETY: the result is written to a live handle.
         query(|event| unsafe { self.driver.cuEventCreate(event, CU_EVENT_DISABLE_TIMING as u32) })
@@ -55,6 +65,14 @@ impl Context {
         // SAFETY: events are never destroyed, and the result is written to a live float.
         let milliseconds = query(|time| unsafe { self.driver.cuEventElapsedTime(time, start, end) })?;
         Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
+    }
+
+    pub fn has_passed(&self, event: CuEvent) -> Result<bool> {
+        // SAFETY: events are never destroyed.
+        match unsafe { self.driver.cuEventQuery(event) } {
+            Err(error) if has_status(&error, CUDA_ERROR_NOT_READY) => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
     }
 
     pub fn wait_for(&self, event: CuEvent) -> Result<()> {

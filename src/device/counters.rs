@@ -11,7 +11,7 @@ use crate::invalid;
 
 #[derive(Clone, Copy)]
 pub enum Counter {
-    /// Times that a thread waited for all the work queued before it.
+    /// Times that a thread waited for the GPU.
     Waits,
     /// Kernels and fills.
     Launches,
@@ -24,6 +24,8 @@ pub enum Counter {
     Cublas,
     Cudnn,
     Cusolver,
+    /// Reads that passed work which was queued before them.
+    Overtakes,
     /// Launches of a CUDA graph.
     Replays,
     /// Garbage collections that we asked the JVM for.
@@ -44,6 +46,7 @@ const NAMES: &[&str] = &[
     "cublas",
     "cudnn",
     "cusolver",
+    "overtakes",
     "replays",
     "collections",
     "peer_bytes",

@@ -138,9 +138,26 @@ pub struct KernelCall {
     blocks: [u32; 3],
     threads: u32,
     pub shared_bytes: u32,
+    visit_words: unsafe fn(&mut ArgumentBytes, &mut dyn FnMut(&mut u64)),
+}
+
+/// # Safety
+/// The bytes must be those of an `Args`.
+unsafe fn visit_words<Args: Arguments>(arguments: &mut ArgumentBytes, visit: &mut dyn FnMut(&mut u64)) {
+    // SAFETY: passed on to the caller. Both are aligned as words are.
+    unsafe { &mut *arguments.as_mut_ptr().cast::<Args>() }.for_each_word(visit);
 }
 
 impl KernelCall {
+    /// As [`Words::for_each_word`].
+    ///
+    /// # Safety
+    /// The arguments must be the kernel's.
+    pub unsafe fn for_each_word(&self, arguments: &mut ArgumentBytes, visit: &mut dyn FnMut(&mut u64)) {
+        // SAFETY: passed on to the caller.
+        unsafe { (self.visit_words)(arguments, visit) }
+    }
+
     /// The accesses follow the kernel's one parameter, behind a marker. A driver never looks that far, but the emulator
     /// does, and fails a kernel that writes elsewhere.
     ///
@@ -154,7 +171,7 @@ impl KernelCall {
         accesses: &[Access],
     ) -> Result<()> {
         const DECLARATION_MARKER: usize = 0x6e64_346a_7273;
-        let Self { function, blocks: [x, y, z], threads, shared_bytes } = *self;
+        let Self { function, blocks: [x, y, z], threads, shared_bytes, .. } = *self;
         let words = [arguments.as_ptr() as usize, DECLARATION_MARKER, accesses.as_ptr() as usize, accesses.len()];
         let mut parameters = words.map(|word| word as *mut c_void);
         let parameters = parameters.as_mut_ptr();
@@ -189,13 +206,24 @@ fn c_name(name: &str) -> Result<CString> {
 }
 
 impl Modules {
-    pub fn prepare<Args>(&mut self, context: &Context, kernel: &Kernel<Args>, grid: Grid) -> Result<KernelCall> {
+    pub fn prepare<Args: Arguments>(
+        &mut self,
+        context: &Context,
+        kernel: &Kernel<Args>,
+        grid: Grid,
+    ) -> Result<KernelCall> {
         let Grid { blocks: [x, y, z], threads } = grid;
         let fits = x <= i32::MAX as usize && y.max(z) <= u16::MAX.into();
         ensure!(fits, "the arrays are too large: {} would need {:?} blocks", kernel.name, grid.blocks);
         tracing::trace!(kernel = kernel.name, blocks = ?grid.blocks);
         let (function, blocks) = (self.function(context, kernel)?, grid.blocks.map(|count| count as u32));
-        Ok(KernelCall { function, blocks, threads, shared_bytes: kernel.shared_bytes })
+        Ok(KernelCall {
+            function,
+            blocks,
+            threads,
+            shared_bytes: kernel.shared_bytes,
+            visit_words: visit_words::<Args>,
+        })
     }
 
     pub fn function<Args>(&mut self, context: &Context, kernel: &Kernel<Args>) -> Result<CuFunction> {

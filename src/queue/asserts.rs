@@ -135,6 +135,10 @@ impl Drop for DeviceAssert {
     }
 }
 
+pub(super) fn has_unchecked() -> bool {
+    UNCHECKED.with_borrow(|asserts| !asserts.is_empty())
+}
+
 /// Notes that this thread has waited for everything that it queued on a device.
 pub(super) fn mark_finished(device: usize) {
     UNCHECKED.with_borrow(|asserts| {

@@ -11,6 +11,7 @@
 //! | `values`, `list`, `fusion`, `program` | The passes. They are pure, and are tested without a device. |
 //! | `submit`, `stream`, `lost` | Taking work to the driver, and what becomes of its failures |
 //! | `paging`, `page_table` | Workspaces whose memory is mapped as work first touches it |
+//! | `journal`, `overtake` | Letting a read pass the submitted work that it does not need |
 //! | `memory`, `reclaim`, `transfer`, `staging` | Allocation, getting memory back, uploads and downloads |
 //! | `replay` | Repeating a thread's work as a CUDA graph |
 //! | `peer` | Copies between devices |
@@ -24,10 +25,12 @@ mod figures;
 #[cfg(test)]
 mod fixtures;
 mod fusion;
+mod journal;
 mod list;
 mod lost;
 mod map;
 mod memory;
+mod overtake;
 mod page_table;
 mod paging;
 mod peer;

@@ -44,6 +44,19 @@ impl AddressRange {
         self.start <= other.start && other.end <= self.end
     }
 
+    pub fn holds(self, address: Address) -> bool {
+        (self.start..self.end).contains(&address)
+    }
+
+    /// Grows to cover another range, if the two overlap. Returns whether they do.
+    pub fn absorb(&mut self, other: Self) -> bool {
+        let overlaps = self.overlaps(other);
+        if overlaps {
+            *self = Self { start: self.start.min(other.start), end: self.end.max(other.end) };
+        }
+        overlaps
+    }
+
     /// At most `bytes`, from `offset` on.
     pub fn part(self, offset: usize, bytes: usize) -> Self {
         let start = self.start + offset.min(self.len()) as u64;

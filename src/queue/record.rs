@@ -272,6 +272,7 @@ impl Queue {
         let mut submitter = Submitter::new(self.shared, state);
         submitter.update_values(&access)?;
         submitter.submit_before(&access)?;
+        self.shared.stream.with_journal(|journal| journal.note(&access));
         Ok(())
     }
 }

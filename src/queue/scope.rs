@@ -18,6 +18,7 @@ use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 use super::asserts::AssertBuffer;
 use super::list::CommandList;
 use super::memory::DeviceMemory;
+use super::overtake::Lane;
 use super::replay::Arenas;
 use super::staging::{PinnedBuffer, UploadRing};
 use super::stream::Stream;
@@ -56,6 +57,8 @@ pub(super) struct State {
     pub arenas: Arenas,
     /// The stream on which graphs are captured. It never runs anything.
     capture_stream: Option<CuStream>,
+    /// The outcome of the one attempt to open it.
+    pub lane: Option<Option<Lane>>,
     pub op: OpState,
 }
 

@@ -20,11 +20,12 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::exit;
+use super::journal::Journal;
 use super::lost::Lost;
 use super::{Access, AddressRange};
 use crate::cuda::driver::{CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED, CuEvent, CuGraph, CuStream, query};
 use crate::device::counters::Counter;
-use crate::device::{ArgumentBytes, Device, KernelCall};
+use crate::device::{ArgumentBytes, Context, Device, KernelCall};
 use crate::error::{Error, Result};
 
 /// Waking the thread costs as much as a launch or two, so it takes this many in a row.
@@ -33,6 +34,26 @@ const MIN_RUN_FOR_THREAD: usize = 8;
 const SPIN_TIME: Duration = Duration::from_micros(200);
 /// Beyond this the driver is not keeping up, and Java must wait for it.
 const MAX_BACKLOG: usize = 256;
+/// The journal gets a mark after work on this many bytes for each multiprocessor: about 0.1 ms on any GPU.
+const MARK_SPACING: usize = 2 << 20;
+
+/// A launch's kernel, if it has one yet, with a copy of its arguments.
+#[derive(Clone, Default)]
+pub(super) struct KeptCall(Option<KernelCall>, Vec<MaybeUninit<u64>>);
+
+impl KeptCall {
+    pub fn for_each_word(&mut self, visit: &mut dyn FnMut(&mut u64)) {
+        // SAFETY: the arguments came with the kernel.
+        self.0.iter().for_each(|kernel| unsafe { kernel.for_each_word(&mut self.1, visit) });
+    }
+
+    /// # Safety
+    /// As for [`KernelCall::launch`].
+    pub unsafe fn launch(&self, context: &Context, stream: CuStream, accesses: &[Access]) -> Result<()> {
+        // SAFETY: passed on to the caller.
+        self.0.map_or(Ok(()), |kernel| unsafe { kernel.launch(context, stream, &self.1, accesses) })
+    }
+}
 
 enum Item {
     /// With its places among the backlog's arguments and accesses.
@@ -49,12 +70,18 @@ struct Backlog {
     accesses: Vec<Access>,
 }
 
-#[derive(Default)]
 struct Inbox {
     backlog: Backlog,
+    journal: Journal<KeptCall, CuEvent>,
     /// Launches since the stream was last used for something else.
     run: usize,
     is_thread_awake: bool,
+}
+
+impl Inbox {
+    fn mark_if_due(&mut self, context: &Context) {
+        self.backlog.items.extend(self.journal.due_mark(|| context.new_event().ok()).map(Item::Event));
+    }
 }
 
 /// Locked by whoever is sending a backlog to the driver.
@@ -87,9 +114,10 @@ pub(super) struct Stream {
 
 impl Stream {
     pub fn new(device: &'static Device, may_use_thread: bool) -> Self {
+        let journal = Journal::new(MARK_SPACING * device.multiprocessors);
         Self {
             device,
-            inbox: Mutex::default(),
+            inbox: Mutex::new(Inbox { backlog: Backlog::default(), journal, run: 0, is_thread_awake: false }),
             outbox: Mutex::default(),
             has_backlog: false.into(),
             has_lost_values: false.into(),
@@ -108,6 +136,10 @@ impl Stream {
                 .unwrap_or_else(fail_capture);
         }
         let mut inbox = self.inbox.lock();
+        inbox.mark_if_due(&self.device.context);
+        let kept = inbox.journal.note_launch(accesses);
+        kept.0 = Some(kernel);
+        arguments.clone_into(&mut kept.1);
         let backlog = &mut inbox.backlog;
         let item =
             Item::Launch(kernel, append(&mut backlog.arguments, arguments), append(&mut backlog.accesses, accesses));
@@ -137,7 +169,12 @@ impl Stream {
     }
 
     fn call_on_own(&self, accesses: &[Access], body: impl FnOnce(CuStream) -> Result<()>) -> Result<()> {
-        self.inbox.lock().run = 0;
+        {
+            let mut inbox = self.inbox.lock();
+            inbox.run = 0;
+            inbox.mark_if_due(&self.device.context);
+            inbox.journal.note(accesses);
+        }
         self.send();
         if !self.has_lost_values() {
             return body(self.device.stream);
@@ -180,6 +217,26 @@ impl Stream {
                 }
             }
         }
+    }
+
+    /// Whether the GPU has yet to finish the last stretch of heavy work. Sends the backlog.
+    pub fn is_behind(&self) -> Result<bool> {
+        let last_mark = {
+            let mut inbox = self.inbox.lock();
+            inbox.mark_if_due(&self.device.context);
+            inbox.journal.last_mark()
+        };
+        self.send();
+        let Some(mark) = last_mark else { return Ok(false) };
+        if !self.device.context.has_passed(mark)? {
+            return Ok(true);
+        }
+        self.with_journal(Journal::drop_passed_marks);
+        Ok(false)
+    }
+
+    pub fn with_journal<T>(&self, body: impl FnOnce(&mut Journal<KeptCall, CuEvent>) -> T) -> T {
+        body(&mut self.inbox.lock().journal)
     }
 
     pub fn is_capturing(&self) -> bool {

@@ -15,7 +15,7 @@ use crate::abi::fused::{FUSED_THREADS, FusedReduceArgs, MAX_STEPS, Program};
 use crate::abi::reduce::ReduceArgs;
 use crate::cuda::driver::CuStream;
 use crate::device::counters::Counter;
-use crate::device::{ArgumentBytes, Grid, Kernel, KernelCall, Modules, argument_bytes};
+use crate::device::{ArgumentBytes, Arguments, Grid, Kernel, KernelCall, Modules, argument_bytes};
 use crate::error::Result;
 
 /// In FLOAT and in DOUBLE.
@@ -37,7 +37,7 @@ impl<'a> Submitter<'a> {
         Self { shared, state }
     }
 
-    pub fn prepare<Args>(&mut self, kernel: &Kernel<Args>, grid: Grid) -> Result<KernelCall> {
+    pub fn prepare<Args: Arguments>(&mut self, kernel: &Kernel<Args>, grid: Grid) -> Result<KernelCall> {
         let shared = self.shared;
         self.state.with_room(shared, |state| state.modules.prepare(&shared.device.context, kernel, grid))
     }

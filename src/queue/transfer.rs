@@ -10,6 +10,7 @@ use super::staging::{DOWNLOAD_BUFFER_BYTES, PinnedBuffer};
 use super::submit::Submitter;
 use super::{Access, AddressRange, Map, Queue, View, asserts, profile, scope};
 use crate::abi::common::Type;
+use crate::cuda::driver::CuEvent;
 use crate::device::counters::Counter;
 use crate::device::{self, Address, Device, regions};
 use crate::ensure;
@@ -26,21 +27,31 @@ pub fn download(device: &'static Device, source: AddressRange, target: &mut [u8]
         if queue.peek(source, target) {
             return Ok(None);
         }
-        let (shared, state) = (queue.shared, &mut *queue.state());
-        let mut submitter = Submitter::new(shared, state);
-        submitter.update_values(&read)?;
-        submitter.submit_before(&read)?;
+        let shared = queue.shared;
+        {
+            let state = &mut *queue.state();
+            let mut submitter = Submitter::new(shared, state);
+            submitter.update_values(&read)?;
+            submitter.submit_before(&read)?;
+        }
         let buffer = shared.take_download_buffer()?;
-        let copied = shared.stream.call(&read, |stream| match is_small {
-            // SAFETY: the pinned memory is this long, is never freed, and is ours until we give it back.
-            true => unsafe { driver.cuMemcpyAsync(buffer.memory, source.start(), source.len(), stream) },
-            false => Ok(()),
-        });
-        Ok(Some((shared, buffer, copied)))
+        let in_turn = || {
+            shared.stream.call(&read, |stream| match is_small {
+                // SAFETY: the pinned memory is this long, is never freed, and is ours until we give it back.
+                true => unsafe { driver.cuMemcpyAsync(buffer.memory, source.start(), source.len(), stream) },
+                false => Ok(()),
+            })
+        };
+        let has_overtaken = match is_small.then(|| queue.overtake(source, &buffer)) {
+            None | Some(Ok(false)) => in_turn().map(|()| false),
+            Some(outcome) => outcome,
+        };
+        Ok(Some((shared, buffer, has_overtaken)))
     })?;
-    let Some((shared, buffer, copied)) = started else { return Ok(()) };
+    let Some((shared, buffer, has_overtaken)) = started else { return Ok(()) };
     Counter::Downloads.add();
-    let finished = copied.and_then(|()| shared.wait(&buffer)).and_then(|()| {
+    let wait = |has_overtaken| if has_overtaken { shared.wait_for(buffer.event) } else { shared.wait(&buffer) };
+    let finished = has_overtaken.and_then(wait).and_then(|()| {
         if is_small {
             // SAFETY: the buffer is this long, and the copy to it has finished.
             target.copy_from_slice(unsafe { slice::from_raw_parts(buffer.memory as *const u8, target.len()) });
@@ -80,12 +91,17 @@ impl Shared {
     }
 
     fn wait(&self, buffer: &PinnedBuffer) -> Result<()> {
+        self.stream.record(buffer.event)?;
+        self.wait_for(buffer.event)?;
+        asserts::mark_finished(self.device.id);
+        Ok(())
+    }
+
+    fn wait_for(&self, event: CuEvent) -> Result<()> {
         Counter::Waits.add();
         let start = Instant::now();
-        self.stream.record(buffer.event)?;
-        self.device.context.wait_for(buffer.event)?;
+        self.device.context.wait_for(event)?;
         profile::note_wait(start);
-        asserts::mark_finished(self.device.id);
         Ok(())
     }
 

@@ -42,14 +42,10 @@ impl Touch {
     }
 }
 
-fn holds(range: AddressRange, address: Address) -> bool {
-    (range.start()..range.end()).contains(&address)
-}
-
 impl Moves {
     fn apply(&self, words: &mut impl Words) {
         words.for_each_word(&mut |word| {
-            if let Some([old, new]) = self.homes.iter().find(|[old, _]| holds(*old, *word)) {
+            if let Some([old, new]) = self.homes.iter().find(|[old, _]| old.holds(*word)) {
                 *word = new.start() + (*word - old.start());
             }
         });
@@ -100,7 +96,7 @@ impl Tape {
         let mut values = SmallVec::<[u64; 32]>::new();
         words.for_each_word(&mut |word| values.push(*word));
         let can_follow = |touch: &Touch| {
-            self.blocks[touch.block].origin == Origin::Outside || values.iter().any(|&word| holds(touch.home, word))
+            self.blocks[touch.block].origin == Origin::Outside || values.iter().any(|&word| touch.home.holds(word))
         };
         ensure!(touches.iter().all(can_follow), "has a kernel whose operands cannot be moved");
         if let Some(assert) = self.asserts.iter().rfind(|assert| values.contains(&assert.slot)) {

@@ -21,6 +21,12 @@ pub extern "C" fn cuStreamCreate(stream: Out<usize>, _flags: u32) -> i32 {
     })
 }
 
+/// A stream here runs only when something waits for it, so priorities change nothing.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuStreamCreateWithPriority(stream: Out<usize>, flags: u32, _priority: i32) -> i32 {
+    cuStreamCreate(stream, flags)
+}
+
 unsafe extern "C" fn enqueue(stream: usize, job: &Job) -> i32 {
     // SAFETY: a job has a static name, and arguments of the size that it states.
     let (name, args) = unsafe { (CStr::from_ptr(job.name), Args::copy(job.args, job.args_size)) };

@@ -10,6 +10,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.Collectors;
+import nd4jrs.Native;
 import nd4jrs.support.Jvm;
 import org.junit.jupiter.api.Test;
 
@@ -52,6 +53,7 @@ final class RandomProgramsTest {
                 System.out.print("program " + seed + ": ");
                 System.out.println(digests.get(seed).get());
             }
+            System.out.println(Native.counter("overtakes") + " reads passed earlier work");
         }
     }
 }

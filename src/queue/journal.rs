@@ -1,0 +1,203 @@
+//! What the stream has been given lately, so that a read can tell which of that work it needs.
+//!
+//! Work is numbered by a clock. The journal keeps the ranges that many pieces wrote, the last few launches whole, and
+//! *marks*: events that stand in the stream between stretches of heavy work. Nothing here touches a device.
+
+use std::collections::VecDeque;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::{Access, AddressRange};
+
+/// Enough for the backward pass of a deep network.
+const MAX_WRITES: usize = 8192;
+const MAX_MARKS: usize = 256;
+/// Enough for an output layer and its loss.
+const MAX_LAUNCHES: usize = 16;
+
+type Time = u64;
+
+#[derive(Default)]
+pub struct Launch<Call> {
+    time: Time,
+    pub call: Call,
+    pub accesses: Vec<Access>,
+}
+
+#[derive(Clone, Copy)]
+struct Mark<Event> {
+    /// That of the last work before it.
+    time: Time,
+    event: Event,
+}
+
+pub struct Journal<Call, Event> {
+    clock: Time,
+    writes: VecDeque<(Time, AddressRange)>,
+    /// The time of the last write that no longer fits.
+    forgotten: Time,
+    launches: VecDeque<Launch<Call>>,
+    marks: VecDeque<Mark<Event>>,
+    spare_events: Vec<Event>,
+    /// The bytes that work must touch to make a stretch, and those that it has touched since the last mark.
+    spacing: usize,
+    unmarked: usize,
+}
+
+/// How to get a value without waiting for a stretch of the stream.
+pub struct Shortcut<'a, Call, Event> {
+    /// Everything that the launches read from outside is in memory by then, and nothing has changed it since.
+    pub ready: Event,
+    /// The end of the stretch.
+    pub skipped: Event,
+    /// They come after the stretch, and make the value. They are in order.
+    pub launches: SmallVec<[&'a Launch<Call>; MAX_LAUNCHES]>,
+}
+
+impl<Call: Default, Event: Copy> Journal<Call, Event> {
+    pub fn new(spacing: usize) -> Self {
+        let (writes, launches, marks, spare_events) = Default::default();
+        Self { clock: 0, writes, forgotten: 0, launches, marks, spare_events, spacing, unmarked: 0 }
+    }
+
+    /// If a stretch has ended, the event that the caller must now record, ahead of the next work.
+    pub fn due_mark(&mut self, new_event: impl FnOnce() -> Option<Event>) -> Option<Event> {
+        if self.unmarked < self.spacing {
+            return None;
+        }
+        let oldest = (self.marks.len() == MAX_MARKS).then(|| self.marks.pop_front()).flatten();
+        let event = oldest.map(|mark| mark.event).or_else(|| self.spare_events.pop()).or_else(new_event)?;
+        self.marks.push_back(Mark { time: self.clock, event });
+        self.unmarked = 0;
+        Some(event)
+    }
+
+    /// For work that cannot be repeated.
+    pub fn note(&mut self, accesses: &[Access]) {
+        self.clock += 1;
+        for access in accesses {
+            self.unmarked += access.range.len();
+            if access.writes() {
+                if self.writes.len() == MAX_WRITES {
+                    self.forgotten = self.writes.pop_front().map_or(0, |(time, _)| time);
+                }
+                self.writes.push_back((self.clock, access.range));
+            }
+        }
+    }
+
+    /// Returns the place for the launch's call, which still holds an old one.
+    pub fn note_launch(&mut self, accesses: &[Access]) -> &mut Call {
+        self.note(accesses);
+        let oldest = (self.launches.len() == MAX_LAUNCHES).then(|| self.launches.pop_front()).flatten();
+        let mut launch = oldest.unwrap_or_default();
+        launch.time = self.clock;
+        accesses.clone_into(&mut launch.accesses);
+        &mut self.launches.push_back_mut(launch).call
+    }
+
+    /// The end of the last stretch, if there is a whole one to skip.
+    pub fn last_mark(&self) -> Option<Event> {
+        self.marks.back().filter(|_| self.marks.len() > 1).map(|mark| mark.event)
+    }
+
+    /// The GPU has passed the last mark, so no other is of use.
+    pub fn drop_passed_marks(&mut self) {
+        self.spare_events.extend(self.marks.drain(..self.marks.len().saturating_sub(1)).map(|mark| mark.event));
+    }
+
+    /// Skips the latest stretch that the range's value does not depend on, if few launches follow from there.
+    pub fn shortcut(&self, read: AddressRange) -> Option<Shortcut<'_, Call, Event>> {
+        let mut stretches = (1..self.marks.len()).rev().take(MAX_LAUNCHES);
+        stretches.find_map(|end| self.skip(self.marks[end - 1].time, self.marks[end], read))
+    }
+
+    fn skip(&self, start: Time, end: Mark<Event>, read: AddressRange) -> Option<Shortcut<'_, Call, Event>> {
+        let (mut launches, mut ready) = (SmallVec::<[&Launch<Call>; MAX_LAUNCHES]>::new(), self.forgotten);
+        let mut wanted: SmallVec<[_; MAX_LAUNCHES]> = smallvec![(read, Time::MAX)];
+        while let Some((range, reader)) = wanted.pop() {
+            let mut writes = self.writes.iter().rev().filter(|(_, written)| written.overlaps(range)).peekable();
+            let last = writes.peek().map_or(0, |(time, _)| *time);
+            if last <= start {
+                ready = ready.max(last);
+                continue;
+            }
+            let &(time, written) = writes.find(|(time, _)| *time < reader)?;
+            let is_whole_and_late = written.contains(range) && time > end.time;
+            let launch = self.launches.iter().find(|launch| launch.time == time).filter(|_| is_whole_and_late)?;
+            if let Err(place) = launches.binary_search_by_key(&time, |launch| launch.time) {
+                launches.insert(place, launch);
+                let reads = launch.accesses.iter().filter(|access| access.reads());
+                wanted.extend(reads.map(|access| (access.range, time)));
+            }
+        }
+        let ready = self.marks.iter().find(|mark| (ready..=start).contains(&mark.time))?;
+        Some(Shortcut { ready: ready.event, skipped: end.event, launches })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ops::Range;
+
+    use super::*;
+    use crate::queue::fixtures::{A, B, C, large};
+    use crate::queue::range::range;
+
+    /// A call is a name, and an event is the time of the work before it.
+    type Named = Journal<&'static str, Time>;
+
+    fn run(journal: &mut Named, name: &'static str, source: Range<u64>, target: Range<u64>) {
+        let now = journal.clock;
+        journal.due_mark(|| Some(now));
+        *journal.note_launch(&[Access::read(range(source)), Access::overwrite(range(target))]) = name;
+    }
+
+    /// A forward pass writes `A` at time 1. Times 2 and 3 are heavy, and leave it alone.
+    fn after_backward_pass() -> Named {
+        let mut journal = Named::new(range(large(1)).len());
+        run(&mut journal, "forward", large(1), A);
+        (0..2).for_each(|_| run(&mut journal, "backward", large(1), large(2)));
+        journal
+    }
+
+    fn shortcut(journal: &Named, read: Range<u64>) -> Option<(Time, Vec<&'static str>)> {
+        let Shortcut { ready, launches, .. } = journal.shortcut(range(read))?;
+        Some((ready, launches.iter().map(|launch| launch.call).collect()))
+    }
+
+    #[test]
+    fn a_score_needs_its_own_launches_and_the_forward_pass() {
+        let mut journal = after_backward_pass();
+        run(&mut journal, "product", A, B);
+        run(&mut journal, "softmax", B, B);
+        run(&mut journal, "unrelated", A, 4000..4064);
+        run(&mut journal, "sum", B, C);
+        assert_eq!(shortcut(&journal, C), Some((1, vec!["product", "softmax", "sum"])));
+        assert_eq!(shortcut(&journal, A), Some((1, vec![])));
+    }
+
+    #[test]
+    fn there_is_no_shortcut_past_an_input_that_has_changed() {
+        let mut journal = after_backward_pass();
+        run(&mut journal, "sum", A, B);
+        assert!(shortcut(&journal, B).is_some());
+        run(&mut journal, "update", C, A);
+        assert_eq!(shortcut(&journal, B), None);
+    }
+
+    #[test]
+    fn nor_past_work_that_cannot_be_repeated_or_that_wrote_only_a_part() {
+        let mut journal = after_backward_pass();
+        run(&mut journal, "half", A, B.start..B.start + 4);
+        journal.note(&[Access::overwrite(range(C))]);
+        assert_eq!([B, C].map(|read| shortcut(&journal, read)), [None, None]);
+    }
+
+    #[test]
+    fn a_forgotten_write_may_have_been_to_anything() {
+        let mut journal = after_backward_pass();
+        (0..MAX_WRITES).for_each(|_| journal.note(&[Access::overwrite(range(0..1))]));
+        assert_eq!(shortcut(&journal, A), None);
+    }
+}
