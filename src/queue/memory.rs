@@ -19,8 +19,10 @@ use crate::device::pressure::{Level, MIN_ALLOWANCE, Urgency};
 use crate::device::{self, Address, Device, regions};
 use crate::error::{Error, Result};
 
-/// Freed blocks that waiting commands still need may take up one part in this many of the capacity.
+/// Freed blocks that waiting commands still need may take up one part in this many of the capacity...
 const HELD_SHARE: usize = 16;
+/// ...and on a large card this much, or half the live data if that is more.
+const MAX_HELD: usize = 1 << 30;
 /// A NaN in every floating-point type.
 const POISON: u8 = 0xff;
 
@@ -236,7 +238,7 @@ impl Queue {
         }
         self.free_unheld()?;
         let held: usize = self.state().list.held().iter().map(|(block, _)| block.len()).sum();
-        let is_much = held > self.state().memory.allocator.capacity() / HELD_SHARE;
+        let is_much = held > (self.capacity() / HELD_SHARE).min(MAX_HELD.max(self.device.budget.used() / 2));
         if is_much { self.free_held() } else { Ok(()) }
     }
 

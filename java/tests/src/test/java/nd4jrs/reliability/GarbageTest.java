@@ -50,12 +50,12 @@ final class GarbageTest {
 
     @Test
     void garbageDoesNotSpillWhereTheDriverWouldLetIt() throws IOException {
-        sharedWindowsCard().run(Churn.class, "40").assertSuccess().assertNotPrinted("spilled");
+        DesktopCard.check(Jvm.onEmulator());
     }
 
     @Test
     void liveArraysStillMay() throws IOException {
-        sharedWindowsCard().run(Churn.class, "100").assertSuccess().assertPrinted("spilled");
+        DesktopCard.configure(Jvm.onEmulator()).run(Churn.class, "100").assertSuccess().assertPrinted("spilled");
     }
 
     @Test
@@ -81,11 +81,6 @@ final class GarbageTest {
 
     private static Jvm card(long mebibytes) {
         return Jvm.onEmulator().env("ND4J_RS_EMULATOR_MEMORY", String.valueOf(mebibytes * MIB));
-    }
-
-    private static Jvm sharedWindowsCard() {
-        return card(256).env("ND4J_RS_EMULATOR_HELD_BY_OTHERS", String.valueOf(160 * MIB))
-                .env("ND4J_RS_EMULATOR_OVERCOMMIT", "1").env("JAVA_TOOL_OPTIONS", "-Xmn1g");
     }
 
     private static INDArray allocate(long mebibytes) {
@@ -215,9 +210,10 @@ final class GarbageTest {
             assertTrue(Device.heldBytes() < 16 * MIB);
 
             allocate(16).close();
+            allocate(32);
             assertTrue(cachedBytes() >= 16 * MIB);
-            for (int second = 0; cachedBytes() >= 16 * MIB; second++) {
-                assertTrue(second < DEADLINE_SECONDS, "an idle process kept its cache");
+            for (int second = 0; Device.heldBytes() >= 16 * MIB; second++) {
+                assertTrue(second < DEADLINE_SECONDS, "an idle process kept its cache or its garbage");
                 Thread.sleep(1000);
             }
         }

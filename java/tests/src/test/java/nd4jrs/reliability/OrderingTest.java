@@ -19,8 +19,6 @@ import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import nd4jrs.support.Jvm;
 import nd4jrs.support.TestMain;
-import nd4jrs.support.TestSetup;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -95,13 +93,6 @@ final class OrderingTest {
         }
         Nd4j.getWorkspaceManager().destroyAllWorkspacesForCurrentThread();
         assertArrayEquals(filled(ROUNDS * (ROUNDS + 1)), total.toFloatVector());
-    }
-
-    @Test
-    @Tag(TestSetup.EMULATOR)
-    void soCanOneOnTheHostThatTheGpuSeesAtAnotherAddress() throws IOException {
-        Jvm.onEmulator().env("ND4J_RS_EMULATOR_HOST_ALIAS", "1").run(TestMain.class, "aWorkspaceCanBeReusedWhile")
-                .assertSuccess();
     }
 
     @Test

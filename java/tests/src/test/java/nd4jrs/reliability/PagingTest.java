@@ -68,6 +68,14 @@ final class PagingTest {
         });
     }
 
+    /** Writes all of 48 MiB. */
+    static void denseStep() {
+        inScope(scope -> {
+            INDArray zeros = Nd4j.createFromArray(new float[(int) (12 * MIB)]);
+            assertEquals(1000, start(zeros).add(1).sumNumber().intValue());
+        });
+    }
+
     private static void assertHeldBelow(long mebibytes) {
         assertTrue(Device.heldBytes() < mebibytes * MIB, () -> Device.heldBytes() / MIB + " MiB are held");
     }

@@ -144,8 +144,9 @@ final class WorkspacesTest {
         public static void main(String[] args) {
             MultiLayerNetwork undisturbed = network();
             MultiLayerNetwork disturbed = network();
-            // The first fails at once, and the second only after some of its arrays have been allocated.
-            for (int batch : new int[] {20_000, 1500}) {
+            // The first fails at once, the second after some of its arrays have been allocated, and the third is so
+            // large that its arrays are paged, and it fails in an op.
+            for (int batch : new int[] {20_000, 1500, 70_000}) {
                 fit(undisturbed, 8);
                 fit(disturbed, 8);
                 Exception error = assertThrows(RuntimeException.class, () -> fit(disturbed, batch));

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import nd4jrs.Doctor;
+import nd4jrs.reliability.DesktopCard;
 import nd4jrs.support.Jvm;
 import nd4jrs.support.TestMain;
 import nd4jrs.support.TestSetup;
@@ -33,6 +34,11 @@ final class WindowsTest {
         Training.record();
         withCublas().property("nd4jrs.test.records", windowsPath(TestSetup.records()))
                 .run(TestMain.class, Training.LENET).assertSuccess();
+    }
+
+    @Test
+    void aCardThatIsSharedWithTheDesktopDoesNotSpill() throws IOException {
+        DesktopCard.check(windows());
     }
 
     @Test
