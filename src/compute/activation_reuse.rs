@@ -69,11 +69,15 @@ fn value_of(bits: u64, map: &Map) -> f64 {
 
 /// Records a map. An activation is remembered, and its gradient reads it if it can.
 pub(super) fn record(queue: &Queue, mut map: Map) -> crate::error::Result<()> {
-    let is = |formula: Formula| formula.fused_code == Some(map.formula);
+    let code = Some(map.formula);
+    let is = |formula: Formula| formula.fused_code == code;
     if RULES.iter().any(|rule| is(rule.activation)) {
         // None of them has parameters, but ND4J repeats a setting there.
         map.parameters = Default::default();
-        return queue.map(map, true);
+        let output = map.output.layout();
+        let is_relu = is(formula::Maximum) && map.inputs[..2] == [Input::Memory(map.output), Input::Constant(0)];
+        let may_join_product = is_relu && output.dtype == Type::F32 && output.is_contiguous();
+        return if may_join_product { queue.relu(map) } else { queue.map(map, true) };
     }
     let rewritten = RULES.iter().find(|rule| is(rule.gradient)).and_then(|rule| rule.rewrite(queue, &map));
     queue.map(rewritten.unwrap_or(map), false)

@@ -16,6 +16,16 @@ pub struct Command {
     pub op: &'static str,
     /// Whether it is the first of a product's commands, and so counts for them all.
     pub starts_product: bool,
+    pub epilogue: Epilogue,
+}
+
+/// Whether a kernel applies a ReLU to its FLOAT results as it stores them.
+pub enum Epilogue {
+    None,
+    /// It would, with these arguments.
+    Offered(Box<ArgumentBytes>),
+    /// It does, on behalf of this op.
+    Taken(&'static str),
 }
 
 // Nearly all commands are maps, and a box would cost each an allocation.
@@ -33,7 +43,23 @@ pub enum Opaque {
 
 impl Command {
     pub fn new(work: Work, op: &'static str) -> Self {
-        Self { work, op, starts_product: false }
+        Self { work, op, starts_product: false, epilogue: Epilogue::None }
+    }
+
+    /// The ops whose work it does.
+    pub fn ops(&self) -> impl Iterator<Item = &'static str> + use<> {
+        let taken = if let Epilogue::Taken(op) = self.epilogue { Some(op) } else { None };
+        [self.op].into_iter().chain(taken)
+    }
+
+    /// Does nothing unless one was offered.
+    pub fn take_epilogue(&mut self, op: &'static str) {
+        if let (Work::Opaque(Opaque::Kernel(_, arguments), _), Epilogue::Offered(offered)) =
+            (&mut self.work, &mut self.epilogue)
+        {
+            std::mem::swap(arguments, offered);
+            self.epilogue = Epilogue::Taken(op);
+        }
     }
 
     pub fn as_map(&self) -> Option<&Map> {

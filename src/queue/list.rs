@@ -6,7 +6,9 @@
 
 use std::ops::{BitAnd, BitOr, BitOrAssign, Sub, SubAssign};
 
-use super::command::{Command, Work};
+use smallvec::SmallVec;
+
+use super::command::{Command, Epilogue, Work};
 use super::{Access, AddressRange, Mode};
 
 /// A place in the list. It is reused once its command has left.
@@ -129,6 +131,29 @@ impl CommandList {
 
     pub fn command(&self, id: Id) -> &Command {
         self.commands[usize::from(id)].as_ref().expect("a node has a command")
+    }
+
+    pub fn last_mut(&mut self) -> Option<&mut Command> {
+        self.commands[usize::from(self.nodes.last()?.id)].as_mut()
+    }
+
+    /// Has the commands that make a range's value apply a ReLU to it. Returns false, and changes nothing, unless all
+    /// have offered that and nothing reads the value.
+    pub fn take_epilogues(&mut self, range: AddressRange, op: &'static str) -> bool {
+        let mut writers = SmallVec::<[Id; 2]>::new();
+        let touching = self.entries.iter().rev().filter(|entry| entry.access.range.overlaps(range));
+        for Entry { access, id, is_current } in touching {
+            if !is_current || access.range != range || !matches!(self.command(*id).epilogue, Epilogue::Offered(_)) {
+                return false;
+            }
+            writers.push(*id);
+            if access.mode == Mode::Overwrite {
+                let commands = self.commands.iter_mut().enumerate().filter(|(id, _)| writers.contains(&(*id as Id)));
+                commands.flat_map(|(_, command)| command).for_each(|command| command.take_epilogue(op));
+                return true;
+            }
+        }
+        false
     }
 
     pub fn pending(&self) -> Set {

@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use smallvec::SmallVec;
 
-use super::command::{Command, Opaque, Work};
+use super::command::{Command, Epilogue, Opaque, Work};
 use super::replay::{entries, tape};
 use super::scope::Product;
 use super::submit::Submitter;
@@ -62,6 +62,20 @@ impl Queue {
             }
             Ok(())
         })
+    }
+
+    /// Says that the kernel just launched would, with these arguments, apply a ReLU to the FLOAT results that it stores.
+    /// It must write one range, and compute nothing from what that held.
+    ///
+    /// # Safety
+    /// As for that launch.
+    pub unsafe fn offer_relu<Args: Arguments>(&self, arguments: &Args) {
+        let state = &mut *self.state();
+        if state.op.product == Some(Product::Waiting)
+            && let Some(command) = state.list.last_mut()
+        {
+            command.epilogue = Epilogue::Offered(argument_bytes(arguments).into());
+        }
     }
 
     /// Like [`Queue::launch`], but maps that are waiting to make the input run as part of the reduction.
@@ -146,7 +160,16 @@ impl Queue {
     }
 
     /// With `is_sought`, [`Queue::find`] can find the result later.
-    pub fn map(&self, mut map: Map, is_sought: bool) -> Result<()> {
+    pub fn map(&self, map: Map, is_sought: bool) -> Result<()> {
+        self.record_map(map, is_sought, false)
+    }
+
+    /// For a map that is a ReLU of a whole FLOAT array, in place. It is sought, and may join the end of a product.
+    pub fn relu(&self, map: Map) -> Result<()> {
+        self.record_map(map, true, true)
+    }
+
+    fn record_map(&self, mut map: Map, is_sought: bool, is_relu: bool) -> Result<()> {
         let _taped = entries::map(&map);
         self.record(|submitter| {
             submitter.load_fused(map.is_double)?;
@@ -169,6 +192,9 @@ impl Queue {
             match is_numbered.then(|| number_of(&map, |range| values.identify(range))).flatten() {
                 Some(number) => values.set_result(written.range, number, depth, is_sought),
                 None => values.forget(written.range),
+            }
+            if is_relu && submitter.state.list.take_epilogues(written.range, submitter.state.op.name) {
+                return Ok(());
             }
             let accesses = map.accesses();
             submitter.push(Command::new(Work::Map(map), submitter.state.op.name), &accesses);

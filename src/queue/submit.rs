@@ -227,14 +227,15 @@ fn accesses_of<'a>(list: &'a CommandList, step: &Launch<'a>) -> &'a [Access] {
     }
 }
 
-fn run_opaque(shared: &'static Shared, Command { work, op, starts_product }: &Command) {
+fn run_opaque(shared: &'static Shared, command: &Command) {
+    let Command { work, op, starts_product, .. } = command;
     if *starts_product {
         Counter::Products.add();
     }
     match work {
         // SAFETY: whoever recorded it vouched for it.
         Work::Opaque(Opaque::Kernel(kernel, arguments), accesses) => unsafe {
-            launch(shared, [*op], *kernel, arguments, accesses);
+            launch(shared, command.ops(), *kernel, arguments, accesses);
         },
         Work::Opaque(Opaque::Library(body), accesses) => {
             if let Err(error) = call(shared, op, accesses, body) {

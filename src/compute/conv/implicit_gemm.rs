@@ -152,7 +152,13 @@ impl ImplicitGemmPlan {
             None => (launch.overwrite(target)?, 0),
         };
         let blocks = [self.tiling.tiles, self.tiling.splits, self.groups];
-        launch.submit(&self.tiling.tile.kernel, Grid { blocks, threads: Grid::THREADS }, &args)
+        let grid = Grid { blocks, threads: Grid::THREADS };
+        launch.submit(&self.tiling.tile.kernel, grid, &args)?;
+        if target.dtype == DType::F32 && !grid.is_empty() {
+            // SAFETY: the flag changes no address.
+            unsafe { launch.queue.offer_relu(&ImplicitGemmArgs { relu: true.into(), ..args }) };
+        }
+        Ok(())
     }
 }
 

@@ -73,19 +73,25 @@ fn lend(buffer: &Buffer) -> Result<Address> {
     ensure!(!storage.is_host_constant(), "a constant has no device memory: use a dup() of it");
     tape::refuse("lends an array to other CUDA code");
     storage.expose_device_side(true)?;
+    declare_update(buffer).inspect_err(|_| storage.end_loan())
+}
+
+/// Tells the queue that the whole buffer may change at this place in the stream.
+fn declare_update(buffer: &Buffer) -> Result<Address> {
     let declare = || {
         let launch = Launch::new()?;
-        let address = launch.update(&buffer.elements(0, DType::U8, storage.bytes() - buffer.offset)?)?;
+        let address = launch.update(&buffer.elements(0, DType::U8, buffer.storage.bytes() - buffer.offset)?)?;
         // SAFETY: the call does nothing.
         launch.record(|accesses| unsafe { launch.queue.call_now(accesses, |_| Ok(())) })?;
         Ok(address)
     };
-    device::on(storage.device(), || perform("(external)", declare)).inspect_err(|_| storage.end_loan())
+    device::on(buffer.storage.device(), || perform("(external)", declare))
 }
 
 fn take_back(buffer: &Buffer) -> Result<()> {
     let storage = &buffer.storage;
-    let noted = storage.note_device_write();
+    // A read must not overtake the program's kernels.
+    let noted = storage.note_device_write().and_then(|()| declare_update(buffer)).map(drop);
     storage.end_loan();
     // Java reads such memory without asking.
     if storage.is_mapped { noted.and(queue::synchronize(storage.device())) } else { noted }
