@@ -67,6 +67,8 @@ class Run:
         shared = [row for row in rows if row in SUITES["arrays"] or self.options.check]
         for group in filter(None, [*([row] for row in rows if row not in shared), shared]):
             own = {"ND4J_RS_TF32": str(int(ROWS[group[0]].tf32))}
+            if ROWS[group[0]].compiles_fit:
+                own["ND4J_RS_COMPILE"] = "1"
             if group[0] in SUITES["arrays"]:
                 # Otherwise all but the last of a step's calls would be dropped, since nothing reads their results.
                 own["ND4J_RS_LAZY"] = "0"

@@ -17,6 +17,8 @@ class Row:
     is_gpu_bound: bool = False
     # Whether both sides may round the inputs of products to TF32.
     tf32: bool = False
+    # Whether ours runs with ND4J_RS_COMPILE=1.
+    compiles_fit: bool = False
 
 
 _BOTH = GRAPH, GRAPH_BF16
@@ -55,6 +57,8 @@ _WORKLOADS: dict[str, Row] = {
 _VARIANTS: dict[str, Row] = {
     "tiny_add": Row("1,000 tiny in-place adds"),
     "transformer": Row("Transformer 4 x 512, batch 32, 128 tokens, ten steps in one fit", _BF16),
+    "transformer_ops_compiled": Row("The transformer from primitive ops, compiled", _BF16, compiles_fit=True),
+    "transformer_attention_compiled": Row("The one with the attention op, compiled", _BF16, compiles_fit=True),
     "resnet50": Row("ResNet50 without biases, closing each batch of 32", _BF16),
     "resnet50_tf32": Row("That ResNet50 in TF32", _BF16, tf32=True),
     "resnet50_inference": Row("Its output, batch 1", _BOTH),

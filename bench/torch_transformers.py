@@ -77,3 +77,4 @@ ROWS: dict[str, Callable[[str], Step]] = {
     "bert": bert,
     "transformer": ten_steps,
 }
+ROWS |= {f"{name}_compiled": ROWS[name] for name in ("transformer_ops", "transformer_attention")}

@@ -8,9 +8,6 @@
 
 namespace {
 
-// ND4J adds no epsilon. Instead it gives zero for NaN, which is what a group with no deviation comes to.
-template <class T> DEVICE T or_zero(T x) { return is_nan(x) ? T(0) : x; }
-
 template <class T> struct Group {
     const StandardizeArgs& args;
     Place<5> origin;
@@ -29,8 +26,12 @@ template <class T> struct Group {
         // Measured from one of its elements, a constant group has exactly its mean and no deviation.
         const T pivot = is_live ? load<T>(args.operands[STANDARDIZE_X], origin.at[STANDARDIZE_X]) : T(0);
         mean = pivot + average_of_x([&](T x) { return x - pivot; });
-        scale = T(1) / sqrt(average_of_x([&](T x) { return square(x - mean); }));
+        const T variance = average_of_x([&](T x) { return square(x - mean); });
+        scale = T(1) / sqrt(args.epsilon < 0 ? variance : variance + T(args.epsilon));
     }
+
+    // ND4J adds no epsilon. Instead it gives zero for NaN, which is what a group with no deviation comes to.
+    DEVICE T or_zero(T x) const { return args.epsilon < 0 && is_nan(x) ? T(0) : x; }
 
     template <class Visit> DEVICE void for_each_vec(Visit visit) const {
         for (uint32_t vec = lane; vec < vecs; vec += args.lanes) visit(locate(args.members, vec, VEC_SIZE));
@@ -70,7 +71,7 @@ template <class T> DEVICE void forward(const StandardizeArgs& args) {
     group.for_each_vec([&](const Place<5>& place) {
         const Vec<T> gain = group.read(STANDARDIZE_GAIN, place), bias = group.read(STANDARDIZE_OTHER, place);
         Vec<T> y = group.standardized(place);
-        FOR_EACH_LANE(j) y.lane[j] = or_zero(y.lane[j]) * gain.lane[j] + bias.lane[j];
+        FOR_EACH_LANE(j) y.lane[j] = group.or_zero(y.lane[j]) * gain.lane[j] + bias.lane[j];
         group.write(STANDARDIZE_RESULT, place, y);
     });
 }
@@ -96,8 +97,8 @@ template <class T> DEVICE void backward(const StandardizeArgs& args) {
         Vec<T> result, gain_terms;
         FOR_EACH_LANE(j) {
             const T centred = gradient.lane[j] * gain.lane[j] - mean;
-            result.lane[j] = or_zero((centred - y.lane[j] * weighted_mean) * group.scale);
-            gain_terms.lane[j] = gradient.lane[j] * or_zero(y.lane[j]);
+            result.lane[j] = group.or_zero((centred - y.lane[j] * weighted_mean) * group.scale);
+            gain_terms.lane[j] = gradient.lane[j] * group.or_zero(y.lane[j]);
         }
         group.write(STANDARDIZE_RESULT, place, result);
         if (args.operands[STANDARDIZE_GAIN_TERMS].address != 0) group.write(STANDARDIZE_GAIN_TERMS, place, gain_terms);

@@ -18,6 +18,8 @@ pub struct StandardizeArgs {
     pub operands: [Array; 5],
     /// The elements in a group.
     pub count: f64,
+    /// Added to the variance. A negative one asks for ND4J's rule instead.
+    pub epsilon: f64,
     /// The threads that share a group, and the distance between them: powers of two.
     pub lanes: u32,
     pub lane_step: u32,

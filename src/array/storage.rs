@@ -148,7 +148,7 @@ impl Storage {
         self.kind == StorageKind::HostConstant
     }
 
-    pub(super) fn is_meta(&self) -> bool {
+    pub fn is_meta(&self) -> bool {
         self.kind == StorageKind::Meta
     }
 

@@ -98,6 +98,16 @@ impl Tensor {
         }
     }
 
+    /// An operand whose shape alone is needed. One over a buffer of no bytes is a meta tensor, which cannot be read.
+    pub fn from_buffer_or_meta(buffer: Option<&Buffer>, layout: Layout) -> Result<Self> {
+        match buffer {
+            Some(buffer) if buffer.storage.bytes() == 0 && !layout.is_empty() => {
+                dry_run::run(|| Self::allocate(layout))
+            }
+            _ => Self::from_buffer(buffer, layout)?.into_current_device(),
+        }
+    }
+
     /// An operand that Java passes as a bare address. One that is not on this thread's device is copied there.
     ///
     /// # Safety

@@ -24,6 +24,8 @@ pub struct Standardize<'a> {
     pub x: &'a Tensor,
     pub axes: &'a [usize],
     pub gain: Option<&'a Tensor>,
+    /// Added to the variance. Without one, a group that has no deviation gives zeros.
+    pub epsilon: Option<f64>,
 }
 
 impl Standardize<'_> {
@@ -79,9 +81,10 @@ impl Standardize<'_> {
         let is_across = x.fastest_first().first().is_some_and(|axis| !self.axes.contains(axis));
         let lane_step = if is_across { GROUPS_ABREAST } else { 1 };
         let lanes = (members.count as usize).div_ceil(VECS_PER_THREAD).next_power_of_two().min(THREADS / lane_step);
+        let epsilon = self.epsilon.unwrap_or(-1.0);
         space(&x.other_axes(self.axes)).for_each_launch(1, |groups| {
             let (grid, lane_step) = (Grid::covering(groups.count as usize * lanes), lane_step as u32);
-            let args = StandardizeArgs { groups, members, operands, count, lanes: lanes as u32, lane_step };
+            let args = StandardizeArgs { groups, members, operands, count, epsilon, lanes: lanes as u32, lane_step };
             launch.submit(kernel.get(dtype), grid, &args)
         })
     }

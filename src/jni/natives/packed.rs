@@ -9,7 +9,7 @@ use super::entries::{self, Operands};
 use super::generators::Random;
 use crate::array::Table;
 use crate::array::shape_info::{self, ShapeInfo};
-use crate::array::{Buffer, DType, Scalar, Tensor};
+use crate::array::{Buffer, DType, Layout, Scalar, Tensor};
 use crate::compute::random::Generator;
 use crate::error::{Error, Result};
 use crate::jni::declare::natives;
@@ -36,6 +36,11 @@ natives! { NATIVES:
 }
 
 type Arrays = SmallVec<[Tensor; 8]>;
+type MakeTensor = fn(Option<&Buffer>, Layout) -> Result<Tensor>;
+
+fn on_current_device(buffer: Option<&Buffer>, layout: Layout) -> Result<Tensor> {
+    Tensor::from_buffer(buffer, layout)?.into_current_device()
+}
 
 /// The words that are still to be read.
 struct Words<'a>(&'a [i64]);
@@ -54,12 +59,12 @@ impl<'a> Words<'a> {
         self.0.split_off(..length).ok_or_else(malformed)
     }
 
-    /// Appends a list of arrays, each after `place` has had it. Returning it would copy a kilobyte several times.
-    fn arrays(&mut self, arrays: &mut Arrays, place: fn(Tensor) -> Result<Tensor>) -> Result<()> {
+    /// Appends a list of arrays, each made by `make`. Returning it would copy a kilobyte several times.
+    fn arrays(&mut self, arrays: &mut Arrays, make: MakeTensor) -> Result<()> {
         for _ in 0..self.word()? {
             let (handle, offset) = (Handle::<Buffer>::at(self.word()? as u64), self.word()? as usize);
             let buffer = (!handle.is_null()).then(|| handle.get(|buffer| buffer.shifted_by(offset))).transpose()?;
-            arrays.push(place(Tensor::from_buffer(buffer.as_ref(), shape_info::parse(self.list()?)?)?)?);
+            arrays.push(make(buffer.as_ref(), shape_info::parse(self.list()?)?)?);
         }
         Ok(())
     }
@@ -67,7 +72,10 @@ impl<'a> Words<'a> {
 
 fn run_entry(entry: i32, number: i32, random: Random, mut words: Words) -> Result<()> {
     let mut arrays = Arrays::new();
-    words.arrays(&mut arrays, if entries::leaves_arrays_in_place(entry) { Ok } else { Tensor::into_current_device })?;
+    words.arrays(
+        &mut arrays,
+        if entries::leaves_arrays_in_place(entry) { Tensor::from_buffer } else { on_current_device },
+    )?;
     let dtype = DType::from_code(words.word()? as i32)?;
     let round = |&word: &i64| {
         let value = if dtype.is_float() { Scalar::Real(f64::from_bits(word as u64)) } else { Scalar::Signed(word) };
@@ -80,13 +88,14 @@ fn run_entry(entry: i32, number: i32, random: Random, mut words: Words) -> Resul
 /// Lends `body` the call that the words describe.
 fn with_call<T>(
     mut words: Words,
+    make_input: MakeTensor,
     in_place: bool,
     generator: Generator,
     body: impl FnOnce(&Call) -> Result<T>,
 ) -> Result<T> {
     let (mut inputs, mut outputs) = (Arrays::new(), Arrays::new());
-    words.arrays(&mut inputs, Tensor::into_current_device)?;
-    words.arrays(&mut outputs, Tensor::into_current_device)?;
+    words.arrays(&mut inputs, make_input)?;
+    words.arrays(&mut outputs, on_current_device)?;
     let ints = words.list()?;
     let floats: SmallVec<[_; 4]> = words.list()?.iter().map(|&bits| f64::from_bits(bits as u64)).collect();
     let flags: SmallVec<[_; 8]> = words.list()?.iter().map(|&flag| flag != 0).collect();
@@ -97,7 +106,7 @@ fn with_call<T>(
 
 /// Returns whether an output's host side has moved.
 fn run_custom(hash: i64, in_place: bool, random: Random, words: Words) -> Result<bool> {
-    with_call(words, in_place, random.get(|state| *state)?, |call| {
+    with_call(words, on_current_device, in_place, random.get(|state| *state)?, |call| {
         let host_sides = || call.outputs.iter().map(|output| output.storage().host_address());
         let before: SmallVec<[_; 4]> = host_sides().collect();
         run(catalogue::find(hash)?, call, random)?;
@@ -106,6 +115,7 @@ fn run_custom(hash: i64, in_place: bool, random: Random, words: Words) -> Result
 }
 
 fn find_shapes(hash: i64, words: Words) -> Result<Vec<i64>> {
-    let shapes = with_call(words, false, Generator::new(1, 1), |call| output_shapes(hash, call))?;
+    let shapes =
+        with_call(words, Tensor::from_buffer_or_meta, false, Generator::new(1, 1), |call| output_shapes(hash, call))?;
     Ok(shapes.iter().flat_map(ShapeInfo::words).copied().collect())
 }

@@ -61,8 +61,10 @@ pub(super) use ops;
 
 impl Op {
     pub fn output_shapes(&self, call: &Call) -> Result<Layouts> {
-        let layouts =
-            self.check_inputs(call).and_then(|()| queue::scope(device::current()?, |_| self.body.shapes(call)));
+        // A shape function may compute, which it cannot do with an input that has no memory.
+        let has_meta = call.inputs.iter().any(|input| input.storage().is_meta());
+        let shapes = || if has_meta { queue::dry_run::run(|| self.body.shapes(call)) } else { self.body.shapes(call) };
+        let layouts = self.check_inputs(call).and_then(|()| queue::scope(device::current()?, |_| shapes()));
         let checked = layouts.and_then(|layouts| {
             layouts.iter().try_for_each(|layout| layout.checked_bytes().map(drop))?;
             Ok(layouts)

@@ -5,6 +5,7 @@ mod attention;
 mod batch_norm;
 mod dense;
 mod dropout;
+mod gelu;
 mod layer_norm;
 mod lrn;
 mod softmax;

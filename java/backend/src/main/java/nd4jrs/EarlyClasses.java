@@ -29,7 +29,8 @@ final class EarlyClasses {
             "org.nd4j.linalg.api.memory.deallocation.DeallocatorService", "org.nd4j.linalg.api.shape.Shape",
             "org.nd4j.linalg.api.shape.options.ArrayOptionsHelper", "org.bytedeco.javacpp.indexer.LongRawIndexer",
             "org.bytedeco.javacpp.indexer.FloatRawIndexer", "org.nd4j.linalg.api.ops.BaseScalarOp",
-            "nd4jrs.exec.LegacyCall", "org.nd4j.linalg.profiler.OpProfiler");
+            "nd4jrs.exec.LegacyCall", "org.nd4j.linalg.profiler.OpProfiler",
+            "org.nd4j.autodiff.samediff.SameDiff", "nd4jrs.plan.Sessions");
 
     private static final AtomicBoolean STARTED = new AtomicBoolean();
 

@@ -8,6 +8,7 @@ import nd4jrs.array.DeviceArray;
 import nd4jrs.buffer.Redeployment;
 import nd4jrs.compat.Feature;
 import nd4jrs.compat.Needs;
+import nd4jrs.plan.Sessions;
 import org.nd4j.common.config.ND4JClassLoading;
 import org.nd4j.common.config.ND4JSystemProperties;
 import org.nd4j.common.io.Resource;
@@ -20,6 +21,9 @@ public class RustCudaBackend extends JCublasBackend {
     private static final String MAX_PHYSICAL_BYTES = "org.bytedeco.javacpp.maxphysicalbytes";
 
     private static boolean isConnected;
+
+    private boolean plansGraphs;
+    private boolean compilesFit;
 
     /** Sets the defaults that must be in place before JavaCPP reads its limits. */
     public RustCudaBackend() {
@@ -40,6 +44,8 @@ public class RustCudaBackend extends JCublasBackend {
         Redeployment.flushPredecessors();
         Log.receiveFromLibrary();
         Native.start();
+        plansGraphs = Settings.isOn("plan");
+        compilesFit = Settings.isChosen("compile");
         connect();
         return true;
     }
@@ -92,10 +98,19 @@ public class RustCudaBackend extends JCublasBackend {
 
     @Override
     public void logBackendInit() {
+        // This is the first call after ND4J has settled on this backend. SameDiff may have read its settings earlier.
+        if (plansGraphs && Feature.SESSION_VALUES.isPresent()) {
+            installSessions();
+        }
         Monitoring.awaitBeans();
         if (Boolean.parseBoolean(System.getProperty(ND4JSystemProperties.LOG_INITIALIZATION, "true"))) {
             Log.info(Native.start());
         }
+    }
+
+    @Needs(Feature.SESSION_VALUES)
+    private void installSessions() {
+        Sessions.install(compilesFit);
     }
 
     /** Checks ND4J's version and loads the library, without touching the driver. */

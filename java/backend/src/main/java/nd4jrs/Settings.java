@@ -25,6 +25,11 @@ final class Settings {
         throw new IllegalStateException(variableOf(name) + " is \"" + value + "\". Set it to 1 or 0.");
     }
 
+    /** A switch that is off by default. */
+    static boolean isChosen(String name) {
+        return !get(name).isEmpty() && isOn(name);
+    }
+
     private static String variableOf(String name) {
         return "ND4J_RS_" + name.toUpperCase(Locale.ROOT);
     }

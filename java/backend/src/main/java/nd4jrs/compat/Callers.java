@@ -21,6 +21,20 @@ public final class Callers {
                 .filter(name -> !name.startsWith("nd4jrs.") && !name.startsWith("org.nd4j.")).findFirst().orElse("");
     }
 
+    /** The method that called the nearest one of this name, skipping any that are named {@code via}, or else "". */
+    public String callerOf(String method, String via) {
+        boolean isFound = false;
+        for (StackTraceElement frame : frames) {
+            String name = frame.getMethodName();
+            if (name.equals(method)) {
+                isFound = true;
+            } else if (isFound && !name.equals(via)) {
+                return name;
+            }
+        }
+        return "";
+    }
+
     /** Whether this method of this class is among them. */
     public boolean include(String className, String method) {
         return Stream.of(frames).anyMatch(f -> f.getMethodName().equals(method) && f.getClassName().equals(className));

@@ -21,6 +21,8 @@ public enum Feature {
     COPIED_GRADIENT_OPS(Nd4jVersion.M2),
     /** Arrays with padding around their elements, and shape infos with the bit that says so. */
     PADDED_ARRAYS(Nd4jVersion.M1),
+    /** SameDiff's sessions, as they are since they pass {@code SDValue}s, and the factory that makes them. */
+    SESSION_VALUES(Nd4jVersion.M2_1),
     /** The executioner's {@code useCount}. */
     USE_COUNT(Nd4jVersion.M2_1);
 

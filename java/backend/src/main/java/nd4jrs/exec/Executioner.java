@@ -13,6 +13,7 @@ import nd4jrs.compat.Needs;
 import nd4jrs.compat.Reachability;
 import nd4jrs.corrections.Corrections;
 import nd4jrs.gradients.StandIns;
+import nd4jrs.plan.Fit;
 import org.nd4j.jita.conf.CudaEnvironment;
 import org.nd4j.linalg.api.buffer.DataBuffer;
 import org.nd4j.linalg.api.buffer.DataType;
@@ -72,7 +73,9 @@ public class Executioner extends CudaExecutioner {
 
     @Override
     public INDArray exec(Op op, OpContext context) {
-        return runLegacy(op, context, null);
+        INDArray result = runLegacy(op, context, null);
+        Fit.afterOp(op, context);
+        return result;
     }
 
     @Override
@@ -122,7 +125,12 @@ public class Executioner extends CudaExecutioner {
 
     @Override
     public INDArray[] exec(CustomOp op, OpContext context) {
-        return runCustom(op, context);
+        INDArray[] outputs = Fit.runIfCompiled(op, context);
+        if (outputs == null) {
+            outputs = runCustom(op, context);
+            Fit.afterOp(op, context);
+        }
+        return outputs;
     }
 
     /** The stock method downloads each input, although few shapes depend on values. */
@@ -225,11 +233,11 @@ public class Executioner extends CudaExecutioner {
         return AddressLoans.during(() -> super.inspectArray(array));
     }
 
-    /** SameDiff reuses the memory of an array only if this is 1. Older versions of ND4J never ask. */
+    /** SameDiff reuses a dead array if this is 1, and otherwise closes it. Older versions of ND4J never ask. */
     @Override
     @Needs(Feature.USE_COUNT)
     public int useCount(DataBuffer buffer) {
-        return Buffers.useCount(buffer);
+        return Fit.wantsClosed(buffer) ? 2 : Buffers.useCount(buffer);
     }
 
     @Override

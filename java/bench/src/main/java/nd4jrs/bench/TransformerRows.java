@@ -28,8 +28,11 @@ final class TransformerRows {
     private static final String LOSS = "loss";
 
     static final Map<String, Supplier<Runnable>> ROWS = Map.ofEntries(
-            entry("transformer_ops", () -> classifier(Size.of(32, 2), Size.of(128, 4), false)),
-            entry("transformer_attention", () -> classifier(Size.of(4, 2), Size.of(1024, 4), true)),
+            entry("transformer_ops", TransformerRows::fromPrimitives),
+            entry("transformer_attention", TransformerRows::withAttentionOp),
+            // The same programs. Their JVMs are started with ND4J_RS_COMPILE=1.
+            entry("transformer_ops_compiled", TransformerRows::fromPrimitives),
+            entry("transformer_attention_compiled", TransformerRows::withAttentionOp),
             entry("bert", TransformerRows::bert),
             entry("transformer",
                     () -> SequenceStep.transformer(LAYERS, WIDTH, HEADS, Size.of(32, 2), Size.of(128, 4), 10)));
@@ -44,6 +47,14 @@ final class TransformerRows {
         this.width = width;
         this.heads = heads;
         this.tokens = tokens;
+    }
+
+    private static Runnable fromPrimitives() {
+        return classifier(Size.of(32, 2), Size.of(128, 4), false);
+    }
+
+    private static Runnable withAttentionOp() {
+        return classifier(Size.of(4, 2), Size.of(1024, 4), true);
     }
 
     private static Runnable classifier(int batch, int tokens, boolean hasAttentionOp) {

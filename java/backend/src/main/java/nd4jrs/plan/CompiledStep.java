@@ -1,0 +1,176 @@
+package nd4jrs.plan;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import nd4jrs.compat.Feature;
+import nd4jrs.compat.Needs;
+import org.nd4j.autodiff.samediff.SDVariable;
+import org.nd4j.autodiff.samediff.SameDiff;
+import org.nd4j.autodiff.samediff.VariableType;
+import org.nd4j.autodiff.samediff.internal.SameDiffOp;
+import org.nd4j.autodiff.samediff.internal.Variable;
+import org.nd4j.linalg.api.memory.MemoryWorkspace;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.api.ops.DynamicCustomOp;
+import org.nd4j.linalg.api.ops.OpContext;
+import org.nd4j.linalg.api.shape.LongShapeDescriptor;
+import org.nd4j.linalg.factory.Nd4j;
+
+/**
+ * The forward and backward passes of a training step, as one op that runs a plan.
+ *
+ * <p>When a step starts, this op is named as the producer of the gradients, the losses and the evaluated variables. The
+ * stock session then runs nothing else, and still applies the updaters and calls the listeners. The graph gets its own
+ * wiring back as soon as the op is reached, so nothing else that uses the graph sees a change. SameDiff does not save
+ * gradient graphs.
+ */
+@Needs(Feature.SESSION_VALUES)
+final class CompiledStep extends DynamicCustomOp {
+    private static final String NAME = "nd4jrs_compiled_step";
+
+    private final TrainingWatch watch;
+    private final SameDiffOp entry = new SameDiffOp();
+    /** The true producers of the outputs, while this op stands in for them. */
+    private final Map<Variable, String> producers = new HashMap<>();
+    private PlannedSession session;
+    /** The gradients of the parameters, and the evaluated variables. */
+    private List<String> required = Collections.emptyList();
+    private Subgraph subgraph;
+    /** The first outputs are gradients. A loss comes after them, since the session waits for the GPU to read it. */
+    private int gradientCount;
+    private Map<String, INDArray> results;
+
+    CompiledStep(SameDiff graph, TrainingWatch watch) {
+        this.watch = watch;
+        sameDiff = graph;
+        setOwnName(NAME);
+        entry.setName(NAME);
+        entry.setOp(this);
+    }
+
+    /** Returns whether this op will run the step that is starting. */
+    boolean wire() {
+        MemoryWorkspace outside = Nd4j.getMemoryManager().scopeOutOfWorkspaces();
+        try {
+            Observers.requireNone(sameDiff, null);
+            chooseOutputs();
+        } catch (RuntimeException reason) {
+            Planner.LOG.debug("fit runs op by op, because {}", reason.getMessage());
+            sameDiff.getOps().remove(NAME, entry);
+            connect(Collections.emptyList());
+            subgraph = null;
+            return false;
+        } finally {
+            outside.close();
+        }
+        for (String output : entry.getOutputsOfOp()) {
+            Variable variable = sameDiff.getVariables().get(output);
+            producers.put(variable, variable.getOutputOfOp());
+            variable.setOutputOfOp(NAME);
+        }
+        return true;
+    }
+
+    void unwire() {
+        producers.forEach(Variable::setOutputOfOp);
+        producers.clear();
+    }
+
+    private void chooseOutputs() {
+        Set<String> names = new LinkedHashSet<>();
+        for (String parameter : sameDiff.getVariablesArrays().arrayNames()) {
+            Variable variable = sameDiff.getVariables().get(parameter);
+            if (variable != null && variable.getGradient() != null
+                    && variable.getVariable().getVariableType() == VariableType.VARIABLE) {
+                names.add(variable.getGradient().name());
+            }
+        }
+        gradientCount = names.size();
+        if (sameDiff.getTrainingConfig().getTrainEvaluations() != null) {
+            names.addAll(sameDiff.getTrainingConfig().getTrainEvaluations().keySet());
+        }
+        if (subgraph != null && required.equals(new ArrayList<>(names)) && subgraph.isCurrent()) {
+            return;
+        }
+        session = session == null ? new PlannedSession(sameDiff) : session;
+        required = new ArrayList<>(names);
+        subgraph = session.planner.subgraph(required);
+        // The stock session reports a loss only if it had to compute it.
+        subgraph.slots.keySet().stream().filter(subgraph::computes).filter(watch::isLoss).forEach(names::add);
+        entry.setOutputsOfOp(new ArrayList<>(names));
+        connect(subgraph.placeholders.stream().map(slot -> slot.name).collect(Collectors.toList()));
+        sameDiff.getOps().put(NAME, entry);
+    }
+
+    /** The session runs an op once the variables that name it as a consumer are there. */
+    private void connect(List<String> placeholders) {
+        for (String old : GraphOp.orEmpty(entry.getInputsToOp())) {
+            sameDiff.getVariables().get(old).getInputsForOp().remove(NAME);
+        }
+        for (String placeholder : placeholders) {
+            Variable variable = sameDiff.getVariables().get(placeholder);
+            List<String> consumers = new ArrayList<>(GraphOp.orEmpty(variable.getInputsForOp()));
+            consumers.add(NAME);
+            variable.setInputsForOp(consumers);
+        }
+        entry.setInputsToOp(placeholders);
+    }
+
+    /** Runs the plan, as the shapes may depend on values. The session need allocate nothing for a gradient. */
+    @Override
+    public List<LongShapeDescriptor> calculateOutputShape(OpContext context) {
+        unwire();
+        Map<String, INDArray> placeholders = new HashMap<>();
+        for (String input : entry.getInputsToOp()) {
+            placeholders.put(input, context.getInputArray(placeholders.size()));
+        }
+        results = session.output(entry.getOutputsOfOp(), placeholders, null, null, null, null);
+        session.getNodeValueOutputs().clear();
+        List<LongShapeDescriptor> shapes = new ArrayList<>();
+        for (String output : entry.getOutputsOfOp()) {
+            INDArray result = results.get(output);
+            shapes.add(shapes.size() < gradientCount || result.isEmpty() ? LongShapeDescriptor.empty(result.dataType())
+                    : LongShapeDescriptor.fromShape(result.shape(), result.dataType()));
+        }
+        return shapes;
+    }
+
+    /** Takes the place of running the op. The session recycles all but gradients, so the rest go in its own arrays. */
+    INDArray[] deliver(OpContext context) {
+        List<String> outputs = entry.getOutputsOfOp();
+        for (int i = 0; i < outputs.size(); i++) {
+            INDArray result = results.get(outputs.get(i));
+            if (i < gradientCount || result.isEmpty()) {
+                context.setOutputArray(i, result);
+            } else {
+                context.getOutputArray(i).assign(result);
+            }
+            if (session.refusal() == null) {
+                watch.closeAfterStep(result);
+            }
+        }
+        results = null;
+        return context.getOutputArrays().toArray(new INDArray[0]);
+    }
+
+    @Override
+    public String opName() {
+        return NAME;
+    }
+
+    @Override
+    public SDVariable[] outputVariables() {
+        return entry.getOutputsOfOp().stream().map(sameDiff::getVariable).toArray(SDVariable[]::new);
+    }
+
+    @Override
+    public String[] outputVariablesNames() {
+        return entry.getOutputsOfOp().toArray(new String[0]);
+    }
+}

@@ -1,0 +1,96 @@
+package nd4jrs.plan;
+
+import nd4jrs.HelperOp;
+import nd4jrs.compat.Feature;
+import nd4jrs.compat.Needs;
+import org.nd4j.linalg.api.ndarray.INDArray;
+
+/** One step of a plan: an op of the graph, a custom op that a rewrite has added, or a view. */
+@Needs(Feature.SESSION_VALUES)
+final class Node {
+    /** The same elements in c order, in the shape of the output. */
+    static final String RESHAPE = "reshaped view";
+    /** The integers are the axes. */
+    static final String PERMUTE = "permuted view";
+
+    /** Ops of the graph that compute the same thing go by one name here. */
+    final String name;
+    final Value[] inputs;
+    /** Where it runs, as far as its inputs allow. A rewrite's nodes take the place of those that they replace. */
+    final long position;
+
+    Value[] outputs;
+    long[] ints = {};
+    double[] floats = {};
+    /** Null unless it is an op of the graph. */
+    GraphOp op;
+
+    Node(String name, long position, Value... inputs) {
+        this.name = name;
+        this.position = position;
+        this.inputs = inputs;
+    }
+
+    Node ints(long... arguments) {
+        ints = arguments;
+        return this;
+    }
+
+    Node floats(double... arguments) {
+        floats = arguments;
+        return this;
+    }
+
+    /** Makes this the producer of the values, and returns the first. */
+    Value produces(Value... values) {
+        outputs = values;
+        for (Value output : values) {
+            output.producer = this;
+            for (Value input : inputs) {
+                output.isBackward |= input.isBackward;
+            }
+        }
+        return values[0];
+    }
+
+    boolean is(String other) {
+        return name.equals(other);
+    }
+
+    boolean isView() {
+        return is(RESHAPE) || is(PERMUTE);
+    }
+
+    /** Whether its output is its input. */
+    boolean isIdentity() {
+        return is(RESHAPE) && outputs[0].hasShape(inputs[0].shape);
+    }
+
+    long intOr(int index, long absent) {
+        return index < ints.length ? ints[index] : absent;
+    }
+
+    double floatOr(int index, double absent) {
+        return index < floats.length ? floats[index] : absent;
+    }
+
+    /** Whether all its inputs and outputs have one floating-point type. */
+    boolean hasOneRealType() {
+        for (Value[] values : new Value[][] {inputs, outputs}) {
+            for (Value value : values) {
+                if (value.type != outputs[0].type) {
+                    return false;
+                }
+            }
+        }
+        return outputs[0].type.isFPType();
+    }
+
+    void run(INDArray[] in, INDArray[] out) {
+        if (op == null) {
+            new HelperOp(name, in, out, ints).run(floats);
+        } else {
+            op.run(in, out);
+        }
+    }
+}

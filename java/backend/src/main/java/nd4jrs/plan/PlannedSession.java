@@ -1,0 +1,194 @@
+package nd4jrs.plan;
+
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import nd4jrs.compat.Feature;
+import nd4jrs.compat.Needs;
+import org.nd4j.autodiff.listeners.At;
+import org.nd4j.autodiff.listeners.Listener;
+import org.nd4j.autodiff.samediff.SameDiff;
+import org.nd4j.autodiff.samediff.config.ExecutionResult;
+import org.nd4j.autodiff.samediff.config.SDValue;
+import org.nd4j.autodiff.samediff.config.SDValueType;
+import org.nd4j.autodiff.samediff.internal.FrameIter;
+import org.nd4j.autodiff.samediff.internal.InferenceSession;
+import org.nd4j.autodiff.samediff.internal.SessionMemMgr;
+import org.nd4j.autodiff.samediff.internal.memory.NoOpMemoryMgr;
+import org.nd4j.linalg.api.memory.MemoryWorkspace;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.dataset.api.MultiDataSet;
+import org.nd4j.linalg.factory.Nd4j;
+
+/**
+ * SameDiff's session for one thread, which runs a call from a plan if it can, and otherwise as the stock one does.
+ *
+ * <p>It never reports a bad graph or bad input itself. Whatever stops a plan from being made leaves the call to the
+ * stock code, which then throws what programs expect.
+ */
+@Needs(Feature.SESSION_VALUES)
+final class PlannedSession extends InferenceSession {
+    final Planner planner;
+
+    private final SessionMemMgr ownMemory = getMmgr();
+    /** The last call, if it was planned and can be repeated. */
+    private PastCall last;
+    private String lastRefusal;
+
+    PlannedSession(SameDiff graph) {
+        super(graph);
+        planner = new Planner(graph);
+    }
+
+    @Override
+    public ExecutionResult output(List<String> variables, Map<String, INDArray> arrays, Map<String, SDValue> values,
+            MultiDataSet batch, Collection<String> alsoRequired, List<Listener> listeners, At at) {
+        last = null;
+        TrainingWatch.interrupt(sameDiff);
+        List<String> names = new ArrayList<>(new LinkedHashSet<>(variables));
+        Subgraph subgraph;
+        INDArray[] inputs;
+        ReplayedPlan plan;
+        MemoryWorkspace outside = Nd4j.getMemoryManager().scopeOutOfWorkspaces();
+        try {
+            Observers.requireNone(sameDiff, listeners);
+            if (names.isEmpty() || alsoRequired != null && !alsoRequired.isEmpty()) {
+                throw new Unplannable("listeners require activations");
+            }
+            subgraph = planner.subgraph(names);
+            inputs = inputs(subgraph, arrays, values);
+            plan = planner.plan(subgraph, inputs);
+        } catch (RuntimeException reason) {
+            outside.close();
+            noteRefusal(names, reason);
+            return super.output(variables, inTheirTypes(arrays), values, batch, alsoRequired, listeners, at);
+        }
+        INDArray[] results;
+        try {
+            results = plan.run(inputs);
+        } finally {
+            outside.close();
+        }
+        lastRefusal = null;
+        last = getMmgr() == ownMemory ? new PastCall(subgraph, names, inputs) : null;
+        return deliver(subgraph, names, results);
+    }
+
+    /** Why the last call was left to the stock code, or null if it was planned. */
+    String refusal() {
+        return lastRefusal;
+    }
+
+    /** {@code SDVariable.getArr} gives any result of the last call. A plan keeps only outputs, so this repeats it. */
+    @Override
+    public boolean contains(String variable, String frame, int iteration, FrameIter parent) {
+        recover(variable);
+        return super.contains(variable, frame, iteration, parent);
+    }
+
+    @Override
+    public SDValue get(String variable, String frame, int iteration, FrameIter parent, boolean mustExist) {
+        recover(variable);
+        return super.get(variable, frame, iteration, parent, mustExist);
+    }
+
+    private void recover(String variable) {
+        PastCall call = last;
+        if (call == null || !call.subgraph.computes(variable) || call.outputs.contains(variable)) {
+            return;
+        }
+        last = null;
+        if (!call.isRepeatable()) {
+            return;
+        }
+        Map<VarId, SDValue> delivered = new HashMap<>(nodeValueOutputs);
+        SessionMemMgr memory = getMmgr();
+        // The stock manager would reuse the intermediates' memory.
+        setMmgr(new NoOpMemoryMgr());
+        try {
+            super.output(call.outputs, inTheirTypes(call.placeholders()), Collections.emptyMap(), null, null, null,
+                    null);
+        } finally {
+            setMmgr(memory);
+            nodeValueOutputs.putAll(delivered);
+        }
+    }
+
+    private INDArray[] inputs(Subgraph subgraph, Map<String, INDArray> arrays, Map<String, SDValue> values) {
+        Map<String, INDArray> given = arrays == null ? new HashMap<>() : new HashMap<>(arrays);
+        values.forEach((name, value) -> {
+            // The stock session does not cast these.
+            if (value.getSdValueType() != SDValueType.TENSOR || given.put(name, value.getTensorValue()) != null
+                    || value.getTensorValue().dataType() != sameDiff.getVariable(name).dataType()) {
+                throw new Unplannable("the placeholder \"" + name + "\" is not one array of its type");
+            }
+        });
+        given.forEach((name, array) -> {
+            if (!sameDiff.hasVariable(name) || array.wasClosed() || isOutOfScope(array)) {
+                throw new Unplannable("the placeholder \"" + name + "\" is not valid");
+            }
+        });
+        return subgraph.placeholders.stream().map(slot -> {
+            INDArray array = given.get(slot.name);
+            if (array == null || array.isEmpty() || array.isS() || array.isCompressed()) {
+                throw new Unplannable("the placeholder \"" + slot.name + "\" is missing or holds no numbers");
+            }
+            return array;
+        }).toArray(INDArray[]::new);
+    }
+
+    static boolean isOutOfScope(INDArray array) {
+        MemoryWorkspace workspace = array.isAttached() ? array.data().getParentWorkspace() : null;
+        return workspace != null && workspace.getWorkspaceType() != MemoryWorkspace.Type.CIRCULAR
+                && (!workspace.isScopeActive() || workspace.getGenerationId() != array.data().getGenerationId());
+    }
+
+    /** After casting a placeholder, the stock session recycles the caller's array in place of its copy. */
+    private Map<String, INDArray> inTheirTypes(Map<String, INDArray> arrays) {
+        if (arrays == null) {
+            return null;
+        }
+        Map<String, INDArray> cast = new LinkedHashMap<>(arrays);
+        cast.replaceAll((name, array) -> {
+            boolean isCast = array != null && sameDiff.hasVariable(name) && !array.isEmpty() && !isOutOfScope(array)
+                    && array.dataType() != sameDiff.getVariable(name).dataType();
+            return isCast ? ownMemory.allocate(true, sameDiff.getVariable(name).dataType(), array.shape()).assign(array)
+                    : array;
+        });
+        return cast;
+    }
+
+    private ExecutionResult deliver(Subgraph subgraph, List<String> names, INDArray[] results) {
+        nodeValueOutputs.keySet().removeIf(id -> subgraph.computes(id.getVariable()));
+        Map<String, SDValue> outputs = new LinkedHashMap<>();
+        for (int i = 0; i < results.length; i++) {
+            SDValue value = SDValue.create(inChosenMemory(results[i]));
+            outputs.put(names.get(i), value);
+            nodeValueOutputs.put(new VarId(names.get(i), OUTER_FRAME, 0, null), value);
+        }
+        return ExecutionResult.builder().valueOutputs(outputs).build();
+    }
+
+    /** DL4J's layers set a manager, because they need their results in a workspace. */
+    private INDArray inChosenMemory(INDArray result) {
+        if (getMmgr() == ownMemory || result.isEmpty()) {
+            return result;
+        }
+        INDArray copy = getMmgr().allocate(true, result.dataType(), result.shape()).assign(result);
+        result.close();
+        return copy;
+    }
+
+    private void noteRefusal(List<String> outputs, RuntimeException reason) {
+        String text = reason instanceof Unplannable ? reason.getMessage() : reason.toString();
+        if (!text.equals(lastRefusal)) {
+            Planner.LOG.debug("SameDiff's own session computes {}, because {}", outputs, text);
+        }
+        lastRefusal = text;
+    }
+}

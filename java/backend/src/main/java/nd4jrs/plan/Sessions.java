@@ -1,0 +1,31 @@
+package nd4jrs.plan;
+
+import nd4jrs.compat.Feature;
+import nd4jrs.compat.Needs;
+import org.nd4j.autodiff.samediff.InferenceFactory;
+import org.nd4j.autodiff.samediff.SameDiff;
+import org.nd4j.autodiff.samediff.internal.InferenceSession;
+
+/** Gives SameDiff our sessions. It is public only for the backend's start-up. */
+@Needs(Feature.SESSION_VALUES)
+public final class Sessions implements InferenceFactory {
+    private final boolean compilesFit;
+
+    Sessions(boolean compilesFit) {
+        this.compilesFit = compilesFit;
+    }
+
+    /** A factory that the program has chosen stays in place. */
+    public static void install(boolean compilesFit) {
+        if (SameDiff.getInferenceFactory().getClass() == SameDiff.DefaultInferenceFactory.class) {
+            SameDiff.bindInferenceFactory(new Sessions(compilesFit));
+        }
+    }
+
+    /** SameDiff asks for a graph's first session as soon as it gives the graph an array. */
+    @Override
+    public InferenceSession create(SameDiff graph) {
+        TrainingWatch.installIfGradientGraph(graph, compilesFit);
+        return new PlannedSession(graph);
+    }
+}

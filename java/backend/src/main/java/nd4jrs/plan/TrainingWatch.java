@@ -1,0 +1,166 @@
+package nd4jrs.plan;
+
+import java.util.Collection;
+import nd4jrs.compat.Callers;
+import nd4jrs.compat.Feature;
+import nd4jrs.compat.Needs;
+import org.nd4j.autodiff.functions.DifferentialFunction;
+import org.nd4j.autodiff.samediff.ArrayHolder;
+import org.nd4j.autodiff.samediff.SDVariable;
+import org.nd4j.autodiff.samediff.SameDiff;
+import org.nd4j.autodiff.samediff.array.SingleThreadArrayHolder;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.api.ops.OpContext;
+
+/**
+ * Tells when a step of {@code fit} starts.
+ *
+ * <p>{@code fit} keeps its session in a local variable, and its listeners too. But each run of a session first asks for
+ * the array of every variable, before it looks at any op. So this holds a gradient graph's arrays, and looks at the
+ * stack when it is asked for one of them, the seed of the backward pass.
+ */
+@Needs(Feature.SESSION_VALUES)
+final class TrainingWatch implements ArrayHolder {
+    private static final String FIRST_NAME_OF_SEED = "one-var";
+
+    private final SameDiff graph;
+    private final ArrayHolder arrays;
+    private final StepMemory memory = new StepMemory();
+    /** Null unless {@code fit} is to be planned. */
+    private final CompiledStep compiled;
+    /** SameDiff renames the seed if an op passes it on unchanged. */
+    private String seed = FIRST_NAME_OF_SEED;
+    /** The thread whose ops on this graph are those of a training step, or null. */
+    private volatile Thread trainer;
+
+    private TrainingWatch(SameDiff graph, boolean compilesFit) {
+        this.graph = graph;
+        arrays = graph.getVariablesArrays();
+        compiled = compilesFit ? new CompiledStep(graph, this) : null;
+    }
+
+    static void installIfGradientGraph(SameDiff graph, boolean compilesFit) {
+        if (graph.getVariablesArrays() instanceof SingleThreadArrayHolder && graph.getOps().isEmpty()
+                && new Callers().include(SameDiff.class.getName(), "createGradFunction")) {
+            graph.setVariablesArrays(new TrainingWatch(graph, compilesFit));
+        }
+    }
+
+    /** The name of the variable from which a gradient graph's backward pass starts. */
+    static String seedOf(SameDiff graph) {
+        TrainingWatch watch = of(graph);
+        return watch == null ? FIRST_NAME_OF_SEED : watch.seed;
+    }
+
+    /** Says that what runs on the graph next is no part of a training step. */
+    static void interrupt(SameDiff graph) {
+        TrainingWatch watch = of(graph);
+        if (watch != null) {
+            watch.stop();
+        }
+    }
+
+    /** Takes note of the outputs of an op that has run. */
+    static void afterOp(DifferentialFunction op, OpContext context) {
+        TrainingWatch watch = of(op.getSameDiff());
+        if (watch != null && watch.trainer == Thread.currentThread()) {
+            for (int i = 0; i < context.numOutputArguments(); i++) {
+                INDArray output = context.getOutputArray(i);
+                // The session reads a loss after it has released it.
+                if (StepMemory.isLarge(output) && !watch.isLoss(op.outputVariablesNames()[i])) {
+                    watch.memory.add(output);
+                }
+            }
+        }
+    }
+
+    /** A loss's gradient is the seed, perhaps cast, and perhaps with the gradients of its other uses added. */
+    boolean isLoss(String variable) {
+        SDVariable gradient = graph.getVariables().get(variable).getGradient();
+        String name = gradient == null ? null : gradient.name();
+        while (name != null && !name.equals(seed)) {
+            DifferentialFunction op = graph.getVariableOutputOp(name);
+            boolean passesOn = op != null && ("cast".equals(op.opName()) || "add".equals(op.opName()));
+            name = passesOn ? op.argNames()[0] : null;
+        }
+        return name != null;
+    }
+
+    /** Leaves a gradient to be closed when the next step starts. */
+    void closeAfterStep(INDArray array) {
+        if (StepMemory.isLarge(array)) {
+            memory.add(array);
+        }
+    }
+
+    private static TrainingWatch of(SameDiff graph) {
+        ArrayHolder holder = graph == null ? null : graph.getVariablesArrays();
+        return holder instanceof TrainingWatch ? (TrainingWatch) holder : null;
+    }
+
+    private void stop() {
+        trainer = null;
+        if (compiled != null) {
+            compiled.unwire();
+        }
+    }
+
+    private void startStep() {
+        memory.closeAll();
+        if (compiled == null || !compiled.wire()) {
+            // With control flow or assignment, an array can outlive what the session knows of it.
+            boolean isSimple = graph.getOps().values().stream().allMatch(GraphOp::isOrdinary);
+            trainer = isSimple ? Thread.currentThread() : null;
+        }
+    }
+
+    @Override
+    public boolean hasArray(String name) {
+        if (name.equals(seed) && graph.getTrainingConfig() != null) {
+            String starter = new Callers().callerOf("preprocessPlaceholders", "output");
+            if (!starter.isEmpty()) {
+                stop();
+            }
+            if ("trainingIteration".equals(starter)) {
+                startStep();
+            }
+        }
+        return arrays.hasArray(name);
+    }
+
+    @Override
+    public void rename(String from, String to) {
+        arrays.rename(from, to);
+        seed = from.equals(seed) ? to : seed;
+    }
+
+    @Override
+    public INDArray getArray(String name) {
+        return arrays.getArray(name);
+    }
+
+    @Override
+    public void setArray(String name, INDArray array) {
+        arrays.setArray(name, array);
+    }
+
+    @Override
+    public INDArray removeArray(String name) {
+        return arrays.removeArray(name);
+    }
+
+    @Override
+    public int size() {
+        return arrays.size();
+    }
+
+    @Override
+    public void initFrom(ArrayHolder other) {
+        arrays.initFrom(other);
+    }
+
+    @Override
+    public Collection<String> arrayNames() {
+        return arrays.arrayNames();
+    }
+}

@@ -1,0 +1,57 @@
+package nd4jrs.cases;
+
+import static nd4jrs.harness.Input.normal;
+import static nd4jrs.harness.Input.values;
+
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import nd4jrs.harness.CallCase;
+import nd4jrs.harness.Cases;
+import nd4jrs.plan.Spellings;
+import org.nd4j.autodiff.samediff.SDVariable;
+import org.nd4j.autodiff.samediff.SameDiff;
+import org.nd4j.linalg.api.buffer.DataType;
+import org.nd4j.linalg.api.ndarray.INDArray;
+
+/** The ops that SameDiff's plans put in place of primitive ones, and graphs that get them. */
+final class PlannedGraphCases extends Cases {
+    @Override
+    protected void define() {
+        // The variance is 5 and epsilon 4, so each deviation is divided by 3.
+        op("rs_layer_norm").in(values(1, 3, 5, 7), values(3, 6, 3, 6), values(0, 0, 1, 1)).floats(4).types(FLOATS)
+                .expect(values(-3, -2, 2, 7));
+        op("rs_layer_norm").in(values(1, Double.NaN), values(1, 1)).floats(4).expect(values(Double.NaN, Double.NaN));
+        op("rs_layer_norm").in(normal(3, 4), normal(4)).floats(-1).fails("epsilon cannot be negative");
+        op("rs_layer_norm_bp").in(normal(2, 3, 5), normal(5), normal(5), normal(2, 3, 5)).floats(0.1)
+                .gradientOf("rs_layer_norm");
+
+        // x times the normal distribution function, from tables of that.
+        op("rs_gelu").in(values(-6, -1, 0, 2)).floats(Math.sqrt(0.5)).types(FLOATS)
+                .expect(values(-6 * 9.865876450376982e-10, -0.15865525393145705, 0, 2 * 0.9772498680518208));
+        op("rs_gelu").in(values(-1, 2)).floats(0.75, 0.125)
+                .expect(values(-0.5 * (1 + Math.tanh(-0.875)), 1 + Math.tanh(2.5)));
+        op("rs_gelu_bp").in(normal(3, 5), normal(3, 5)).floats(0.7).gradientOf("rs_gelu");
+        op("rs_gelu_bp").in(normal(3, 5), normal(3, 5)).floats(0.8, 0.04).gradientOf("rs_gelu");
+
+        graph("layer norm", x -> Spellings.layerNorm(x[0], x[1], x[2])).in(normal(3, 8), normal(8), normal(8));
+        graph("GELU", x -> Spellings.gelu(x[0].mmul(x[1]).add(x[2]))).in(normal(3, 4), normal(4, 5), normal(5));
+        graph("attention", x -> Spellings.attention(x[0], x[1], x[2]))
+                .in(normal(2, 2, 3, 4), normal(2, 2, 5, 4), normal(2, 2, 5, 4));
+    }
+
+    /** A graph's output, and then the gradients of a loss of that. */
+    private CallCase graph(String name, Function<SDVariable[], SDVariable> definition) {
+        return calls("planned " + name, in -> {
+            SameDiff sd = SameDiff.create();
+            String[] names = IntStream.range(0, in.length).mapToObj(i -> "input" + i).toArray(String[]::new);
+            SDVariable output = definition.apply(IntStream.range(0, in.length)
+                    .mapToObj(i -> sd.var(names[i], in[i].dup())).toArray(SDVariable[]::new));
+            sd.setLossVariables(sd.math.sin(output).sum());
+            INDArray result = output.eval();
+            Map<String, INDArray> gradients = sd.calculateGradients(Map.of(), names);
+            return Stream.concat(Stream.of(result), Stream.of(names).map(gradients::get)).toArray(INDArray[]::new);
+        }).types(DataType.DOUBLE).plain();
+    }
+}
