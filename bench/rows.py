@@ -62,6 +62,8 @@ _VARIANTS: dict[str, Row] = {
     "resnet50": Row("ResNet50 without biases, closing each batch of 32", _BF16),
     "resnet50_tf32": Row("That ResNet50 in TF32", _BF16, tf32=True),
     "resnet50_inference": Row("Its output, batch 1", _BOTH),
+    "resnet50_compiled": Row("The same, compiled; the best is a CUDA graph in float32", (GRAPH,)),
+    "mlp_compiled": Row("The MLP's output, compiled, batch 1", _BOTH),
 }
 
 # Single ops on 8192 x 8192 floats, unless the title says otherwise. A step is ten calls.

@@ -133,6 +133,7 @@ ROWS: dict[str, Callable[[str], Step]] = {
     "lenet": lambda mode: on_digits(mode, lenet(), size(64, 2)),
     "mlp": lambda mode: on_digits(mode, mlp(), size(128, 2)),
     "mlp_output": lambda mode: predictions(mode, mlp(), 784),
+    "mlp_compiled": lambda mode: predictions(mode, mlp(), 784),
     "resnet50_zoo": lambda mode: on_images(mode, resnet50(is_zoo=True)),
     "resnet50_half": lambda mode: on_images(mode, resnet50(is_zoo=True), is_half=True),
     "vgg16": lambda mode: on_images(mode, vgg16()),
@@ -141,4 +142,5 @@ ROWS: dict[str, Callable[[str], Step]] = {
     "resnet50": lambda mode: on_images(mode, resnet50(is_zoo=False)),
     "resnet50_tf32": lambda mode: on_images(mode, resnet50(is_zoo=False)),
     "resnet50_inference": lambda mode: predictions(mode, resnet50(is_zoo=False), 3, SIDE, SIDE),
+    "resnet50_compiled": lambda mode: predictions(mode, resnet50(is_zoo=False), 3, SIDE, SIDE),
 }

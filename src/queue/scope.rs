@@ -10,7 +10,11 @@
 //! 6. the rest, under which nothing is locked: regions, released blocks and download buffers.
 
 use std::cell::{Cell, RefCell, RefMut};
+use std::hint::spin_loop;
 use std::mem;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use once_cell::sync::OnceCell;
 use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
@@ -32,6 +36,8 @@ use crate::settings::{self, Settings};
 
 /// What the profiler calls work that belongs to no op.
 const NO_OP: &str = "(transfer)";
+/// How long a thread spins for a device's lock before it sleeps. A few ops of other threads take about this long.
+const SPIN_TIME: Duration = Duration::from_micros(50);
 
 /// A device's queue, whoever holds it.
 pub(super) struct Shared {
@@ -42,6 +48,8 @@ pub(super) struct Shared {
     pub download_buffers: Mutex<Vec<PinnedBuffer>>,
     /// Blocks that were freed without the lock.
     pub released: Mutex<Vec<Address>>,
+    /// The threads that are waiting for the lock, and are not yet asleep.
+    spinners: AtomicUsize,
     /// Reentrant, so that an op can hold it across the primitives that it is composed of.
     state: ReentrantMutex<RefCell<State>>,
 }
@@ -172,12 +180,27 @@ impl Shared {
             asserts: AssertBuffer::new(&device.context)?,
             download_buffers: Mutex::default(),
             released: Mutex::default(),
+            spinners: AtomicUsize::new(0),
             state: ReentrantMutex::new(RefCell::new(state)),
         })
     }
 
     fn lock(&'static self) -> Queue {
-        Queue { device: self.device, shared: self, state: self.state.lock() }
+        Queue { device: self.device, shared: self, state: self.state.try_lock().unwrap_or_else(|| self.await_lock()) }
+    }
+
+    /// An op holds the lock for a few microseconds. Sleeping takes longer than that, and a thread that wakes has mostly
+    /// lost the lock again to one that was running. So threads spin first, as many as there are cores to spare.
+    #[cold]
+    fn await_lock(&'static self) -> ReentrantMutexGuard<'static, RefCell<State>> {
+        let may_spin = self.spinners.fetch_add(1, Relaxed) < device::spare_cores();
+        let (start, mut state) = (Instant::now(), None);
+        while may_spin && state.is_none() && start.elapsed() < SPIN_TIME {
+            spin_loop();
+            state = self.state.try_lock();
+        }
+        self.spinners.fetch_sub(1, Relaxed);
+        state.unwrap_or_else(|| self.state.lock())
     }
 
     /// For housekeeping that can be left to whoever holds the lock. The context must be current.

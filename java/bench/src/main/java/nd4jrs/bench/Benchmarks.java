@@ -25,9 +25,7 @@ public final class Benchmarks {
 
     /** Answers requests until the input ends. Rows that are named as arguments are run in their place. */
     public static void main(String[] args) {
-        if (Device.isEmulator() && !Size.IS_TINY) {
-            refuse("this is the CUDA emulator, whose speed means nothing: run the benchmarks on a GPU");
-        }
+        requireGpu();
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         (args.length > 0 ? Arrays.stream(args).map(row -> row + " ours 5 3 10") : input.lines())
                 .forEach(request -> answer(request.split(" ")));
@@ -59,6 +57,12 @@ public final class Benchmarks {
             times.add((now - start) / 1e9);
         }
         return times.build().toArray();
+    }
+
+    static void requireGpu() {
+        if (Device.isEmulator() && !Size.IS_TINY) {
+            refuse("this is the CUDA emulator, whose speed means nothing: run the benchmarks on a GPU");
+        }
     }
 
     static void refuse(String reason) {

@@ -6,6 +6,7 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Map;
 import java.util.function.Supplier;
+import nd4jrs.Compiled;
 import nd4jrs.examples.ResNet;
 import org.deeplearning4j.nn.conf.ComputationGraphConfiguration.GraphBuilder;
 import org.deeplearning4j.nn.conf.ConvolutionMode;
@@ -52,7 +53,9 @@ final class ImageRows {
             entry("alexnet", () -> new ImageRows(DataType.FLOAT).alexNet()),
             entry("resnet50", () -> ResNetSteps.training(leanResNet50(), BATCH, SIDE, CLASSES)),
             entry("resnet50_tf32", () -> ResNetSteps.training(leanResNet50(), BATCH, SIDE, CLASSES)),
-            entry("resnet50_inference", () -> ResNetSteps.inference(leanResNet50(), SIDE)));
+            entry("resnet50_inference", () -> ResNetSteps.inference(leanResNet50(), SIDE)),
+            entry("resnet50_compiled",
+                    () -> Steps.compiled(Compiled.of(leanResNet50()), 1, ResNet.CHANNELS, SIDE, SIDE)));
 
     private final GraphBuilder graph;
     private final LossMCXENT loss;

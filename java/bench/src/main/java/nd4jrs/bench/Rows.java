@@ -5,6 +5,7 @@ import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Supplier;
+import nd4jrs.Compiled;
 import nd4jrs.examples.Models;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 
@@ -16,6 +17,7 @@ final class Rows {
         ALL.put("lenet", () -> new TrainingStep(Models.lenet(FLOAT, 1e-3), Size.of(64, 2)));
         ALL.put("mlp", () -> new TrainingStep(Models.mlp(FLOAT, 1e-3), Size.of(128, 2)));
         ALL.put("mlp_output", Rows::mlpOutput);
+        ALL.put("mlp_compiled", () -> Steps.compiled(Compiled.of(Models.mlp(FLOAT, 1e-3)), 1, Models.PIXELS));
         ALL.put("tiny_add", ArraySteps::tinyAdds);
         ALL.putAll(SequenceRows.ROWS);
         ALL.putAll(ImageRows.ROWS);

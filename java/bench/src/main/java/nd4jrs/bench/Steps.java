@@ -1,5 +1,6 @@
 package nd4jrs.bench;
 
+import nd4jrs.Compiled;
 import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.nn.api.NeuralNetwork;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -14,6 +15,18 @@ final class Steps {
             network.fit(new DataSet(features.upload(), labels.upload()));
             check(network.score());
         };
+    }
+
+    /** The predictions for random features of this shape. A network that is not replayed fails the row. */
+    static Runnable compiled(Compiled network, long... shape) {
+        HostArray features = HostArray.uniform(shape);
+        Runnable step = () -> read(network.output(features.upload()));
+        step.run();
+        step.run();
+        if (network.refusal() != null) {
+            throw new IllegalStateException(network.refusal());
+        }
+        return step;
     }
 
     /** SameDiff reports 0 for a loss that it never computed. */
