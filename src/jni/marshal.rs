@@ -78,6 +78,9 @@ pub struct LongArray(Env, Object);
 /// An array of any primitive type, which Java passes as an `Object`.
 pub struct PrimitiveArray(Env, Object);
 
+/// A `java.lang.Runnable`.
+pub struct Runnable(Env, Object);
+
 /// A `java.lang.ClassLoader`.
 pub struct ClassLoader(Env, Object);
 
@@ -88,7 +91,7 @@ pub struct JavaClass(Env, Object);
 pub struct Logger(Object);
 
 described!(JavaClass = "Ljava/lang/Class;", Logger = "Lorg/slf4j/Logger;");
-described!(ClassLoader = "Ljava/lang/ClassLoader;", Vec<u8> = "[B");
+described!(Runnable = "Ljava/lang/Runnable;", ClassLoader = "Ljava/lang/ClassLoader;", Vec<u8> = "[B");
 described!(i32 = "I", i64 = "J", f32 = "F", f64 = "D", Char = "C", bool = "Z", () = "V", Done = "I", Status = "I");
 described!(String = "Ljava/lang/String;", IntCell = "[I", LongArray = "[J", Vec<i64> = "[J");
 described!(PrimitiveArray = "Ljava/lang/Object;");
@@ -208,7 +211,18 @@ macro_rules! non_null_objects {
     )*};
 }
 
-non_null_objects!(IntCell, JavaClass, LongArray, PrimitiveArray);
+non_null_objects!(IntCell, JavaClass, LongArray, PrimitiveArray, Runnable);
+
+impl Runnable {
+    /// What it throws stays pending, for the native's caller.
+    pub fn run(self) -> Result<()> {
+        self.0.checked(|env| {
+            // SAFETY: the descriptor makes it an object.
+            let task = unsafe { JObject::from_raw(env, self.1.0) };
+            env.call_method(&task, jni_str!("run"), jni_sig!("()V"), &[])?.v()
+        })
+    }
+}
 
 impl IntCell {
     pub fn set(self, value: i32) -> Result<()> {

@@ -11,7 +11,7 @@ use crate::jni::declare::natives;
 use crate::jni::env::Class;
 use crate::jni::handle::Handle;
 use crate::jni::jvm::or_none;
-use crate::jni::marshal::LongArray;
+use crate::jni::marshal::{LongArray, Runnable};
 use crate::jni::slots::Slots;
 use crate::ops::perform;
 use crate::queue::replay::tape;
@@ -23,17 +23,18 @@ static JAVA_CLASS: OnceLock<Class> = OnceLock::new();
 
 natives! { NATIVES:
     Exception {
-        fn start(inputs: LongArray, length: i32) = Recording::start(&spans(inputs, length)?);
+        fn tape(inputs: LongArray, length: i32, body: Runnable) = {
+            Recording::start(&spans(inputs, length)?)?;
+            let outcome = body.run();
+            Recording::cancel();
+            outcome
+        };
         fn finish(results: LongArray, length: i32) -> i64 =
             Ok(RECORDINGS.insert(Recording::finish(&spans(results, length)?)?.into()) as i64);
         fn replay(key: i64, arrays: LongArray, length: i32, inputs: i32) -> bool =
             replay(key as u64, &spans(arrays, length)?, inputs as usize);
     }
     Log {
-        fn cancel() = {
-            Recording::cancel();
-            Ok(())
-        };
         fn delete(key: i64) = {
             _ = RECORDINGS.remove(key as u64);
             Ok(())

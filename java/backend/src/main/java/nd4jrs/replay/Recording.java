@@ -2,6 +2,7 @@ package nd4jrs.replay;
 
 import java.util.Arrays;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import nd4jrs.buffer.Buffers;
 import nd4jrs.buffer.Reclaimer;
 import nd4jrs.compat.Reachability;
@@ -33,40 +34,45 @@ final class Recording {
         Reclaimer.runAfter(this, () -> delete(key));
     }
 
-    /** Says why a call cannot be replayed. The call itself has run rightly. */
-    static final class Refusal extends Exception {
-        private static final long serialVersionUID = 1;
+    /** A call that has run rightly, with its recording or else the reason why it has none. */
+    static final class Attempt {
+        INDArray[] results;
+        Recording recording;
+        String refusal;
 
-        Refusal(String reason) {
-            super(reason, null, false, false);
+        private void finish() {
+            if (hasStrings(results)) {
+                refusal = "it gives strings";
+                return;
+            }
+            long[] words = new long[WORDS_PER_ARRAY * results.length];
+            try {
+                recording = new Recording(Recording.finish(words, pack(results, words, 0)), results);
+            } catch (RuntimeException e) {
+                String reason = String.valueOf(e.getMessage()).replaceFirst("^finish: ", "");
+                refusal = REFUSED_AT.get() == null ? reason : reason + ", at " + REFUSED_AT.get();
+            }
         }
     }
 
-    /** Starts to note this thread's work. The inputs must be new arrays. {@link #cancel} must follow, come what may. */
-    static void start(INDArray[] inputs) {
+    /** Runs the body, and tries to record it. The inputs must be new arrays. */
+    static Attempt attempt(UnaryOperator<INDArray[]> body, INDArray[] inputs) {
+        Attempt attempt = new Attempt();
+        if (hasStrings(inputs)) {
+            attempt.results = body.apply(inputs);
+            attempt.refusal = "it takes strings";
+            return attempt;
+        }
         REFUSED_AT.remove();
         long[] words = new long[WORDS_PER_ARRAY * inputs.length];
-        start(words, pack(inputs, words, 0));
-        Reachability.fence(inputs);
+        tape(words, pack(inputs, words, 0), () -> {
+            attempt.results = Dense.views(body.apply(inputs));
+            attempt.finish();
+        });
+        return attempt;
     }
 
-    /** Makes a recording of the thread's work since {@link #start}, which gave these results. */
-    static Recording finish(INDArray[] results) throws Refusal {
-        if (hasStrings(results)) {
-            throw new Refusal("it gives strings");
-        }
-        long[] words = new long[WORDS_PER_ARRAY * results.length];
-        try {
-            return new Recording(finish(words, pack(results, words, 0)), results);
-        } catch (RuntimeException e) {
-            String reason = String.valueOf(e.getMessage()).replaceFirst("^finish: ", "");
-            throw new Refusal(REFUSED_AT.get() == null ? reason : reason + ", at " + REFUSED_AT.get());
-        } finally {
-            Reachability.fence(results);
-        }
-    }
-
-    static boolean hasStrings(INDArray[] arrays) {
+    private static boolean hasStrings(INDArray[] arrays) {
         return Arrays.stream(arrays).anyMatch(array -> array != null && array.isS());
     }
 
@@ -121,11 +127,13 @@ final class Recording {
                 .ifPresent(REFUSED_AT::set);
     }
 
-    private static native void start(long[] inputs, int length);
+    /**
+     * Notes this thread's work while the body runs. The tape is the system thread's, and with a native call on its
+     * stack a virtual thread can neither leave that nor share it.
+     */
+    private static native void tape(long[] inputs, int length, Runnable body);
 
-    /** Drops the thread's tape, if it has one. */
-    static native void cancel();
-
+    /** Ends the tape, and returns the recording's key. It throws the reason if there can be none. */
     private static native long finish(long[] results, int length);
 
     private static native boolean replay(long key, long[] arrays, int length, int inputs);

@@ -2,7 +2,7 @@ package nd4jrs.replay;
 
 import java.util.function.UnaryOperator;
 import nd4jrs.RustCudaBackend;
-import nd4jrs.replay.Recording.Refusal;
+import nd4jrs.replay.Recording.Attempt;
 import nd4jrs.replay.Variants.Variant;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
@@ -63,37 +63,20 @@ public final class Replays implements AutoCloseable {
     }
 
     private INDArray[] record(Variant variant, INDArray[] inputs) {
-        Recording recording = null;
+        Attempt attempt = null;
+        IS_RECORDING.set(true);
         try {
-            if (Recording.hasStrings(inputs)) {
-                refuse("it takes strings");
-                return run(inputs);
-            }
-            INDArray[] copies = Dense.copies(inputs);
-            IS_RECORDING.set(true);
-            Recording.start(copies);
-            INDArray[] results = Dense.views(body.apply(copies));
-            recording = finish(results);
-            return Dense.copies(results);
+            attempt = Recording.attempt(body, Dense.copies(inputs));
         } finally {
-            Recording.cancel();
             IS_RECORDING.set(false);
-            variants.settle(variant, recording);
+            variants.settle(variant, attempt == null ? null : attempt.recording);
         }
-    }
-
-    /** Null if it is refused. */
-    private Recording finish(INDArray[] results) {
-        try {
-            Recording recording = Recording.finish(results);
+        if (attempt.recording == null) {
+            refuse(attempt.refusal);
+        } else {
             refusal = null;
-            return recording;
-        } catch (Refusal e) {
-            refuse(e.getMessage());
-            return null;
-        } finally {
-            Recording.cancel();
         }
+        return Dense.copies(attempt.results);
     }
 
     private void refuse(String reason) {

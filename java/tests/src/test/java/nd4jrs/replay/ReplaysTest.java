@@ -12,7 +12,10 @@ import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -218,9 +221,9 @@ final class ReplaysTest {
 
     @Test
     void aFunctionThatThrowsLeavesNoTapeBehind() {
-        Replays replays = of(x -> runs.get() == RUNS ? x.mmul(x) : x.neg());
+        Replays replays = of(x -> runs.get() == RUNS ? x.div(1 / (runs.get() - RUNS)) : x.neg());
         assertValues(replays.call(row(1, 2))[0], -1, -2);
-        assertThrows(RuntimeException.class, () -> replays.call(row(1, 2)));
+        assertThrows(ArithmeticException.class, () -> replays.call(row(1, 2)));
         IntStream.range(0, 2 * CALLS).forEach(i -> assertValues(replays.call(row(i + 1, 2))[0], -i - 1, -2));
         assertTrue(runs.get() < 2 * CALLS);
     }
@@ -235,6 +238,23 @@ final class ReplaysTest {
         });
         IntStream.range(0, CALLS).forEach(i -> assertValues(replays.call(row(i, 1))[0], 2 * i + 1, 3));
         assertValues(theirs, RUNS, RUNS);
+    }
+
+    @Test
+    void soDoesThatOfVirtualThreadsWhichCouldShareItsCarrier() throws ReflectiveOperationException {
+        assumeTrue(Runtime.version().feature() >= 21);
+        Executor virtual = (Executor) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
+        INDArray theirs = row(0, 0);
+        List<CompletableFuture<Void>> others = new ArrayList<>();
+        Replays replays = of(x -> {
+            IntStream.range(0, 8).forEach(i -> others.add(CompletableFuture.runAsync(() -> theirs.addi(1), virtual)));
+            LockSupport.parkNanos(50_000_000);
+            return x.add(1);
+        });
+        Runnable calls = () -> IntStream.range(0, CALLS).forEach(i -> assertValues(replays.call(row(i))[0], i + 1));
+        CompletableFuture.runAsync(calls, virtual).join();
+        others.forEach(CompletableFuture::join);
+        assertValues(theirs, 8 * RUNS, 8 * RUNS);
     }
 
     @Test
