@@ -1,8 +1,8 @@
 // The implicit GEMM of HALF or BFLOAT16 factors on tensor cores.
 //
 // A factor is copied in chunks, so each eight of its values along the index that is closer in memory must be adjacent,
-// aligned, and either all padding or none. Copies run ahead through a ring of stages. Two blocks share a
-// multiprocessor, and each covers the other's waits.
+// aligned, and either all padding or none. Copies run ahead through a ring of stages. On data-centre cards
+// two blocks share a multiprocessor, and each covers the other's waits.
 #include "conv/tensor_tile.cuh"
 
 namespace {
@@ -97,7 +97,7 @@ DEVICE void multiply(const ImplicitGemmArgs& args) {
         if constexpr (HAS_TENSOR_CORES) multiply<Format::__VA_ARGS__>(args); \
     }
 
-HALF_KERNEL(half_128x128, HALF, 128, 128, 5)
-HALF_KERNEL(half_256x64, HALF, 256, 64, 4)
-HALF_KERNEL(bfloat16_128x128, BFLOAT16, 128, 128, 5)
-HALF_KERNEL(bfloat16_256x64, BFLOAT16, 256, 64, 4)
+HALF_KERNEL(half_128x128, HALF, 128, 128, 4)
+HALF_KERNEL(half_256x64, HALF, 256, 64, 3)
+HALF_KERNEL(bfloat16_128x128, BFLOAT16, 128, 128, 4)
+HALF_KERNEL(bfloat16_256x64, BFLOAT16, 256, 64, 3)

@@ -7,7 +7,7 @@ pub const TAP_BITS: usize = 31;
 /// A split of the depth is a multiple of this, which is a multiple of each kernel's step.
 pub const IMPLICIT_GEMM_STEP: usize = 32;
 /// The shared memory of a block, in bytes: for 16-bit factors, and for split ones in a square tile and in a tall one.
-pub const HALF_SHARED: usize = 92 * 1024;
+pub const HALF_SHARED: usize = 80 * 1024;
 pub const SPLIT_SQUARE_SHARED: usize = 107 * 1024;
 pub const SPLIT_TALL_SHARED: usize = 132 * 1024;
 

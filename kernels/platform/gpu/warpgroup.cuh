@@ -21,15 +21,6 @@ DEVICE void sync_block_anywhere() { asm volatile("bar.sync 1;" ::: "memory"); }
 
 namespace platform {
 
-template <Major MAJOR> DEVICE uint64_t descriptor(const Words* panel, uint32_t depth) {
-    constexpr bool ALONG_DEPTH = MAJOR == Major::DEPTH;
-    // Both are in chunks: from 64 lines to the next, and from eight lines, or depths, to the next.
-    constexpr uint32_t LEADING_OFFSET = 64 * CHUNKS_OF_LINE, STRIDE_OFFSET = ALONG_DEPTH ? 8 * CHUNKS_OF_LINE : 64;
-    constexpr uint32_t SWIZZLE = ALONG_DEPTH ? 2 : 1;
-    const uint32_t start = shared_address(panel) % (1 << 18) / sizeof(Words) + chunk_at<MAJOR>(0, depth);
-    return uint64_t(SWIZZLE << 30 | STRIDE_OFFSET) << 32 | (LEADING_OFFSET << 16) + start;
-}
-
 // Keeps the compiler from moving a use of the totals across this point.
 DEVICE void pin(Totals& totals) {
     UNROLL
@@ -68,12 +59,14 @@ DEVICE void warpgroup_wait(Totals& totals) {
         "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63}, "                    \
         "%64, %65, adds, 1, 1, %67, %68; }"                                                                    \
         : PLATFORM_16(0), PLATFORM_16(16), PLATFORM_16(32), PLATFORM_16(48)                                    \
-        : "l"(platform::descriptor<A>(a, depth)), "l"(platform::descriptor<B>(b, depth)), "r"(int(adds)),      \
+        : "l"(a_descriptor), "l"(b_descriptor), "r"(int(adds)),                                                \
           "n"(int(A == Major::LINES)), "n"(int(B == Major::LINES)))
 
 // Multiplies MMA_DEPTH values from `depth` on. The product replaces the totals, unless it `adds` to them.
 template <Format FORMAT, Major A, Major B>
 DEVICE void warpgroup_mma(Totals& totals, const Words* a, const Words* b, uint32_t depth, bool adds) {
+    const uint64_t a_descriptor = platform::descriptor<A>(shared_address(a), depth);
+    const uint64_t b_descriptor = platform::descriptor<B>(shared_address(b), depth);
     if constexpr (FORMAT == Format::HALF) PLATFORM_WGMMA("f16");
     else PLATFORM_WGMMA("bf16");
 }
