@@ -37,7 +37,7 @@
   </modules>
 
   <properties>
-    <!-- Cargo.toml has the library's version, which must be the same. -->
+    <!-- Set in Cargo.toml, and copied here by tests/version.rs. -->
     <revision>0.1.0</revision>
     <!-- The project's address, which a release is given. -->
     <home.url/>

@@ -62,10 +62,15 @@ final class Monitoring {
 
     /** Apart, since a trimmed runtime may lack {@code java.management}. */
     private static final class Beans {
+        private static final String NAME = "nd4jrs:type=Gpu,device=";
+
         static void register(List<Gpu> gpus) throws JMException {
             MBeanServer server = ManagementFactory.getPlatformMBeanServer();
+            // Each class loader that has the jar has a copy of the library, with figures of its own.
+            int copies = server.queryNames(new ObjectName(NAME + "0,*"), null).size();
+            String suffix = copies == 0 ? "" : ",copy=" + (copies + 1);
             for (Gpu gpu : gpus) {
-                server.registerMBean(gpu, new ObjectName("nd4jrs:type=Gpu,device=" + gpu.getId()));
+                server.registerMBean(gpu, new ObjectName(NAME + gpu.getId() + suffix));
             }
         }
     }

@@ -56,7 +56,8 @@ final class ClasspathTest {
 
     @Test
     void twoChildLoadersEachGetTheLibrary() throws IOException {
-        String output = Container.run(withNatives(Jars.natives()), 2).assertSuccess().output();
+        String output = Container.run(withNatives(Jars.natives()).env("ND4J_RS_JMX", null), 2).assertSuccess()
+                .assertPrinted("nd4jrs:type=Gpu,device=0,copy=2").output();
         assertEquals(2, output.lines().filter("RustCudaBackend gave 256"::equals).count(), output);
     }
 

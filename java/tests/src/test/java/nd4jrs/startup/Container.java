@@ -2,10 +2,13 @@ package nd4jrs.startup;
 
 import java.io.File;
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.util.List;
 import java.util.stream.Stream;
+import javax.management.JMException;
+import javax.management.ObjectName;
 import nd4jrs.support.Jvm;
 
 /** Runs a main class as an application server would: with all its jars in a class loader of its own. */
@@ -13,7 +16,7 @@ final class Container {
     private Container() {}
 
     /** Takes the class, the number of copies to run, one after the other, and then their classpath. */
-    public static void main(String[] args) throws IOException, ReflectiveOperationException {
+    public static void main(String[] args) throws IOException, JMException, ReflectiveOperationException {
         URL[] jars = new URL[args.length - 2];
         for (int i = 0; i < jars.length; i++) {
             jars[i] = new File(args[i + 2]).toURI().toURL();
@@ -23,6 +26,8 @@ final class Container {
             Thread.currentThread().setContextClassLoader(loader);
             loader.loadClass(args[0]).getMethod("main", String[].class).invoke(null, (Object) args);
         }
+        ManagementFactory.getPlatformMBeanServer().queryNames(new ObjectName("nd4jrs:*"), null)
+                .forEach(System.out::println);
     }
 
     static Jvm.Result run(Jvm jvm, int copies) throws IOException {
