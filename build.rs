@@ -7,7 +7,9 @@ use kernel_build::{Project, Targets, formulas, gpu, signatures};
 fn main() -> ExitCode {
     Project::build(".", |project| {
         let modules = project.modules()?;
-        project.write("formulas.rs", formulas::Table::read(project)?.rust)?;
+        let formulas = formulas::Table::read(project)?;
+        project.write("fused_formulas.rs", formulas.fused_names())?;
+        project.write("formulas.rs", formulas.rust)?;
         project.write("signatures.rs", signatures::table(project, &modules)?)?;
         project.write("images.rs", gpu::image_table(project, &modules, &Targets::from_environment()?)?)
     })

@@ -31,7 +31,7 @@ class Schedule:
         timed = self.timed if is_ours else self.pytorch_timed
         if row in SUITES["arrays"]:
             warm_up = timed = self.array_timed
-        return f"{row} {mode} {warm_up} {timed} {self.min_samples}"
+        return f"{ROWS[row].bf16_of or row} {mode} {warm_up} {timed} {self.min_samples}"
 
 
 FULL = Schedule("full", jit_warm_up=5, warm_up=1, timed=3, pytorch_timed=3, array_timed=0.2)
@@ -66,7 +66,7 @@ class Run:
         settings = {"ND4J_RS_DISABLE": "cublas,cudnn,cusolver"} if route == DRIVER else {}
         shared = [row for row in rows if row in SUITES["arrays"] or self.options.check]
         for group in filter(None, [*([row] for row in rows if row not in shared), shared]):
-            own = {"ND4J_RS_TF32": str(int(ROWS[group[0]].tf32))}
+            own = {"ND4J_RS_PRECISION": ROWS[group[0]].precision}
             if ROWS[group[0]].compiles_fit:
                 own["ND4J_RS_COMPILE"] = "1"
             if group[0] in SUITES["arrays"]:

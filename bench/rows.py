@@ -19,6 +19,12 @@ class Row:
     tf32: bool = False
     # Whether ours runs with ND4J_RS_COMPILE=1.
     compiles_fit: bool = False
+    # The row that this one repeats with our side in BF16. Both sides run that row's step.
+    bf16_of: str | None = None
+
+    @property
+    def precision(self) -> str:
+        return "bf16" if self.bf16_of else "tf32" if self.tf32 else "float32"
 
 
 _BOTH = GRAPH, GRAPH_BF16
@@ -64,6 +70,12 @@ _VARIANTS: dict[str, Row] = {
     "resnet50_inference": Row("Its output, batch 1", _BOTH),
     "resnet50_compiled": Row("The same, compiled; the best is a CUDA graph in float32", (GRAPH,)),
     "mlp_compiled": Row("The MLP's output, compiled, batch 1", _BOTH),
+}
+
+# Unchanged programs under ND4J_RS_PRECISION=bf16.
+_VARIANTS |= {
+    f"{name}_bf16": Row(f"{_WORKLOADS[name].title}, in BF16", _BF16, bf16_of=name)
+    for name in ("resnet50_zoo", "vgg16", "unet", "transformer_attention")
 }
 
 # Single ops on 8192 x 8192 floats, unless the title says otherwise. A step is ten calls.

@@ -31,6 +31,7 @@ pub enum Pooling {
     Average,
     AverageWithPadding,
     Norm,
+    Sum,
 }
 
 /// One thread makes `vec_size` elements of the output.
@@ -46,7 +47,7 @@ pub struct WindowArgs {
     pub argmax: Array,
     pub axes: [WindowAxis; SPATIAL_AXES],
     pub pooling: Pooling,
-    /// Above 1 only with `argmax`.
+    /// Above 1 only with `argmax`, and in the kernels for octets.
     pub vec_size: u32,
     pub exponent: f64,
 }

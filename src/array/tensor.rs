@@ -82,6 +82,11 @@ impl Tensor {
         queue::scope(self.storage.device(), |queue| write(queue, self.access(queue, Mode::Overwrite)?.range))
     }
 
+    /// A view whose first element is `offset` bytes into a storage.
+    pub fn over(storage: Arc<Storage>, offset: usize, layout: Layout) -> Result<Self> {
+        Self::checked(storage, offset as isize, layout)
+    }
+
     /// An operand as Java passes it. An empty array may have no buffer.
     pub fn from_buffer(buffer: Option<&Buffer>, layout: Layout) -> Result<Self> {
         match buffer {

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::precision;
 use crate::abi::common::{Array, AssertSlot, Type};
 use crate::array::{DType, Scalar, Storage, Tensor};
-use crate::device::{Address, Arguments, Grid, Kernel};
+use crate::device::{self, Address, Arguments, Grid, Kernel};
 use crate::ensure;
 use crate::error::Result;
 use crate::queue::{self, Access, Mode, Queue};
@@ -213,4 +213,17 @@ pub fn copy_if_overlapping<'a>(input: &'a Tensor, output: &Tensor) -> Result<Cow
 /// Like [`copy_if_overlapping`], for a kernel in which a thread reads an element before it writes the same one.
 pub fn copy_if_partially_overlapping<'a>(input: &'a Tensor, output: &Tensor) -> Result<Cow<'a, Tensor>> {
     if input.is_same_view(output) { Ok(Cow::Borrowed(input)) } else { copy_if_overlapping(input, output) }
+}
+
+/// The elements in one access of a kernel for 16-bit images.
+pub const OCTET: usize = 8;
+
+/// Whether the kernels that take eight channels at a time can run on all these images.
+pub fn is_in_octets<'a>(images: impl IntoIterator<Item = &'a Tensor>, channels: usize) -> Result<bool> {
+    let fits = |image: &Tensor| {
+        matches!(image.dtype, DType::F16 | DType::BF16)
+            && image.shape[channels].is_multiple_of(OCTET)
+            && image.has_aligned_runs(channels, OCTET * image.dtype.size())
+    };
+    Ok(images.into_iter().all(fits) && device::current()?.has_tensor_cores())
 }

@@ -2,6 +2,7 @@
 
 use super::iter_space::IterSpace;
 use super::launch::{Launch, PerReal, copy_if_partially_overlapping, real_type};
+use super::mixed;
 use crate::abi::common::Array;
 use crate::abi::lrn::{LRN_SHARED_BYTES, LrnArgs};
 use crate::array::Tensor;
@@ -30,6 +31,10 @@ impl LocalResponse {
     pub fn write(&self, input: &Tensor, gradient: Option<&Tensor>, output: &Tensor) -> Result<()> {
         output.expect_shape("the output", &input.shape)?;
         gradient.map_or(Ok(()), |gradient| gradient.expect_shape("the gradient", &input.shape))?;
+        mixed::layer(input, gradient, output, |input, gradient, output| self.launch(input, gradient, output))
+    }
+
+    fn launch(&self, input: &Tensor, gradient: Option<&Tensor>, output: &Tensor) -> Result<()> {
         let Some((&channels, pixel_shape)) = input.shape.split_last().filter(|_| !input.is_empty()) else {
             return Ok(());
         };

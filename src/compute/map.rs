@@ -8,6 +8,7 @@ use super::activation_reuse;
 use super::formula::{Domain, Formula, Identity};
 use super::iter_space::IterSpace;
 use super::launch::{Launch, common_type, copy_if_partially_overlapping, parameters};
+use super::mixed;
 use super::random::Generator;
 use crate::abi::common::{Array, Type, VEC_SIZE};
 use crate::abi::fused::COPY;
@@ -25,6 +26,15 @@ const MIN_TRANSPOSED_FIRST: usize = 1 << 21;
 pub enum Operand<'a> {
     Tensor(&'a Tensor),
     Value(Scalar),
+}
+
+impl<'a> Operand<'a> {
+    pub fn tensor(&self) -> Option<&'a Tensor> {
+        match *self {
+            Self::Tensor(tensor) => Some(tensor),
+            Self::Value(_) => None,
+        }
+    }
 }
 
 impl<'a> From<&'a Tensor> for Operand<'a> {
@@ -139,6 +149,12 @@ impl<'a> Map<'a> {
     /// Broadcasts the inputs to the output's shape, and converts the results to its type.
     pub fn write(self, output: &Tensor) -> Result<()> {
         ensure!(self.inputs.len() <= MAP_INPUTS, "{} cannot take {} inputs", self.formula.name, self.inputs.len());
+        let on_others = |inputs: &[Operand], output: &Tensor| {
+            Map { inputs: inputs.into(), parameters: self.parameters.clone(), ..Map::new(self.formula) }.write(output)
+        };
+        if mixed::map(self.formula, &self.inputs, output, &on_others)? {
+            return Ok(());
+        }
         let compute_type = self.compute_type(output.dtype)?;
         let mut operands = Operands::default();
         for (index, input) in self.inputs.iter().enumerate() {
@@ -209,10 +225,7 @@ impl<'a> Map<'a> {
     }
 
     fn tensors(&self) -> impl Iterator<Item = &'a Tensor> + '_ {
-        self.inputs.iter().filter_map(|input| match input {
-            Operand::Tensor(tensor) => Some(*tensor),
-            Operand::Value(_) => None,
-        })
+        self.inputs.iter().filter_map(Operand::tensor)
     }
 
     /// Wide enough for every tensor, and floating if the output, the formula or a fractional value needs that.

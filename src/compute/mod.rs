@@ -23,6 +23,7 @@ pub mod linalg;
 pub mod lrn;
 pub mod lstm;
 mod map;
+pub mod mixed;
 pub mod precision;
 pub mod random;
 pub mod rearrange;

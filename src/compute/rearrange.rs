@@ -1,6 +1,7 @@
 //! Joining and regrouping, made of views and copies.
 
 use super::launch::copy_if_overlapping;
+use super::mixed::{Mixed, channels_of};
 use crate::array::{Axes, Layout, Shape, Tensor};
 use crate::error::Result;
 use crate::{ensure, invalid};
@@ -22,6 +23,11 @@ pub fn joined_layout(parts: &[Tensor], axis: usize) -> Result<Layout> {
 /// Writes `parts` one after another along `axis`, with a launch for each.
 pub fn join(parts: &[Tensor], axis: usize, output: &Tensor) -> Result<()> {
     output.expect_shape("the output", &joined_layout(parts, axis)?.shape)?;
+    if let Some(mixed) = Mixed::of(parts.iter().chain([output]))?
+        && let Some(packed) = parts.iter().map(|part| mixed.packed(part)).collect::<Result<Option<Vec<_>>>>()?
+    {
+        return mixed.write(output, channels_of(&packed[0]), |output| join(&packed, axis, output));
+    }
     let mut start = 0;
     for part in parts.iter().map(|part| copy_if_overlapping(part, output)).collect::<Result<Vec<_>>>()? {
         output.narrow(axis, start, part.shape[axis])?.assign(&part)?;

@@ -5,7 +5,8 @@
 use smallvec::SmallVec;
 
 use super::iter_space::IterSpace;
-use super::launch::{Launch, PerReal, copy_if_overlapping};
+use super::launch::{Launch, OCTET, PerReal, copy_if_overlapping, is_in_octets};
+use super::mixed;
 use crate::abi::common::{Array, VEC_SIZE};
 pub use crate::abi::window::Pooling;
 use crate::abi::window::{SPATIAL_AXES, WindowArgs, WindowAxis};
@@ -14,10 +15,12 @@ use crate::device::{Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
 
-const POOL: PerReal<Kernel<WindowArgs>> = kernels!("window", "pool", PerReal);
-const POOL_GRADIENT: PerReal<Kernel<WindowArgs>> = kernels!("window", "pool_gradient", PerReal);
-const MAX_POOL_BACKWARD: PerReal<Kernel<WindowArgs>> = kernels!("window", "max_pool_backward", PerReal);
-const COL2IM: PerReal<Kernel<WindowArgs>> = kernels!("window", "col2im", PerReal);
+const POOL: PerReal<Kernel<WindowArgs>> = kernels!("window/strided", "pool", PerReal);
+const POOL_GRADIENT: PerReal<Kernel<WindowArgs>> = kernels!("window/strided", "pool_gradient", PerReal);
+const MAX_POOL_BACKWARD: PerReal<Kernel<WindowArgs>> = kernels!("window/strided", "max_pool_backward", PerReal);
+const COL2IM: PerReal<Kernel<WindowArgs>> = kernels!("window/strided", "col2im", PerReal);
+const POOL_OCTETS: Kernel<WindowArgs> = Kernel::new("window/octets", "pool_octets");
+const POOL_GRADIENT_OCTETS: Kernel<WindowArgs> = Kernel::new("window/octets", "pool_gradient_octets");
 
 /// Kernels hold coordinates in 32 bits.
 const MAX_EXTENT: i64 = 1 << 30;
@@ -181,9 +184,14 @@ pub fn pool(image: &Tensor, windows: &[Window], pooling: Pooling, exponent: f64,
     check_image(image, windows)?;
     output.expect_shape("the output", &pooled_shape(image, windows))?;
     ensure!(pooling != Pooling::ArgMax || output.dtype == DType::I32, "pixels are numbered in INT32, not in {output}");
-    let image = copy_if_overlapping(image, output)?;
-    let kernel = POOL.get(if pooling == Pooling::ArgMax { image.dtype } else { output.dtype });
-    WindowLaunch { image: Some(&image), ..WindowLaunch::new(windows, pooling, exponent) }.run(kernel, output)
+    mixed::layer(image, None, output, |image, _, output| {
+        let image = copy_if_overlapping(image, output)?;
+        let launch = WindowLaunch { image: Some(&image), ..WindowLaunch::new(windows, pooling, exponent) };
+        if pooling != Pooling::Norm && is_in_octets([&*image, output], 1)? {
+            return launch.run_in_vectors(&POOL_OCTETS, output, |_| OCTET);
+        }
+        launch.run(POOL.get(if pooling == Pooling::ArgMax { image.dtype } else { output.dtype }), output)
+    })
 }
 
 /// Writes the gradient of [`pool`] with respect to the image.
@@ -198,8 +206,36 @@ pub fn pool_gradient(
     check_image(image, windows)?;
     gradient.expect_shape("the gradient", &pooled_shape(image, windows))?;
     output.expect_shape("the output", &image.shape)?;
+    mixed::layer(image, Some(gradient), output, |image, rounded, output| {
+        write_gradient(image, windows, pooling, exponent, rounded.unwrap_or(gradient), output)
+    })
+}
+
+/// Repeats each pixel of `small` over a window of `large`, which is the gradient of summing those windows.
+pub fn repeat(small: &Tensor, windows: &[Window], large: &Tensor) -> Result<()> {
+    check_image(large, windows)?;
+    small.expect_shape("the image", &pooled_shape(large, windows))?;
+    ensure!(is_in_octets([small, large], 1)?, "only 16-bit images with their channels last can be repeated here");
+    let small = copy_if_overlapping(small, large)?;
+    let launch = WindowLaunch { per_window: Some(&small), ..WindowLaunch::new(windows, Pooling::Sum, 0.0) };
+    launch.run_in_vectors(&POOL_GRADIENT_OCTETS, large, |_| OCTET)
+}
+
+fn write_gradient(
+    image: &Tensor,
+    windows: &[Window],
+    pooling: Pooling,
+    exponent: f64,
+    gradient: &Tensor,
+    output: &Tensor,
+) -> Result<()> {
     let (image, mut gradient) =
         (copy_if_overlapping(image, output)?, copy_if_overlapping(gradient, output)?.into_owned());
+    if pooling != Pooling::Norm && is_in_octets([&*image, &gradient, output], 1)? {
+        let (image, per_window) = (Some(&*image), Some(&gradient));
+        let launch = WindowLaunch { image, per_window, ..WindowLaunch::new(windows, pooling, exponent) };
+        return launch.run_in_vectors(&POOL_GRADIENT_OCTETS, output, |_| OCTET);
+    }
     // Each window is searched once beforehand, and not once by each of its pixels.
     let overlaps = windows.iter().any(|window| window.span() > window.stride);
     let mut argmax = None;
@@ -275,6 +311,17 @@ impl<'a> WindowLaunch<'a> {
     }
 
     fn run(&self, kernel: &Kernel<WindowArgs>, target: &Tensor) -> Result<()> {
+        let vec_size = |runs_along_rows| if self.argmax.is_some() && runs_along_rows { VEC_SIZE } else { 1 };
+        self.run_in_vectors(kernel, target, vec_size)
+    }
+
+    /// `vec_size` learns whether neighbours in the target's memory are neighbours in a row.
+    fn run_in_vectors(
+        &self,
+        kernel: &Kernel<WindowArgs>,
+        target: &Tensor,
+        vec_size: impl Fn(bool) -> usize,
+    ) -> Result<()> {
         let pixels = self.windows.iter().fold(1usize, |count, window| count.saturating_mul(window.image_size));
         ensure!(pixels <= i32::MAX as usize, "a plane of {pixels} pixels is too large: the limit is 2^31");
         let elements = self.windows.iter().fold(1usize, |count, window| count.saturating_mul(window.kernel_size));
@@ -293,8 +340,7 @@ impl<'a> WindowLaunch<'a> {
         let (image, per_window, argmax) = (read(self.image)?, read(self.per_window)?, read(self.argmax.as_ref())?);
         let (output, axes) = (Array::writing(target, &launch)?, self.axes());
         let Self { pooling, exponent, .. } = *self;
-        let runs_along_rows = matches!(space.axes[0].strides, [.., 1]);
-        let vec_size = if self.argmax.is_some() && runs_along_rows { VEC_SIZE } else { 1 };
+        let vec_size = vec_size(matches!(space.axes[0].strides, [.., 1]));
         space.for_each_launch(vec_size, |offsets| {
             let args = WindowArgs {
                 offsets,

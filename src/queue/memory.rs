@@ -126,14 +126,16 @@ pub unsafe fn discard(address: Address, bytes: usize) -> Result<()> {
     // SAFETY: the bytes are in one of our allocations, and the caller owns them.
     let range = unsafe { AddressRange::new(address, bytes.min((region.end - address) as usize)) };
     scope(device::get(region.device)?, |queue| {
-        let state = &mut *queue.state();
-        let touching = queue.discard(state, range);
+        let mut state = queue.state();
+        let touching = queue.discard(&mut state, range);
         state.list.mark_expiring(touching);
         state.memory.pages.mark_vacant(address);
         if queue.shared.settings.poison {
             state.values.set_constant(range, Constant::Fill(POISON));
         }
-        Ok(())
+        drop(state);
+        // The blocks of packed values have died too.
+        queue.take_released()
     })
 }
 
@@ -166,6 +168,8 @@ impl Queue {
     #[cold]
     fn make_room(&self, bytes: usize) -> Result<AddressRange> {
         let Device { pacer, budget, .. } = self.device;
+        self.state().values.drop_copies();
+        self.take_released()?;
         if !pacer.has_changed(budget.used().saturating_add(bytes))
             && let Ok(block) = self.try_allocate(bytes, Reserve::Use)
         {

@@ -9,6 +9,7 @@
 //! | `scope` | The one way to open a queue, and the order of the locks |
 //! | `record` | What primitives can record |
 //! | `values`, `list`, `fusion`, `program` | The passes. They are pure, and are tested without a device. |
+//! | `packed`, `octets` | Values that are kept in BF16, and the programs that have a kernel for 16 bits |
 //! | `submit`, `stream`, `lost` | Taking work to the driver, and what becomes of its failures |
 //! | `paging`, `page_table` | Workspaces whose memory is mapped as work first touches it |
 //! | `journal`, `overtake` | Letting a read pass the submitted work that it does not need |
@@ -30,7 +31,9 @@ mod list;
 mod lost;
 mod map;
 mod memory;
+mod octets;
 mod overtake;
+mod packed;
 mod page_table;
 mod paging;
 mod peer;
@@ -51,6 +54,7 @@ mod vendor_handles;
 pub use self::figures::{MemoryFigures, memory_figures, reset_peak};
 pub use self::map::{Input, MIN_LARGE, Map, View};
 pub use self::memory::{allocate, available_memory, discard, free, release};
+pub use self::packed::{Block, Packed, Packing};
 pub use self::paging::{paging_failures, reserve};
 pub use self::range::{Access, AddressRange, Mode};
 pub use self::reclaim::empty_cache;

@@ -36,7 +36,10 @@ pub fn empty_cache() -> Result<()> {
     for &device in device::all()? {
         if Shared::if_open(device).is_some() {
             device.pacer.collect(Urgency::OutOfMemory, &Garbage(device))?;
-            scope(device, |queue| queue.usage().and_then(|_| queue.state().empty_cache(queue.shared)))?;
+            scope(device, |queue| {
+                queue.state().values.drop_copies();
+                queue.usage().and_then(|_| queue.state().empty_cache(queue.shared))
+            })?;
         }
     }
     Ok(())

@@ -9,7 +9,7 @@ use super::paging::Pager;
 use super::program::Fused;
 use super::scope::{Product, Shared, State};
 use super::values::Constant;
-use super::{Access, AddressRange, FusedReduction, Map, profile};
+use super::{Access, AddressRange, FusedReduction, Map, octets, profile};
 use crate::abi::common::VEC_SIZE;
 use crate::abi::fused::{FUSED_THREADS, FusedReduceArgs, MAX_STEPS, Program};
 use crate::abi::reduce::ReduceArgs;
@@ -67,6 +67,13 @@ impl<'a> Submitter<'a> {
             match constant {
                 Constant::Fill(byte) => self.fill(target, byte)?,
                 Constant::Bytes(bytes) => self.upload(target, super::staging::from_slice(&bytes))?,
+                Constant::Packed(packed) => {
+                    self.load_fused(false)?;
+                    for copy in packed.unpack(target) {
+                        let accesses = copy.accesses();
+                        self.push(Command::new(Work::Map(copy), self.state.op.name), &accesses);
+                    }
+                }
             }
             self.state.values.mark_written(target);
         }
@@ -249,7 +256,10 @@ fn run_opaque(shared: &'static Shared, command: &Command) {
 fn run_fused(shared: &'static Shared, modules: &mut Modules, ops: impl Iterator<Item = &'static str>, fused: &Fused) {
     let blocks = (fused.program.length as usize).div_ceil(VEC_SIZE * FUSED_THREADS as usize);
     let grid = Grid { blocks: [blocks, 1, 1], threads: FUSED_THREADS };
-    match modules.prepare(&shared.device.context, &FUSED_MAP[usize::from(fused.is_double)], grid) {
+    let has_octets = !fused.is_double && shared.device.has_tensor_cores();
+    let in_octets = has_octets.then(|| octets::kernel_for(&fused.program)).flatten();
+    let (kernel, grid) = in_octets.unwrap_or((&FUSED_MAP[usize::from(fused.is_double)], grid));
+    match modules.prepare(&shared.device.context, kernel, grid) {
         Ok(mut kernel) => {
             kernel.shared_bytes = fused.shared_bytes(FUSED_THREADS);
             // SAFETY: a program keeps to its views, which lie in their ranges.

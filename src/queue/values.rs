@@ -9,12 +9,14 @@
 
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::AddressRange;
+use super::packed::{Packed, RoundedCopy};
 use crate::device::Address;
 
 /// The longest upload that is remembered: a list of 32 axes or sizes.
@@ -50,6 +52,8 @@ pub type Part = (Number, u64, usize);
 pub enum Constant {
     Fill(u8),
     Bytes(SmallVec<[u8; 16]>),
+    /// The host knows only where it is.
+    Packed(Packed),
 }
 
 /// The depth of a value that no product led to.
@@ -79,6 +83,8 @@ struct Value {
     constant: Option<Constant>,
     /// Only a constant can be missing from the device's memory.
     is_in_memory: bool,
+    /// Of exactly this range.
+    copy: Option<Arc<RoundedCopy>>,
 }
 
 impl Value {
@@ -91,6 +97,7 @@ impl Value {
         Some(match self.constant.as_ref()? {
             Constant::Fill(byte) => Constant::Fill(*byte),
             Constant::Bytes(bytes) => Constant::Bytes(bytes[start..][..range.len()].into()),
+            Constant::Packed(packed) => Constant::Packed(packed.skipping(start)),
         })
     }
 }
@@ -107,6 +114,36 @@ pub struct Values {
 impl Values {
     pub fn set_constant(&mut self, range: AddressRange, constant: Constant) {
         self.insert(range, None, NO_PRODUCT, Some(constant));
+    }
+
+    /// It counts as a product, as it does for the maps that follow a convolution in float32.
+    pub fn set_packed(&mut self, range: AddressRange, packed: Packed, number: Option<Number>) {
+        self.insert(range, number, 0, Some(Constant::Packed(packed)));
+    }
+
+    pub fn constant(&self, range: AddressRange) -> Option<Constant> {
+        self.covering(range)?.constant_in(range)
+    }
+
+    pub fn copy(&self, range: AddressRange) -> Option<&RoundedCopy> {
+        self.values.get(&range.start()).filter(|value| value.range == range)?.copy.as_deref()
+    }
+
+    /// The range becomes an entry of its own, with the number that it had. It gets no copy if that would divide a
+    /// constant, or if it holds parts of several values.
+    pub fn set_copy(&mut self, range: AddressRange, copy: Arc<RoundedCopy>) {
+        self.identify(range);
+        let Some(value) = self.covering(range).filter(|value| value.constant.is_none() || value.range == range) else {
+            return;
+        };
+        let value = Value { range, copy: Some(copy), ..value.clone() };
+        self.forget(range);
+        self.values.insert(range.start(), value);
+    }
+
+    /// They can be made again.
+    pub fn drop_copies(&mut self) {
+        self.values.values_mut().for_each(|value| value.copy = None);
     }
 
     /// With `is_sought`, [`Values::find`] will find it.
@@ -166,6 +203,7 @@ impl Values {
             match constant {
                 Constant::Fill(byte) => filled.fill(byte),
                 Constant::Bytes(bytes) => filled.copy_from_slice(&bytes),
+                Constant::Packed(_) => return false,
             }
             target = rest;
             range = range.part(known.len(), usize::MAX);
@@ -190,7 +228,7 @@ impl Values {
         {
             let Some(value) = self.values.remove(&start) else { break };
             for rest in value.range.without(range) {
-                self.values.insert(rest.start(), Value { range: rest, ..value.clone() });
+                self.values.insert(rest.start(), Value { range: rest, copy: None, ..value.clone() });
             }
             if start <= range.start() {
                 break;
@@ -206,7 +244,16 @@ impl Values {
         }
         let number = number.unwrap_or(Number(self.clock.into()));
         let is_in_memory = constant.is_none();
-        let value = Value { range, origin: range.start(), number, birth: self.clock, depth, constant, is_in_memory };
+        let value = Value {
+            range,
+            origin: range.start(),
+            number,
+            birth: self.clock,
+            depth,
+            constant,
+            is_in_memory,
+            copy: None,
+        };
         match self.values.get_mut(&range.start()).filter(|old| old.range == range) {
             Some(old) => *old = value,
             None => {

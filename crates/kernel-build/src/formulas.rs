@@ -37,6 +37,11 @@ impl Table {
         Ok(table)
     }
 
+    /// A Rust list of the fused formulas' names, by their numbers.
+    pub fn fused_names(&self) -> String {
+        format!("&{:?}", self.fused)
+    }
+
     pub(crate) fn header(&self) -> String {
         format!("#pragma once\n{}{}", self.family_lists, list("FUSED_FORMULAS", &self.fused))
     }

@@ -32,7 +32,9 @@ const fn shared_bytes(kept: usize, row_bytes: usize) -> usize {
 }
 
 macro_rules! family {
-    ($name:literal, $dtype:ident, $size:literal) => { [family!($name, $dtype, $size, 64), family!($name, $dtype, $size, 128)] };
+    ($name:literal, $dtype:ident, $size:literal) => {
+        [family!($name, $dtype, $size, 64), family!($name, $dtype, $size, 128)]
+    };
     ($name:literal, $dtype:ident, $size:literal, $width:literal) => {
         Kernels {
             dtype: DType::$dtype,

@@ -1,7 +1,8 @@
 //! Brings HALF and BFLOAT16 factors into the form in which tensor cores take them: channels in aligned chunks.
 
 use super::{Arithmetic, Convolution, Pass, depthwise, implicit_gemm, phases};
-use crate::array::{Axes, DType, Layout, Tensor};
+use crate::array::{DType, Tensor};
+use crate::compute::mixed::channels_last;
 use crate::device;
 use crate::error::Result;
 
@@ -84,9 +85,4 @@ fn in_chunks(array: &Tensor, channels: usize) -> Result<Tensor> {
     }
     copy.narrow(channels, 0, array.shape[channels])?.assign(array)?;
     Ok(copy)
-}
-
-fn channels_last(dtype: DType, shape: &[usize], channels: usize) -> Layout {
-    let others = (0..shape.len()).rev().filter(|&axis| axis != channels);
-    Layout::packed(dtype, shape, &[channels].into_iter().chain(others).collect::<Axes>())
 }

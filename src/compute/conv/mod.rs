@@ -5,6 +5,7 @@
 mod depthwise;
 mod half;
 mod implicit_gemm;
+mod mixed;
 mod phases;
 mod pointwise;
 mod problem;
@@ -13,8 +14,10 @@ mod winograd;
 
 use smallvec::SmallVec;
 
+pub use self::mixed::bias_gradient;
 use super::gemm::implicit::{Arithmetic, is_indexable};
 use super::launch::{self, common_type, copy_if_overlapping, real_type};
+use super::mixed::Mixed;
 use super::window::{self, Window, Windows};
 use super::{Map, formula, precision};
 use crate::array::{DType, Layout, Shape, Tensor};
@@ -56,6 +59,9 @@ impl Convolution {
         let result = self.result(pass);
         if result.is_empty() || self.factors(pass).iter().any(|factor| factor.is_empty()) {
             return fill_with_bias(result, bias);
+        }
+        if let Some(mixed) = Mixed::of(self.arrays())? {
+            return mixed::convolve(&mixed, self, pass, bias);
         }
         let inputs: SmallVec<[_; 3]> = self.factors(pass).into_iter().chain(bias).collect();
         launch::product((pass, &self.windows), &inputs, (result, Mode::Overwrite), || self.run_apart(pass, bias))

@@ -10,8 +10,9 @@ mod vendor;
 
 pub use self::pairwise::{PairTerm, pairwise_sums};
 use super::launch::{self, common_type, copy_if_overlapping};
+use super::mixed::Mixed;
 use super::{Fold, Map, Reduce, formula};
-use crate::array::{Layout, Shape, Tensor, broadcast_shapes};
+use crate::array::{DType, Layout, Shape, Tensor, broadcast_shapes};
 use crate::error::Result;
 use crate::queue::Mode;
 use crate::{device, ensure, settings};
@@ -19,7 +20,12 @@ use crate::{device, ensure, settings};
 /// Below this many multiplications for each multiprocessor, the call into cuBLAS takes longer than our whole kernel.
 const CUBLAS_FROM: usize = 1 << 22;
 
-/// `c = alpha a b + beta c`, over three batches of matrices of one type.
+/// Under `bf16`, a product with a shorter side, or with fewer multiplications, would lose more to casting its factors
+/// than it gains. It runs in TF32.
+const MIN_ROUNDED_SIDE: usize = 128;
+const MIN_ROUNDED_WORK: usize = 1 << 26;
+
+/// `c = alpha a b + beta c`, over three batches of matrices of one type. With 16-bit factors, `c` may be FLOAT.
 struct Product {
     a: Tensor,
     b: Tensor,
@@ -48,6 +54,13 @@ pub fn gemm(alpha: f64, a: &Tensor, b: &Tensor, beta: f64, c: &Tensor) -> Result
     if a.is_empty() {
         return if beta == 0.0 { c.fill(0) } else { Map::new(formula::Multiply).of(c).of(beta).write(c) };
     }
+    let sides = [c.shape[c.rank() - 2], c.shape[c.rank() - 1], a.shape[a.rank() - 1]];
+    if sides.iter().all(|&side| side >= MIN_ROUNDED_SIDE)
+        && c.len().saturating_mul(sides[2]) >= MIN_ROUNDED_WORK
+        && let Some(mixed) = Mixed::of([a, b, c])?
+    {
+        return gemm(alpha, &mixed.cast(a)?, &mixed.cast(b)?, beta, c);
+    }
     let output = (c, if beta == 0.0 { Mode::Overwrite } else { Mode::Update });
     launch::product(alpha.to_bits(), &[a, b], output, || multiply(alpha, a, b, beta, c))
 }
@@ -61,8 +74,11 @@ fn multiply(alpha: f64, a: &Tensor, b: &Tensor, beta: f64, c: &Tensor) -> Result
     } else {
         common_type(common_type(a.dtype, b.dtype), c.dtype)
     };
+    let has_halves = a.dtype == b.dtype && matches!(a.dtype, DType::F16 | DType::BF16) && c.dtype == DType::F32;
+    let factors = if has_halves && tensor_cores::suit([m, n, k])? { a.dtype } else { dtype };
     let operand = |tensor: &Tensor, matrix: [usize; 2]| {
-        let stretched = copy_if_overlapping(tensor, c)?.cast(dtype)?.broadcast_to(&[batch_shape, &matrix].concat())?;
+        let stretched =
+            copy_if_overlapping(tensor, c)?.cast(factors)?.broadcast_to(&[batch_shape, &matrix].concat())?;
         stretched.reshape(&[batches, matrix[0], matrix[1]])
     };
     let (a, b) = (operand(a, [m, k])?, operand(b, [k, n])?);

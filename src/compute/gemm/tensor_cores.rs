@@ -21,15 +21,19 @@ static TF32: Tiling = tiled("gemm_tf32", GEMM_LARGE_TILE, GEMM_LARGE_STAGES);
 static WIDE_HALF: Tiling = tiled("gemm_wide_half", GEMM_WIDE_TILE, GEMM_WIDE_STAGES);
 static WIDE_BFLOAT16: Tiling = tiled("gemm_wide_bfloat16", GEMM_WIDE_TILE, GEMM_WIDE_STAGES);
 
+pub(super) fn suit(sides: [usize; 3]) -> Result<bool> {
+    Ok(device::current()?.has_tensor_cores() && sides.iter().all(|&side| side >= MIN_SIDE))
+}
+
 pub(super) fn tiling(product: &Product) -> Result<Option<&'static Tiling>> {
-    let (large, wide) = match product.c.dtype {
+    let (large, wide) = match product.a.dtype {
         DType::F16 => (&HALF, Some(&WIDE_HALF)),
         DType::BF16 => (&BFLOAT16, Some(&WIDE_BFLOAT16)),
         DType::F32 if precision::current()?.allows_tf32() => (&TF32, None),
         _ => return Ok(None),
     };
     let (device, [batches, m, n, k]) = (device::current()?, product.sizes());
-    if !device.has_tensor_cores() || m.min(n).min(k) < MIN_SIDE {
+    if !suit([m, n, k])? {
         return Ok(None);
     }
     let is_vast = |wide: &&Tiling| {

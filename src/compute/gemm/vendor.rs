@@ -35,7 +35,7 @@ fn as_transpose(matrices: &Tensor) -> Option<(cublasOperation_t, i32)> {
 /// Returns false, having done nothing, if cuBLAS is absent or cannot take these operands.
 pub(super) fn multiply(product: &Product) -> Result<bool> {
     let Product { a, b, c, alpha, beta } = product;
-    let (data_type, compute_type) = match c.dtype {
+    let (data_type, compute_type) = match a.dtype {
         DType::F32 if precision::current()?.allows_tf32() => (CUDA_R_32F, CUBLAS_COMPUTE_32F_FAST_TF32),
         DType::F32 => (CUDA_R_32F, CUBLAS_COMPUTE_32F),
         DType::F64 => (CUDA_R_64F, CUBLAS_COMPUTE_64F),
@@ -43,6 +43,7 @@ pub(super) fn multiply(product: &Product) -> Result<bool> {
         DType::BF16 if device::current()?.capability >= BFLOAT16_FROM => (CUDA_R_16BF, CUBLAS_COMPUTE_32F),
         _ => return Ok(false),
     };
+    let result_type = if c.dtype == DType::F32 { CUDA_R_32F } else { data_type };
     let [Ok(batches), Ok(m), Ok(n), Ok(k)] = product.sizes().map(i32::try_from) else { return Ok(false) };
     let [Some((a_op, lda)), Some((b_op, ldb)), Some((CUBLAS_OP_N, ldc))] = [a, b, c].map(as_transpose) else {
         return Ok(false);
@@ -71,14 +72,14 @@ pub(super) fn multiply(product: &Product) -> Result<bool> {
                 handle, b_op, a_op, n, m, k, alpha,
                 b, data_type, ldb,
                 a, data_type, lda, beta,
-                c, data_type, ldc, compute_type, algorithm,
+                c, result_type, ldc, compute_type, algorithm,
             );
         }
         cublas.cublasGemmStridedBatchedEx(
             handle, b_op, a_op, n, m, k, alpha,
             b, data_type, ldb, b_stride,
             a, data_type, lda, a_stride, beta,
-            c, data_type, ldc, c_stride, batches, compute_type, algorithm,
+            c, result_type, ldc, c_stride, batches, compute_type, algorithm,
         )
     };
     // SAFETY: it touches the three operands alone.

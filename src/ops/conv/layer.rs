@@ -5,11 +5,10 @@ use std::borrow::Cow;
 use smallvec::smallvec;
 
 use super::arguments::{Format, WindowSpec, WindowSpecs};
-use crate::array::{Axes, Shape, Tensor};
-use crate::compute::conv::{Convolution, Pass};
+use crate::array::{Shape, Tensor};
+use crate::compute::conv::{Convolution, Pass, bias_gradient};
 use crate::compute::launch::copy_if_overlapping;
 use crate::compute::window::{self, Padding, Windows};
-use crate::compute::{Fold, Reduce};
 use crate::error::Result;
 use crate::ops::framework::Call;
 use crate::{bail, ensure, invalid};
@@ -161,9 +160,7 @@ impl Layer {
         let (convolution, _) = self.convolution(&input, results.weights, &gradient)?;
         // The sum goes first, so that the activation's gradient can share its launch.
         if let Some(bias) = results.bias {
-            let gradient = self.format.channels_first(&gradient, "the gradient")?;
-            let others: Axes = gradient.other_axes(&[1]);
-            Reduce::new(Fold::Sum).keeping_input().write(&gradient, &others, bias)?;
+            bias_gradient(&self.format.channels_first(&gradient, "the gradient")?, bias)?;
         }
         convolution.run(Pass::Wgrad, None)?;
         self.input_gradient(&weights, &gradient, results.input)

@@ -3,7 +3,9 @@
 use smallvec::smallvec;
 
 use crate::array::{Axes, Layout, Shape, Tensor};
-use crate::compute::{Fold, Reduce};
+use crate::compute::launch::is_in_octets;
+use crate::compute::window::{self, Padding, Pooling, Window, Windows};
+use crate::compute::{Fold, Reduce, mixed};
 use crate::ensure;
 use crate::error::Result;
 use crate::ops::framework::{Body, Call, Layouts, ops};
@@ -19,6 +21,22 @@ ops! {
 fn by_repeat(large: &Tensor, small: &Tensor) -> Result<Tensor> {
     let split = |(&large, &small): (&usize, &usize)| [small, large / small.max(1)];
     large.reshape(&large.shape.iter().zip(&small.shape).flat_map(split).collect::<Shape>())
+}
+
+/// Both images with their channels first, and the windows of the repeats, if the pooling kernels for 16 bits suit.
+fn as_pooling(large: &Tensor, small: &Tensor) -> Result<Option<(Tensor, Tensor, Windows)>> {
+    let channels = mixed::channels_of(small);
+    let keeps = |axis: usize| large.shape[axis] == small.shape[axis];
+    if channels == 0 || large.is_empty() || !keeps(0) || !keeps(channels) || !is_in_octets([large, small], channels)? {
+        return Ok(None);
+    }
+    let (large, small) = (large.move_axis(channels, 1)?, small.move_axis(channels, 1)?);
+    let window = |(&large, &small): (&usize, &usize)| {
+        let factor = (large / small) as i64;
+        Window::new(large, factor, factor, 1, Padding::Explicit(0))
+    };
+    let windows = large.shape.iter().zip(&small.shape).skip(2).map(window).collect::<Result<_>>()?;
+    Ok(Some((large, small, windows)))
 }
 
 /// Over this many axes. The integer arguments are a factor for each, then 1 for channels first.
@@ -41,9 +59,13 @@ impl Body for Repeat {
     }
 
     fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
-        let image = call.input(0)?;
-        let spread: Shape = image.shape.iter().flat_map(|&size| [size, 1]).collect();
-        by_repeat(&outputs[0], image)?.assign(&image.reshape(&spread)?)
+        mixed::layer(call.input(0)?, None, &outputs[0], |image, _, output| {
+            if let Some((large, small, windows)) = as_pooling(output, image)? {
+                return window::repeat(&small, &windows, &large);
+            }
+            let spread: Shape = image.shape.iter().flat_map(|&size| [size, 1]).collect();
+            by_repeat(output, image)?.assign(&image.reshape(&spread)?)
+        })
     }
 }
 
@@ -63,7 +85,12 @@ impl Body for SumRepeats {
     }
 
     fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
-        let repeats: Axes = (0..self.0 + 2).map(|axis| 2 * axis + 1).collect();
-        Reduce::new(Fold::Sum).write(&by_repeat(call.input(1)?, &outputs[0])?, &repeats, &outputs[0])
+        mixed::layer(call.input(1)?, None, &outputs[0], |gradient, _, output| {
+            if let Some((large, small, windows)) = as_pooling(gradient, output)? {
+                return window::pool(&large, &windows, Pooling::Sum, 0.0, &small);
+            }
+            let repeats: Axes = (0..self.0 + 2).map(|axis| 2 * axis + 1).collect();
+            Reduce::new(Fold::Sum).write(&by_repeat(gradient, output)?, &repeats, output)
+        })
     }
 }

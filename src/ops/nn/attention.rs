@@ -3,9 +3,9 @@
 //! ND4J's sequences are `[batch, features, time]`, or `[batch, heads, features, time]`. The first integer argument asks
 //! for scores divided by the root of the key size, and the second for the weights as a further output.
 //!
-//! Our own ops have the tokens before the features, and up to two axes before those. `rs_attention` takes queries, keys,
-//! values and perhaps a mask to add to the scores, and gives the output and some statistics. `rs_attention_bp` takes
-//! those two and the output's gradient before the mask. The floating-point argument scales the scores.
+//! Our own ops have the tokens before the features, and up to two axes before those. `rs_attention` takes queries,
+//! keys, values and perhaps a mask to add to the scores, and gives the output and some statistics. `rs_attention_bp`
+//! takes those two and the output's gradient before the mask. The floating-point argument scales the scores.
 
 use smallvec::smallvec;
 

@@ -6,6 +6,8 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
@@ -52,6 +54,7 @@ pub(super) struct Touch {
 pub(super) type Touches = SmallVec<[Touch; 4]>;
 
 pub(super) struct Tape {
+    number: u64,
     device: usize,
     pub blocks: Vec<Block>,
     /// The blocks that addresses name now. They are disjoint.
@@ -82,11 +85,18 @@ pub fn is_running() -> bool {
     IS_RUNNING.get()
 }
 
+/// Tells the running tape from every other.
+pub fn number() -> Option<u64> {
+    with(|tape| Ok(tape.number))
+}
+
 pub fn start(device: &Device) -> Result<()> {
+    static STARTED: AtomicU64 = AtomicU64::new(0);
     ensure!(TAPE.with_borrow(Option::is_none), "this thread is recording already");
     // SAFETY: only its length is used.
     let slot = unsafe { AddressRange::new(0, SLOT_BYTES) };
     let mut tape = Tape {
+        number: STARTED.fetch_add(1, Relaxed),
         device: device.id,
         blocks: vec![Block { range: slot, origin: Origin::Made, is_computed: true }],
         by_start: BTreeMap::new(),

@@ -11,8 +11,11 @@ use crate::{INVALID_VALUE, NOT_SUPPORTED};
 pub enum Precision {
     Float,
     Double,
-    Half,
-    Bfloat16,
+    /// Factors of 16 bits, and a result of their type or of floats.
+    Narrow {
+        is_bfloat16: bool,
+        has_float_result: bool,
+    },
 }
 
 impl Precision {
@@ -22,17 +25,19 @@ impl Precision {
             // 32F, its pedantic form, and the forms that allow tensor cores to round the inputs.
             ([0, 0, 0], 68 | 69 | 74 | 75 | 77) => Ok(Self::Float),
             ([1, 1, 1], 70 | 71) => Ok(Self::Double),
-            ([2, 2, 2], 68 | 69) => Ok(Self::Half),
-            ([14, 14, 14], 68 | 69) => Ok(Self::Bfloat16),
+            ([2, 2, result @ (0 | 2)] | [14, 14, result @ (0 | 14)], 68 | 69) => {
+                Ok(Self::Narrow { is_bfloat16: types[0] == 14, has_float_result: result == 0 })
+            }
             _ => Err(NOT_SUPPORTED),
         }
     }
 
-    fn bytes(self) -> isize {
+    /// Of an element of A, B and C.
+    fn bytes(self) -> [isize; 3] {
         match self {
-            Self::Half | Self::Bfloat16 => 2,
-            Self::Float => 4,
-            Self::Double => 8,
+            Self::Narrow { has_float_result, .. } => [2, 2, if has_float_result { 4 } else { 2 }],
+            Self::Float => [4; 3],
+            Self::Double => [8; 3],
         }
     }
 }
@@ -108,7 +113,8 @@ impl Gemm {
         scales: [*const c_void; 2],
         batches: i32,
     ) -> Result<Self, i32> {
-        let misaligned = matrices.iter().any(|matrix| !matrix.address.is_multiple_of(precision.bytes() as u64));
+        let misaligned =
+            matrices.iter().zip(precision.bytes()).any(|(matrix, bytes)| !matrix.address.is_multiple_of(bytes as u64));
         if batches < 0 || misaligned || scales.iter().any(|scale| scale.is_null()) {
             return Err(INVALID_VALUE);
         }
@@ -121,7 +127,7 @@ impl Gemm {
 
     pub fn spans(&self) -> [Span; 3] {
         let batches = if self.matrices[2].shape.contains(&0) { 0 } else { self.batches };
-        self.matrices.map(|matrix| matrix.span(batches, self.precision.bytes()))
+        std::array::from_fn(|index| self.matrices[index].span(batches, self.precision.bytes()[index]))
     }
 
     /// # Safety
@@ -136,10 +142,10 @@ impl Gemm {
                 match self.precision {
                     Precision::Float => self.multiply(batch, matrixmultiply::sgemm, |scale| scale as f32),
                     Precision::Double => self.multiply(batch, matrixmultiply::dgemm, |scale| scale),
-                    Precision::Half => {
+                    Precision::Narrow { is_bfloat16: false, .. } => {
                         self.multiply_widened(batch, |x| f16::from_bits(x).into(), |x| f16::from_f32(x).to_bits())
                     }
-                    Precision::Bfloat16 => {
+                    Precision::Narrow { is_bfloat16: true, .. } => {
                         self.multiply_widened(batch, |x| bf16::from_bits(x).into(), |x| bf16::from_f32(x).to_bits())
                     }
                 }
@@ -165,15 +171,18 @@ impl Gemm {
     unsafe fn multiply_widened(&self, batch: usize, widen: fn(u16) -> f32, narrow: fn(f32) -> u16) {
         // SAFETY: the caller vouches for the memory.
         let widened = |matrix: Matrix| matrix.elements(batch).map(|element| widen(unsafe { *element })).collect();
-        let mut copies: [Vec<f32>; 3] = self.matrices.map(widened);
+        let narrow_ones = self.matrices.iter().zip(self.precision.bytes()).filter(|&(_, bytes)| bytes == 2);
+        let mut copies: Vec<Vec<f32>> = narrow_ones.map(|(&matrix, _)| widened(matrix)).collect();
         let mut dense = Self { precision: Precision::Float, batches: 1, ..*self };
+        dense.matrices[2].address = self.matrices[2].batch::<f32>(batch) as u64;
         for (matrix, copy) in dense.matrices.iter_mut().zip(&mut copies) {
             (matrix.address, matrix.strides) = (copy.as_mut_ptr() as u64, [1, matrix.shape[0] as isize]);
         }
         // SAFETY: the copies have the shapes of the matrices, and the caller vouches for C.
         unsafe {
             dense.run();
-            self.matrices[2].elements(batch).zip(&copies[2]).for_each(|(element, &value)| *element = narrow(value));
+            let results = copies.get(2).into_iter().flatten();
+            self.matrices[2].elements(batch).zip(results).for_each(|(element, &value)| *element = narrow(value));
         }
     }
 }

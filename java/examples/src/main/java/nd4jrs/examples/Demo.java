@@ -1,7 +1,6 @@
 package nd4jrs.examples;
 
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
@@ -28,9 +27,8 @@ public final class Demo {
             System.err.println("usage: Demo FOLDER_OF_IDX_FILES | mnist_5k.csv.gz");
             System.exit(2);
         }
-        Path source = Path.of(args[0]);
         try {
-            run(Files.isDirectory(source) ? Mnist.full(source) : Mnist.sample(source));
+            run(Mnist.read(Path.of(args[0])));
         } catch (IOException e) {
             System.err.println("cannot read the digits: " + e.getMessage());
             System.exit(1);

@@ -24,6 +24,11 @@ final class Mnist {
         this.test = test;
     }
 
+    /** From a folder of IDX files, or from the sample's CSV file. */
+    static Mnist read(Path source) throws IOException {
+        return Files.isDirectory(source) ? full(source) : sample(source);
+    }
+
     /** The full set, from a folder of IDX files. */
     static Mnist full(Path folder) throws IOException {
         return new Mnist(Idx.read(folder, "train"), Idx.read(folder, "t10k"));

@@ -43,6 +43,12 @@ public final class Transformer {
         this.tokens = tokens;
     }
 
+    /** Draws other weights than the usual ones. */
+    Transformer seeded(long seed) {
+        random.setSeed(seed);
+        return this;
+    }
+
     /** Adds the layers and the loss. Call it once. */
     public SameDiff build(int layers, int symbols) {
         SDVariable x = dense(graph.placeHolder(INPUT, type, -1, symbols), symbols, width);

@@ -4,8 +4,10 @@ import static nd4jrs.harness.Input.filled;
 import static nd4jrs.harness.Input.normal;
 import static nd4jrs.harness.Input.uniform;
 import static nd4jrs.harness.Input.values;
+import static org.nd4j.linalg.api.buffer.DataType.BFLOAT16;
 import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
+import static org.nd4j.linalg.api.buffer.DataType.FLOAT16;
 
 import nd4jrs.harness.Cases;
 import nd4jrs.harness.Input;
@@ -39,6 +41,13 @@ final class BatchNormCases extends Cases {
                 .ints(0, 0, 1).floats(EPSILON).types(DOUBLE).plain();
         op("batchnorm_bp").in(normal(2048, 33), normal(33), uniform(0.5, 2, 33), normal(2048, 33)).ints(0, 0)
                 .floats(EPSILON).types(DOUBLE).plain();
+        // In 16 bits, a thread takes eight of these channels. There are several blocks each way.
+        op("batchnorm").in(normal(3, 5, 24), normal(24), uniform(0.5, 2, 24), normal(24), normal(24)).ints(1, 1)
+                .floats(EPSILON).types(FLOATS).plain().inPlace();
+        op("batchnorm_bp").in(normal(131, 264), normal(264), uniform(0.5, 2, 264), normal(264), normal(264),
+                normal(131, 264)).ints(1, 1).floats(EPSILON).types(FLOAT16, BFLOAT16).plain();
+        call("variance, 16 bits", in -> variance(in[0], 2).castTo(in[0].dataType())).in(uniform(20, 24, 50, 41, 24))
+                .types(FLOAT16, BFLOAT16).plain();
         Input batch = values(1, -2, 3, 0, 5, 2, -1, 4).shape(4, 2);
         Input batchMean = values(2, 1);
         Input batchVariance = values(5, 5);

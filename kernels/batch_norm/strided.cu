@@ -1,22 +1,8 @@
 // Batch normalisation and its gradient. Each reads its inputs twice: to summarise the channels, and to apply that.
-#include "common/access.cuh"
+#include "batch_norm/channels.cuh"
 #include "common/group.cuh"
 
-#include "abi/batch_norm.h"
-
 namespace {
-
-template <class T> DEVICE T read(const PerChannel& values, int64_t channel) {
-    return values.array.address ? load<T>(values.array, channel * values.stride) : from_bits<T>(values.array.value);
-}
-
-template <class T> DEVICE void write(const PerChannel& values, int64_t channel, T value) {
-    if (values.array.address) store(values.array, channel * values.stride, value);
-}
-
-template <class T> DEVICE T inverse_deviation(const BatchNormArgs& args, int64_t channel) {
-    return T(1) / sqrt(read<T>(args.variance, channel) + T(args.epsilon));
-}
 
 // A thread's channel, and its part of that channel's elements.
 struct Share {
@@ -134,24 +120,13 @@ template <class Summary> DEVICE void finish(const BatchNormArgs& args) {
     if (lane == 0) summary.publish(args, channel);
 }
 
-// Both directions are linear in the centred input and the gradient.
 template <class T, bool IS_BACKWARD> DEVICE void apply(const BatchNormArgs& args) {
     Share share(args);
-    const T mean = read<T>(args.mean, share.number());
-    const T inverse = inverse_deviation<T>(args, share.number());
-    const T scale = read<T>(args.gain, share.number()) * inverse;
-    T slope = scale, level;
-    if constexpr (IS_BACKWARD) {
-        const Sums<T> sums = *pointer<Sums<T>>(args.sums, share.number());
-        slope = -scale * inverse * inverse * sums.product / T(args.count);
-        level = -(scale * sums.gradient + slope * sums.centred) / T(args.count);
-    } else {
-        level = read<T>(args.offset, share.number());
-    }
+    const auto own = IS_BACKWARD ? Linear<T>::backward(args, share.number()) : Linear<T>::forward(args, share.number());
     share.for_each<T, IS_BACKWARD>(args, [&](const Place<3>& place, Vec<T> x, const Vec<T>& gradient) {
-        FOR_EACH_LANE(j) x.lane[j] = (x.lane[j] - mean) * slope + level;
+        FOR_EACH_LANE(j) x.lane[j] = (x.lane[j] - own.mean) * own.slope + own.level;
         if constexpr (IS_BACKWARD) {
-            FOR_EACH_LANE(j) x.lane[j] += gradient.lane[j] * scale;
+            FOR_EACH_LANE(j) x.lane[j] += gradient.lane[j] * own.scale;
         }
         store_vec(args.output, share.channel.at[2] + place.at[2], args.elements.strides[0][2], place.valid, x);
     });

@@ -2,58 +2,7 @@
 //
 // The backward kernels gather: a thread owns a pixel and visits the windows that cover it. So there are no atomics, and
 // sums have a fixed order.
-#include "common/access.cuh"
-
-#include "abi/window.h"
-
-struct Point {
-    int32_t along[SPATIAL_AXES];
-};
-
-static DEVICE Point coordinates(const Place<6>& place) {
-    return {{int32_t(place.at[3]), int32_t(place.at[4]), int32_t(place.at[5])}};
-}
-
-struct Pixel {
-    int64_t offset;
-    // Counted in c order within the plane.
-    int32_t number;
-};
-
-// Calls `visit(pixel)` for each pixel under the window at `position`, in c order. Padding is skipped.
-template <class Visit> static DEVICE void for_each_pixel(const WindowAxis* axes, Point position, Visit visit) {
-    const auto along = [&](int axis, Pixel base, auto next) {
-        const WindowAxis& window = axes[axis];
-        int32_t pixel = position.along[axis] * window.stride - window.padding;
-        NO_UNROLL
-        for (int32_t tap = 0; tap < window.kernel_size; ++tap, pixel += window.dilation) {
-            if (uint32_t(pixel) >= uint32_t(window.image_size)) continue;
-            next(Pixel{base.offset + pixel * window.image_stride, base.number * window.image_size + pixel});
-        }
-    };
-    along(0, Pixel{0, 0}, [&](Pixel plane) { along(1, plane, [&](Pixel row) { along(2, row, visit); }); });
-}
-
-// Calls `visit(position, offset)` for each window that covers `pixel`. The offset is that of its position and tap.
-template <class Visit> static DEVICE void for_each_window(const WindowAxis* axes, Point pixel, Visit visit) {
-    Point position;
-    const auto along = [&](int axis, int64_t base, auto next) {
-        const WindowAxis& window = axes[axis];
-        const int32_t padded = pixel.along[axis] + window.padding;
-        if (padded < 0) return;
-        const int32_t reach = (window.kernel_size - 1) * window.dilation;
-        const int32_t latest = window.stride == 1 ? padded : int32_t(uint32_t(padded) / uint32_t(window.stride));
-        int32_t at = minimum(latest, window.output_size - 1);
-        NO_UNROLL
-        for (int32_t into = padded - at * window.stride; at >= 0 && into <= reach; --at, into += window.stride) {
-            const int32_t tap = window.dilation == 1 ? into : into / window.dilation;
-            position.along[axis] = at;
-            if (tap * window.dilation == into) next(base + at * window.position_stride + tap * window.tap_stride);
-        }
-    };
-    const auto last = [&](int64_t offset) { visit(position, offset); };
-    along(0, 0, [&](int64_t plane) { along(1, plane, [&](int64_t row) { along(2, row, last); }); });
-}
+#include "window/walks.cuh"
 
 template <class T> struct Pooled {
     T value;
@@ -82,9 +31,8 @@ static DEVICE Pooled<T> pool(const WindowArgs& args, int64_t plane, Point positi
         pooled.value += is_norm ? pow(fabs(x), T(args.exponent)) : x;
         ++pooled.count;
     });
-    const int32_t kernel_size = args.axes[0].kernel_size * args.axes[1].kernel_size * args.axes[2].kernel_size;
-    if (args.pooling == Pooling::AverageWithPadding) pooled.count = kernel_size;
-    pooled.value = is_norm ? pow(pooled.value, T(1 / args.exponent)) : pooled.value / T(maximum(pooled.count, 1));
+    pooled.count = divisor(args, pooled.count);
+    pooled.value = is_norm ? pow(pooled.value, T(1 / args.exponent)) : pooled.value / T(pooled.count);
     return pooled;
 }
 
@@ -99,13 +47,7 @@ template <class T> static DEVICE void pool_forward(const WindowArgs& args) {
 template <class T> static DEVICE void pool_backward(const WindowArgs& args) {
     if (thread_number() >= args.offsets.count) return;
     const auto place = locate(args.offsets, thread_number());
-    Pixel own = {0, 0};
-    UNROLL
-    for (uint32_t axis = 0; axis < SPATIAL_AXES; ++axis) {
-        own.offset += place.at[3 + axis] * args.axes[axis].image_stride;
-        own.number = own.number * args.axes[axis].image_size + int32_t(place.at[3 + axis]);
-    }
-
+    const Pixel own = pixel_at(args.axes, coordinates(place));
     T total = 0;
     for_each_window(args.axes, coordinates(place), [&](Point position, int64_t offset) {
         const T gradient = load<T>(args.per_window, place.at[2] + offset);

@@ -1,7 +1,11 @@
 //! Batch normalisation: `gain (x - mean) / sqrt(variance + epsilon) + offset`, with those four given for each channel.
 
+mod rows;
+
+pub use self::rows::sum_rows;
 use super::iter_space::IterSpace;
 use super::launch::{Launch, PerReal, copy_if_partially_overlapping, real_type};
+use super::mixed::{self, Mixed};
 use crate::abi::batch_norm::{BatchNormArgs, PerChannel, SUMMARY_SIZE};
 use crate::abi::common::{Array, VEC_SIZE};
 use crate::array::{DType, Layout, Tensor};
@@ -12,12 +16,16 @@ use crate::kernels;
 type Kernels = PerReal<Kernel<BatchNormArgs>>;
 
 /// Each summary is made in splits, which a second kernel merges.
-const MOMENTS: [Kernels; 2] =
-    [kernels!("batch_norm", "batch_moments", PerReal), kernels!("batch_norm", "batch_moments_finish", PerReal)];
-const SUMS: [Kernels; 2] =
-    [kernels!("batch_norm", "batch_sums", PerReal), kernels!("batch_norm", "batch_sums_finish", PerReal)];
-const APPLY: Kernels = kernels!("batch_norm", "batch_norm", PerReal);
-const APPLY_GRADIENT: Kernels = kernels!("batch_norm", "batch_norm_gradient", PerReal);
+const MOMENTS: [Kernels; 2] = [
+    kernels!("batch_norm/strided", "batch_moments", PerReal),
+    kernels!("batch_norm/strided", "batch_moments_finish", PerReal),
+];
+const SUMS: [Kernels; 2] = [
+    kernels!("batch_norm/strided", "batch_sums", PerReal),
+    kernels!("batch_norm/strided", "batch_sums_finish", PerReal),
+];
+const APPLY: Kernels = kernels!("batch_norm/strided", "batch_norm", PerReal);
+const APPLY_GRADIENT: Kernels = kernels!("batch_norm/strided", "batch_norm_gradient", PerReal);
 
 const THREADS: usize = Grid::THREADS as usize;
 const WARP: usize = 32;
@@ -45,10 +53,19 @@ impl BatchNorm<'_> {
         if self.input.is_empty() {
             return [self.mean, self.variance].into_iter().try_for_each(|statistic| statistic.fill(f64::NAN));
         }
+        if let Some(mixed) = Mixed::of([self.input])?
+            && let Some(input) = &mixed.packed(self.input)?
+        {
+            return BatchNorm { input, ..*self }.measure();
+        }
         let launch = Launch::new()?;
         let mut args = self.arguments(&launch, self.input, None, self.input)?;
         args.mean = self.per_channel(Some(self.mean), 0.0, |mean| Array::writing(mean, &launch))?;
         args.variance = self.per_channel(Some(self.variance), 0.0, |variance| Array::writing(variance, &launch))?;
+        if self.is_in_rows(&[])? {
+            let grid = rows::grid(&launch, &mut args);
+            return self.summarise_in_splits(&launch, [&rows::MOMENTS, MOMENTS[1].get(self.dtype())], grid, args);
+        }
         self.summarise(&launch, &MOMENTS, args)
     }
 
@@ -57,28 +74,37 @@ impl BatchNorm<'_> {
         if output.is_empty() {
             return Ok(());
         }
+        mixed::layer(self.input, None, output, |input, _, output| BatchNorm { input, ..*self }.write(offset, output))
+    }
+
+    fn write(&self, offset: Option<&Tensor>, output: &Tensor) -> Result<()> {
         let (launch, input) = (Launch::new()?, copy_if_partially_overlapping(self.input, output)?);
         let read = |vector, absent| self.per_channel(vector, absent, |vector| Array::reading(vector, &launch));
         let mut args = self.arguments(&launch, &input, None, output)?;
         (args.mean, args.variance) = (read(Some(self.mean), 0.0)?, read(Some(self.variance), 1.0)?);
         (args.gain, args.offset) = (read(self.gain, 1.0)?, read(offset, 0.0)?);
+        if self.is_in_rows(&[output])? {
+            return self.apply_as_map(&launch, args, output);
+        }
         args.output = Array::writing(output, &launch)?;
         launch.submit(APPLY.get(self.dtype()), elementwise_grid(&args), &args)
     }
 
     /// Writes the gradients of the input, the gain and the offset. It takes the mean and the variance to be those of
     /// the batch, and so to change with the input.
-    pub fn backward(
-        &self,
-        gradient: &Tensor,
-        result: &Tensor,
-        [of_gain, of_offset]: [Option<&Tensor>; 2],
-    ) -> Result<()> {
+    pub fn backward(&self, gradient: &Tensor, result: &Tensor, sums: [Option<&Tensor>; 2]) -> Result<()> {
         gradient.expect_shape("the gradient", &self.input.shape)?;
         result.expect_shape("the output", &self.input.shape)?;
         if result.is_empty() {
-            return [of_gain, of_offset].into_iter().flatten().try_for_each(|sums| sums.fill(0));
+            return sums.into_iter().flatten().try_for_each(|sums| sums.fill(0));
         }
+        mixed::layer(self.input, Some(gradient), result, |input, rounded, result| {
+            BatchNorm { input, ..*self }.write_gradients(rounded.unwrap_or(gradient), result, sums)
+        })
+    }
+
+    fn write_gradients(&self, gradient: &Tensor, result: &Tensor, sums: [Option<&Tensor>; 2]) -> Result<()> {
+        let [of_gain, of_offset] = sums;
         let launch = Launch::new()?;
         let (input, gradient) =
             (copy_if_partially_overlapping(self.input, result)?, copy_if_partially_overlapping(gradient, result)?);
@@ -89,6 +115,11 @@ impl BatchNorm<'_> {
         (args.mean, args.variance) = (read(Some(self.mean), 0.0)?, read(Some(self.variance), 1.0)?);
         (args.gain, args.gain_gradient, args.offset) = (read(self.gain, 1.0)?, write(of_gain)?, write(of_offset)?);
         (args.sums, args.output) = (launch.overwrite(&sums)?, Array::writing(result, &launch)?);
+        if self.is_in_rows(&[&input, &gradient, result])? {
+            let grid = rows::grid(&launch, &mut args);
+            self.summarise_in_splits(&launch, [&rows::GRADIENT_SUMS, SUMS[1].get(self.dtype())], grid, args)?;
+            return launch.submit(&rows::GRADIENT, grid, &args);
+        }
         self.summarise(&launch, &SUMS, args)?;
         launch.submit(APPLY_GRADIENT.get(self.dtype()), elementwise_grid(&args), &args)
     }
@@ -155,7 +186,7 @@ impl BatchNorm<'_> {
         })
     }
 
-    fn summarise(&self, launch: &Launch, [summarise, finish]: &[Kernels; 2], mut args: BatchNormArgs) -> Result<()> {
+    fn summarise(&self, launch: &Launch, [summarise, finish]: &[Kernels; 2], args: BatchNormArgs) -> Result<()> {
         let enough_blocks = BLOCKS_PER_MULTIPROCESSOR * launch.queue.device.multiprocessors;
         let (blocks, vecs) = blocks_and_vecs(&args);
         let splits = (enough_blocks / blocks).min(vecs / VECS_PER_SPLIT_THREAD).max(1);
@@ -163,10 +194,21 @@ impl BatchNorm<'_> {
         if splits == 1 {
             return launch.submit(summarise.get(self.dtype()), grid, &args);
         }
-        let partials = Tensor::empty(self.dtype(), &[self.channels(), splits, SUMMARY_SIZE])?;
-        (args.partials, args.splits) = (launch.overwrite(&partials)?, splits as u32);
-        launch.submit(summarise.get(self.dtype()), grid, &args)?;
-        launch.submit(finish.get(self.dtype()), Grid::covering(self.channels() * WARP), &args)
+        self.summarise_in_splits(launch, [summarise, finish].map(|kernels| kernels.get(self.dtype())), grid, args)
+    }
+
+    /// The splits are the grid's blocks along y.
+    fn summarise_in_splits(
+        &self,
+        launch: &Launch,
+        [summarise, finish]: [&Kernel<BatchNormArgs>; 2],
+        grid: Grid,
+        mut args: BatchNormArgs,
+    ) -> Result<()> {
+        let partials = Tensor::empty(self.dtype(), &[self.channels(), grid.blocks[1], SUMMARY_SIZE])?;
+        (args.partials, args.splits) = (launch.overwrite(&partials)?, grid.blocks[1] as u32);
+        launch.submit(summarise, grid, &args)?;
+        launch.submit(finish, Grid::covering(self.channels() * WARP), &args)
     }
 }
 

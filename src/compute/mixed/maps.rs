@@ -1,0 +1,69 @@
+//! The elementwise ops that keep an image packed: those that lie between layers. Those of a loss give floats.
+
+use smallvec::SmallVec;
+
+use super::{MIN_IMAGE_RANK, Mixed, channels_of};
+use crate::array::Tensor;
+use crate::compute::Operand;
+use crate::compute::formula::{self, Formula};
+use crate::error::Result;
+
+/// What a formula takes besides a packed image. Any further input must be a single number.
+#[derive(Clone, Copy, PartialEq)]
+enum Second {
+    Nothing,
+    Packed,
+    /// It is rounded, if it is not packed.
+    Gradient,
+}
+
+const FORMULAS: [(Formula, Second); 8] = [
+    (formula::Identity, Second::Nothing),
+    (formula::Add, Second::Packed),
+    (formula::Maximum, Second::Nothing),
+    (formula::Relu6, Second::Nothing),
+    (formula::LeakyRelu, Second::Nothing),
+    (formula::ReluGradient, Second::Gradient),
+    (formula::Relu6Gradient, Second::Gradient),
+    (formula::LeakyReluGradient, Second::Gradient),
+];
+
+/// Returns false, having done nothing, unless the result is packed. `write` runs the map on other operands.
+pub fn map(
+    formula: Formula,
+    inputs: &[Operand],
+    output: &Tensor,
+    write: &dyn Fn(&[Operand], &Tensor) -> Result<()>,
+) -> Result<bool> {
+    if output.rank() < MIN_IMAGE_RANK {
+        return Ok(false);
+    }
+    let Some(&(_, second)) = FORMULAS.iter().find(|(known, _)| *known == formula) else { return Ok(false) };
+    let Some((images, settings)) = inputs.split_at_checked(if second == Second::Nothing { 1 } else { 2 }) else {
+        return Ok(false);
+    };
+    let image = |input: &Operand<'_>| matches!(input, Operand::Tensor(tensor) if tensor.shape == output.shape);
+    let setting = |input: &Operand<'_>| !matches!(input, Operand::Tensor(tensor) if tensor.len() != 1);
+    if !images.iter().all(image) || !settings.iter().all(setting) {
+        return Ok(false);
+    }
+    let images: SmallVec<[_; 2]> = images.iter().filter_map(Operand::tensor).collect();
+    let Some(mixed) = Mixed::of(images.iter().copied().chain([output]))? else { return Ok(false) };
+    let Some(value) = mixed.value_of(images[0])? else { return Ok(false) };
+    if formula == formula::Identity && output.is_dense() && output.long_axes().eq(images[0].long_axes()) {
+        return mixed.set(output, value).map(|()| true);
+    }
+    let Some(x) = mixed.view(images[0], value)? else { return Ok(false) };
+    let channels = channels_of(&x);
+    let y = match second {
+        Second::Nothing => None,
+        Second::Packed => mixed.packed(images[1])?,
+        Second::Gradient => Some(mixed.rounded(images[1], channels)?),
+    };
+    if y.is_none() && second == Second::Packed {
+        return Ok(false);
+    }
+    let inputs: SmallVec<[_; 3]> =
+        [&x].into_iter().chain(&y).map(Operand::Tensor).chain(settings.iter().copied()).collect();
+    mixed.write(output, channels, |output| write(&inputs, output)).map(|()| true)
+}
