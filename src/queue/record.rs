@@ -70,6 +70,7 @@ impl Queue {
     /// # Safety
     /// As for that launch.
     pub unsafe fn offer_relu<Args: Arguments>(&self, arguments: &Args) {
+        entries::offer_relu(arguments);
         let state = &mut *self.state();
         if state.op.product == Some(Product::Waiting)
             && let Some(command) = state.list.last_mut()
@@ -170,7 +171,7 @@ impl Queue {
     }
 
     fn record_map(&self, mut map: Map, is_sought: bool, is_relu: bool) -> Result<()> {
-        let _taped = entries::map(&map);
+        let _taped = entries::map(&map, is_relu);
         self.record(|submitter| {
             submitter.load_fused(map.is_double)?;
             let mut depth = NO_PRODUCT;

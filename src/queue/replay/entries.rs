@@ -7,12 +7,15 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
+use super::lifetimes::Kind;
 use super::tape::{self, ASSERT_SLOT, Origin, Pause, Tape, Touch, Touches};
+use crate::abi::fused::COPY;
 use crate::abi::reduce::ReduceArgs;
 use crate::device::{Address, Arguments, Grid, Kernel, Words};
 use crate::ensure;
 use crate::error::{Error, Result};
 use crate::queue::asserts::{DeviceAssert, SLOT_BYTES};
+use crate::queue::scope::Product;
 use crate::queue::{Access, AddressRange, FusedReduction, Input, Map, Mode, Queue, View, dry_run};
 
 /// A replay keeps what its function uploads. More than this is a batch, rather than a table of constants.
@@ -20,8 +23,7 @@ const MAX_UPLOADED: usize = 64 << 20;
 
 pub(super) struct Entry {
     pub touches: Touches,
-    /// Whether it may wait in the list, to share a launch with what follows.
-    pub may_wait: bool,
+    pub kind: Kind,
     redo: Box<Redo>,
 }
 
@@ -58,17 +60,17 @@ impl Moves {
 }
 
 impl Entry {
-    fn new(touches: Touches, may_wait: bool, redo: impl FnOnce(&Queue, &Moves) -> Result<()> + 'static) -> Self {
-        Self { touches, may_wait, redo: Box::new(redo) }
+    fn new(touches: Touches, kind: Kind, redo: impl FnOnce(&Queue, &Moves) -> Result<()> + 'static) -> Self {
+        Self { touches, kind, redo: Box::new(redo) }
     }
 
     pub fn fill(target: Touch, byte: u8) -> Self {
-        Self::new(smallvec![target], true, move |queue, moves| queue.fill(moves.accesses[0].range, byte))
+        Self::new(smallvec![target], Kind::Waiting, move |queue, moves| queue.fill(moves.accesses[0].range, byte))
     }
 
     fn copy(source: Touch, target: Touch) -> Self {
         let redo = |queue: &Queue, moves: &Moves| queue.copy(moves.accesses[1].range, moves.accesses[0].range);
-        Self::new(smallvec![source, target], true, redo)
+        Self::new(smallvec![source, target], Kind::Copy, redo)
     }
 
     /// Records the command again. `homes` has each block's new place.
@@ -121,7 +123,7 @@ fn note(entry: impl FnOnce(&mut Tape) -> Result<Entry>) -> Pause {
 pub fn launch<Args: Arguments>(kernel: &Kernel<Args>, grid: Grid, arguments: &Args, accesses: &[Access]) -> Pause {
     note(|tape| {
         let (kernel, mut arguments) = (*kernel, arguments.copied());
-        Ok(Entry::new(tape.opaque_touches(accesses, &mut arguments)?, false, move |queue, moves| {
+        Ok(Entry::new(tape.opaque_touches(accesses, &mut arguments)?, Kind::Submitted, move |queue, moves| {
             moves.apply(&mut arguments);
             // SAFETY: the kernel kept to the accesses, and its addresses have moved with them.
             unsafe { queue.launch(&kernel, grid, &arguments, &moves.accesses) }
@@ -139,7 +141,7 @@ pub fn reduce(
 ) -> Pause {
     note(|tape| {
         let (kernel, fused, mut arguments) = (*kernel, FusedReduction { ..*fused }, *arguments);
-        Ok(Entry::new(tape.opaque_touches(accesses, &mut arguments)?, false, move |queue, moves| {
+        Ok(Entry::new(tape.opaque_touches(accesses, &mut arguments)?, Kind::Submitted, move |queue, moves| {
             moves.apply(&mut arguments);
             let fused = FusedReduction { input: moves.view(&fused.input, 0)?, ..fused };
             // SAFETY: as for a launch.
@@ -157,7 +159,7 @@ pub fn call<const N: usize>(
     note(|tape| {
         let call = call.clone();
         tape.libraries.push(Box::new(call.clone()));
-        Ok(Entry::new(tape.opaque_touches(accesses, &mut addresses)?, false, move |queue, moves| {
+        Ok(Entry::new(tape.opaque_touches(accesses, &mut addresses)?, Kind::Submitted, move |queue, moves| {
             moves.apply(&mut addresses);
             // SAFETY: as for a launch.
             unsafe { queue.call(&moves.accesses, addresses, call) }
@@ -166,10 +168,11 @@ pub fn call<const N: usize>(
 }
 
 #[inline]
-pub fn map(map: &Map) -> Pause {
+pub fn map(map: &Map, is_relu: bool) -> Pause {
     note(|tape| {
         let mut map = map.clone();
-        Ok(Entry::new(tape.touches(&map.accesses())?, true, move |queue, moves| {
+        let kind = if is_plain_copy(&map) { Kind::Copy } else { Kind::Waiting };
+        Ok(Entry::new(tape.touches(&map.accesses())?, kind, move |queue, moves| {
             let read = map.inputs.iter_mut().filter_map(|input| match input {
                 Input::Memory(view) => Some(view),
                 Input::Constant(_) => None,
@@ -177,9 +180,36 @@ pub fn map(map: &Map) -> Pause {
             for (place, view) in read.chain([&mut map.output]).enumerate() {
                 *view = moves.view(view, place)?;
             }
-            queue.map(map, false)
+            if is_relu { queue.relu(map) } else { queue.map(map, false) }
         }))
     })
+}
+
+fn is_plain_copy(Map { formula, inputs, output, .. }: &Map) -> bool {
+    let is_alike = |source: &View| source.layout() == output.layout() && output.layout().is_contiguous();
+    *formula == COPY
+        && matches!(inputs, [Input::Memory(source), Input::Constant(_), Input::Constant(_)] if is_alike(source))
+}
+
+/// Lets the launch that was noted last wait for a ReLU, whether or not it waited when it ran.
+#[inline]
+pub fn offer_relu<Args: Arguments>(arguments: &Args) {
+    if !tape::is_running() || dry_run::is_active() {
+        return;
+    }
+    tape::with(|tape| {
+        let Some(Entry { touches, redo, .. }) = tape.entries.pop() else { return Ok(()) };
+        let mut arguments = arguments.copied();
+        tape.entries.push(Entry::new(touches, Kind::Waiting, move |queue, moves| {
+            moves.apply(&mut arguments);
+            queue.state().op.product = Some(Product::Starting);
+            // SAFETY: as for the launch.
+            let outcome = redo(queue, moves).map(|()| unsafe { queue.offer_relu(&arguments) });
+            queue.state().op.product = None;
+            outcome
+        }));
+        Ok(())
+    });
 }
 
 #[inline]

@@ -5,20 +5,15 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::arena::Allocation;
-use super::lifetimes::{self, Deaths, Step};
-use super::tape::{self, ASSERT_SLOT, Block, BlockId, Origin, Tape, Touch};
+use super::plan::{Memory, Plan};
+use super::tape::{self, ASSERT_SLOT, BlockId, Origin, Tape};
 use crate::cuda::driver::{CuGraph, CuGraphExec, query};
 use crate::device::Device;
 use crate::device::counters::Counter;
 use crate::error::Result;
 use crate::queue::asserts::DeviceAssert;
 use crate::queue::scope::Shared;
-use crate::queue::submit::Submitter;
-use crate::queue::{Access, AddressRange, Mode, Queue, scope};
-
-/// A block keeps its address modulo this, since kernels were chosen by the alignment of their operands.
-const ALIGNMENT: usize = 256;
+use crate::queue::{Access, AddressRange, Queue, scope};
 
 pub struct Graph {
     executable: Executable,
@@ -31,24 +26,10 @@ pub struct Graph {
     assert_slot: AddressRange,
 }
 
-struct Memory {
-    arena: Arc<Allocation>,
-    constants: Option<Allocation>,
-    cublas_workspace: Option<Arc<Allocation>>,
-}
-
 struct Executable {
     shared: &'static Shared,
     handle: CuGraphExec,
     libraries: Mutex<Vec<Box<dyn Send>>>,
-}
-
-/// A tape without its dead work.
-struct Plan {
-    tape: Tape,
-    results: Vec<Touch>,
-    /// For each entry that is left.
-    steps: Vec<(Step, Deaths)>,
 }
 
 impl Graph {
@@ -66,8 +47,8 @@ impl Graph {
         })?;
         // This is the slow step, and other threads have the device meanwhile.
         let executable = Executable::new(shared, graph, libraries)?;
-        let Plan { tape, results, steps } = plan;
-        tracing::debug!(commands = steps.len(), arena = memory.arena.range.len(), "recorded a graph");
+        let Plan { tape, results, .. } = plan;
+        tracing::debug!(arena = memory.arena.range.len(), "recorded a graph");
         let inputs = tape.blocks.iter().zip(&homes).filter(|(block, _)| block.origin == Origin::Input);
         Ok(Self {
             executable,
@@ -112,114 +93,6 @@ impl Graph {
         self.results.iter().zip(outputs).try_for_each(|(&home, &output)| queue.copy(output, home))?;
         assert.transpose()
     }
-}
-
-impl Plan {
-    fn new(mut tape: Tape, results: Vec<Touch>) -> Self {
-        let use_of = |touch: &Touch| match touch.access.mode {
-            Mode::Overwrite if touch.access.range != touch.home => (touch.block, Mode::Update),
-            mode => (touch.block, mode),
-        };
-        let steps = tape.entries.iter();
-        let steps: Vec<_> = steps
-            .map(|entry| Step { uses: entry.touches.iter().map(use_of).collect(), may_wait: entry.may_wait })
-            .collect();
-        let mut is_live: Vec<_> = tape.blocks.iter().map(|block| block.origin == Origin::Outside).collect();
-        kept_blocks(&tape, &results).for_each(|block| is_live[block] = true);
-        let deaths = lifetimes::deaths(&steps, is_live);
-        let mut is_needed = deaths.iter().map(Option::is_some);
-        tape.entries.retain(|_| is_needed.next() == Some(true));
-        let steps = steps.into_iter().zip(deaths).filter_map(|(step, deaths)| Some((step, deaths?))).collect();
-        Self { tape, results, steps }
-    }
-
-    /// For each outside block, one range that covers what is read, and one that covers what is written.
-    fn outside_accesses(&self) -> Vec<(BlockId, Access)> {
-        let mut hulls = vec![[None::<AddressRange>; 2]; self.tape.blocks.len()];
-        for Touch { block, access, .. } in
-            self.tape.entries.iter().flat_map(|entry| &entry.touches).chain(&self.results)
-        {
-            if self.tape.blocks[*block].origin == Origin::Outside {
-                let (home, hull) = (self.tape.blocks[*block].range, &mut hulls[*block][usize::from(access.writes())]);
-                let (old, new) = (hull.unwrap_or(access.range), access.range);
-                let (start, end) = (old.start().min(new.start()), old.end().max(new.end()));
-                *hull = Some(home.part((start - home.start()) as usize, (end - start) as usize));
-            }
-        }
-        let accesses = |(block, hulls): (BlockId, [Option<AddressRange>; 2])| {
-            let modes = hulls.into_iter().zip([Mode::Read, Mode::Update]);
-            modes.filter_map(move |(range, mode)| Some((block, Access { range: range?, mode })))
-        };
-        hulls.into_iter().enumerate().flat_map(accesses).collect()
-    }
-
-    /// Returns the memory, with the constants in it, and each block's home there.
-    fn allocate(&self, queue: &Queue, calls_libraries: bool) -> Result<(Memory, Vec<AddressRange>)> {
-        let blocks = &self.tape.blocks;
-        let steps: Vec<_> = self.steps.iter().map(|(step, _)| step).collect();
-        let mut lifetimes = lifetimes::lifetimes(&steps, blocks.len());
-        for block in kept_blocks(&self.tape, &self.results) {
-            lifetimes[block] = Some(lifetimes[block].as_ref().map_or(0, |lifetime| *lifetime.start())..=usize::MAX);
-        }
-        let shift = |block: &Block| block.range.start() as usize % ALIGNMENT;
-        let (mut in_arena, mut demands) = (Vec::new(), Vec::new());
-        let (mut in_constants, mut constant_bytes) = (Vec::new(), Vec::new());
-        for (id, (block, lifetime)) in blocks.iter().zip(lifetimes).enumerate() {
-            let lifetime = match (&block.origin, lifetime) {
-                (Origin::Input, lifetime) => 0..=lifetime.map_or(0, |lifetime| *lifetime.end()),
-                (Origin::Made, Some(lifetime)) => lifetime,
-                (Origin::Constant(bytes), Some(_)) => {
-                    constant_bytes.resize(constant_bytes.len().next_multiple_of(ALIGNMENT), 0);
-                    in_constants.push((id, constant_bytes.len()));
-                    constant_bytes.extend(bytes);
-                    continue;
-                }
-                _ => continue,
-            };
-            in_arena.push(id);
-            demands.push((lifetime, (shift(block) + block.range.len()).next_multiple_of(ALIGNMENT)));
-        }
-        let offsets = lifetimes::place(&demands);
-        let length = offsets.iter().zip(&demands).map(|(offset, (_, bytes))| offset + bytes).max();
-        let memory = Memory {
-            arena: queue.arena(length.unwrap_or(ALIGNMENT))?,
-            constants: (!in_constants.is_empty()).then(|| Allocation::new(queue, constant_bytes.len())).transpose()?,
-            cublas_workspace: (calls_libraries && queue.has_cublas()).then(|| queue.cublas_workspace()).transpose()?,
-        };
-        let mut homes: Vec<_> = blocks.iter().map(|block| block.range).collect();
-        for (id, offset) in in_arena.into_iter().zip(offsets) {
-            homes[id] = memory.arena.range.part(offset + shift(&blocks[id]), homes[id].len());
-        }
-        if let Some(constants) = &memory.constants {
-            queue.upload(constants.range, &constant_bytes)?;
-            in_constants.into_iter().for_each(|(id, offset)| homes[id] = constants.range.part(offset, homes[id].len()));
-        }
-        Ok((memory, homes))
-    }
-
-    /// Records the entries again. The queue hears of each death at once, so it stores only what is read.
-    fn redo(&mut self, queue: &Queue, homes: &[AddressRange], outside: &[(BlockId, Access)]) -> Result<()> {
-        for (entry, (_, deaths)) in self.tape.entries.drain(..).zip(&self.steps) {
-            entry.redo(queue, homes)?;
-            let state = &mut *queue.state();
-            for &block in deaths {
-                state.values.forget(homes[block]);
-                state.list.discard(homes[block]);
-            }
-        }
-        let state = &mut *queue.state();
-        let mut submitter = Submitter::new(queue.shared, state);
-        let kept = kept_blocks(&self.tape, &self.results).map(|block| homes[block]);
-        kept.chain(outside.iter().map(|(_, access)| access.range))
-            .try_for_each(|range| submitter.write_constants(range))?;
-        submitter.submit_all();
-        Ok(())
-    }
-}
-
-/// The blocks that are read after the graph has run.
-fn kept_blocks(tape: &Tape, results: &[Touch]) -> impl Iterator<Item = BlockId> {
-    results.iter().map(|result| result.block).chain((!tape.asserts.is_empty()).then_some(ASSERT_SLOT))
 }
 
 impl Executable {

@@ -1,4 +1,4 @@
-//! Finds a tape's dead work, and lays its blocks out so that those which are never live together share memory.
+//! Finds a tape's dead work and needless copies, and lays its blocks out so that they share memory by lifetime.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -12,10 +12,20 @@ use crate::queue::Mode;
 /// No command waits in the list for more small maps than this.
 const MAX_WAIT: usize = 2 * MAX_STEPS;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// It is submitted at once.
+    Submitted,
+    /// It may wait in the list, to share a launch with what follows.
+    Waiting,
+    /// It may wait too, and makes its second block equal to its first.
+    Copy,
+}
+
 /// What a command does to its blocks. A write is an `Overwrite` here only if it covers its whole block.
 pub struct Step {
     pub uses: SmallVec<[(BlockId, Mode); 4]>,
-    pub may_wait: bool,
+    pub kind: Kind,
 }
 
 pub type Deaths = SmallVec<[BlockId; 4]>;
@@ -34,13 +44,30 @@ pub fn deaths(steps: &[Step], mut is_live: Vec<bool>) -> Vec<Option<Deaths>> {
     deaths
 }
 
+/// A copy that is the last use of its source, and the first of its target, is needless if the two are one block.
+/// Returns the block that each becomes.
+pub fn merge_copies(steps: &[&Step], blocks: usize, can_merge: impl Fn(BlockId, BlockId) -> bool) -> Vec<BlockId> {
+    let mut spans = vec![[usize::MAX, 0]; blocks];
+    for (index, step) in steps.iter().enumerate() {
+        step.uses.iter().for_each(|&(block, _)| spans[block] = [spans[block][0].min(index), index]);
+    }
+    let mut merged: Vec<_> = (0..blocks).collect();
+    for (index, step) in steps.iter().enumerate().filter(|(_, step)| step.kind == Kind::Copy) {
+        let (source, target) = (step.uses[0].0, step.uses[1].0);
+        if spans[source][1] == index && spans[target][0] == index && can_merge(source, target) {
+            merged[target] = merged[source];
+        }
+    }
+    merged
+}
+
 /// The first and last steps during which each block needs its memory. Reusing what a waiting command touches would
 /// force that command out in a launch of its own, so its blocks last until the step that submits it anyway.
 pub fn lifetimes(steps: &[&Step], blocks: usize) -> Vec<Option<RangeInclusive<usize>>> {
     let mut lifetimes: Vec<Option<RangeInclusive<usize>>> = vec![None; blocks];
     let mut next_submission = steps.len();
     for (index, step) in steps.iter().enumerate().rev() {
-        if !step.may_wait {
+        if step.kind == Kind::Submitted {
             next_submission = index;
         }
         for &(block, _) in &step.uses {
@@ -80,11 +107,11 @@ mod tests {
     use Mode::*;
 
     fn kernel(uses: &[(BlockId, Mode)]) -> Step {
-        Step { uses: uses.into(), may_wait: false }
+        Step { uses: uses.into(), kind: Kind::Submitted }
     }
 
     fn map(uses: &[(BlockId, Mode)]) -> Step {
-        Step { may_wait: true, ..kernel(uses) }
+        Step { kind: Kind::Waiting, ..kernel(uses) }
     }
 
     fn dying(steps: &[Step], is_live: &[bool]) -> Vec<Option<Vec<BlockId>>> {
@@ -101,6 +128,13 @@ mod tests {
     fn a_partial_write_or_one_in_place_needs_what_was_there() {
         let steps = [map(&[(0, Overwrite)]), kernel(&[(0, Update)]), map(&[(0, Read), (0, Overwrite)])];
         assert_eq!(dying(&steps, &[true]), [Some(vec![]), Some(vec![]), Some(vec![])]);
+    }
+
+    #[test]
+    fn a_copy_takes_over_its_source_unless_that_is_used_again() {
+        let copy = |source, target| Step { kind: Kind::Copy, ..kernel(&[(source, Read), (target, Overwrite)]) };
+        let steps = [&copy(0, 1), &copy(1, 2), &copy(2, 3), &kernel(&[(2, Read), (3, Update)])];
+        assert_eq!(merge_copies(&steps, 4, |_, _| true), [0, 0, 0, 3]);
     }
 
     #[test]

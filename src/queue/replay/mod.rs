@@ -9,7 +9,8 @@
 //! |---|---|
 //! | `tape` | The thread's tape, and the blocks of memory that it knows |
 //! | `entries` | Each kind of command: how it is noted, and how it is recorded again at other addresses |
-//! | `lifetimes` | What is dead, and where each block goes. It is pure, and is tested without a device. |
+//! | `lifetimes` | The tape's passes: dead work, needless copies and the layout. They are tested without a device. |
+//! | `plan` | Applying those to a tape |
 //! | `arena` | Memory that recordings share |
 //! | `graph` | Capturing and launching |
 
@@ -17,6 +18,7 @@ mod arena;
 pub(super) mod entries;
 mod graph;
 mod lifetimes;
+mod plan;
 pub mod tape;
 
 pub(super) use self::arena::Arenas;

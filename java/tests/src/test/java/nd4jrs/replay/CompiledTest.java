@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 
+import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
@@ -14,6 +15,7 @@ import java.util.concurrent.Executors;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import nd4jrs.Compiled;
 import nd4jrs.Native;
 import nd4jrs.examples.ResNet;
@@ -94,9 +96,12 @@ final class CompiledTest {
 
     private static Compiled assertCompiles(MultiLayerNetwork network, Supplier<INDArray> inputs) {
         Compiled compiled = Compiled.of(network);
+        // A SameDiff layer has replays of its own, which must not be counted.
+        Iterator<INDArray[]> pairs = Stream.generate(inputs).limit(CALLS)
+                .map(input -> new INDArray[] {input, network.output(input)}).collect(Collectors.toList()).iterator();
         assertReplayed(compiled, () -> {
-            INDArray input = inputs.get();
-            assertClose(network.output(input), compiled.output(input));
+            INDArray[] pair = pairs.next();
+            assertClose(pair[1], compiled.output(pair[0]));
         });
         return compiled;
     }

@@ -16,6 +16,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.LongSupplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -27,7 +28,9 @@ import org.nd4j.linalg.api.memory.MemoryWorkspace;
 import org.nd4j.linalg.api.memory.conf.WorkspaceConfiguration;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.DynamicCustomOp;
+import org.nd4j.linalg.api.ops.impl.layers.convolution.config.Conv2DConfig;
 import org.nd4j.linalg.factory.Nd4j;
+import org.nd4j.linalg.ops.transforms.Transforms;
 import org.nd4j.nativeblas.NativeOpsHolder;
 
 /** A replay gives what its function would, or is refused. The expected values are worked out by hand. */
@@ -154,6 +157,33 @@ final class ReplaysTest {
             assertValues(replays.call(row(i, 0))[0], 36 * i, 28 * i);
         }
         assertEquals(RUNS, runs.get());
+    }
+
+    /** The recorded call launches each kernel twice: to run it, and to capture it. */
+    private long capturedLaunches(UnaryOperator<INDArray> function, INDArray input, float... expected) {
+        Replays replays = of(function);
+        LongSupplier launches = () -> {
+            Native.synchronize();
+            long before = Native.counter("launches");
+            assertValues(replays.call(input)[0], expected);
+            return Native.counter("launches") - before;
+        };
+        launches.getAsLong();
+        long recorded = launches.getAsLong();
+        launches.getAsLong();
+        replays.close();
+        return recorded - launches.getAsLong();
+    }
+
+    @Test
+    void copiesCostNoLaunchAndAReluJoinsItsConvolution() {
+        INDArray weights = Nd4j.ones(FLOAT, 2, 2, 1, 2);
+        Conv2DConfig window = Conv2DConfig.builder().kH(2).kW(2).build();
+        UnaryOperator<INDArray> convolve = x -> Nd4j.cnn().conv2d(x, weights, window);
+        UnaryOperator<INDArray> rectify = x -> Transforms.relu(convolve.apply(x.dup()).dup().dup(), false);
+        INDArray image = row(1, 2, -9, 3, 4, 0).reshape(1, 1, 2, 3);
+        assertEquals(capturedLaunches(convolve, image, 10, -3, 10, -3),
+                capturedLaunches(rectify, image, 10, 0, 10, 0));
     }
 
     /** Other programs change what a real card has free. */

@@ -1,0 +1,175 @@
+//! Takes a finished tape through its own passes, gives its blocks memory, and records its commands again.
+
+use std::sync::Arc;
+
+use super::arena::Allocation;
+use super::entries::Entry;
+use super::lifetimes::{self, Deaths, Kind, Step};
+use super::tape::{ASSERT_SLOT, Block, BlockId, Origin, Tape, Touch};
+use crate::error::Result;
+use crate::queue::submit::Submitter;
+use crate::queue::{Access, AddressRange, Mode, Queue};
+
+/// That of the allocator's blocks.
+const ALIGNMENT: usize = 256;
+/// A block keeps its address modulo this, since kernels were chosen by the alignment of their operands.
+const KEPT_ALIGNMENT: usize = 32;
+
+pub struct Memory {
+    pub arena: Arc<Allocation>,
+    pub constants: Option<Allocation>,
+    pub cublas_workspace: Option<Arc<Allocation>>,
+}
+
+/// A tape without its dead work and its needless copies.
+pub(super) struct Plan {
+    pub tape: Tape,
+    pub results: Vec<Touch>,
+    /// For each entry that is left.
+    steps: Vec<(Step, Deaths)>,
+}
+
+fn shift(block: &Block) -> usize {
+    block.range.start() as usize % KEPT_ALIGNMENT
+}
+
+fn step_of(Entry { touches, kind, .. }: &Entry) -> Step {
+    let is_whole = |touch: &Touch| touch.access.range == touch.home;
+    let use_of = |touch: &Touch| match touch.access.mode {
+        Mode::Overwrite if !is_whole(touch) => (touch.block, Mode::Update),
+        mode => (touch.block, mode),
+    };
+    let kind = if *kind == Kind::Copy && !touches.iter().all(is_whole) { Kind::Waiting } else { *kind };
+    Step { uses: touches.iter().map(use_of).collect(), kind }
+}
+
+impl Plan {
+    pub fn new(tape: Tape, results: Vec<Touch>) -> Self {
+        let mut plan = Self { tape, results, steps: Vec::new() };
+        plan.drop_dead();
+        plan.merge_copies();
+        plan.drop_dead();
+        plan
+    }
+
+    /// Which blocks are read after the graph has run, or belong to the program.
+    fn lasting_blocks(&self) -> Vec<bool> {
+        let mut lasts: Vec<_> = self.tape.blocks.iter().map(|block| block.origin == Origin::Outside).collect();
+        kept_blocks(&self.tape, &self.results).for_each(|block| lasts[block] = true);
+        lasts
+    }
+
+    fn drop_dead(&mut self) {
+        let steps: Vec<_> = self.tape.entries.iter().map(step_of).collect();
+        let deaths = lifetimes::deaths(&steps, self.lasting_blocks());
+        let mut is_needed = deaths.iter().map(Option::is_some);
+        self.tape.entries.retain(|_| is_needed.next() == Some(true));
+        self.steps = steps.into_iter().zip(deaths).filter_map(|(step, deaths)| Some((step, deaths?))).collect();
+    }
+
+    fn merge_copies(&mut self) {
+        let lasts = self.lasting_blocks();
+        let Tape { blocks, entries, .. } = &mut self.tape;
+        let can_merge = |source: BlockId, target: BlockId| {
+            matches!(blocks[source].origin, Origin::Made | Origin::Input)
+                && !lasts[source]
+                && blocks[target].origin == Origin::Made
+                && shift(&blocks[source]) == shift(&blocks[target])
+        };
+        let steps: Vec<_> = self.steps.iter().map(|(step, _)| step).collect();
+        let merged = lifetimes::merge_copies(&steps, blocks.len(), can_merge);
+        let touches = entries.iter_mut().flat_map(|entry| &mut entry.touches).chain(&mut self.results);
+        touches.for_each(|touch| touch.block = merged[touch.block]);
+        entries.retain(|entry| {
+            let step = step_of(entry);
+            step.kind != Kind::Copy || step.uses[0].0 != step.uses[1].0
+        });
+    }
+
+    /// For each outside block, one range that covers what is read, and one that covers what is written.
+    pub fn outside_accesses(&self) -> Vec<(BlockId, Access)> {
+        let mut hulls = vec![[None::<AddressRange>; 2]; self.tape.blocks.len()];
+        for Touch { block, access, .. } in
+            self.tape.entries.iter().flat_map(|entry| &entry.touches).chain(&self.results)
+        {
+            if self.tape.blocks[*block].origin == Origin::Outside {
+                let (home, hull) = (self.tape.blocks[*block].range, &mut hulls[*block][usize::from(access.writes())]);
+                let (old, new) = (hull.unwrap_or(access.range), access.range);
+                let (start, end) = (old.start().min(new.start()), old.end().max(new.end()));
+                *hull = Some(home.part((start - home.start()) as usize, (end - start) as usize));
+            }
+        }
+        let accesses = |(block, hulls): (BlockId, [Option<AddressRange>; 2])| {
+            let modes = hulls.into_iter().zip([Mode::Read, Mode::Update]);
+            modes.filter_map(move |(range, mode)| Some((block, Access { range: range?, mode })))
+        };
+        hulls.into_iter().enumerate().flat_map(accesses).collect()
+    }
+
+    /// Returns the memory, with the constants in it, and each block's home there.
+    pub fn allocate(&self, queue: &Queue, calls_libraries: bool) -> Result<(Memory, Vec<AddressRange>)> {
+        let blocks = &self.tape.blocks;
+        let steps: Vec<_> = self.steps.iter().map(|(step, _)| step).collect();
+        let mut lifetimes = lifetimes::lifetimes(&steps, blocks.len());
+        for block in kept_blocks(&self.tape, &self.results) {
+            lifetimes[block] = Some(lifetimes[block].as_ref().map_or(0, |lifetime| *lifetime.start())..=usize::MAX);
+        }
+        let (mut in_arena, mut demands) = (Vec::new(), Vec::new());
+        let (mut in_constants, mut constant_bytes) = (Vec::new(), Vec::new());
+        for (id, (block, lifetime)) in blocks.iter().zip(lifetimes).enumerate() {
+            let lifetime = match (&block.origin, lifetime) {
+                (Origin::Input, lifetime) => 0..=lifetime.map_or(0, |lifetime| *lifetime.end()),
+                (Origin::Made, Some(lifetime)) => lifetime,
+                (Origin::Constant(bytes), Some(_)) => {
+                    constant_bytes.resize(constant_bytes.len().next_multiple_of(ALIGNMENT), 0);
+                    in_constants.push((id, constant_bytes.len()));
+                    constant_bytes.extend(bytes);
+                    continue;
+                }
+                _ => continue,
+            };
+            in_arena.push(id);
+            demands.push((lifetime, (shift(block) + block.range.len()).next_multiple_of(ALIGNMENT)));
+        }
+        let offsets = lifetimes::place(&demands);
+        let length = offsets.iter().zip(&demands).map(|(offset, (_, bytes))| offset + bytes).max();
+        let memory = Memory {
+            arena: queue.arena(length.unwrap_or(ALIGNMENT))?,
+            constants: (!in_constants.is_empty()).then(|| Allocation::new(queue, constant_bytes.len())).transpose()?,
+            cublas_workspace: (calls_libraries && queue.has_cublas()).then(|| queue.cublas_workspace()).transpose()?,
+        };
+        let mut homes: Vec<_> = blocks.iter().map(|block| block.range).collect();
+        for (id, offset) in in_arena.into_iter().zip(offsets) {
+            homes[id] = memory.arena.range.part(offset + shift(&blocks[id]), homes[id].len());
+        }
+        if let Some(constants) = &memory.constants {
+            queue.upload(constants.range, &constant_bytes)?;
+            in_constants.into_iter().for_each(|(id, offset)| homes[id] = constants.range.part(offset, homes[id].len()));
+        }
+        Ok((memory, homes))
+    }
+
+    /// Records the entries again. The queue hears of each death at once, so it stores only what is read.
+    pub fn redo(&mut self, queue: &Queue, homes: &[AddressRange], outside: &[(BlockId, Access)]) -> Result<()> {
+        for (entry, (_, deaths)) in self.tape.entries.drain(..).zip(&self.steps) {
+            entry.redo(queue, homes)?;
+            let state = &mut *queue.state();
+            for &block in deaths {
+                state.values.forget(homes[block]);
+                state.list.discard(homes[block]);
+            }
+        }
+        let state = &mut *queue.state();
+        let mut submitter = Submitter::new(queue.shared, state);
+        let kept = kept_blocks(&self.tape, &self.results).map(|block| homes[block]);
+        kept.chain(outside.iter().map(|(_, access)| access.range))
+            .try_for_each(|range| submitter.write_constants(range))?;
+        submitter.submit_all();
+        Ok(())
+    }
+}
+
+/// The blocks that are read after the graph has run.
+fn kept_blocks(tape: &Tape, results: &[Touch]) -> impl Iterator<Item = BlockId> {
+    results.iter().map(|result| result.block).chain((!tape.asserts.is_empty()).then_some(ASSERT_SLOT))
+}
