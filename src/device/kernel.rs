@@ -138,8 +138,10 @@ pub struct KernelCall {
     blocks: [u32; 3],
     threads: u32,
     pub shared_bytes: u32,
-    visit_words: unsafe fn(&mut ArgumentBytes, &mut dyn FnMut(&mut u64)),
+    visit_words: VisitWords,
 }
+
+type VisitWords = unsafe fn(&mut ArgumentBytes, &mut dyn FnMut(&mut u64));
 
 /// # Safety
 /// The bytes must be those of an `Args`.
