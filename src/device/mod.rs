@@ -30,6 +30,9 @@ use crate::cuda::driver::{CuStream, query};
 use crate::error::{Error, Result};
 use crate::invalid;
 
+/// The tensor cores that our kernels use came with this compute capability.
+const TENSOR_CORES_FROM: u32 = 80;
+
 pub struct Device {
     /// The number by which ND4J knows this GPU. It differs from the driver's when an unusable card was skipped.
     pub id: usize,
@@ -42,6 +45,8 @@ pub struct Device {
     pub total_memory: usize,
     /// Whether its memory is the host's, as on a Jetson.
     is_integrated: bool,
+    /// Whether it passed the self-test of `platform/warpgroup.cuh`.
+    pub has_warpgroup_products: bool,
     pub budget: budget::Budget,
     pub pacer: pressure::Pacer,
     pub context: Context,
@@ -101,8 +106,7 @@ impl Device {
         query(|value| unsafe { self.context.driver.cuDeviceGetAttributeByNumber(value, number, self.handle) })
     }
 
-    /// Those that our kernels use came with compute capability 8.0.
     pub fn has_tensor_cores(&self) -> bool {
-        self.capability >= 80
+        self.capability >= TENSOR_CORES_FROM
     }
 }

@@ -8,7 +8,7 @@ use super::budget::Budget;
 use super::images::{self, Fit};
 use super::pressure::Pacer;
 use super::virtual_memory::VirtualMemory;
-use super::{Context, Device, self_test};
+use super::{Context, Device, TENSOR_CORES_FROM, self_test};
 use crate::cuda::driver::{CUdevice_attribute::*, no_device, query, with_cure};
 use crate::cuda::search::{self, Machine};
 use crate::cuda::{Driver, driver};
@@ -136,7 +136,12 @@ fn open(driver: &'static Driver, model: Model, id: usize) -> Result<&'static Dev
     let Model { name, capability, total_memory, is_integrated, multiprocessors, handle, .. } = model;
     let context = Context::open(driver, handle)?;
     let stream = context.new_stream()?;
-    self_test::run(&context, stream).map_err(|error| error.within("the self-test failed"))?;
+    let has_tensor_cores = capability >= TENSOR_CORES_FROM;
+    let has_warpgroup_products =
+        self_test::run(&context, stream, has_tensor_cores).map_err(|error| error.within("the self-test failed"))?;
+    if has_tensor_cores && !has_warpgroup_products {
+        tracing::warn!("{name} gave wrong products in the self-test of its tensor cores. Slower kernels will be used.");
+    }
     Ok(Box::leak(Box::new(Device {
         id,
         handle,
@@ -145,6 +150,7 @@ fn open(driver: &'static Driver, model: Model, id: usize) -> Result<&'static Dev
         multiprocessors,
         total_memory,
         is_integrated,
+        has_warpgroup_products,
         pacer: Pacer::new(),
         budget: Budget::new("this device's memory"),
         context,

@@ -24,7 +24,7 @@ namespace platform {
 // Keeps the compiler from moving a use of the totals across this point.
 DEVICE void pin(Totals& totals) {
     UNROLL
-    for (float& value : totals.value) asm volatile("" : "+f"(value)::"memory");
+    for (uint32_t i = 0; i < Totals::COUNT; ++i) asm volatile("" : "+f"(totals.value[i])::"memory");
 }
 
 }  // namespace platform

@@ -23,7 +23,7 @@ pub(super) fn arithmetic(convolution: &Convolution, pass: Pass) -> Result<Option
         && [first.dtype, DType::F32].contains(&convolution.result(pass).dtype)
         && convolution.arrays().iter().all(|array| can_be_padded(array))
         && !depthwise::suits(convolution);
-    Ok((fits && device::current()?.has_tensor_cores()).then_some(arithmetic))
+    Ok((fits && device::current()?.has_warpgroup_products).then_some(arithmetic))
 }
 
 /// Whether the kernel could still index the array with its channels padded.

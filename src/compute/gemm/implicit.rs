@@ -31,8 +31,9 @@ pub enum Arithmetic {
 impl Arithmetic {
     /// For work that must be as accurate as float32, on this thread's device.
     pub fn of_float32() -> Result<Self> {
-        let settings = settings::get()?;
-        Ok(if !SPLITTING_CARDS.contains(&device::current()?.capability) || settings.is_disabled("split") {
+        let (settings, device) = (settings::get()?, device::current()?);
+        let can_split = SPLITTING_CARDS.contains(&device.capability) && device.has_warpgroup_products;
+        Ok(if !can_split || settings.is_disabled("split") {
             Self::Float
         } else if settings.is_forced("split") {
             Self::Split

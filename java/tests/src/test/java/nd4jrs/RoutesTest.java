@@ -53,8 +53,9 @@ final class RoutesTest {
     @Test
     @Tag(TestSetup.EMULATOR)
     void sixteenBitConvolutionsHoldOnGeForce() throws IOException {
-        Jvm.onEmulator().env("ND4J_RS_EMULATOR_CAPABILITY", "8.6")
-                .run(TestMain.class, "^SixteenBitConvolutionCases").assertSuccess();
+        Jvm.onEmulator().env("ND4J_RS_EMULATOR_CAPABILITY", "8.6").env("ND4J_RS_LOG", "trace")
+                .run(TestMain.class, "^SixteenBitConvolutionCases").assertSuccess().assertPrinted("half_128x128")
+                .assertPrinted("bfloat16_256x64");
     }
 
     @ParameterizedTest

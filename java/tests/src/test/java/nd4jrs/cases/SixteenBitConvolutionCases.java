@@ -14,7 +14,7 @@ final class SixteenBitConvolutionCases extends Cases {
     protected void define() {
         both(FLOAT16, "conv2d", small(2, 9, 8, 72), small(3, 3, 72, 80), small(2, 9, 8, 80),
                 3, 3, 1, 1, 1, 1, 1, 1, 0, 1, 0);
-        both(BFLOAT16, "conv2d", small(3, 19, 17, 16), small(24, 3, 3, 16), small(3, 10, 9, 24),
+        both(BFLOAT16, "conv2d", small(3, 37, 35, 16), small(24, 3, 3, 16), small(3, 19, 18, 24),
                 3, 3, 2, 2, 1, 1, 1, 1, 0, 1, 2);
         // These have their channels first, and some to pad.
         both(BFLOAT16, "conv2d", small(1, 35, 4, 4), small(133, 35, 3, 3), small(1, 133, 4, 4),
