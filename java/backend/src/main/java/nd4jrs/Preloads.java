@@ -5,6 +5,7 @@ import java.net.URL;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.regex.Pattern;
+import nd4jrs.compat.Callers;
 import org.bytedeco.javacpp.Loader;
 
 /**
@@ -57,12 +58,6 @@ final class Preloads<V> extends HashMap<String, V> {
 
     /** Each class of the bindings calls {@code Loader.load()} from its own initialiser. */
     private static String callerOfLoader() {
-        for (StackTraceElement frame : new Throwable().getStackTrace()) {
-            String name = frame.getClassName();
-            if (!name.equals(Preloads.class.getName()) && !name.equals(Loader.class.getName())) {
-                return name;
-            }
-        }
-        return "";
+        return new Callers().classBehind(Loader.class.getName());
     }
 }

@@ -1,5 +1,6 @@
 package nd4jrs.compat;
 
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** The methods on this thread's stack, for the few answers that depend on who asks. Taking it costs microseconds. */
@@ -11,14 +12,12 @@ public final class Callers {
 
     /** The name of the method that called into this jar. */
     public String nearestMethod() {
-        return Stream.of(frames).filter(frame -> !frame.getClassName().startsWith("nd4jrs."))
-                .map(StackTraceElement::getMethodName).findFirst().orElse("");
+        return firstOutside().map(StackTraceElement::getMethodName).orElse("");
     }
 
-    /** The name of the class that called into ND4J, and so into this jar. */
-    public String userClass() {
-        return Stream.of(frames).map(StackTraceElement::getClassName)
-                .filter(name -> !name.startsWith("nd4jrs.") && !name.startsWith("org.nd4j.")).findFirst().orElse("");
+    /** The name of the class that called into this jar, by way of classes whose names start with the prefix. */
+    public String classBehind(String prefix) {
+        return firstOutside(prefix).map(StackTraceElement::getClassName).orElse("");
     }
 
     /** The method that called the nearest one of this name, skipping any that are named {@code via}, or else "". */
@@ -38,5 +37,11 @@ public final class Callers {
     /** Whether this method of this class is among them. */
     public boolean include(String className, String method) {
         return Stream.of(frames).anyMatch(f -> f.getMethodName().equals(method) && f.getClassName().equals(className));
+    }
+
+    /** The innermost frame whose class is not ours, and has none of the prefixes. */
+    private Optional<StackTraceElement> firstOutside(String... prefixes) {
+        return Stream.of(frames).filter(frame -> !frame.getClassName().startsWith("nd4jrs.")
+                && Stream.of(prefixes).noneMatch(frame.getClassName()::startsWith)).findFirst();
     }
 }

@@ -19,13 +19,19 @@ public final class Corrections {
         return op instanceof Eps ? LineSearch.convergenceTest((Eps) op) : op;
     }
 
-    /** Puts the op's arguments right. Call it before the op's shapes are calculated, and before it runs. */
+    /** Puts right those of the op's arguments that decide its shapes. */
+    public static void shapes(CustomOp op, OpContext context) {
+        if (op instanceof Upsampling3d) {
+            Upsampling3dFormat.restore((Upsampling3d) op, context);
+        }
+    }
+
+    /** Puts all the op's arguments right, before it runs. */
     public static void custom(CustomOp op, OpContext context) {
         guardGradient(op, context);
+        shapes(op, context);
         if (op instanceof Relu6Derivative) {
             Relu6Cutoff.restore((Relu6Derivative) op, context);
-        } else if (op instanceof Upsampling3d) {
-            Upsampling3dFormat.restore((Upsampling3d) op, context);
         } else if ("matmul".equals(op.opName())) {
             ProductBeta.clear(op, context);
         }

@@ -19,7 +19,8 @@ final class LineSearch {
     private LineSearch() {}
 
     static Op convergenceTest(Eps op) {
-        boolean isReversed = Feature.REVERSED_LINE_SEARCH.isPresent() && new Callers().userClass().equals(CALLER);
+        boolean isReversed = Feature.REVERSED_LINE_SEARCH.isPresent()
+                && new Callers().classBehind("org.nd4j.").equals(CALLER);
         return isReversed ? new IsFinite(op.x(), op.z()) : op;
     }
 }

@@ -136,14 +136,16 @@ public class Executioner extends CudaExecutioner {
     /** The stock method downloads each input, although few shapes depend on values. */
     @Override
     public List<LongShapeDescriptor> calculateOutputShape(CustomOp op, OpContext context) {
-        Corrections.custom(op, context);
+        Corrections.shapes(op, context);
         long hash = standIns.get().hashOf(op);
         List<INDArray> inputs = context == null ? op.inputArguments() : context.getInputArrays();
         if (inputs.isEmpty() && op.getDescriptor().getNumInputs() >= 1) {
             return Collections.emptyList();
         }
-        if (inputs.stream().anyMatch(input -> !input.isEmpty() && input.data().wasClosed())) {
-            throw new IllegalStateException("an input of the op has been closed");
+        for (INDArray input : inputs) {
+            if (!input.isEmpty() && input.data().wasClosed()) {
+                throw new IllegalStateException("an input of the op has been closed");
+            }
         }
         List<LongShapeDescriptor> shapes = PackedCall.of(op, context, Collections.emptyList()).outputShapes(hash);
         Reachability.fence(inputs);

@@ -101,11 +101,7 @@ public final class GradientGuard {
         DifferentialFunction producer = graph.getVariableOutputOp(input);
         boolean flowsOn = producer == null
                 ? !graph.getVariable(input).isConstant()
-                : Stream.of(producer.argNames()).anyMatch(name -> hasGradient(graph, name));
-        return flowsOn && hasGradient(graph, op.outputVariablesNames()[0]);
-    }
-
-    private static boolean hasGradient(SameDiff graph, String variable) {
-        return graph.variableHasGradient(variable);
+                : Stream.of(producer.argNames()).anyMatch(graph::variableHasGradient);
+        return flowsOn && graph.variableHasGradient(op.outputVariablesNames()[0]);
     }
 }
