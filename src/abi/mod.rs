@@ -12,6 +12,7 @@ pub mod factorise;
 pub mod fused;
 pub mod gaussian;
 pub mod gemm;
+pub mod gemm_sliced;
 pub mod image;
 pub mod index;
 pub mod lrn;

@@ -3,6 +3,7 @@
 use super::tiling::Tiling;
 use super::{Product, tensor_cores};
 use crate::abi::gemm::{GEMM_LARGE_TILE, GEMM_SMALL_TILE};
+use crate::abi::gemm_sliced::GEMM_SLICED_TILE;
 use crate::array::{DType, Tensor};
 use crate::device;
 use crate::error::Result;
@@ -13,6 +14,13 @@ pub(super) const PRODUCTS: Tilings = Tilings {
     f64: Tiling::strided("gemm/strided", "gemm_f64", GEMM_SMALL_TILE),
 };
 const INTEGER: Tiling = Tiling::strided("gemm/strided", "gemm_integer", GEMM_SMALL_TILE);
+/// Each block divides the inner axis among its own threads, so only a very long one is split among blocks.
+const SLICED: Tiling =
+    Tiling { min_split: 1024, ..Tiling::strided("gemm/sliced", "gemm_sliced_f32", GEMM_SLICED_TILE) };
+/// A shorter inner axis would leave most of those threads idle.
+const MIN_SLICED_DEPTH: usize = 64;
+/// For each multiprocessor, in whole tiles. Beyond this, the larger tiles' reuse of their loads is worth more.
+const MAX_SLICED_WORK: usize = 1 << 18;
 
 /// The kernels of one term, which compute in the operands' own type: FLOAT or DOUBLE.
 pub(super) struct Tilings {
@@ -45,5 +53,17 @@ pub(super) fn multiply(product: &Product) -> Result<()> {
         multiply(&Product { a: a.cast(dtype)?, b: b.cast(dtype)?, c: result.clone(), ..*product })?;
         return c.assign(&result);
     }
-    if dtype.is_float() { PRODUCTS.multiply(product) } else { INTEGER.multiply(product) }
+    match dtype {
+        DType::F32 if suits_slices(product)? => SLICED.multiply(product),
+        DType::F32 | DType::F64 => PRODUCTS.multiply(product),
+        _ => INTEGER.multiply(product),
+    }
+}
+
+/// Whether the product is too small for the other tiles to fill the GPU.
+fn suits_slices(product: &Product) -> Result<bool> {
+    let ([batches, _, _, k], multiprocessors) = (product.sizes(), device::current()?.multiprocessors);
+    let work = (batches * SLICED.tiles(product) * GEMM_SLICED_TILE.pow(2)).saturating_mul(k);
+    let leaves_most_idle = 2 * batches * PRODUCTS.f32.tiles(product) <= multiprocessors;
+    Ok(k >= MIN_SLICED_DEPTH && leaves_most_idle && work <= MAX_SLICED_WORK * multiprocessors)
 }

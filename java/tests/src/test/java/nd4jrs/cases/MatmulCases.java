@@ -46,6 +46,13 @@ final class MatmulCases extends Cases {
         op("matmul").in(normal(9001, 25), normal(20, 9001)).ints(1, 1);
         op("matmul").in(normal(5, 4099), normal(4099, 3)).floats(2, 1).out(normal(5, 3));
 
+        // Small, with an inner axis that a block slices: in vectors along either axis, and thin on either side.
+        op("matmul").in(normal(20, 200), normal(200, 36)).floats(-2, 0.5).out(normal(20, 36));
+        op("matmul").in(normal(200, 20), normal(200, 36)).ints(1, 0);
+        op("matmul").in(normal(19, 200), normal(35, 200)).ints(0, 1);
+        op("matmul").in(normal(3, 600), normal(600, 20));
+        op("matmul").in(normal(2, 18, 77), normal(2, 77, 3));
+
         // From 32 on each side, 16-bit types run on tensor cores, from aligned copies if need be.
         op("matmul").in(normal(40, 64), normal(48, 64)).ints(0, 1).types(FLOAT16, BFLOAT16).layouts(Layout.C);
         op("matmul").in(normal(131, 37), normal(37, 35)).floats(0.5, 2).out(normal(131, 35)).types(FLOAT16)
