@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::DType;
 use crate::error::Result;
@@ -21,6 +21,21 @@ pub type Shape = SmallVec<[usize; INLINE_RANK]>;
 pub type Axes = SmallVec<[usize; INLINE_RANK]>;
 /// In elements.
 pub type Strides = SmallVec<[isize; INLINE_RANK]>;
+
+/// A list with an entry for each axis. Every op makes dozens, and this is several times as fast as `collect`.
+#[inline]
+pub fn per_axis<T: Copy + Default>(rank: usize, entry: impl Fn(usize) -> T) -> SmallVec<[T; INLINE_RANK]> {
+    if rank > INLINE_RANK {
+        return (0..rank).map(entry).collect();
+    }
+    let mut entries = [T::default(); INLINE_RANK];
+    for (axis, slot) in entries.iter_mut().enumerate() {
+        if axis < rank {
+            *slot = entry(axis);
+        }
+    }
+    SmallVec::from_buf_and_len(entries, rank)
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Order {
@@ -53,10 +68,11 @@ pub struct Layout {
     pub shapeless: bool,
 }
 
-/// The derived one would copy the lists element by element.
+/// The derived one would grow the lists element by element.
 impl Clone for Layout {
+    #[inline]
     fn clone(&self) -> Self {
-        Self { shape: Shape::from_slice(&self.shape), strides: Strides::from_slice(&self.strides), ..*self }
+        Self { shapeless: self.shapeless, ..self.rearranged(self.rank(), |axis| axis) }
     }
 }
 
@@ -67,20 +83,19 @@ impl Layout {
     }
 
     pub fn ordered(dtype: DType, shape: &[usize], order: Order) -> Self {
-        let axes = 0..shape.len();
-        let fastest_first: Axes = if order == Order::C { axes.rev().collect() } else { axes.collect() };
+        let fastest_first = per_axis(shape.len(), |at| if order == Order::C { shape.len() - 1 - at } else { at });
         Self { order, ..Self::packed(dtype, shape, &fastest_first) }
     }
 
     /// Without gaps, and with the axes in memory as listed.
     pub fn packed(dtype: DType, shape: &[usize], fastest_first: &[usize]) -> Self {
-        let mut strides: Strides = smallvec![0; shape.len()];
+        let mut strides = per_axis(shape.len(), |_| 0);
         let mut step = 1isize;
         for &axis in fastest_first {
             strides[axis] = step;
             step = step.wrapping_mul(shape[axis].max(1) as isize);
         }
-        Self { dtype, shape: shape.into(), strides, order: Order::C, shapeless: false }
+        Self { dtype, shape: per_axis(shape.len(), |axis| shape[axis]), strides, order: Order::C, shapeless: false }
     }
 
     pub fn shapeless(dtype: DType) -> Self {
@@ -105,7 +120,7 @@ impl Layout {
     /// The strides with which this layout stretches to `shape`, by NumPy's rule. Extra leading axes of size 1 are
     /// ignored.
     pub fn broadcast_strides(&self, shape: &[usize]) -> Result<Strides> {
-        let mut strides: Strides = smallvec![0; shape.len()];
+        let mut strides = per_axis(shape.len(), |_| 0);
         for (from_end, (&size, &stride)) in self.shape.iter().zip(&self.strides).rev().enumerate() {
             match shape.len().checked_sub(from_end + 1) {
                 _ if size == 1 => {}
@@ -152,17 +167,21 @@ impl Layout {
     }
 
     pub fn is_contiguous(&self, order: Order) -> bool {
-        if order == Order::C { self.is_in_c_order() } else { self.step(order) == Some(1) }
+        let next = |step: isize, (size, stride)| (stride == step).then(|| step.wrapping_mul(size as isize));
+        match order {
+            Order::C => self.long_axes().rev().try_fold(1, next).is_some(),
+            Order::F => self.long_axes().try_fold(1, next).is_some(),
+        }
     }
 
-    fn is_in_c_order(&self) -> bool {
-        let next = |step: isize, (size, stride)| (stride == step).then(|| step.wrapping_mul(size as isize));
-        self.long_axes().rev().try_fold(1, next).is_some()
+    /// Whether it is contiguous in one order or the other.
+    pub fn is_plain(&self) -> bool {
+        self.is_contiguous(Order::C) || self.is_contiguous(Order::F)
     }
 
     /// The axes by rising distance in memory. Broadcast axes and those of size 1 keep their c-order place at the end.
     pub fn fastest_first(&self) -> Axes {
-        let mut axes: Axes = (0..self.rank()).rev().collect();
+        let mut axes = per_axis(self.rank(), |at| self.rank() - 1 - at);
         axes.sort_by_key(|&axis| match self.strides[axis].unsigned_abs() {
             stride if stride > 0 && self.shape[axis] > 1 => stride,
             _ => usize::MAX,
@@ -172,7 +191,7 @@ impl Layout {
 
     /// Whether the elements fill a range of memory exactly, in whatever order.
     pub fn is_dense(&self) -> bool {
-        if self.is_in_c_order() {
+        if self.is_plain() {
             return true;
         }
         let mut axes: SmallVec<[_; 6]> = self.long_axes().map(|(size, stride)| (stride.unsigned_abs(), size)).collect();
@@ -190,7 +209,7 @@ impl Layout {
 
     /// The offset of each element, in c order.
     pub fn offsets(&self) -> impl Iterator<Item = isize> + '_ {
-        let mut index: Shape = smallvec![0; self.rank()];
+        let mut index: Shape = per_axis(self.rank(), |_| 0);
         let mut next = 0;
         (0..self.len()).map(move |_| {
             let offset = next;
@@ -208,10 +227,17 @@ impl Layout {
 
     /// The listed axes alone, in the listed order.
     pub fn pick(&self, axes: &[usize]) -> Self {
+        self.rearranged(axes.len(), |at| axes[at])
+    }
+
+    /// A layout whose axis `i` is axis `source(i)` of this one.
+    #[inline]
+    pub(super) fn rearranged(&self, rank: usize, source: impl Fn(usize) -> usize) -> Self {
+        let (shape, strides) = (&self.shape[..], &self.strides[..]);
         Self {
             dtype: self.dtype,
-            shape: axes.iter().map(|&axis| self.shape[axis]).collect(),
-            strides: axes.iter().map(|&axis| self.strides[axis]).collect(),
+            shape: per_axis(rank, |axis| shape[source(axis)]),
+            strides: per_axis(rank, |axis| strides[source(axis)]),
             order: self.order,
             shapeless: false,
         }
@@ -256,7 +282,7 @@ pub fn normalize_axes(axes: &[i64], rank: usize) -> Result<Axes> {
 /// NumPy's rule: shapes align at their ends, and a size of 1 stretches.
 pub fn broadcast_shapes(left: &[usize], right: &[usize]) -> Result<Shape> {
     let (long, short) = if left.len() >= right.len() { (left, right) } else { (right, left) };
-    let mut shape = Shape::from(long);
+    let mut shape = per_axis(long.len(), |axis| long[axis]);
     for (size, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {
         if *size == 1 {
             *size = other;

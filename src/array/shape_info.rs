@@ -7,6 +7,7 @@ use std::slice;
 use std::sync::Arc;
 
 use super::interner::{Interner, Table};
+use super::layout::per_axis;
 use super::{DType, Layout, MAX_RANK, Order};
 use crate::ensure;
 use crate::error::{Error, Result};
@@ -96,8 +97,8 @@ pub fn from_parts(dtype: DType, shape: &[i64], strides: &[i64], order: Order, ex
     }
     Ok(Layout {
         dtype,
-        shape: shape.iter().map(|&size| size as usize).collect(),
-        strides: strides.iter().map(|&stride| stride as isize).collect(),
+        shape: per_axis(shape.len(), |axis| shape[axis] as usize),
+        strides: per_axis(strides.len(), |axis| strides[axis] as isize),
         order,
         shapeless: false,
     })

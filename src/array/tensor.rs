@@ -16,6 +16,8 @@ pub struct Tensor {
     storage: Arc<Storage>,
     /// Of the first element, in bytes from the start of the storage.
     offset: usize,
+    /// The bytes from the start of the lowest element to the end of the highest. An op asks a dozen times.
+    extent: usize,
     layout: Layout,
 }
 
@@ -91,7 +93,9 @@ impl Tensor {
     pub fn from_buffer(buffer: Option<&Buffer>, layout: Layout) -> Result<Self> {
         match buffer {
             // SAFETY: there is no memory to outlive.
-            _ if layout.is_empty() => Ok(Self { storage: unsafe { Storage::borrow(0, 0, 0)? }, offset: 0, layout }),
+            _ if layout.is_empty() => {
+                Ok(Self { storage: unsafe { Storage::borrow(0, 0, 0)? }, offset: 0, extent: 0, layout })
+            }
             Some(buffer) if buffer.storage.is_host_constant() => {
                 let (host, bytes) = (buffer.storage.host_address(), buffer.storage.bytes());
                 // SAFETY: a constant's host side lives as long as its storage.
@@ -136,7 +140,7 @@ impl Tensor {
     fn checked(storage: Arc<Storage>, offset: isize, layout: Layout) -> Result<Self> {
         layout.checked_bytes()?;
         if layout.is_empty() {
-            return Ok(Self { storage, offset: 0, layout });
+            return Ok(Self { storage, offset: 0, extent: 0, layout });
         }
         let ((low, high), size) = (layout.reach(), layout.dtype.size() as i128);
         let (start, end) = (offset as i128 + low as i128 * size, offset as i128 + (high as i128 + 1) * size);
@@ -146,7 +150,12 @@ impl Tensor {
             "a view {layout} with strides {:?} reaches bytes {start} to {end} of a buffer of {bytes} bytes",
             layout.strides
         );
-        Ok(Self { storage, offset: offset as usize, layout })
+        Ok(Self { storage, offset: offset as usize, extent: (end - start) as usize, layout })
+    }
+
+    /// The same as the layout's answer.
+    pub fn is_empty(&self) -> bool {
+        self.extent == 0
     }
 
     pub fn layout(&self) -> &Layout {
@@ -163,21 +172,21 @@ impl Tensor {
         Self::checked(self.storage.clone(), shift.saturating_add(self.offset as isize), layout)
     }
 
-    /// A view that is known to reach no other elements than this one.
+    /// A view that is known to reach the same elements as this one.
     pub(super) fn relabel(&self, layout: Layout) -> Self {
-        Self { storage: self.storage.clone(), offset: self.offset, layout }
+        Self { storage: self.storage.clone(), offset: self.offset, extent: self.extent, layout }
     }
 
     /// The start and the length in bytes of the memory that the elements span, counted from the storage's start.
     pub(super) fn span(&self) -> (usize, usize) {
-        if self.is_empty() {
+        if self.extent == 0 {
             return (0, 0);
         }
         if self.dtype == DType::Utf8 {
             return (0, self.storage.bytes());
         }
-        let ((low, high), size) = (self.reach(), self.dtype.size() as isize);
-        (self.offset.wrapping_add_signed(low * size), ((high - low + 1) * size) as usize)
+        let low = if self.strides.iter().any(|&stride| stride < 0) { self.reach().0 } else { 0 };
+        (self.offset.wrapping_add_signed(low * self.dtype.size() as isize), self.extent)
     }
 
     /// The same layout over a storage that holds just what the elements span.

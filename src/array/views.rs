@@ -1,6 +1,7 @@
 //! Views that rearrange a tensor without copying it.
 
-use super::{Axes, DType, Layout, Order, Shape, Strides, Tensor};
+use super::layout::per_axis;
+use super::{DType, Layout, MAX_RANK, Order, Shape, Strides, Tensor};
 use crate::ensure;
 use crate::error::Result;
 
@@ -33,14 +34,13 @@ impl Tensor {
 
     /// All axes in reverse.
     pub fn transpose(&self) -> Self {
-        self.relabel(self.pick(&(0..self.rank()).rev().collect::<Axes>()))
+        self.relabel(self.rearranged(self.rank(), |axis| self.rank() - 1 - axis))
     }
 
     pub fn swap_axes(&self, one: usize, other: usize) -> Result<Self> {
         self.check_axis(one.max(other))?;
-        let mut axes: Axes = (0..self.rank()).collect();
-        axes.swap(one, other);
-        self.permute(&axes)
+        let source = |axis| if axis == one || axis == other { one + other - axis } else { axis };
+        Ok(self.relabel(self.rearranged(self.rank(), source)))
     }
 
     /// The last two axes swapped: the transpose of each matrix in a batch.
@@ -64,7 +64,7 @@ impl Tensor {
             count == 0 || ((start as i128) < size && (0..size).contains(&last)),
             "positions {start} to {last} are outside axis {axis} of {self}"
         );
-        let mut layout = self.strided(self.shape.clone(), self.strides.clone());
+        let mut layout = self.rearranged(self.rank(), |axis| axis);
         layout.shape[axis] = count;
         layout.strides[axis] = self.strides[axis].saturating_mul(step);
         self.view(self.strides[axis].saturating_mul(start as isize), layout)
@@ -92,10 +92,11 @@ impl Tensor {
 
     pub fn unsqueeze(&self, axis: usize) -> Result<Self> {
         ensure!(axis <= self.rank(), "a new axis of {self} cannot be at position {axis}");
-        let mut layout = self.strided(self.shape.clone(), self.strides.clone());
-        layout.shape.insert(axis, 1);
-        layout.strides.insert(axis, 1);
-        self.view(0, layout)
+        ensure!(self.rank() < MAX_RANK, "rank {} is above ND4J's limit of {MAX_RANK}", self.rank() + 1);
+        let old = |at: usize| (at != axis).then(|| at - usize::from(at > axis));
+        let shape = per_axis(self.rank() + 1, |at| old(at).map_or(1, |old| self.shape[old]));
+        let strides = per_axis(self.rank() + 1, |at| old(at).map_or(1, |old| self.strides[old]));
+        Ok(self.relabel(self.strided(shape, strides)))
     }
 
     /// The main diagonal of the last two axes, as the last axis.

@@ -151,6 +151,10 @@ pub fn product(
     /// NVIDIA's libraries choose their kernels by alignment too.
     const ALIGNMENT: u64 = 16;
     let queue = queue::current()?;
+    if mode != Mode::Overwrite {
+        // A sum onto the output, as in each step of a recurrent layer, is not worth recognising or putting off.
+        return queue.product((), &[], output.access(&queue, mode)?, false, body);
+    }
     let range = |input: &&Tensor| input.access(&queue, Mode::Read).map(|access| access.range);
     let ranges = inputs.iter().map(range).collect::<Result<SmallVec<[_; 3]>>>()?;
     let written = output.access(&queue, mode)?;

@@ -17,7 +17,7 @@ use crate::array::{DType, Layout, Order, Scalar, Shape, Strides, Tensor, broadca
 use crate::device::Grid;
 use crate::ensure;
 use crate::error::Result;
-use crate::queue::{self, Input, Mode, Queue, View};
+use crate::queue::{self, Input, MIN_LARGE, Mode, Queue, View};
 
 /// From this size on, an input that runs across the output is transposed first. Smaller ones stay in the L2 cache.
 const MIN_TRANSPOSED_FIRST: usize = 1 << 21;
@@ -156,6 +156,9 @@ impl<'a> Map<'a> {
             return Ok(());
         }
         let compute_type = self.compute_type(output.dtype)?;
+        if self.is_plain(output) && self.write_plain(compute_type, output)? {
+            return Ok(());
+        }
         let mut operands = Operands::default();
         for (index, input) in self.inputs.iter().enumerate() {
             match *input {
@@ -182,6 +185,37 @@ impl<'a> Map<'a> {
             }
         }
         self.launch(&launch, &operands, compute_type, output)
+    }
+
+    /// Whether the map is small, and just one run through the memory of each tensor, as most are.
+    fn is_plain(&self, output: &Tensor) -> bool {
+        let is_in_step = |input: &Tensor| {
+            input.shape.iter().eq(&output.shape)
+                && input.long_axes().eq(output.long_axes())
+                && (!input.overlaps(output) || input.is_same_view(output))
+        };
+        (2..MIN_LARGE).contains(&output.len()) && output.is_plain() && self.tensors().all(is_in_step)
+    }
+
+    /// Records the command that the general way would, with none of its planning. Returns false if there is none.
+    fn write_plain(&self, compute_type: DType, output: &Tensor) -> Result<bool> {
+        let Some((formula, is_double, parameters)) = self.function(compute_type, output)? else { return Ok(false) };
+        let queue = &queue::current()?;
+        let view = |tensor: &Tensor, mode| {
+            Result::Ok(View::contiguous(tensor.access(queue, mode)?.range, Type::of(tensor.dtype)?))
+        };
+        let mut inputs = [Input::Constant(0); MAP_INPUTS];
+        for (input, operand) in inputs.iter_mut().zip(&self.inputs) {
+            *input = match *operand {
+                Operand::Value(value) => Input::Constant(value.bits(compute_type)),
+                Operand::Tensor(tensor) => match view(tensor, Mode::Read)? {
+                    Some(view) => Input::Memory(view),
+                    None => return Ok(false),
+                },
+            };
+        }
+        let Some(output) = view(output, Mode::Overwrite)? else { return Ok(false) };
+        activation_reuse::record(queue, queue::Map { formula, is_double, inputs, parameters, output }).map(|()| true)
     }
 
     /// `None` if the map is beyond the fused kernels. That depends on the op alone, so an op always runs the same

@@ -72,7 +72,10 @@ impl View {
     }
 
     pub fn contiguous(range: AddressRange, dtype: Type) -> Option<Self> {
-        Self::new(range, dtype, [(range.len() / dtype.size(), 1)])
+        let length = i32::try_from(range.len() / dtype.size()).ok()?;
+        let mut layout = ViewLayout { dtype, rank: 1, axes: Default::default() };
+        layout.axes[0] = (length as u32, 1);
+        (length > 0 && length as usize * dtype.size() == range.len()).then_some(Self { range, offset: 0, layout })
     }
 
     /// The same elements of another range, if that has the same length.

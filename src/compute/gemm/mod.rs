@@ -42,7 +42,10 @@ pub fn product_shape(a: &Layout, b: &Layout) -> Result<Shape> {
         crate::bail!("both operands must be matrices or batches of matrices, but a is {a} and b is {b}");
     };
     ensure!(k == depth, "inner dimensions differ: a is {a} and b is {b}, after any transposes. b needs {k} rows.");
-    Ok(broadcast_shapes(a_batch, b_batch)?.into_iter().chain([*m, *n]).collect())
+    let mut shape = broadcast_shapes(a_batch, b_batch)?;
+    shape.push(*m);
+    shape.push(*n);
+    Ok(shape)
 }
 
 /// `c = alpha a b + beta c`. With a beta of 0, `c` is not read. HALF and BFLOAT16 accumulate in float32.
@@ -66,6 +69,10 @@ pub fn gemm(alpha: f64, a: &Tensor, b: &Tensor, beta: f64, c: &Tensor) -> Result
 }
 
 fn multiply(alpha: f64, a: &Tensor, b: &Tensor, beta: f64, c: &Tensor) -> Result<()> {
+    let is_ready = |factor: &Tensor| factor.dtype == c.dtype && !factor.overlaps(c);
+    if c.rank() == 2 && is_ready(a) && is_ready(b) {
+        return Product { a: a.unsqueeze(0)?, b: b.unsqueeze(0)?, c: c.unsqueeze(0)?, alpha, beta }.run();
+    }
     let (batch_shape, [m, n]) = (&c.shape[..c.rank() - 2], [c.shape[c.rank() - 2], c.shape[c.rank() - 1]]);
     let (batches, k) = (batch_shape.iter().product(), a.shape[a.rank() - 1]);
 

@@ -19,8 +19,10 @@ pub struct Operands<'a> {
     /// The op's number in its family.
     pub number: i32,
     pub arrays: &'a [Tensor],
+    pub axes: &'a [i64],
     pub extras: &'a [Scalar],
-    pub random: Random,
+    /// The bits of a scalar, or the handle of a generator.
+    pub operand: u64,
 }
 
 type Entry = fn(&Operands) -> Result<()>;
@@ -35,23 +37,25 @@ static ENTRIES: &[(&str, Entry)] = &[
     ("pairwise_bool", |call| call.combine(&PAIRWISE_BOOL, Pairing::Elements)),
     ("scalar", |call| call.combine(&SCALAR, Pairing::Scalar)),
     ("scalar_bool", |call| call.combine(&SCALAR_BOOL, Pairing::Scalar)),
-    ("scalar_along", |call| call.combine(&SCALAR, Pairing::ScalarAlong(call.fourth()?))),
-    ("scalar_bool_along", |call| call.combine(&SCALAR_BOOL, Pairing::ScalarAlong(call.fourth()?))),
-    ("broadcast", |call| call.combine(&BROADCAST, Pairing::Along(call.fourth()?))),
-    ("broadcast_bool", |call| call.combine(&BROADCAST_BOOL, Pairing::Along(call.fourth()?))),
+    ("scalar_value", |call| call.combine_with_value(&SCALAR)),
+    ("scalar_bool_value", |call| call.combine_with_value(&SCALAR_BOOL)),
+    ("scalar_along", |call| call.combine(&SCALAR, Pairing::ScalarAlong(call.axes))),
+    ("scalar_bool_along", |call| call.combine(&SCALAR_BOOL, Pairing::ScalarAlong(call.axes))),
+    ("broadcast", |call| call.combine(&BROADCAST, Pairing::Along(call.axes))),
+    ("broadcast_bool", |call| call.combine(&BROADCAST_BOOL, Pairing::Along(call.axes))),
     ("reduce_same", |call| call.reduce(&REDUCE_SAME)),
     ("reduce_float", |call| call.reduce(&REDUCE_FLOAT)),
     ("reduce_bool", |call| call.reduce(&REDUCE_BOOL)),
     ("reduce_long", |call| call.reduce(&REDUCE_LONG)),
     ("index_reduce", |call| call.reduce(&INDEX_REDUCE)),
     ("summary_stats", |call| call.summarise()),
-    ("reduce3", |call| distances::compare(call.number, call.first()?, call.arrays.get(3), call.extras)),
-    ("reduce3_all", |call| distances::compare_all(call.number, call.first()?, call.fourth()?, call.extras)),
+    ("reduce3", |call| distances::compare(call.number, call.first()?, call.axes, call.extras)),
+    ("reduce3_all", |call| distances::compare_all(call.number, call.first()?, call.axes, call.extras)),
     ("random", |call| call.draw()),
     ("pull_rows", |call| call.pull_rows()),
     ("tear", |call| call.tear()),
     ("shuffle", |call| call.shuffle()),
-    ("sort", |call| indexing::sort(call.first::<1>()?[0], &call.axes(), call.number != 0)),
+    ("sort", |call| indexing::sort(call.first::<1>()?[0], call.axes, call.number != 0)),
     ("scatter_update", |call| call.scatter_update()),
     ("accumulate", |call| average::accumulate(call.first::<1>()?[0], &call.arrays[1..])),
     ("average", |call| call.average()),
@@ -79,10 +83,6 @@ impl Operands<'_> {
         arrays.map(<[_; N]>::each_ref).ok_or_else(|| invalid!("needs {N} arrays, but got {}", self.arrays.len()))
     }
 
-    fn fourth(&self) -> Result<&Tensor> {
-        self.first().map(|[_, _, _, fourth]| fourth)
-    }
-
     fn transform(&self, family: &Table<Formula>) -> Result<()> {
         let [x, z] = self.first()?;
         family.transform(self.number, x, self.extras, z)
@@ -92,31 +92,32 @@ impl Operands<'_> {
         family.combine(self.number, self.first()?, pairing, self.extras)
     }
 
+    fn combine_with_value(&self, family: &Table<Formula>) -> Result<()> {
+        let [x, z] = self.first()?;
+        family.combine_with_value(self.number, x, Scalar::decode(x.dtype, &self.operand.to_le_bytes()), self.extras, z)
+    }
+
     fn reduce(&self, family: &Table<reductions::Body>) -> Result<()> {
         let [x, z] = self.first()?;
-        family.reduce(self.number, x, self.arrays.get(2), self.extras, z)
+        family.reduce(self.number, x, self.axes, self.extras, z)
     }
 
     /// The one extra argument says whether the estimate is unbiased.
     fn summarise(&self) -> Result<()> {
         let [x, z] = self.first()?;
         let unbiased = self.extras.first().is_some_and(|flag| flag.to());
-        SUMMARY_STATS.summarise(self.number, x, self.arrays.get(2), unbiased, z)
+        SUMMARY_STATS.summarise(self.number, x, self.axes, unbiased, z)
     }
 
     fn draw(&self) -> Result<()> {
         let (z, inputs) = self.arrays.split_last().ok_or_else(|| invalid!("needs an output"))?;
-        self.random.update(|state| random::draw(self.number, state, [inputs.first(), inputs.get(1)], self.extras, z))
-    }
-
-    /// A utility's extra arguments.
-    fn axes(&self) -> Vec<i64> {
-        self.extras.iter().map(|axis| axis.to()).collect()
+        let draw = |state: &mut _| random::draw(self.number, state, [inputs.first(), inputs.get(1)], self.extras, z);
+        Random::at(self.operand).update(draw)
     }
 
     /// A vector is taken element by element, although its one sub-array is all of it.
     fn rows(&self, array: &Tensor) -> Result<Rows> {
-        if array.rank() == 1 { Ok(Rows::elements(array)) } else { Rows::along(array, &self.axes()) }
+        if array.rank() == 1 { Ok(Rows::elements(array)) } else { Rows::along(array, self.axes) }
     }
 
     fn pull_rows(&self) -> Result<()> {
@@ -126,7 +127,7 @@ impl Operands<'_> {
 
     fn tear(&self) -> Result<()> {
         let [source] = self.first()?;
-        rows::tear(&Rows::along(source, &self.axes())?, &self.arrays[1..])
+        rows::tear(&Rows::along(source, self.axes)?, &self.arrays[1..])
     }
 
     fn shuffle(&self) -> Result<()> {
@@ -136,7 +137,7 @@ impl Operands<'_> {
 
     fn scatter_update(&self) -> Result<()> {
         let [target, indices, updates] = self.first()?;
-        let sub_arrays = |array| Rows::along(array, &self.axes()).map(|rows| SubArrays(rows.view, rows.outer_rank));
+        let sub_arrays = |array| Rows::along(array, self.axes).map(|rows| SubArrays(rows.view, rows.outer_rank));
         indexing::scatter_update(self.number, &sub_arrays(target)?, indices, &sub_arrays(updates)?)
     }
 

@@ -41,57 +41,57 @@ natives! { NATIVES:
         fn execScalarTad(
             _: Launch, op: i32, x: Operand, z: Operand, y: Operand, extras: Extras, axes: Operand,
             _: Tad, _: Tad, _: Tad, _: Tad
-        ) = SCALAR.combine(op, [&x, &y, &z], Pairing::ScalarAlong(&axes), &extras.0);
+        ) = SCALAR.combine(op, [&x, &y, &z], Pairing::ScalarAlong(&axes.to_vec()?), &extras.0);
         fn execScalarBoolTad(
             _: Launch, op: i32, x: Operand, z: Operand, y: Operand, extras: Extras, axes: Operand,
             _: Tad, _: Tad, _: Tad, _: Tad
-        ) = SCALAR_BOOL.combine(op, [&x, &y, &z], Pairing::ScalarAlong(&axes), &extras.0);
+        ) = SCALAR_BOOL.combine(op, [&x, &y, &z], Pairing::ScalarAlong(&axes.to_vec()?), &extras.0);
         fn execBroadcast(_: Launch, op: i32, x: Operand, y: Operand, z: Operand, axes: Operand) =
-            BROADCAST.combine(op, [&x, &y, &z], Pairing::Along(&axes), &[]);
+            BROADCAST.combine(op, [&x, &y, &z], Pairing::Along(&axes.to_vec()?), &[]);
         fn execBroadcastBool(_: Launch, op: i32, x: Operand, y: Operand, z: Operand, extras: Extras, axes: Operand) =
-            BROADCAST_BOOL.combine(op, [&x, &y, &z], Pairing::Along(&axes), &extras.0);
+            BROADCAST_BOOL.combine(op, [&x, &y, &z], Pairing::Along(&axes.to_vec()?), &extras.0);
 
         fn execReduceSame(_: Launch, op: i32, x: Operand, extras: Extras, z: Operand) =
-            REDUCE_SAME.reduce(op, &x, None, &extras.0, &z);
+            REDUCE_SAME.reduce(op, &x, &[], &extras.0, &z);
         fn execReduceFloat(_: Launch, op: i32, x: Operand, extras: Extras, z: Operand) =
-            REDUCE_FLOAT.reduce(op, &x, None, &extras.0, &z);
+            REDUCE_FLOAT.reduce(op, &x, &[], &extras.0, &z);
         fn execReduceBool(_: Launch, op: i32, x: Operand, extras: Extras, z: Operand) =
-            REDUCE_BOOL.reduce(op, &x, None, &extras.0, &z);
+            REDUCE_BOOL.reduce(op, &x, &[], &extras.0, &z);
         fn execReduceLong(_: Launch, op: i32, x: Operand, extras: Extras, z: Operand) =
-            REDUCE_LONG.reduce(op, &x, None, &extras.0, &z);
+            REDUCE_LONG.reduce(op, &x, &[], &extras.0, &z);
         fn execIndexReduceScalar(_: Launch, op: i32, x: Operand, extras: Extras, z: Operand) =
-            INDEX_REDUCE.reduce(op, &x, None, &extras.0, &z);
+            INDEX_REDUCE.reduce(op, &x, &[], &extras.0, &z);
         fn execReduceSame2(_: Launch, op: i32, x: Operand, extras: Extras, z: Operand, axes: Operand) =
-            REDUCE_SAME.reduce(op, &x, Some(&axes), &extras.0, &z);
+            REDUCE_SAME.reduce(op, &x, &axes.to_vec()?, &extras.0, &z);
         fn execReduceFloat2(_: Launch, op: i32, x: Operand, extras: Extras, z: Operand, axes: Operand) =
-            REDUCE_FLOAT.reduce(op, &x, Some(&axes), &extras.0, &z);
+            REDUCE_FLOAT.reduce(op, &x, &axes.to_vec()?, &extras.0, &z);
         fn execReduceBool2(_: Launch, op: i32, x: Operand, extras: Extras, z: Operand, axes: Operand) =
-            REDUCE_BOOL.reduce(op, &x, Some(&axes), &extras.0, &z);
+            REDUCE_BOOL.reduce(op, &x, &axes.to_vec()?, &extras.0, &z);
         fn execReduceLong2(_: Launch, op: i32, x: Operand, extras: Extras, z: Operand, axes: Operand) =
-            REDUCE_LONG.reduce(op, &x, Some(&axes), &extras.0, &z);
+            REDUCE_LONG.reduce(op, &x, &axes.to_vec()?, &extras.0, &z);
         fn execIndexReduce(_: Launch, op: i32, x: Operand, extras: Extras, z: Operand, axes: Operand) =
-            INDEX_REDUCE.reduce(op, &x, Some(&axes), &extras.0, &z);
+            INDEX_REDUCE.reduce(op, &x, &axes.to_vec()?, &extras.0, &z);
 
         fn execSummaryStats(_: Launch, op: i32, x: Operand, _: Unused, z: Operand, unbiased: bool) =
-            SUMMARY_STATS.summarise(op, &x, None, unbiased, &z);
+            SUMMARY_STATS.summarise(op, &x, &[], unbiased, &z);
         fn execSummaryStatsScalar(_: Launch, op: i32, x: Operand, _: Unused, z: Operand, unbiased: bool) =
-            SUMMARY_STATS.summarise(op, &x, None, unbiased, &z);
+            SUMMARY_STATS.summarise(op, &x, &[], unbiased, &z);
         fn execSummaryStatsTad(
             _: Launch, op: i32, x: Operand, _: Unused, z: Operand, axes: Operand, unbiased: bool, _: Tad, _: Tad
-        ) = SUMMARY_STATS.summarise(op, &x, Some(&axes), unbiased, &z);
+        ) = SUMMARY_STATS.summarise(op, &x, &axes.to_vec()?, unbiased, &z);
 
         fn execReduce3(_: Launch, op: i32, x: Operand, extras: Extras, y: Operand, z: Operand) =
-            compare(op, [&x, &y, &z], None, &extras.0);
+            compare(op, [&x, &y, &z], &[], &extras.0);
         fn execReduce3Scalar(_: Launch, op: i32, x: Operand, extras: Extras, y: Operand, z: Operand) =
-            compare(op, [&x, &y, &z], None, &extras.0);
+            compare(op, [&x, &y, &z], &[], &extras.0);
         fn execReduce3Tad(
             _: Launch, op: i32, x: Operand, extras: Extras, y: Operand, z: Operand, axes: Operand,
             _: Tad, _: Tad, _: Tad, _: Tad
-        ) = compare(op, [&x, &y, &z], Some(&axes), &extras.0);
+        ) = compare(op, [&x, &y, &z], &axes.to_vec()?, &extras.0);
         fn execReduce3All(
             _: Launch, op: i32, x: Operand, extras: Extras, y: Operand, z: Operand, axes: Operand,
             _: Tad, _: Tad, _: Tad, _: Tad
-        ) = compare_all(op, [&x, &y, &z], &axes, &extras.0);
+        ) = compare_all(op, [&x, &y, &z], &axes.to_vec()?, &extras.0);
 
         fn execRandom(_: Launch, op: i32, random: Random, z: Operand, extras: Extras) =
             random.update(|state| draw(op, state, [None, None], &extras.0, &z));

@@ -22,10 +22,8 @@ natives! { NATIVES:
     Exception {
         fn isSynchronous() -> bool = Ok(settings::get()?.sync);
         fn findEntry(name: String) -> i32 = entries::find(&name);
-        fn runEntry(entry: i32, number: i32, generator: i64, words: LongArray, length: i32) = {
-            let random = Random::at(generator as u64);
-            words.with_first(length, |words| run_entry(entry, number, random, Words(words)))
-        };
+        fn runEntry(entry: i32, number: i32, operand: i64, words: LongArray, length: i32) =
+            words.with_first(length, |words| run_entry(entry, number, operand as u64, Words(words)));
         fn runCustom(hash: i64, in_place: bool, generator: i64, words: LongArray, length: i32) -> bool = {
             let random = Random::at(generator as u64);
             words.with_first(length, |words| run_custom(hash, in_place, random, Words(words)))
@@ -70,19 +68,20 @@ impl<'a> Words<'a> {
     }
 }
 
-fn run_entry(entry: i32, number: i32, random: Random, mut words: Words) -> Result<()> {
+fn run_entry(entry: i32, number: i32, operand: u64, mut words: Words) -> Result<()> {
     let mut arrays = Arrays::new();
     words.arrays(
         &mut arrays,
         if entries::leaves_arrays_in_place(entry) { Tensor::from_buffer } else { on_current_device },
     )?;
+    let axes = words.list()?;
     let dtype = DType::from_code(words.word()? as i32)?;
     let round = |&word: &i64| {
         let value = if dtype.is_float() { Scalar::Real(f64::from_bits(word as u64)) } else { Scalar::Signed(word) };
         Scalar::decode(dtype, &value.bits(dtype).to_le_bytes())
     };
     let extras: SmallVec<[_; 4]> = words.list()?.iter().map(round).collect();
-    entries::run(entry, &Operands { number, arrays: &arrays, extras: &extras, random })
+    entries::run(entry, &Operands { number, arrays: &arrays, axes, extras: &extras, operand })
 }
 
 /// Lends `body` the call that the words describe.

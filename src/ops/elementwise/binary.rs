@@ -7,7 +7,7 @@ use crate::compute::formula::*;
 use crate::compute::{Formula, Map};
 use crate::ensure;
 use crate::error::Result;
-use crate::ops::framework::{Body, Call, Direct, Layouts, ops};
+use crate::ops::framework::{Body, Call, Direct, Layouts, execute, ops};
 
 ops! {
     "add":                                   2 -> 1 => Zip(Add);
@@ -74,6 +74,16 @@ impl Body for Zip {
             zip(self.0, x, y, output)
         } else {
             zip(self.0, x, &y.cast(x.dtype)?, output)
+        }
+    }
+
+    /// Arrays of one shape need none worked out.
+    fn execute(&self, call: &Call) -> Result<()> {
+        match (call.inputs, call.outputs) {
+            ([x, y], [z]) if x.shape == z.shape && y.shape == z.shape && !z.is_empty() => {
+                self.write(call, call.outputs)
+            }
+            _ => execute(self, call),
         }
     }
 }

@@ -34,18 +34,23 @@ pub trait Body: Sync {
     }
 
     fn execute(&self, call: &Call) -> Result<()> {
-        let layouts = self.shapes(call)?;
-        layouts.iter().try_for_each(|layout| call.check_if_empty(layout))?;
-        let supplied = call.outputs.get(..layouts.len());
-        match supplied.filter(|outputs| outputs.iter().zip(&layouts).all(|(one, other)| one.shape == other.shape)) {
-            Some(outputs) => self.write(call, outputs),
-            None => {
-                let output = |(index, layout): (usize, Layout)| match call.outputs.get(index) {
-                    Some(output) => fitted(index, output, &layout).map(Cow::into_owned),
-                    None => Tensor::allocate(layout),
-                };
-                self.write(call, &layouts.into_iter().enumerate().map(output).collect::<Result<Tensors>>()?)
-            }
+        execute(self, call)
+    }
+}
+
+/// Works out the shapes, fits or allocates the outputs, and writes them.
+pub fn execute(body: &(impl Body + ?Sized), call: &Call) -> Result<()> {
+    let layouts = body.shapes(call)?;
+    layouts.iter().try_for_each(|layout| call.check_if_empty(layout))?;
+    let supplied = call.outputs.get(..layouts.len());
+    match supplied.filter(|outputs| outputs.iter().zip(&layouts).all(|(one, other)| one.shape == other.shape)) {
+        Some(outputs) => body.write(call, outputs),
+        None => {
+            let output = |(index, layout): (usize, Layout)| match call.outputs.get(index) {
+                Some(output) => fitted(index, output, &layout).map(Cow::into_owned),
+                None => Tensor::allocate(layout),
+            };
+            body.write(call, &layouts.into_iter().enumerate().map(output).collect::<Result<Tensors>>()?)
         }
     }
 }

@@ -159,15 +159,15 @@ pub enum Pairing<'a> {
     Elements,
     /// One value for all.
     Scalar,
-    /// One value for each sub-array along the axes in this array.
-    ScalarAlong(&'a Tensor),
-    /// The same values for each sub-array along the axes in this array.
-    Along(&'a Tensor),
+    /// One value for each sub-array along these axes.
+    ScalarAlong(&'a [i64]),
+    /// The same values for each sub-array along these axes.
+    Along(&'a [i64]),
 }
 
 impl Pairing<'_> {
     fn align<'y>(self, y: &'y Tensor, z: &Tensor) -> Result<Cow<'y, Tensor>> {
-        let resolve = |axes: &Tensor| normalize_axes(&axes.to_vec()?, z.rank());
+        let resolve = |axes| normalize_axes(axes, z.rank());
         match self {
             Self::Scalar => {
                 ensure!(y.len() == 1, "the scalar must have one element, but is {y}");
@@ -196,6 +196,15 @@ impl Table<Formula> {
             } else {
                 with_extras(formula, extras).of(&*x).of(&*y).write(z)
             }
+        })
+    }
+
+    /// [`Pairing::Scalar`] for a scalar of x's type that is in no array.
+    pub fn combine_with_value(&self, number: i32, x: &Tensor, y: Scalar, extras: &[Scalar], z: &Tensor) -> Result<()> {
+        self.run(number, extras, |&formula| match &*conformed(x, z)? {
+            _ if z.is_empty() => Ok(()),
+            _ if formula.name == Second.name => z.fill(y),
+            x => with_extras(formula, extras).of(x).of(y).write(z),
         })
     }
 }

@@ -1,9 +1,8 @@
 //! Legacy reductions of two arrays: distances and similarities.
 
-use super::reductions::reduced_axes;
 use super::transforms::with_extras;
 use super::{conformed, spread, table};
-use crate::array::{Axes, DType, Scalar, Tensor};
+use crate::array::{Axes, DType, Scalar, Tensor, normalize_axes};
 use crate::compute::gemm::{PairTerm, pairwise_sums};
 use crate::compute::launch::{common_type, real_type};
 use crate::compute::{Fold, Formula, Map, Reduce, Term, formula};
@@ -111,9 +110,9 @@ impl Pairs<'_> {
 }
 
 /// Compares each sub-array of x with the same one of y, or with all of y if that is as long as one.
-pub fn compare(number: i32, [x, y, z]: [&Tensor; 3], axes: Option<&Tensor>, extras: &[Scalar]) -> Result<()> {
+pub fn compare(number: i32, [x, y, z]: [&Tensor; 3], axes: &[i64], extras: &[Scalar]) -> Result<()> {
     REDUCE3.run(number, extras, |body| {
-        let axes = reduced_axes(axes, x)?;
+        let axes = normalize_axes(axes, x.rank())?;
         let is_paired = y.len() == x.len() || axes.len() == x.rank();
         let y = if is_paired { conformed(y, x)?.into_owned() } else { spread(y, x, &axes)?.broadcast_to(&x.shape)? };
         body(&Pairs { x: x.clone(), y, axes, extras, z, tiled: None })
@@ -121,9 +120,9 @@ pub fn compare(number: i32, [x, y, z]: [&Tensor; 3], axes: Option<&Tensor>, extr
 }
 
 /// Compares each sub-array of x with every sub-array of y.
-pub fn compare_all(number: i32, [x, y, z]: [&Tensor; 3], axes: &Tensor, extras: &[Scalar]) -> Result<()> {
+pub fn compare_all(number: i32, [x, y, z]: [&Tensor; 3], axes: &[i64], extras: &[Scalar]) -> Result<()> {
     let rows = |array: &Tensor| {
-        let axes = reduced_axes(Some(axes), array)?;
+        let axes = normalize_axes(axes, array.rank())?;
         let others = array.other_axes(&axes);
         array.permute(&[&others[..], &axes].concat())?.reshape(&[array.pick(&others).len(), array.pick(&axes).len()])
     };

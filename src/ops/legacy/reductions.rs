@@ -4,7 +4,7 @@ use std::f64::consts::LN_2;
 
 use super::transforms::with_extras;
 use super::{Table, table};
-use crate::array::{Axes, DType, Scalar, Tensor, normalize_axes};
+use crate::array::{DType, Scalar, Tensor, normalize_axes};
 use crate::compute::formula::*;
 use crate::compute::launch::real_type;
 use crate::compute::{Fold, Map, Reduce, Term};
@@ -79,21 +79,16 @@ pub type Body = fn(&Reduction) -> Result<()>;
 
 pub struct Reduction<'a> {
     pub x: &'a Tensor,
-    /// `None` reduces the whole array.
-    pub axes: Option<&'a Tensor>,
+    /// An empty list reduces the whole array.
+    pub axes: &'a [i64],
     pub extras: &'a [Scalar],
     pub unbiased: bool,
     pub z: &'a Tensor,
 }
 
-/// The axes of `x` that a legacy op's dimensions array names.
-pub(super) fn reduced_axes(axes: Option<&Tensor>, x: &Tensor) -> Result<Axes> {
-    normalize_axes(&axes.map_or(Ok(Vec::new()), Tensor::to_vec)?, x.rank())
-}
-
 impl Reduction<'_> {
     fn fold(&self, reduce: Reduce) -> Result<()> {
-        reduce.write(self.x, &reduced_axes(self.axes, self.x)?, self.z)
+        reduce.write(self.x, &normalize_axes(self.axes, self.x.rank())?, self.z)
     }
 
     /// Reduces whether each element passes a test, whose parameters are the extra arguments.
@@ -133,11 +128,11 @@ impl Reduction<'_> {
 }
 
 impl Table<Body> {
-    pub fn reduce(&self, number: i32, x: &Tensor, axes: Option<&Tensor>, extras: &[Scalar], z: &Tensor) -> Result<()> {
+    pub fn reduce(&self, number: i32, x: &Tensor, axes: &[i64], extras: &[Scalar], z: &Tensor) -> Result<()> {
         self.run(number, extras, |body| body(&Reduction { x, axes, extras, unbiased: false, z }))
     }
 
-    pub fn summarise(&self, number: i32, x: &Tensor, axes: Option<&Tensor>, unbiased: bool, z: &Tensor) -> Result<()> {
+    pub fn summarise(&self, number: i32, x: &Tensor, axes: &[i64], unbiased: bool, z: &Tensor) -> Result<()> {
         self.run(number, &[], |body| body(&Reduction { x, axes, extras: &[], unbiased, z }))
     }
 }

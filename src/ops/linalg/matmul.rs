@@ -1,5 +1,7 @@
 //! Matrix products.
 
+use std::borrow::Cow;
+
 use smallvec::smallvec;
 
 use crate::array::{Layout, Order, Tensor};
@@ -7,11 +9,11 @@ use crate::compute::gemm::{gemm, product_shape};
 use crate::compute::launch::copy_if_overlapping;
 use crate::compute::{Map, formula};
 use crate::error::Result;
-use crate::ops::framework::{Call, Direct, Layouts, ops, shapes};
+use crate::ops::framework::{Body, Call, Direct, Layouts, execute, ops, shapes};
 use crate::{bail, ensure};
 
 ops! {
-    "matmul" | "dot" | "gemm" | "gemv" | "mMul" | "mmul": 2 -> 1, ints -2 => Direct(matmul_shape, matmul);
+    "matmul" | "dot" | "gemm" | "gemv" | "mMul" | "mmul": 2 -> 1, ints -2 => Matmul;
     "matmul_bp": 3 -> 2, ints -2 => Direct(shapes::like_inputs::<2>, matmul_gradients);
     "batched_gemm": -1 -> -1, ints 9 => Direct(list_shapes, multiply_lists);
     "axpy": 2 -> 1, floats -2 => Direct(axpy_shape, axpy);
@@ -45,6 +47,35 @@ impl Factors {
         };
         let were_vectors = [left.0.rank() == 1, right.0.rank() == 1];
         Ok(Self { a: matrix(left, 0)?, b: matrix(right, 1)?, were_vectors })
+    }
+}
+
+struct Matmul;
+
+impl Body for Matmul {
+    fn shapes(&self, call: &Call) -> Result<Layouts> {
+        matmul_shape(call)
+    }
+
+    fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
+        matmul(call, outputs)
+    }
+
+    /// Two matrices and a fitting output need no shape worked out beforehand.
+    fn execute(&self, call: &Call) -> Result<()> {
+        let ([a, b], [c]) = (call.inputs, call.outputs) else { return execute(self, call) };
+        if [a, b, c].iter().any(|matrix| matrix.rank() != 2 || matrix.is_empty()) || call.is_set(2)? {
+            return execute(self, call);
+        }
+        let oriented = |matrix, is_transposed| match is_transposed {
+            true => Cow::Owned(Tensor::transpose(matrix)),
+            false => Cow::Borrowed(matrix),
+        };
+        let (a, b) = (oriented(a, call.is_set(0)?), oriented(b, call.is_set(1)?));
+        if c.shape[..] != [a.shape[0], b.shape[1]] {
+            return execute(self, call);
+        }
+        gemm(call.float_or(0, 1.0), &a, &b, call.float_or(1, 0.0), c)
     }
 }
 

@@ -4,7 +4,7 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.DynamicCustomOp;
 import org.nd4j.linalg.factory.Nd4j;
 
-/** A custom op that a layer helper runs. It is public only because the helpers must be in DL4J's packages. */
+/** A custom op that the jar itself runs. It is public only because the layer helpers must be in DL4J's packages. */
 public final class HelperOp extends DynamicCustomOp {
     /** The outputs may be null, to have them allocated. */
     public HelperOp(String name, INDArray[] inputs, INDArray[] outputs, long... integers) {
@@ -14,7 +14,9 @@ public final class HelperOp extends DynamicCustomOp {
 
     /** Runs the op, with these floating-point arguments. */
     public void run(double... floats) {
-        addTArgument(floats);
+        for (double value : floats) {
+            tArguments.add(value);
+        }
         Nd4j.exec(this);
     }
 

@@ -85,8 +85,16 @@ abstract class ArrayConstructors extends JCublasNDArrayFactory {
         return create(Nd4j.createBuffer(data), shape, Nd4j.getStrides(shape, order), 0, order);
     }
 
+    /** The stock function makes four lists, even for an array that is plainly contiguous. */
     private static long elementStep(long[] shape, long[] stride, char order) {
-        return Shape.elementWiseStride(shape, stride, order == 'f');
+        boolean isContiguous = shape.length == stride.length;
+        long length = 1;
+        for (int i = 0; isContiguous && i < shape.length; i++) {
+            int axis = order == 'f' ? i : shape.length - 1 - i;
+            isContiguous = shape[axis] == 1 || stride[axis] == length;
+            length *= shape[axis];
+        }
+        return isContiguous && length > 1 ? 1 : Shape.elementWiseStride(shape, stride, order == 'f');
     }
 
     // The rest are seldom called, so they convert what the stock factory makes.

@@ -23,7 +23,7 @@ import org.nd4j.linalg.workspace.WorkspaceUtils;
 
 /** ND4J's CUDA array, without the methods that copy by address, and with reads that are one copy. */
 @SuppressWarnings("overrides") // BaseNDArray declares some varargs as arrays.
-public final class DeviceArray extends UnsignedOperands {
+public final class DeviceArray extends Arithmetic {
     private static final long serialVersionUID = 1;
 
     transient AxisProbe probe;
@@ -52,6 +52,12 @@ public final class DeviceArray extends UnsignedOperands {
             probe = null;
         }
         return super.size(axis);
+    }
+
+    /** Nearly every method asks, and the stock one decodes the shape info's flags. */
+    @Override
+    public boolean isEmpty() {
+        return jvmShapeInfo.getLength() == 0 && super.isEmpty();
     }
 
     /** The stock method first downloads the whole buffer, and so fails on a closed array. */

@@ -25,6 +25,11 @@ public final class Buffers {
         return buffer instanceof HandleBuffer ? buffer.offset() * buffer.getElementSize() : 0;
     }
 
+    /** The bits of each element, if the buffer is a {@link Literal}, and otherwise null. Do not change them. */
+    public static long[] literalBits(DataBuffer buffer) {
+        return buffer instanceof HandleBuffer ? ((HandleBuffer) buffer).literalBits() : null;
+    }
+
     /** Copies the source's bytes to the start of the target, on whichever devices they are. */
     public static void copy(DataBuffer target, DataBuffer source) {
         long bytes = source.length() * source.getElementSize();

@@ -49,6 +49,15 @@ final class Chunks {
         });
     }
 
+    /** A few elements, in the machine's byte order. */
+    static byte[] encode(long[] bits, int width) {
+        ByteBuffer bytes = ByteBuffer.allocate(bits.length * width).order(ByteOrder.nativeOrder());
+        for (int i = 0; i < bits.length; i++) {
+            put(bytes, i, width, bits[i]);
+        }
+        return bytes.array();
+    }
+
     /** Writes all elements in big-endian order. */
     static void write(HandleBuffer buffer, OutputStream out) throws IOException {
         inChunks(buffer, buffer.length(), (first, chunk, bytes) -> {

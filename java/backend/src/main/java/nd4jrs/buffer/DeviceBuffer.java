@@ -190,14 +190,20 @@ final class DeviceBuffer extends HandleBuffer {
 
     private void setData(Object array, int count, boolean hasSameBits, IntToLongFunction bitsAt) {
         long start = PerformanceTracker.getInstance().helperStartTransaction();
-        if (hasSameBits) {
-            handle().write(byteOffset(0, count), array, count, elementSize);
-        } else {
-            Chunks.fill(this, count, bitsAt);
+        if (!setLiteral(count, bitsAt)) {
+            write(array, count, hasSameBits, bitsAt);
         }
         if (start != 0) {
             PerformanceTracker.getInstance().helperRegisterTransaction(
                     targetDevice(), start, (long) count * elementSize, MemcpyDirection.HOST_TO_DEVICE);
+        }
+    }
+
+    private void write(Object array, int count, boolean hasSameBits, IntToLongFunction bitsAt) {
+        if (hasSameBits) {
+            handle().write(byteOffset(0, count), array, count, elementSize);
+        } else {
+            Chunks.fill(this, count, bitsAt);
         }
     }
 

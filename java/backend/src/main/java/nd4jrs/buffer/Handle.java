@@ -1,13 +1,15 @@
 package nd4jrs.buffer;
 
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.IntToLongFunction;
 import nd4jrs.compat.Reachability;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.nativeblas.NativeOpsHolder;
 import org.nd4j.nativeblas.OpaqueDataBuffer;
 
 /**
- * The library's name for a block of memory. The memory lives for as long as this object is reachable.
+ * The library's name for a block of memory. The memory lives for as long as this object is reachable, or until its
+ * workspace's {@link ScopedHandles} end.
  *
  * <p>Offsets and lengths are in bytes. The natives are in {@code src/jni/natives/handles.rs}. Each takes the number in
  * {@link #address()}, so each call is followed by a fence.
@@ -18,43 +20,115 @@ final class Handle extends OpaqueDataBuffer {
 
     /** Whatever owns memory that the library has borrowed for this handle. */
     private Object lender;
+    /** What stands in for the memory until that is needed. The address is 0 meanwhile. */
+    private volatile Literal literal;
+    /** Whether code that knows nothing of scopes may have it. */
+    private volatile boolean isShared;
 
     private Handle(long handle) {
         super(null);
         address = handle;
-        Reclaimer.deleteAfter(this, handle);
     }
 
     /** Memory of its own, on this thread's device. */
     static Handle allocate(DataType type, long length, boolean isZeroed) {
-        long handle = allocate(length, type.toInt(), isZeroed);
-        return handle == 0 ? allocateAfterCollections(type, length, isZeroed) : new Handle(handle);
+        if (!isZeroed && length > 0 && length <= Literal.MAX_LENGTH) {
+            Handle handle = new Handle(0);
+            handle.literal = new Literal(type, (int) length);
+            return handle;
+        }
+        return new Handle(allocateNow(type, length, isZeroed)).deleteWhenCollected();
     }
 
-    /** Part of a workspace. */
+    /** Part of a workspace. The caller must see to its deletion. */
     static Handle borrow(DataType type, long length, long deviceAddress, boolean isZeroed) {
         return new Handle(borrow(length, type.toInt(), deviceAddress, isZeroed));
     }
 
     /** ND4J's own allocation collects the garbage several times before it gives up. */
-    private static Handle allocateAfterCollections(DataType type, long length, boolean isZeroed) {
+    private static long allocateNow(DataType type, long length, boolean isZeroed) {
+        long handle = allocate(length, type.toInt(), isZeroed);
+        if (handle != 0) {
+            return handle;
+        }
         NativeOpsHolder.getInstance().getDeviceNativeOps().lastErrorMessage();
-        Handle handle;
         try {
-            handle = new Handle(allocateDataBuffer(length, type, false).address());
+            handle = allocateDataBuffer(length, type, false).address();
         } catch (RuntimeException e) {
             FAILURES.incrementAndGet();
             throw e;
         }
         if (isZeroed) {
-            zero(handle.address);
+            zero(handle);
         }
         return handle;
     }
 
+    Handle deleteWhenCollected() {
+        Reclaimer.deleteAfter(this, address);
+        return this;
+    }
+
+    /** Null once there is memory. */
+    Literal literal() {
+        return literal;
+    }
+
+    /** Sets all elements without giving them memory, and returns true, unless they have it already. */
+    boolean setLiteral(int count, IntToLongFunction bitsAt) {
+        if (literal == null) {
+            return false;
+        }
+        synchronized (this) {
+            boolean isWhole = literal != null && literal.length == count;
+            if (isWhole) {
+                literal = literal.with(bitsAt);
+            }
+            return isWhole;
+        }
+    }
+
+    /** This handle, with memory behind it. */
+    Handle real() {
+        if (literal != null) {
+            realise();
+        }
+        return this;
+    }
+
+    private synchronized void realise() {
+        Literal values = literal;
+        if (values == null) {
+            return;
+        }
+        if (address == 0) {
+            address = values.onItsDevice(() -> allocateNow(values.type, values.length, false));
+            deleteWhenCollected();
+        }
+        values.writeTo(this);
+        literal = null;
+    }
+
+    /** Frees the memory now. */
+    synchronized void release() {
+        if (address != 0) {
+            closeBuffer();
+        }
+    }
+
+    /** This handle, for stock code or a view, which may use it after its scope has ended. */
+    Handle shared() {
+        isShared = true;
+        return this;
+    }
+
+    boolean isShared() {
+        return isShared;
+    }
+
     /** A handle that starts further on, for ND4J's own interface, which takes no offsets. */
     Handle view(long offset) {
-        Handle view = new Handle(view(address, offset));
+        Handle view = new Handle(view(address, offset)).deleteWhenCollected();
         view.lender = this;
         return view;
     }
@@ -98,7 +172,7 @@ final class Handle extends OpaqueDataBuffer {
      * @return a token for {@link #withdrawHostView}
      */
     long exposeHostSide() {
-        long token = exposeHostSide(address);
+        long token = exposeHostSide(shared().address);
         Reachability.fence(this);
         return token;
     }

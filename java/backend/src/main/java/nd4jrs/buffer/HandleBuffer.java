@@ -2,6 +2,7 @@ package nd4jrs.buffer;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.function.IntToLongFunction;
 import nd4jrs.compat.Reachability;
 import org.bytedeco.javacpp.Pointer;
 import org.bytedeco.javacpp.indexer.Indexer;
@@ -80,7 +81,12 @@ abstract class HandleBuffer extends BaseCudaDataBuffer {
             handle = Handle.borrow(newType, newLength, memory.address(), isZeroed);
             wantsWorkspaceHostSide = isMirrored && bytes > MAX_OWN_HOST_BYTES;
             scope = parentWorkspace instanceof Scope ? (Scope) parentWorkspace : null;
-            epoch = scope == null ? 0 : scope.epoch();
+            if (scope == null) {
+                handle.deleteWhenCollected();
+            } else {
+                epoch = scope.epoch();
+                scope.handles().add(handle);
+            }
         }
         workspaceGenerationId = parentWorkspace == null ? 0 : parentWorkspace.getGenerationId();
         type = newType;
@@ -101,7 +107,18 @@ abstract class HandleBuffer extends BaseCudaDataBuffer {
                     + "scope of the workspace [" + root.parentWorkspace.getId() + "] closed. Call detach() or "
                     + "leverageTo() on it before then.");
         }
-        return root.handle;
+        return root.handle.real();
+    }
+
+    /** The elements, if they have been set and have no memory yet. Otherwise null. */
+    final long[] literalBits() {
+        Literal literal = root == this && !released ? handle.literal() : null;
+        return literal == null ? null : literal.bits;
+    }
+
+    /** Sets the first elements and returns true, if that needs no memory. */
+    final boolean setLiteral(int count, IntToLongFunction bitsAt) {
+        return root == this && !released && handle.setLiteral(count, bitsAt);
     }
 
     /** The same, for a use that may need a host side. */
@@ -167,7 +184,7 @@ abstract class HandleBuffer extends BaseCudaDataBuffer {
 
     @Override
     protected void release() {
-        handle.closeBuffer();
+        handle.release();
         if (allocationPoint != null) {
             allocationPoint.setReleased(true);
         }
@@ -180,7 +197,7 @@ abstract class HandleBuffer extends BaseCudaDataBuffer {
 
     @Override
     public synchronized OpaqueDataBuffer getOpaqueDataBuffer() {
-        Handle whole = handle();
+        Handle whole = handle().shared();
         if (offset != 0 && ptrDataBuffer == whole) {
             ptrDataBuffer = whole.view(offset * elementSize);
         }

@@ -3,7 +3,7 @@ package nd4jrs.exec;
 import java.util.Locale;
 
 /**
- * The library's entry points for all but custom ops, with the arrays that each takes. Each is looked up by its name in
+ * The library's entry points for all but custom ops, with the operands that each takes. Each is looked up by its name in
  * {@code src/jni/natives/entries.rs}.
  */
 enum Entry {
@@ -11,11 +11,11 @@ enum Entry {
     TRANSFORM_STRICT, TRANSFORM_SAME, TRANSFORM_ANY, TRANSFORM_FLOAT, TRANSFORM_BOOL,
     /** x, y and z, as for the next three. */
     PAIRWISE, PAIRWISE_BOOL, SCALAR, SCALAR_BOOL,
-    /** x, y, z and the axes, as for the next four. */
-    SCALAR_ALONG, SCALAR_BOOL_ALONG, BROADCAST, BROADCAST_BOOL, REDUCE3_ALL,
-    /** x, y, z and perhaps the axes. */
-    REDUCE3,
-    /** x, z and perhaps the axes, as for the next five. */
+    /** x, z and the bits of a scalar of x's type, as for the next. */
+    SCALAR_VALUE, SCALAR_BOOL_VALUE,
+    /** x, y, z and the axes, as for the next five. */
+    SCALAR_ALONG, SCALAR_BOOL_ALONG, BROADCAST, BROADCAST_BOOL, REDUCE3_ALL, REDUCE3,
+    /** x, z and the axes, as for the next five. */
     REDUCE_SAME, REDUCE_FLOAT, REDUCE_BOOL, REDUCE_LONG, INDEX_REDUCE, SUMMARY_STATS,
     /** Up to two inputs, and z. */
     RANDOM,

@@ -1,6 +1,7 @@
 package nd4jrs.exec;
 
 import java.util.Arrays;
+import nd4jrs.buffer.Buffers;
 import nd4jrs.compat.Reachability;
 import org.bytedeco.javacpp.Pointer;
 import org.nd4j.autodiff.functions.DifferentialFunction;
@@ -25,6 +26,9 @@ import org.nd4j.linalg.factory.Nd4j;
 
 /** One run of a legacy op: chooses its {@link Entry}, and allocates its result if it has none. */
 final class LegacyCall {
+    /** A reduction takes it for all axes. */
+    private static final int[] NO_AXES = {};
+
     private final Op op;
     /** Null if the op holds its own arrays. */
     private final OpContext context;
@@ -72,9 +76,9 @@ final class LegacyCall {
         boolean isBoolean = type == Op.Type.TRANSFORM_BOOL || type == Op.Type.PAIRWISE_BOOL;
         DataType extrasType = (isBoolean ? x : z).dataType();
         if (y == null) {
-            call(entryOf(type), extrasType, x, z);
+            call(entryOf(type), extrasType, NO_AXES, x, z);
         } else {
-            call(isBoolean ? Entry.PAIRWISE_BOOL : Entry.PAIRWISE, extrasType, x, y, z);
+            call(isBoolean ? Entry.PAIRWISE_BOOL : Entry.PAIRWISE, extrasType, NO_AXES, x, y, z);
         }
     }
 
@@ -86,18 +90,28 @@ final class LegacyCall {
         requireResultLength(x.length());
         DataType extrasType = (isBoolean ? x : z).dataType();
         if (scalar.dimensions() != null && y != null) {
-            call(isBoolean ? Entry.SCALAR_BOOL_ALONG : Entry.SCALAR_ALONG, extrasType, x, y, z, scalar.dimensions());
+            Entry entry = isBoolean ? Entry.SCALAR_BOOL_ALONG : Entry.SCALAR_ALONG;
+            call(entry, extrasType, valuesOf(scalar.dimensions()), x, y, z);
+            return;
+        }
+        INDArray operand = scalar.scalar();
+        boolean isAlike = y == null && x.isR() && extrasType == x.dataType() && operand != null
+                && operand.dataType() == extrasType;
+        long[] bits = isAlike ? Buffers.literalBits(operand.data()) : null;
+        if (bits != null && bits.length == 1) {
+            Entry entry = isBoolean ? Entry.SCALAR_BOOL_VALUE : Entry.SCALAR_VALUE;
+            PackedCall.run(entry, op.opNum(), bits[0], NO_AXES, op.extraArgs(), extrasType, x, z);
         } else {
-            call(entryOf(scalar.getOpType()), extrasType, x, scalar.scalar(), z);
+            call(entryOf(scalar.getOpType()), extrasType, NO_AXES, x, operand, z);
         }
     }
 
     private void broadcast(BroadcastOp broadcast) {
-        INDArray axes = broadcast.dimensions();
+        int[] axes = broadcast.dimensions() == null ? broadcast.getDimension() : valuesOf(broadcast.dimensions());
         if (axes == null) {
-            axes = Nd4j.createFromArray(broadcast.getDimension());
+            throw invalid("has no axes");
         }
-        call(entryOf(broadcast.getOpType()), x.dataType(), x, y, z, axes);
+        call(entryOf(broadcast.getOpType()), x.dataType(), axes, x, y, z);
     }
 
     @SuppressWarnings("deprecation") // Nothing replaces isComplexAccumulation.
@@ -119,18 +133,18 @@ final class LegacyCall {
         prepareReduced(context == null ? reduce.resultType() : reduce.resultType(context), shape);
         reduce.validateDataTypes(context);
 
-        INDArray along = z.isScalar() && !isAllPairs ? null : reduce.dimensions();
+        int[] along = z.isScalar() && !isAllPairs ? NO_AXES : axes;
         if (reduce instanceof BaseReduceBoolOp && x.isEmpty() && Shape.wholeArrayDimension(axes)) {
             z.assign(((BaseReduceBoolOp) reduce).emptyValue());
         } else if (reduce instanceof Variance) {
             Object[] isUnbiased = {((Variance) reduce).isBiasCorrected() ? 1 : 0};
-            PackedCall.run(Entry.SUMMARY_STATS, op.opNum(), 0, isUnbiased, DataType.BOOL, x, z, along);
+            PackedCall.run(Entry.SUMMARY_STATS, op.opNum(), 0, along, isUnbiased, DataType.BOOL, x, z);
         } else if (isPair) {
-            call(isAllPairs ? Entry.REDUCE3_ALL : Entry.REDUCE3, z.dataType(), x, y, z, along);
+            call(isAllPairs ? Entry.REDUCE3_ALL : Entry.REDUCE3, z.dataType(), along, x, y, z);
         } else {
             Op.Type type = reduce.getOpType();
             boolean keepsType = type == Op.Type.REDUCE_LONG || type == Op.Type.REDUCE_BOOL;
-            call(entryOf(type), (keepsType ? x : z).dataType(), x, z, along);
+            call(entryOf(type), (keepsType ? x : z).dataType(), along, x, z);
         }
     }
 
@@ -155,7 +169,7 @@ final class LegacyCall {
         }
         prepareReduced(DataType.INT64, Shape.reductionShape(x, axes, true, search.isKeepDims()));
         if (!z.isEmpty()) {
-            call(Entry.INDEX_REDUCE, x.dataType(), x, z, z.isScalar() ? null : search.dimensions());
+            call(Entry.INDEX_REDUCE, x.dataType(), z.isScalar() ? NO_AXES : axes, x, z);
         }
     }
 
@@ -170,18 +184,30 @@ final class LegacyCall {
         boolean readsResult = x == null && y == null && op instanceof BaseRandomOp
                 && ((BaseRandomOp) op).isTripleArgRngOp();
         INDArray[] arrays = readsResult ? new INDArray[] {z, z, z} : new INDArray[] {x, x == null ? null : y, z};
-        PackedCall.run(Entry.RANDOM, op.opNum(), generator.address(), op.extraArgs(), z.dataType(), arrays);
+        PackedCall.run(Entry.RANDOM, op.opNum(), generator.address(), NO_AXES, op.extraArgs(), z.dataType(), arrays);
         Reachability.fence(random);
     }
 
-    private void call(Entry entry, DataType extrasType, INDArray... arrays) {
+    private void call(Entry entry, DataType extrasType, int[] axes, INDArray... arrays) {
         // A condition's number would not survive being rounded to BOOL.
         DataType type = extrasType == DataType.BOOL ? DataType.INT32 : extrasType;
-        PackedCall.run(entry, op.opNum(), 0, op.extraArgs(), type, arrays);
+        PackedCall.run(entry, op.opNum(), 0, axes, op.extraArgs(), type, arrays);
     }
 
     private int[] axesIn(INDArray dimensions) {
-        return Shape.normalizeAxis(x.rank(), dimensions == null ? null : dimensions.toIntVector());
+        return Shape.normalizeAxis(x.rank(), dimensions == null ? null : valuesOf(dimensions));
+    }
+
+    private static int[] valuesOf(INDArray axes) {
+        long[] bits = axes.dataType() == DataType.INT32 ? Buffers.literalBits(axes.data()) : null;
+        if (bits == null || bits.length != axes.length()) {
+            return axes.toIntVector();
+        }
+        int[] values = new int[bits.length];
+        for (int i = 0; i < bits.length; i++) {
+            values[i] = (int) bits[i];
+        }
+        return values;
     }
 
     /** Some constructors name the input as the result, which no reduction can mean. */

@@ -38,7 +38,7 @@ final class PackedCall {
     /** Returns the number that {@link #runEntry} knows an entry by. */
     static native int findEntry(String name);
 
-    private static native void runEntry(int entry, int number, long generator, long[] words, int length);
+    private static native void runEntry(int entry, int number, long operand, long[] words, int length);
 
     /** Returns whether the op moved an output's memory, as one that grows its buffer does. */
     private static native boolean runCustom(long hash, boolean inPlace, long generator, long[] words, int length);
@@ -50,16 +50,22 @@ final class PackedCall {
      * Runs an op that is not a custom one.
      *
      * @param number the op's number in its family
-     * @param generator the handle of a random op's generator, which the caller keeps reachable
+     * @param operand the bits of a scalar, or the handle of a random op's generator, which the caller keeps reachable
+     * @param axes for an entry that takes some
      * @param extras the op's extra arguments, or null. What is not a number counts as 0.
      * @param extrasType the type that those are rounded to
      * @param arrays the entry's arrays. Those that are null are left out.
      */
-    static void run(Entry entry, int number, long generator, Object[] extras, DataType extrasType, INDArray... arrays) {
+    static void run(Entry entry, int number, long operand, int[] axes, Object[] extras, DataType extrasType,
+            INDArray... arrays) {
         PackedCall call = start();
         call.putArrays(Arrays.asList(arrays));
+        call.put(axes.length);
+        for (int axis : axes) {
+            call.put(axis);
+        }
         call.putExtras(extras, extrasType);
-        runEntry(entry.index, number, generator, call.words, call.length);
+        runEntry(entry.index, number, operand, call.words, call.length);
         Reachability.fence(arrays);
     }
 
@@ -155,15 +161,19 @@ final class PackedCall {
 
     private void putAll(long[] values) {
         put(values.length);
-        for (long value : values) {
-            put(value);
-        }
+        reserve(values.length);
+        System.arraycopy(values, 0, words, length, values.length);
+        length += values.length;
     }
 
     private void put(long word) {
-        if (length == words.length) {
-            words = Arrays.copyOf(words, 2 * length);
-        }
+        reserve(1);
         words[length++] = word;
+    }
+
+    private void reserve(int more) {
+        if (length + more > words.length) {
+            words = Arrays.copyOf(words, 2 * (length + more));
+        }
     }
 }

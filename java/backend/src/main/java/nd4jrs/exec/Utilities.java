@@ -1,6 +1,5 @@
 package nd4jrs.exec;
 
-import java.util.Arrays;
 import java.util.stream.Stream;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -51,7 +50,7 @@ public final class Utilities {
                 Nd4j.getCompressor().autoDecompress(array);
             }
         }
-        PackedCall.run(entry, number, 0, Arrays.stream(axes).boxed().toArray(), DataType.INT64, arrays);
+        PackedCall.run(entry, number, 0, axes, null, DataType.INT64, arrays);
     }
 
     private static INDArray[] prepend(INDArray first, INDArray[] rest) {

@@ -2,6 +2,7 @@ package nd4jrs.memory;
 
 import nd4jrs.buffer.Buffers;
 import nd4jrs.buffer.Scope;
+import nd4jrs.buffer.ScopedHandles;
 import org.bytedeco.javacpp.Pointer;
 import org.nd4j.jita.allocator.pointers.CudaPointer;
 import org.nd4j.jita.workspace.CudaWorkspace;
@@ -34,6 +35,7 @@ final class Workspace extends CudaWorkspace implements Scope {
     /** Until a scope has spilled this much, its spills come from the cache. */
     private static final long MAX_UNPAGED_SPILLS = 256 << 20;
 
+    private final ScopedHandles handles = new ScopedHandles(this);
     private volatile long epoch;
     private long failuresOnEntry;
     /** Whether running out of memory may have cost it the cycle in which it was to learn its size. */
@@ -93,6 +95,11 @@ final class Workspace extends CudaWorkspace implements Scope {
     }
 
     @Override
+    public ScopedHandles handles() {
+        return handles;
+    }
+
+    @Override
     public MemoryWorkspace notifyScopeEntered() {
         if (!isOpen.get()) {
             failuresOnEntry = failures();
@@ -116,6 +123,9 @@ final class Workspace extends CudaWorkspace implements Scope {
     public void close() {
         boolean isFinal = !isBorrowed.get() && tagScope.get() == 0;
         if (!isFinal || workspaceConfiguration.getPolicyReset() != ResetPolicy.BLOCK_LEFT) {
+            if (isFinal) {
+                handles.leaveToCollector();
+            }
             super.close();
             return;
         }
@@ -134,12 +144,19 @@ final class Workspace extends CudaWorkspace implements Scope {
 
     private void discardValues() {
         if (isScopePanicOn()) {
-            epoch++;
+            endEpoch();
             Pointer block = workspace.getDevicePointer();
             if (block != null && deviceOffset.get() > 0) {
                 discard(block.address(), deviceOffset.get());
             }
+        } else {
+            handles.leaveToCollector();
         }
+    }
+
+    private void endEpoch() {
+        epoch++;
+        handles.delete();
     }
 
     private void relearn() {
@@ -180,7 +197,7 @@ final class Workspace extends CudaWorkspace implements Scope {
     @Override
     public synchronized void destroyWorkspace(boolean withSpills) {
         if (withSpills && isScopePanicOn()) {
-            epoch++;
+            endEpoch();
         }
         super.destroyWorkspace(withSpills);
     }

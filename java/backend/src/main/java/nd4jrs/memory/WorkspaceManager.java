@@ -8,6 +8,9 @@ import org.nd4j.linalg.api.memory.enums.DebugMode;
 
 /** Makes each workspace a {@link Workspace}. */
 public class WorkspaceManager extends CudaWorkspaceManager {
+    /** Each allocation asks for it, and the stock manager takes a lock to answer. */
+    private volatile DebugMode mode = DebugMode.DISABLED;
+
     /** Called by ND4J, which finds this class in the backend's configuration. */
     public WorkspaceManager() {}
 
@@ -24,6 +27,17 @@ public class WorkspaceManager extends CudaWorkspaceManager {
     @Override
     protected MemoryWorkspace newWorkspace(WorkspaceConfiguration configuration, String id, int device) {
         return isBypassed() ? new DummyWorkspace() : new Workspace(configuration, id, device);
+    }
+
+    @Override
+    public DebugMode getDebugMode() {
+        return mode;
+    }
+
+    @Override
+    public synchronized void setDebugMode(DebugMode newMode) {
+        super.setDebugMode(newMode);
+        mode = super.getDebugMode();
     }
 
     private boolean isBypassed() {

@@ -102,7 +102,9 @@ final class DevicesTest {
     static final class Crossing {
         public static void main(String[] args) {
             INDArray home = Nd4j.createFromArray(1f, 2f, 3f, 4f, 5f, 6f).reshape(2, 3).dup();
+            INDArray unused = Nd4j.scalar(1f);
             Nd4j.getAffinityManager().unsafeSetDevice(1);
+            assertEquals(0, Nd4j.getAffinityManager().getDeviceForArray(unused));
             INDArray sum = home.add(Nd4j.ones(FLOAT, 2, 3));
             assertEquals(1, Nd4j.getAffinityManager().getDeviceForArray(sum));
             assertArrayEquals(new float[] {2, 3, 4, 5, 6, 7}, sum.ravel().toFloatVector());
