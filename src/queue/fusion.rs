@@ -211,8 +211,10 @@ impl<F: FnMut(Launch)> Planner<'_, F> {
                     inlined -= producers | conflicts;
                 } else if !inlined.has(node.id) {
                     inlined -= conflicts;
-                } else if self.map(node.id).is_in_place() && (producers & conflicts & inlined).is_empty() {
-                    // It changes an array that is in memory, which is unlikely to die unread.
+                } else if self.map(node.id).is_in_place() && (producers & conflicts & inlined).is_empty()
+                    || !(conflicts & (group - inlined)).is_empty()
+                {
+                    // It changes an array that is in use, which is unlikely to die unread.
                     inlined -= Set::of(node.id);
                 }
             }
@@ -306,6 +308,15 @@ mod tests {
         copy(&mut list, large(0), large(1));
         push(&mut list, map_of(&[large(0), large(1)], large(0)));
         assert_eq!(read(&mut list, large(0))[0].1, [large(1).start, large(0).start]);
+    }
+
+    #[test]
+    fn so_is_an_update_that_replaces_its_gradient() {
+        let (mut list, [gradient, mean, weights]) = (CommandList::default(), [0, 1, 2]);
+        push(&mut list, map_of(&[large(mean), large(gradient)], large(mean)));
+        push(&mut list, map_of(&[large(mean)], large(gradient)));
+        push(&mut list, map_of(&[large(weights), large(gradient)], large(weights)));
+        assert_eq!(read(&mut list, large(weights))[0].1, [mean, gradient, weights].map(|array| large(array).start));
     }
 
     #[test]
