@@ -5,7 +5,7 @@ use crate::abi::common::Array;
 use crate::abi::depthwise::{
     DEPTHWISE_EXAMPLES, DEPTHWISE_WEIGHTS, DepthwiseArgs, DepthwiseArrays, DepthwiseWgradArgs,
 };
-use crate::abi::window::WindowAxis;
+use crate::abi::window::{SPATIAL_AXES, WindowAxis};
 use crate::array::{Axes, Layout, Strides, Tensor};
 use crate::compute::iter_space::IterSpace;
 use crate::compute::launch::{Launch, PerReal};
@@ -57,6 +57,10 @@ pub(super) fn wgrad(convolution: &Convolution) -> Result<()> {
     // Groups, outputs and columns.
     let columns = output.pick(&[1, 2, output.rank() - 1]);
     let (filter_size, rows) = (weights.shape[2..].iter().product::<usize>(), output.len() / columns.len());
+    // Each column has sums of its own, which would outgrow a long signal with few rows. So that goes down, not across.
+    if rows < filter_size.min(columns.shape[2]) && convolution.windows.len() < SPATIAL_AXES {
+        return wgrad(&convolution.with_unit_axis(convolution.windows.len())?);
+    }
     let parts = filter_size.div_ceil(DEPTHWISE_WEIGHTS);
     let wanted_runs = THREADS_PER_MULTIPROCESSOR * device::current()?.multiprocessors / (columns.len() * parts);
     let rows_of_run = rows.div_ceil(wanted_runs.max(1)).max(MIN_ROWS_OF_RUN);

@@ -219,6 +219,15 @@ impl Convolution {
         self
     }
 
+    /// The same convolution with one more spatial axis, of size 1.
+    fn with_unit_axis(&self, axis: usize) -> Result<Self> {
+        let Self { image, weights, output, .. } = self;
+        let mut windows = self.windows.clone();
+        windows.insert(axis, Window::UNIT);
+        let (image, output) = (image.unsqueeze(2 + axis)?, output.unsqueeze(2 + axis)?);
+        Ok(Self { image, weights: weights.unsqueeze(3 + axis)?, output, windows })
+    }
+
     fn map_factors(&self, pass: Pass, change: impl Fn(&Tensor) -> Result<Tensor>) -> Result<Self> {
         let operand = |array: &Tensor, made_by: Pass| if made_by == pass { Ok(array.clone()) } else { change(array) };
         Ok(Self {

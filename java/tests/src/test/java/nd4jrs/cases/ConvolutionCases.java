@@ -52,6 +52,8 @@ final class ConvolutionCases extends Cases {
 
         both("conv1d", normal(2, 3, 9), normal(3, 3, 4), normal(2, 4, 4), 3, 2, 1, 2, 0);
         both("conv1d", normal(2, 7, 3), normal(3, 3, 2), normal(2, 4, 2), 3, 2, 0, 2, 2, 1);
+        // One channel of one long signal.
+        both("conv1d", normal(1, 1, 30), normal(11, 1, 1), normal(1, 1, 15), 11, 2, 0, 1, 1);
         // More taps than a mask has bits.
         both("conv1d", normal(1, 2, 40), normal(34, 2, 2), normal(1, 2, 40), 34, 1, 0, 1, 1);
         // The CPU backend refuses all but the first weight format in one dimension.
