@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::Address;
 use super::counters::Counts;
+use super::images::Fit;
 use crate::cuda::Driver;
 use crate::cuda::driver::{
     CUevent_flags::*, CUresult::CUDA_ERROR_NOT_READY, CUstream_flags::*, CuContext, CuEvent, CuStream,
@@ -15,6 +16,8 @@ use crate::error::Result;
 
 pub struct Context {
     pub driver: &'static Driver,
+    /// The form in which it loads modules.
+    pub(super) image: Fit,
     pub counts: &'static Counts,
     pub handle: CuContext,
     waiters: AtomicUsize,
@@ -22,10 +25,11 @@ pub struct Context {
 
 impl Context {
     /// Opens the primary context, which other CUDA libraries in the process share, and leaves it current.
-    pub(super) fn open(driver: &'static Driver, device: i32) -> Result<Self> {
+    pub(super) fn open(driver: &'static Driver, device: i32, image: Fit) -> Result<Self> {
         // SAFETY: `device` came from the driver, and the result is written to a live handle.
         let handle = query(|context| unsafe { driver.cuDevicePrimaryCtxRetain(context, device) })?;
-        let context = Self { driver, counts: Box::leak(Box::new(Counts::new())), handle, waiters: AtomicUsize::new(0) };
+        let context =
+            Self { driver, image, counts: Box::leak(Box::new(Counts::new())), handle, waiters: AtomicUsize::new(0) };
         context.enter().map(|()| context)
     }
 

@@ -1,6 +1,8 @@
-//! The compiled kernels, embedded in the library: a fatbin per module.
+//! The compiled kernels, embedded in the library: a compressed fatbin for each module and architecture.
 
-use std::fmt;
+use std::{fmt, slice};
+
+use ruzstd::decoding::FrameDecoder;
 
 use crate::error::{Error, Result};
 
@@ -81,9 +83,19 @@ impl fmt::Display for Fit {
     }
 }
 
-pub(super) fn find(module: &str) -> Result<&'static [u8]> {
-    let image = IMAGES.iter().find(|(name, _)| *name == module);
-    image.map(|(_, image)| *image).ok_or_else(|| Error::Internal(format!("there is no kernel module {module}")))
+/// A module's fatbin, in words for their alignment.
+pub(super) fn unpack(module: &str, fit: Fit) -> Result<Vec<u64>> {
+    let image = IMAGES.iter().find(|&&(name, form, _)| name == module && form == fit);
+    let (.., frame) = image.ok_or_else(|| Error::Internal(format!("the kernel module {module} has no {fit}")))?;
+    let damaged = || Error::Unavailable(format!("this library's file is damaged: {module} cannot be unpacked"));
+    let mut decoder = FrameDecoder::new();
+    decoder.init(*frame).map_err(|_| damaged())?;
+    let size = decoder.content_size() as usize;
+    let mut words = vec![0u64; size.div_ceil(size_of::<u64>())];
+    // SAFETY: the words hold this many bytes, and any bytes make valid words.
+    let bytes = unsafe { slice::from_raw_parts_mut(words.as_mut_ptr().cast::<u8>(), size) };
+    decoder.decode_all(frame, bytes).map_err(|_| damaged())?;
+    Ok(words)
 }
 
 #[cfg(test)]
@@ -94,6 +106,15 @@ mod tests {
 
     fn refusal(capability: u32, driver_version: i32) -> String {
         SOME.fit(capability, driver_version).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn every_image_unpacks_to_a_whole_fatbin() {
+        for &(module, fit, _) in IMAGES {
+            let words = unpack(module, fit).unwrap();
+            // The header has a magic number, and then the size of what follows it.
+            assert_eq!((words[0] as u32, words[1] as usize), (0xba55_ed50, size_of_val(&words[2..])), "{module}");
+        }
     }
 
     #[test]

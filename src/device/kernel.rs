@@ -84,10 +84,22 @@ impl<Args: Arguments> Kernel<Args> {
         panic!("no kernel of this module and name takes these arguments");
     }
 
-    /// For a kernel that declares `SHARED_BY_LAUNCH` memory.
+    /// For a kernel that declares `SHARED_BY_LAUNCH` memory, and so runs from sm_80 on. In a constant, more than
+    /// some of those GPUs have is an error of compilation.
     pub const fn with_shared(self, bytes: usize) -> Self {
+        let is_for_hopper = is_listed(self.module, images::HOPPER_MODULES);
+        let limit = if is_for_hopper { MAX_SHARED_ON_HOPPER } else { MAX_SHARED_FROM_AMPERE };
+        assert!(bytes <= limit, "the kernel asks for more shared memory than its GPUs have");
         Self { shared_bytes: bytes as u32, ..self }
     }
+}
+
+/// What a block may have on sm_86, sm_89 and sm_120, which give the least.
+const MAX_SHARED_FROM_AMPERE: usize = 99 << 10;
+const MAX_SHARED_ON_HOPPER: usize = 227 << 10;
+
+const fn is_listed(module: &str, modules: &[&str]) -> bool {
+    matches!(modules, [first, rest @ ..] if is_same(first.as_bytes(), module.as_bytes()) || is_listed(module, rest))
 }
 
 /// `==` cannot be used in a constant.
@@ -266,8 +278,8 @@ impl Modules {
         if let Some(module) = self.modules.get(name) {
             return Ok(*module);
         }
-        let image = images::find(name)?;
-        // SAFETY: the image is a whole fatbin, made by the build.
+        let image = images::unpack(name, context.image)?;
+        // SAFETY: the image is a whole fatbin, made by the build. The driver keeps a copy of its own.
         let module = query(|module| unsafe { context.driver.cuModuleLoadData(module, image.as_ptr().cast()) })
             .map_err(|error| error.within(format!("loading the kernels of {name}")))?;
         self.modules.insert(name, module);

@@ -83,10 +83,11 @@ fn try_each_card() -> Result<Vec<Card>> {
         let model = Model::read(driver, ordinal);
         let image = model.clone().and_then(|model| images::BUILD.fit(model.capability, version));
         let device = model.clone().and_then(|model| {
-            if let Fit::Ptx(_) = image.clone()? {
+            let image = image.clone()?;
+            if let Fit::Ptx(_) = image {
                 announce_compilation(&model);
             }
-            open(driver, model, id).map_err(with_cure)
+            open(driver, model, image, id).map_err(with_cure)
         });
         cards.push(Card { ordinal, model: model.ok(), image: image.ok(), device });
     }
@@ -132,9 +133,9 @@ fn announce_compilation(Model { name, capability, .. }: &Model) {
     );
 }
 
-fn open(driver: &'static Driver, model: Model, id: usize) -> Result<&'static Device> {
+fn open(driver: &'static Driver, model: Model, image: Fit, id: usize) -> Result<&'static Device> {
     let Model { name, capability, total_memory, is_integrated, multiprocessors, handle, .. } = model;
-    let context = Context::open(driver, handle)?;
+    let context = Context::open(driver, handle, image)?;
     let stream = context.new_stream()?;
     let has_tensor_cores = capability >= TENSOR_CORES_FROM;
     let has_warpgroup_products =

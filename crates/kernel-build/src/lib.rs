@@ -8,6 +8,7 @@ mod cache;
 pub mod formulas;
 pub mod gpu;
 pub mod host;
+mod limits;
 mod nvidia;
 mod parallel;
 mod project;
