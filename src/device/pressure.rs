@@ -22,6 +22,8 @@ use crate::error::Result;
 pub const MIN_ALLOWANCE: usize = 128 << 20;
 /// Nor is less than one part in this many of the live data.
 const LIVE_SHARE: usize = 32;
+/// The same where every collection is a full one, so that loading a model takes few of them.
+const LIVE_SHARE_IF_FULL: usize = 8;
 /// Collections are spaced out until the program runs this many times as long as they do...
 const RUN_PER_PAUSE: f64 = 29.0;
 /// ...but no further than to twice the live data, or to this if that is more.
@@ -139,14 +141,15 @@ impl Pacer {
         let (before, start) = (memory.level()?, Instant::now());
         let is_quick = urgency == Urgency::Quick;
         let mut has_run = collect(urgency, progress);
+        let was_quick = is_quick && has_run;
         let (mut after, mut end) = (memory.level()?, Instant::now());
 
         let Some(mut history) = history else { return Ok(()) };
         // The pause that the next collection is likely to cost.
         let mut pause = end - start;
         let mut full_pause = (!is_quick).then_some(pause);
-        if is_quick && (!has_run || history.needs_full(self.old.load(Relaxed), after.used)) {
-            let (was_quick, full_start) = (has_run, end);
+        if is_quick && (!was_quick || history.needs_full(self.old.load(Relaxed), after.used)) {
+            let full_start = end;
             has_run = collect(Urgency::Routine, progress);
             (after, end) = (memory.level()?, Instant::now());
             full_pause = Some(end - full_start);
@@ -156,8 +159,10 @@ impl Pacer {
             history.next_full = Some(end + RUN_PER_FULL_PAUSE * full_pause);
             self.note_live(after.used);
         }
-        let growth = before.used.saturating_sub(mem::replace(&mut history.live, after.used));
-        let cycle = history.last_end.replace(end).map(|last_end| Cycle { growth, run: start - last_end, pause });
+        // Growth that survived says nothing of how fast the program drops arrays, and nor does older garbage.
+        let dropped = before.used.saturating_sub(mem::replace(&mut history.live, after.used).max(after.used));
+        let run = history.last_end.replace(end).map(|last_end| start - last_end);
+        let cycle = run.map(|run| Cycle { dropped, run, pause, was_quick });
         self.threshold.store(after.used.saturating_add(allowance(after, cycle)), Relaxed);
         Ok(())
     }
@@ -180,18 +185,20 @@ fn await_frees(urgency: Urgency, progress: impl Fn() -> usize) {
 /// From the end of one collection to the end of the next.
 #[derive(Clone, Copy)]
 struct Cycle {
-    growth: usize,
+    dropped: usize,
     run: Duration,
     pause: Duration,
+    was_quick: bool,
 }
 
 /// How much the use may grow from the level that a collection has left.
 fn allowance(Level { used: live, room }: Level, cycle: Option<Cycle>) -> usize {
     // What the program drops in the time that a collection takes.
-    let per_pause = cycle.map_or(0.0, |Cycle { growth, run, pause }| growth as f64 * pause.div_duration_f64(run));
+    let per_pause = cycle.map_or(0.0, |Cycle { dropped, run, pause, .. }| dropped as f64 * pause.div_duration_f64(run));
     let affordable = ((RUN_PER_PAUSE * per_pause) as usize).min(live.saturating_mul(2).max(MAX_ALLOWANCE));
     let bearable = (per_pause as usize).min(room / ROOM_SHARE);
-    let wanted = affordable.max(bearable).max(MIN_ALLOWANCE).max(live / LIVE_SHARE);
+    let share = if cycle.is_some_and(|cycle| !cycle.was_quick) { LIVE_SHARE_IF_FULL } else { LIVE_SHARE };
+    let wanted = affordable.max(bearable).max(MIN_ALLOWANCE).max(live / share);
     // Running out would collect too, but only after the cache had been emptied.
     wanted.min(room / 2).max(MIN_GROWTH)
 }
@@ -206,7 +213,7 @@ mod tests {
     /// For a program that drops 1 MiB every millisecond.
     fn allowance_with(live: usize, room: usize, pause_millis: u64) -> usize {
         let (run, pause) = (Duration::from_millis(1024), Duration::from_millis(pause_millis));
-        allowance(Level { used: live, room }, Some(Cycle { growth: GIB, run, pause }))
+        allowance(Level { used: live, room }, Some(Cycle { dropped: GIB, run, pause, was_quick: true }))
     }
 
     #[test]
@@ -230,6 +237,26 @@ mod tests {
     fn only_collections_that_would_take_half_the_time_get_a_share_of_the_card() {
         assert_eq!(allowance_with(MIB, 80 * GIB, 4096), 4 * GIB);
         assert_eq!(allowance_with(MIB, 80 * GIB, 100_000), 20 * GIB);
+    }
+
+    #[test]
+    fn live_data_that_grows_quickly_does_not_raise_the_allowance() {
+        struct Loading(AtomicUsize);
+        impl Collectable for Loading {
+            fn progress(&self) -> usize {
+                0
+            }
+
+            fn level(&self) -> Result<Level> {
+                Ok(Level { used: self.0.load(Relaxed), room: 70 * GIB })
+            }
+        }
+        let (pacer, memory) = (Pacer::new(), Loading(AtomicUsize::new(0)));
+        for used in [GIB, 8 * GIB] {
+            memory.0.store(used, Relaxed);
+            pacer.collect_if_due(used, &memory).unwrap();
+        }
+        assert_eq!(pacer.threshold.load(Relaxed), 8 * GIB + 8 * GIB / LIVE_SHARE_IF_FULL);
     }
 
     #[test]
