@@ -1,6 +1,6 @@
 """The benchmarks by name. Each has a step in Rows.java and its twin in torch_rows.py."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 # PyTorch's modes. A graph is a CUDA graph of the whole step, and BF16 is autocast, with channels-last for images.
 EAGER = "eager"
@@ -73,9 +73,11 @@ _VARIANTS: dict[str, Row] = {
 }
 
 # Unchanged programs under ND4J_RS_PRECISION=bf16.
+_IN_BF16 = "resnet50_zoo", "vgg16", "unet", "transformer_ops_compiled", "transformer_attention_compiled"
 _VARIANTS |= {
-    f"{name}_bf16": Row(f"{_WORKLOADS[name].title}, in BF16", _BF16, bf16_of=name)
-    for name in ("resnet50_zoo", "vgg16", "unet", "transformer_attention")
+    f"{name}_bf16": replace(row, title=f"In BF16: {row.title}", bf16_of=name)
+    for name, row in (_WORKLOADS | _VARIANTS).items()
+    if name in _IN_BF16
 }
 
 # Single ops on 8192 x 8192 floats, unless the title says otherwise. A step is ten calls.

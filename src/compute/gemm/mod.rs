@@ -22,7 +22,7 @@ const CUBLAS_FROM: usize = 1 << 22;
 
 /// Under `bf16`, a product with a shorter side, or with fewer multiplications, would lose more to casting its factors
 /// than it gains. It runs in TF32.
-const MIN_ROUNDED_SIDE: usize = 128;
+const MIN_ROUNDED_SIDE: usize = 256;
 const MIN_ROUNDED_WORK: usize = 1 << 26;
 
 /// `c = alpha a b + beta c`, over three batches of matrices of one type. With 16-bit factors, `c` may be FLOAT.

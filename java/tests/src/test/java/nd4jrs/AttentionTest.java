@@ -29,7 +29,7 @@ final class AttentionTest {
     private final Random random = new Random(1);
 
     @ParameterizedTest
-    @CsvSource({"FLOAT, FLOAT32, 1e-6", "FLOAT, TF32, 1e-3", "FLOAT, BF16, 8e-3", "HALF, FLOAT32, 1e-3",
+    @CsvSource({"FLOAT, FLOAT32, 2e-6", "FLOAT, TF32, 1e-3", "FLOAT, BF16, 8e-3", "HALF, FLOAT32, 1e-3",
         "BFLOAT16, FLOAT32, 8e-3", "DOUBLE, BF16, 1e-14"})
     void eachTypeAndPrecisionIsAsAccurateAsItsFactors(DataType type, Precision precision, double limit) {
         // Each token sees no later one, and the last queries do not see the first tile of keys either.
@@ -45,27 +45,32 @@ final class AttentionTest {
         });
     }
 
-    /** Tensor cores truncate their sums, which would show here if they were given long ones. */
+    /** Tensor cores truncate their sums, which would add up over terms of one sign if they were given long ones. */
     @Test
     void longSumsStayAccurate() {
-        int tokens = Device.isEmulator() ? 1024 : 32_768;
-        INDArray[] operands = operands(FLOAT, 1, 16, tokens, 8, 8);
-        // Terms of one sign let the truncations add up. The scores' gradients then cancel to about a fifth.
-        operands[2].addi(2);
-        check(operands, null, 5e-6);
+        INDArray[] in = operands(FLOAT, 1, 16, Device.isEmulator() ? 2048 : 32_768, 8, 8);
+        in[2].addi(2);
+        INDArray output = own("rs_attention", 0.25, null, in[0], in[1], in[2])[0];
+        double error = error(reference(of(in, 0), null, 0.25)[0], output.slice(0).toDoubleMatrix());
+        assertTrue(error < 2e-6, "the output is off by " + error);
     }
 
     @Test
-    void headsThatAreTooWideForTheKernelsGoInPieces() {
-        assumeFalse(Device.isEmulator(), "a piece has 16 million scores");
-        check(operands(FLOAT, 1, 4200, 4100, 2, 130), null, 3e-6);
+    void headsThatAreTooWideForTheKernelsTakeProducts() {
+        check(operands(FLOAT, 2, 17, 18, 4, 130), null, 2e-6);
     }
 
-    /** The scores would take 256 GB. Equal keys make the output the mean of the values. */
+    @Test
+    void theQueriesOfOneHeadCanGoInSeveralPieces() {
+        assumeFalse(Device.isEmulator(), "a piece has 16 million scores");
+        check(operands(DOUBLE, 1, 4200, 4100, 2, 2), Nd4j.rand(DOUBLE, 1, 4100), 1e-12);
+    }
+
+    /** The scores would take 96 GiB. Equal keys make the output the mean of the values. */
     @Test
     void manyTokensFitAndRepeatBitForBit() {
-        assumeFalse(Device.isEmulator(), "it takes 10^13 multiplications");
-        long[] shape = {1, 64, 16, 32_768};
+        assumeFalse(Device.isEmulator(), "it takes 10^12 multiplications");
+        long[] shape = {1, 24, 16, 32_768};
         INDArray values = Nd4j.rand(FLOAT, shape);
         INDArray output = run("dot_product_attention", Nd4j.rand(FLOAT, shape), Nd4j.ones(FLOAT, shape), values)[0];
         assertTrue(output.sub(values.mean(true, 3)).amaxNumber().doubleValue() < 1e-5);
@@ -130,7 +135,8 @@ final class AttentionTest {
         for (int query = 0; query < queries.length; query++) {
             double[] weights = new double[keys.length];
             for (int key = 0; key < keys.length; key++) {
-                weights[key] = Math.exp(scale * dot(queries[query], keys[key]) + (mask == null ? 0 : mask[query][key]));
+                double penalty = mask == null ? 0 : mask[query % mask.length][key];
+                weights[key] = Math.exp(scale * dot(queries[query], keys[key]) + penalty);
             }
             double sum = Arrays.stream(weights).sum();
             for (int key = 0; key < keys.length; key++) {

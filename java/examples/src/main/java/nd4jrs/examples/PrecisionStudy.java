@@ -35,9 +35,10 @@ import org.nd4j.linalg.learning.config.Adam;
 public final class PrecisionStudy {
     private static final int SEEDS = Integer.getInteger("seeds", 5);
     private static final int STEPS = Integer.getInteger("steps", 200);
-    /** With this many digits, the transformer's products are large enough to be rounded to BF16. */
-    private static final int BATCH = 160;
-    private static final double LEARNING_RATE = 2e-3;
+    private static final int BATCH = 128;
+    /** The transformer's. Its products are then large enough to be rounded to BF16. */
+    private static final int WIDTH = 256;
+    private static final double LEARNING_RATE = 1e-3;
     /** A token is a row of pixels, and its number as a one-hot vector. */
     private static final int TOKEN = 2 * SIDE;
 
@@ -126,7 +127,7 @@ public final class PrecisionStudy {
 
     /** Every token is to name the digit, and their votes are added. */
     private static Learner transformer(long seed) {
-        SameDiff graph = new Transformer(FLOAT, 128, 4, SIDE).seeded(seed).build(2, TOKEN);
+        SameDiff graph = new Transformer(FLOAT, WIDTH, 4, SIDE).seeded(seed).build(2, TOKEN);
         return new Learner((batch, rate) -> {
             ((Adam) graph.getTrainingConfig().getUpdater()).setLearningRate(rate);
             INDArray labels = Nd4j.zeros(FLOAT, BATCH, SIDE, TOKEN);
