@@ -40,6 +40,7 @@ import org.deeplearning4j.optimize.api.BaseTrainingListener;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.DynamicCustomOp;
 import org.nd4j.linalg.factory.Nd4j;
@@ -138,6 +139,21 @@ final class MixedPrecisionTest {
         INDArray b = integers(2, 8, 512, 256);
         INDArray expected = rounded(a).castTo(DOUBLE).mmul(b.castTo(DOUBLE).transpose()).castTo(FLOAT);
         assertSame(expected, in(Precision.BF16, () -> a.mmul(b.transpose())));
+    }
+
+    /** Arrays that start one element into their buffers take the general kernel. */
+    @ParameterizedTest
+    @EnumSource(names = {"HALF", "BFLOAT16"})
+    void theKernelForOctetsGivesTheGeneralKernelsBits(DataType type) {
+        float[][] results = new float[2][];
+        for (int shift = 0; shift < 2; shift++) {
+            INDArray x = Nd4j.create(type, 49).get(interval(shift, shift + 48)).reshape(3, 16);
+            x.assign(integers(1, 2000, 3, 16).div(7));
+            Native.synchronize();
+            INDArray sum = x.mul(0.3).addiRowVector(x.getRow(1)).subi(x.mul(x.mul(0.01)));
+            results[shift] = floats(Transforms.relu(Transforms.leakyRelu(sum, 0.1).addi(x), false));
+        }
+        assertArrayEquals(results[1], results[0]);
     }
 
     @ParameterizedTest
