@@ -25,7 +25,6 @@ use crate::error::Result;
 const SECTOR: usize = 8;
 /// From this many multiplications, it pays to rearrange weights that would be read with gaps.
 const MIN_WORK_TO_REARRANGE: usize = 1 << 26;
-const MIN_POSITIONS_TO_REARRANGE: usize = 1 << 14;
 
 pub(super) fn convolve(
     convolution: &Convolution,
@@ -61,28 +60,12 @@ fn prepare(convolution: &Convolution, pass: Pass) -> Result<Convolution> {
         prepared.image = window::pad(image, windows, 0.0)?;
         prepared.windows = windows.iter().map(Window::padded).collect();
     }
-    if pass == Pass::Forward
-        && convolution.multiplications() >= MIN_WORK_TO_REARRANGE
-        && let Some(fastest_first) = better_order_of_weights(convolution)
-    {
+    let crosses_image = is_channels_last(image) && weights.fastest_first()[0] >= 3;
+    if pass == Pass::Forward && crosses_image && convolution.multiplications() >= MIN_WORK_TO_REARRANGE {
+        let fastest_first: Axes = [2].into_iter().chain((3..weights.rank()).rev()).chain([1, 0]).collect();
         prepared.weights = weights.copy_as(Layout::packed(weights.dtype, &weights.shape, &fastest_first))?;
     }
     Ok(prepared)
-}
-
-/// The order in which the forward pass reads the weights, if they would otherwise be read with gaps.
-fn better_order_of_weights(Convolution { image, weights, output, .. }: &Convolution) -> Option<Axes> {
-    let kernel_axes = (3..weights.rank()).rev();
-    if weights.fastest_first()[0] < 3 {
-        return None;
-    }
-    if is_channels_last(image) {
-        return Some([2].into_iter().chain(kernel_axes).chain([1, 0]).collect());
-    }
-    // This is how the image's gradient sees them. Each run of taps is used whole, so the copy gains less.
-    let has_inputs_last = weights.strides[1].abs() < weights.strides[2].abs();
-    let positions = output.len() / output.shape[1];
-    (has_inputs_last && positions >= MIN_POSITIONS_TO_REARRANGE).then(|| kernel_axes.chain([2, 1, 0]).collect())
 }
 
 /// All the arguments of a launch except its addresses. Working them out takes longer than the launch, so they are

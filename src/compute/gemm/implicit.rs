@@ -62,7 +62,7 @@ pub fn is_indexable(array: &Layout) -> bool {
 pub struct Tile {
     pub kernel: Kernel<ImplicitGemmArgs>,
     sides: [usize; 2],
-    /// The time of a multiplication, relative to the other tiles. Measured on the layers of ResNet50.
+    /// The time of a multiplication, relative to the other tiles. Measured on layers of ResNet50 and VGG16.
     cost: f64,
     /// Filling a block's tables and storing its results, as a depth at a cost of 1.
     overhead: f64,
@@ -102,13 +102,13 @@ static FLOAT_TILES: [Tile; 8] = [
     plain("implicit_gemm_256x64_f32", [256, 64], 1.05),
     plain("implicit_gemm_64x64_f32", [64, 64], 1.5),
     plain("implicit_gemm_256x16_f32", [256, 16], 2.0),
-    split("split_128x128", [128, 128], SPLIT_SQUARE_SHARED, 0.4),
-    split("split_256x64", [256, 64], SPLIT_TALL_SHARED, 0.45),
+    split("split_128x128", [128, 128], SPLIT_SQUARE_SHARED, 0.46),
+    split("split_256x64", [256, 64], SPLIT_TALL_SHARED, 0.5),
 ];
 static DOUBLE_TILES: [Tile; 1] = [plain("implicit_gemm_64x64_f64", [64, 64], 1.0)];
-static HALF_TILES: [Tile; 2] = [half("half_128x128", [128, 128], 0.1), half("half_256x64", [256, 64], 0.12)];
+static HALF_TILES: [Tile; 2] = [half("half_128x128", [128, 128], 0.085), half("half_256x64", [256, 64], 0.1)];
 static BFLOAT16_TILES: [Tile; 2] =
-    [half("bfloat16_128x128", [128, 128], 0.1), half("bfloat16_256x64", [256, 64], 0.12)];
+    [half("bfloat16_128x128", [128, 128], 0.085), half("bfloat16_256x64", [256, 64], 0.1)];
 
 // Times are counted in multiplications of one multiprocessor, of which it does about 150 in a nanosecond.
 /// The launch that adds up the splits. Where that matters the host is the slower side, so this is its time.
@@ -117,6 +117,8 @@ const LAUNCH_TIME: f64 = 1_500_000.0;
 const PARTIAL_TIME: f64 = 64.0;
 
 const MIN_SPLIT: usize = 64;
+/// The blocks for each multiprocessor that a split depth may aim at. The more, the less an uneven last wave costs.
+const WANTED_BLOCKS: [usize; 8] = [0, 1, 2, 3, 4, 6, 8, 12];
 
 pub struct Tiling {
     pub tile: &'static Tile,
@@ -148,7 +150,7 @@ pub fn choose(
         Tiling { tile, tiles, splits, split_depth, time: block * (blocks_each as f64).max(tile.cost_alone) + adding_up }
     };
     let tiles = arithmetic.tiles();
-    let candidates = tiles.iter().flat_map(|tile| [0, 1, 2, 3, 4, 6].map(|wanted_each| tiling(tile, wanted_each)));
+    let candidates = tiles.iter().flat_map(|tile| WANTED_BLOCKS.map(|wanted_each| tiling(tile, wanted_each)));
     candidates.fold(tiling(&tiles[0], 0), |best, next| if next.time < best.time { next } else { best })
 }
 
@@ -176,6 +178,12 @@ mod tests {
         let Tiling { tiles, splits, split_depth, .. } = choose(Arithmetic::Float, [576, 64], 100_352, 1, H100);
         assert!(tiles * splits >= H100, "{tiles} tiles in {splits} splits");
         assert!((splits - 1) * split_depth < 100_352 && splits * split_depth >= 100_352);
+    }
+
+    #[test]
+    fn a_few_more_tiles_than_multiprocessors_leave_few_of_them_idle() {
+        let Tiling { tiles, splits, .. } = choose(Arithmetic::Split, [4608, 512], 25_088, 1, H100);
+        assert!(20 * tiles * splits >= 19 * (tiles * splits).next_multiple_of(H100), "{splits} splits");
     }
 
     #[test]

@@ -21,7 +21,6 @@ final class LargeConvolutionCases extends Cases {
         builtIn(small(4, 15, 16, 62), small(61, 62, 3, 3), small(4, 15, 16, 61), paddedLast);
         builtIn(small(4, 3, 32, 32), small(12, 3, 7, 7), small(4, 12, 16, 16), 7, 7, 2, 2, 3, 3, 1, 1, 0, 0, 1);
         builtIn(small(2, 16, 16, 128), small(128, 128, 3, 3), small(2, 16, 16, 128), paddedLast);
-        builtIn(small(4, 16, 64, 64), small(32, 16, 3, 3), small(4, 32, 64, 64), padded);
         builtIn(small(1, 96, 3, 3), small(20, 96, 3, 3), small(1, 20, 3, 3), padded);
         builtIn(small(2, 6, 24, 24), small(9, 6, 1, 1), small(2, 9, 24, 24), 1, 1, 1, 1, 0, 0, 1, 1, 0, 0, 1);
 
