@@ -139,6 +139,8 @@ pub struct Recording {
     device: &'static Device,
     graph: Graph,
     outside: FxHashMap<BlockId, Outside>,
+    /// The outside arrays that a replay reads and does not write.
+    unwritten: Vec<BlockId>,
 }
 
 impl Recording {
@@ -177,7 +179,10 @@ impl Recording {
         if outside.values().any(is_rewritten) {
             tape::refuse("reads an array on the host that it also changes");
         }
-        Ok(Self { device, graph: Graph::from_tape(device, &results)?, outside })
+        let graph = Graph::from_tape(device, &results)?;
+        let is_written = |block| graph.outside.iter().any(|(other, access)| *other == block && access.writes());
+        let unwritten = graph.outside.iter().map(|&(block, _)| block).filter(|&block| !is_written(block)).collect();
+        Ok(Self { device, graph, outside, unwritten })
     }
 
     /// Within an op on the recording's device. Returns false, and does nothing, if an outside array has changed in a
@@ -191,6 +196,9 @@ impl Recording {
         }
         let held = self.outside.iter().map(|(block, outside)| Some((*block, outside.get()?)));
         let Some(held) = held.collect::<Option<FxHashMap<_, _>>>() else { return Ok(false) };
+        // Before any upload, so that a write on the host which that misses counts for the next replay.
+        let count = |storage: &Arc<Storage>| (!storage.is_escaped()).then(|| storage.writes());
+        let version = self.unwritten.iter().map(|block| count(&held[block])).sum();
         let ranges = |tensors: &[Tensor], mode| -> Result<SmallVec<[_; 4]>> {
             tensors.iter().map(|tensor| Ok(tensor.access(queue, mode)?.range)).collect()
         };
@@ -201,7 +209,7 @@ impl Recording {
             buffer.elements(offset, DType::U8, access.range.len())?.access(queue, access.mode)?;
         }
         // SAFETY: the outside arrays are in place, and closing or moving one takes the queue.
-        if let Some(assert) = unsafe { self.graph.launch(queue, &input_ranges, &output_ranges)? } {
+        if let Some(assert) = unsafe { self.graph.launch(queue, &input_ranges, &output_ranges, version)? } {
             let written =
                 self.graph.outside.iter().filter(|(_, access)| access.writes()).map(|(block, _)| &held[block]);
             outputs.iter().map(Tensor::storage).chain(written).for_each(|storage| storage.attach(assert.clone()));

@@ -1,9 +1,12 @@
 //! The memory of recordings.
 //!
-//! Replays run one after another on the device's stream, and nothing in an arena outlives one. So recordings of like
-//! size share an arena, and a server with a recording for each of many lengths holds little more than the largest.
+//! Replays run one after another on the device's stream, and can make all that they need in an arena anew. So
+//! recordings of like size share one, and a server with a recording for each of many lengths holds little more than the
+//! largest.
 
 use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
 
 use crate::device::Device;
 use crate::ensure;
@@ -34,25 +37,38 @@ impl Drop for Allocation {
     }
 }
 
+pub struct Arena {
+    memory: Allocation,
+    /// The graph whose preparation it holds, and the version of the outside arrays for which that ran.
+    pub prepared_for: Mutex<Option<[u64; 2]>>,
+}
+
+impl Arena {
+    pub fn range(&self) -> AddressRange {
+        self.memory.range
+    }
+}
+
 #[derive(Default)]
 pub struct Arenas {
-    live: Vec<Weak<Allocation>>,
+    live: Vec<Weak<Arena>>,
     cublas_workspace: Weak<Allocation>,
 }
 
 impl Queue {
     /// An arena of at least this length.
-    pub(super) fn arena(&self, bytes: usize) -> Result<Arc<Allocation>> {
+    pub(super) fn arena(&self, bytes: usize) -> Result<Arc<Arena>> {
         let live: Vec<_> = self.state().arenas.live.iter().filter_map(Weak::upgrade).collect();
-        let lengths = || live.iter().map(|arena| arena.range.len());
-        if let Some(arena) = live.iter().find(|arena| (bytes..=2 * bytes).contains(&arena.range.len())) {
+        let lengths = || live.iter().map(|arena| arena.range().len());
+        if let Some(arena) = live.iter().find(|arena| (bytes..=2 * bytes).contains(&arena.range().len())) {
             return Ok(arena.clone());
         }
         let room = (self.state().memory.allocator.capacity() / CAPACITY_SHARE).saturating_sub(lengths().sum());
         ensure!(bytes <= room, "it needs {bytes} bytes, and recordings may take only {room} more");
         // Where sizes are creeping up, a margin serves the next few too.
         let is_creeping = lengths().any(|length| (bytes / 2..bytes).contains(&length));
-        let arena = Arc::new(Allocation::new(self, if is_creeping { room.min(bytes + bytes / 2) } else { bytes })?);
+        let memory = Allocation::new(self, if is_creeping { room.min(bytes + bytes / 2) } else { bytes })?;
+        let arena = Arc::new(Arena { memory, prepared_for: Mutex::default() });
         self.state().arenas.live = live.iter().chain([&arena]).map(Arc::downgrade).collect();
         Ok(arena)
     }

@@ -1,6 +1,8 @@
 //! Turns a tape into a CUDA graph, and launches that.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -15,8 +17,14 @@ use crate::queue::asserts::DeviceAssert;
 use crate::queue::scope::Shared;
 use crate::queue::{Access, AddressRange, Queue, scope};
 
+static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+
 pub struct Graph {
+    shared: &'static Shared,
+    id: u64,
+    preparation: Option<Executable>,
     executable: Executable,
+    libraries: Mutex<Vec<Box<dyn Send>>>,
     memory: Memory,
     inputs: Vec<AddressRange>,
     results: Vec<AddressRange>,
@@ -26,11 +34,9 @@ pub struct Graph {
     assert_slot: AddressRange,
 }
 
-struct Executable {
-    shared: &'static Shared,
-    handle: CuGraphExec,
-    libraries: Mutex<Vec<Box<dyn Send>>>,
-}
+struct Captured(&'static Device, CuGraph);
+
+struct Executable(&'static Device, CuGraphExec);
 
 impl Graph {
     /// Ends the thread's tape. `results` are what a replay is to give. Its inputs are in the order of declaration.
@@ -39,19 +45,30 @@ impl Graph {
         let results = tape::with(touch_results);
         let mut plan = Plan::new(tape::take()?, results.unwrap_or_default());
         let (outside, libraries) = (plan.outside_accesses(), std::mem::take(&mut plan.tape.libraries));
-        let (shared, memory, homes, graph) = scope(device, |queue| {
+        let [preparing, replaying] = plan.parts();
+        let (shared, memory, homes, preparation, graph) = scope(device, |queue| {
             let (memory, homes) = plan.allocate(queue, !libraries.is_empty())?;
             let workspace = memory.cublas_workspace.as_ref().map(|workspace| workspace.range);
-            let graph = queue.capture(workspace, || plan.redo(queue, &homes, &outside))?;
-            Ok((queue.shared, memory, homes, graph))
+            let mut capture = |part| {
+                queue
+                    .capture(workspace, || plan.redo(queue, part, &homes, &outside))
+                    .map(|graph| Captured(device, graph))
+            };
+            let preparation = (!preparing.is_empty()).then(|| capture(preparing)).transpose()?;
+            let graph = capture(replaying)?;
+            Ok((queue.shared, memory, homes, preparation, graph))
         })?;
         // This is the slow step, and other threads have the device meanwhile.
-        let executable = Executable::new(shared, graph, libraries)?;
+        let (preparation, executable) = (preparation.map(Captured::instantiate).transpose()?, graph.instantiate()?);
         let Plan { tape, results, .. } = plan;
-        tracing::debug!(arena = memory.arena.range.len(), "recorded a graph");
+        tracing::debug!(arena = memory.arena.range().len(), "recorded a graph");
         let inputs = tape.blocks.iter().zip(&homes).filter(|(block, _)| block.origin == Origin::Input);
         Ok(Self {
+            shared,
+            id: NEXT_ID.fetch_add(1, Relaxed),
+            preparation,
             executable,
+            libraries: libraries.into(),
             memory,
             inputs: inputs.map(|(_, home)| *home).collect(),
             results: results.iter().map(|result| result.range_in(homes[result.block])).collect(),
@@ -69,7 +86,8 @@ impl Graph {
         self.results.iter().map(|result| result.len())
     }
 
-    /// Returns the assert that says whether it met a bad index, if it has any to check.
+    /// Returns the assert that says whether it met a bad index, if it has any to check. `version` must change with
+    /// every write to an outside block that it only reads, and is `None` if that cannot be told.
     ///
     /// # Safety
     /// The outside blocks must be where they were, and the queue must be that of the graph's device.
@@ -78,46 +96,61 @@ impl Graph {
         queue: &Queue,
         inputs: &[AddressRange],
         outputs: &[AddressRange],
+        version: Option<u64>,
     ) -> Result<Option<Arc<DeviceAssert>>> {
+        let (driver, stamp) = (queue.device.context.driver, version.map(|version| [self.id, version]));
+        let is_prepared = self.memory.arena.prepared_for.lock().take().is_some_and(|held| Some(held) == stamp);
         self.inputs.iter().zip(inputs).try_for_each(|(&home, &input)| queue.copy(home, input))?;
         let constants = self.memory.constants.iter().map(|constants| &constants.range);
         let read = self.inputs.iter().chain(constants).map(|&range| Access::read(range));
         let outside = self.outside.iter().map(|&(_, access)| access);
         let accesses: SmallVec<[_; 8]> =
-            read.chain(outside).chain([Access::overwrite(self.memory.arena.range)]).collect();
-        let (driver, handle) = (queue.device.context.driver, self.executable.handle);
+            read.chain(outside).chain([Access::overwrite(self.memory.arena.range())]).collect();
+        if let Some(Executable(_, handle)) = self.preparation.as_ref().filter(|_| !is_prepared) {
+            Counter::Launches.add();
+            // SAFETY: as below.
+            unsafe { queue.call_now(&accesses, |stream| driver.cuGraphLaunch(*handle, stream))? };
+        }
         Counter::Replays.add();
         // SAFETY: the graph touches these and cuBLAS's workspace, which nothing else in the queue uses.
-        unsafe { queue.call_now(&accesses, |stream| driver.cuGraphLaunch(handle, stream))? };
+        unsafe { queue.call_now(&accesses, |stream| driver.cuGraphLaunch(self.executable.1, stream))? };
+        *self.memory.arena.prepared_for.lock() = stamp;
         let assert = (!self.asserts.is_empty()).then(|| queue.relay_asserts(&self.asserts, self.assert_slot));
         self.results.iter().zip(outputs).try_for_each(|(&home, &output)| queue.copy(output, home))?;
         assert.transpose()
     }
 }
 
-impl Executable {
-    /// Destroys the graph that it is made from.
-    fn new(shared: &'static Shared, graph: CuGraph, libraries: Vec<Box<dyn Send>>) -> Result<Self> {
-        let driver = shared.device.context.driver;
-        // SAFETY: the graph is ours, and an executable one does not depend on it.
-        unsafe {
-            let handle = query(|handle| driver.cuGraphInstantiate(handle, graph, 0));
-            let executable = handle.map(|handle| Self { shared, handle, libraries: libraries.into() });
-            driver.cuGraphDestroy(graph).and(executable)
-        }
+impl Captured {
+    fn instantiate(self) -> Result<Executable> {
+        let Self(device, graph) = self;
+        // SAFETY: the graph is ours, and the result is written to a live handle.
+        query(|handle| unsafe { device.context.driver.cuGraphInstantiate(handle, graph, 0) })
+            .map(|handle| Executable(device, handle))
+    }
+}
+
+// A failure in any of these is that of a broken device, which the next op reports.
+
+impl Drop for Captured {
+    fn drop(&mut self) {
+        // SAFETY: nothing else has the handle, and an executable graph does not depend on it.
+        _ = unsafe { self.0.context.driver.cuGraphDestroy(self.1) };
     }
 }
 
 impl Drop for Executable {
-    /// A failure here is that of a broken device, which the next op reports.
     fn drop(&mut self) {
-        if self.shared.device.enter().is_ok() {
-            // The driver keeps a graph until its launches have finished, but not what NVIDIA's libraries own.
-            if !self.libraries.get_mut().is_empty() {
-                _ = self.shared.stream.drain();
-            }
-            // SAFETY: nothing else has the handle.
-            _ = unsafe { self.shared.device.context.driver.cuGraphExecDestroy(self.handle) };
+        // SAFETY: nothing else has the handle. The driver keeps a graph until its launches have finished.
+        _ = self.0.enter().and_then(|()| unsafe { self.0.context.driver.cuGraphExecDestroy(self.1) });
+    }
+}
+
+impl Drop for Graph {
+    /// Queued launches may still need what the calls of NVIDIA's libraries own.
+    fn drop(&mut self) {
+        if !self.libraries.get_mut().is_empty() {
+            _ = self.shared.device.enter().and_then(|()| self.shared.stream.drain());
         }
     }
 }

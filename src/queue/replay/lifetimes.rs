@@ -1,4 +1,5 @@
-//! Finds a tape's dead work and needless copies, and lays its blocks out so that they share memory by lifetime.
+//! The passes over a tape: dead work, needless copies, work that is the same in every replay, and the layout of blocks
+//! that share memory by lifetime.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -59,6 +60,29 @@ pub fn merge_copies(steps: &[&Step], blocks: usize, can_merge: impl Fn(BlockId, 
         }
     }
     merged
+}
+
+/// Which steps give the same values in every replay, and can be run beforehand. They are those of the `candidates` that
+/// touch only invariant blocks. A block that starts as invariant stays so unless another step writes it, or reads it
+/// before it is finished.
+pub fn invariants(steps: &[&Step], candidates: &[bool], mut is_invariant: Vec<bool>) -> Vec<bool> {
+    loop {
+        let (mut is_settled, mut was_used) = (true, vec![false; is_invariant.len()]);
+        let mut chosen = Vec::new();
+        for (Step { uses, .. }, &is_candidate) in steps.iter().zip(candidates) {
+            let is_chosen = is_candidate && uses.iter().all(|&(block, _)| is_invariant[block]);
+            for &(block, mode) in uses {
+                was_used[block] |= !is_chosen;
+                if mode != Mode::Read && was_used[block] && is_invariant[block] {
+                    (is_invariant[block], is_settled) = (false, false);
+                }
+            }
+            chosen.push(is_chosen);
+        }
+        if is_settled {
+            return chosen;
+        }
+    }
 }
 
 /// The first and last steps during which each block needs its memory. Reusing what a waiting command touches would
@@ -135,6 +159,21 @@ mod tests {
         let copy = |source, target| Step { kind: Kind::Copy, ..kernel(&[(source, Read), (target, Overwrite)]) };
         let steps = [&copy(0, 1), &copy(1, 2), &copy(2, 3), &kernel(&[(2, Read), (3, Update)])];
         assert_eq!(merge_copies(&steps, 4, |_, _| true), [0, 0, 0, 3]);
+    }
+
+    #[test]
+    fn work_on_weights_alone_is_invariant_unless_its_result_changes_later() {
+        let (weights, input) = (0, 1);
+        let steps = [
+            &map(&[(weights, Read), (2, Overwrite)]),
+            &map(&[(2, Read), (3, Overwrite)]),
+            &kernel(&[(input, Read), (2, Read), (3, Update)]),
+            &map(&[(weights, Read), (4, Overwrite)]),
+            &kernel(&[(4, Read), (3, Update)]),
+            &map(&[(4, Update)]),
+        ];
+        let found = invariants(&steps, &[true; 6], vec![true, false, true, true, true]);
+        assert_eq!(found, [true, false, false, false, false, false]);
     }
 
     #[test]

@@ -5,11 +5,14 @@
 //! stripped of dead work, and the arrays that were made on it are moved into one arena, where they share memory by
 //! lifetime. Its commands then go through the queue's passes again, to a stream that captures them.
 //!
+//! Work that depends on outside arrays alone, such as rounding or rearranging weights, becomes a second graph: the
+//! *preparation*. Its results stay in the arena, and it runs again only if those arrays, or the arena's user, change.
+//!
 //! | File | Job |
 //! |---|---|
 //! | `tape` | The thread's tape, and the blocks of memory that it knows |
 //! | `entries` | Each kind of command: how it is noted, and how it is recorded again at other addresses |
-//! | `lifetimes` | The tape's passes: dead work, needless copies and the layout. They are tested without a device. |
+//! | `lifetimes` | The tape's passes: they are pure, and are tested without a device. |
 //! | `plan` | Applying those to a tape |
 //! | `arena` | Memory that recordings share |
 //! | `graph` | Capturing and launching |

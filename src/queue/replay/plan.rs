@@ -1,8 +1,10 @@
 //! Takes a finished tape through its own passes, gives its blocks memory, and records its commands again.
 
+use std::mem;
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::arena::Allocation;
+use super::arena::{Allocation, Arena};
 use super::entries::Entry;
 use super::lifetimes::{self, Deaths, Kind, Step};
 use super::tape::{ASSERT_SLOT, Block, BlockId, Origin, Tape, Touch};
@@ -14,9 +16,11 @@ use crate::queue::{Access, AddressRange, Mode, Queue};
 const ALIGNMENT: usize = 256;
 /// A block keeps its address modulo this, since kernels were chosen by the alignment of their operands.
 const KEPT_ALIGNMENT: usize = 32;
+/// A prepared result is kept, so it may be only so many times as large as what it is made from.
+const MAX_GROWTH: usize = 2;
 
 pub struct Memory {
-    pub arena: Arc<Allocation>,
+    pub arena: Arc<Arena>,
     pub constants: Option<Allocation>,
     pub cublas_workspace: Option<Arc<Allocation>>,
 }
@@ -27,6 +31,10 @@ pub(super) struct Plan {
     pub results: Vec<Touch>,
     /// For each entry that is left.
     steps: Vec<(Step, Deaths)>,
+    /// How many of the first are the preparation.
+    preparing: usize,
+    /// What that makes for the others.
+    prepared: Vec<BlockId>,
 }
 
 fn shift(block: &Block) -> usize {
@@ -45,17 +53,30 @@ fn step_of(Entry { touches, kind, .. }: &Entry) -> Step {
 
 impl Plan {
     pub fn new(tape: Tape, results: Vec<Touch>) -> Self {
-        let mut plan = Self { tape, results, steps: Vec::new() };
+        let mut plan = Self { tape, results, steps: Vec::new(), preparing: 0, prepared: Vec::new() };
         plan.drop_dead();
         plan.merge_copies();
         plan.drop_dead();
+        plan.hoist_invariants();
+        plan.drop_dead();
         plan
+    }
+
+    /// The steps of the preparation, and those of every replay.
+    pub fn parts(&self) -> [Range<usize>; 2] {
+        [0..self.preparing, self.preparing..self.steps.len()]
+    }
+
+    /// The blocks in the arena that are read after a graph has run.
+    fn kept_blocks(&self) -> impl Iterator<Item = BlockId> {
+        let assert_slot = (!self.tape.asserts.is_empty()).then_some(ASSERT_SLOT);
+        self.results.iter().map(|result| result.block).chain(assert_slot).chain(self.prepared.iter().copied())
     }
 
     /// Which blocks are read after the graph has run, or belong to the program.
     fn lasting_blocks(&self) -> Vec<bool> {
         let mut lasts: Vec<_> = self.tape.blocks.iter().map(|block| block.origin == Origin::Outside).collect();
-        kept_blocks(&self.tape, &self.results).for_each(|block| lasts[block] = true);
+        self.kept_blocks().for_each(|block| lasts[block] = true);
         lasts
     }
 
@@ -86,6 +107,38 @@ impl Plan {
         });
     }
 
+    fn hoist_invariants(&mut self) {
+        let Tape { blocks, entries, .. } = &mut self.tape;
+        let mut is_invariant: Vec<_> = blocks.iter().map(|block| block.origin != Origin::Input).collect();
+        is_invariant[ASSERT_SLOT] = false;
+        let written = entries.iter().flat_map(|entry| &entry.touches).filter(|touch| touch.access.writes());
+        written.for_each(|touch| is_invariant[touch.block] &= blocks[touch.block].origin == Origin::Made);
+        let pays = |entry: &Entry| {
+            let bytes = |is_counted: fn(Access) -> bool| -> usize {
+                entry
+                    .touches
+                    .iter()
+                    .filter(|touch| is_counted(touch.access))
+                    .map(|touch| touch.access.range.len())
+                    .sum()
+            };
+            bytes(Access::writes) <= MAX_GROWTH * bytes(Access::reads)
+        };
+        let steps: Vec<_> = self.steps.iter().map(|(step, _)| step).collect();
+        let mut chosen =
+            lifetimes::invariants(&steps, &Vec::from_iter(entries.iter().map(pays)), is_invariant).into_iter();
+        let (preparation, rest): (Vec<_>, Vec<_>) =
+            mem::take(entries).into_iter().partition(|_| chosen.next() == Some(true));
+
+        let mut is_prepared = vec![false; blocks.len()];
+        let made = preparation.iter().flat_map(|entry| &entry.touches).filter(|touch| touch.access.writes());
+        made.for_each(|touch| is_prepared[touch.block] = true);
+        let used = rest.iter().flat_map(|entry| &entry.touches).map(|touch| touch.block);
+        self.prepared = used.filter(|&block| mem::take(&mut is_prepared[block])).collect();
+        self.preparing = preparation.len();
+        *entries = preparation.into_iter().chain(rest).collect();
+    }
+
     /// For each outside block, one range that covers what is read, and one that covers what is written.
     pub fn outside_accesses(&self) -> Vec<(BlockId, Access)> {
         let mut hulls = vec![[None::<AddressRange>; 2]; self.tape.blocks.len()];
@@ -111,14 +164,15 @@ impl Plan {
         let blocks = &self.tape.blocks;
         let steps: Vec<_> = self.steps.iter().map(|(step, _)| step).collect();
         let mut lifetimes = lifetimes::lifetimes(&steps, blocks.len());
-        for block in kept_blocks(&self.tape, &self.results) {
+        for block in self.kept_blocks() {
             lifetimes[block] = Some(lifetimes[block].as_ref().map_or(0, |lifetime| *lifetime.start())..=usize::MAX);
         }
         let (mut in_arena, mut demands) = (Vec::new(), Vec::new());
         let (mut in_constants, mut constant_bytes) = (Vec::new(), Vec::new());
         for (id, (block, lifetime)) in blocks.iter().zip(lifetimes).enumerate() {
             let lifetime = match (&block.origin, lifetime) {
-                (Origin::Input, lifetime) => 0..=lifetime.map_or(0, |lifetime| *lifetime.end()),
+                // Even an unused input is written by every replay, so it must not share with what is prepared.
+                (Origin::Input, lifetime) => 0..=lifetime.map_or(self.preparing, |lifetime| *lifetime.end()),
                 (Origin::Made, Some(lifetime)) => lifetime,
                 (Origin::Constant(bytes), Some(_)) => {
                     constant_bytes.resize(constant_bytes.len().next_multiple_of(ALIGNMENT), 0);
@@ -140,7 +194,7 @@ impl Plan {
         };
         let mut homes: Vec<_> = blocks.iter().map(|block| block.range).collect();
         for (id, offset) in in_arena.into_iter().zip(offsets) {
-            homes[id] = memory.arena.range.part(offset + shift(&blocks[id]), homes[id].len());
+            homes[id] = memory.arena.range().part(offset + shift(&blocks[id]), homes[id].len());
         }
         if let Some(constants) = &memory.constants {
             queue.upload(constants.range, &constant_bytes)?;
@@ -149,9 +203,16 @@ impl Plan {
         Ok((memory, homes))
     }
 
-    /// Records the entries again. The queue hears of each death at once, so it stores only what is read.
-    pub fn redo(&mut self, queue: &Queue, homes: &[AddressRange], outside: &[(BlockId, Access)]) -> Result<()> {
-        for (entry, (_, deaths)) in self.tape.entries.drain(..).zip(&self.steps) {
+    /// Records the entries of the next of its [parts](Plan::parts) again. The queue hears of each death at once, so it
+    /// stores only what is read.
+    pub fn redo(
+        &mut self,
+        queue: &Queue,
+        part: Range<usize>,
+        homes: &[AddressRange],
+        outside: &[(BlockId, Access)],
+    ) -> Result<()> {
+        for (entry, (_, deaths)) in self.tape.entries.drain(..part.len()).zip(&self.steps[part]) {
             entry.redo(queue, homes)?;
             let state = &mut *queue.state();
             for &block in deaths {
@@ -161,15 +222,10 @@ impl Plan {
         }
         let state = &mut *queue.state();
         let mut submitter = Submitter::new(queue.shared, state);
-        let kept = kept_blocks(&self.tape, &self.results).map(|block| homes[block]);
+        let kept = self.kept_blocks().map(|block| homes[block]);
         kept.chain(outside.iter().map(|(_, access)| access.range))
             .try_for_each(|range| submitter.write_constants(range))?;
         submitter.submit_all();
         Ok(())
     }
-}
-
-/// The blocks that are read after the graph has run.
-fn kept_blocks(tape: &Tape, results: &[Touch]) -> impl Iterator<Item = BlockId> {
-    results.iter().map(|result| result.block).chain((!tape.asserts.is_empty()).then_some(ASSERT_SLOT))
 }

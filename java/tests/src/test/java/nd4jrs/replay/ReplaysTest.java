@@ -9,6 +9,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 
+import java.nio.FloatBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -184,6 +185,36 @@ final class ReplaysTest {
         INDArray image = row(1, 2, -9, 3, 4, 0).reshape(1, 1, 2, 3);
         assertEquals(capturedLaunches(convolve, image, 10, -3, 10, -3),
                 capturedLaunches(rectify, image, 10, 0, 10, 0));
+    }
+
+    /** The two functions' recordings are of one size, and so take turns in one arena. */
+    @Test
+    void workOnWeightsAloneIsRepeatedOnlyWhenItMustBe() {
+        INDArray weights = row(1, 2, 3, 4).reshape(2, 2);
+        INDArray input = row(1, 1);
+        INDArray unused = row(7, 7);
+        Replays squared = of(x -> x.mmul(weights.mul(weights).mul(1)));
+        Replays negated = of(x -> x.mmul(weights.neg().mul(1)));
+        for (int i = 0; i < CALLS; i++) {
+            assertValues(squared.call(input, unused)[0], 10, 20);
+            assertValues(negated.call(input, unused)[0], -4, -6);
+        }
+        long[] launches = IntStream.range(0, 3).mapToLong(call -> {
+            long before = Native.counter("launches");
+            assertValues(squared.call(input, unused)[0], 10, 20);
+            return Native.counter("launches") - before;
+        }).toArray();
+        assertEquals(launches[0] - 1, launches[2]);
+        weights.putScalar(0, 0, 0);
+        assertValues(squared.call(input, unused)[0], 9, 20);
+        weights.addi(1);
+        assertValues(squared.call(input, unused)[0], 17, 34);
+        FloatBuffer view = weights.data().asNioFloat();
+        for (int i = 0; i < 2; i++) {
+            view.put(0, i);
+            assertValues(squared.call(input, unused)[0], i + 16, 34);
+        }
+        assertEquals(2 * RUNS, runs.get());
     }
 
     /** Other programs change what a real card has free. */
