@@ -29,19 +29,44 @@ pub struct Number(u128);
 
 impl Number {
     pub fn of(description: impl Hash) -> Self {
-        struct Bytes(SmallVec<[u8; 512]>);
-        impl Hasher for Bytes {
-            fn write(&mut self, bytes: &[u8]) {
-                self.0.extend_from_slice(bytes);
-            }
-
-            fn finish(&self) -> u64 {
-                xxh3_128(&self.0) as u64
-            }
-        }
-        let mut bytes = Bytes(SmallVec::new());
+        let mut bytes = Description { bytes: [0; _], length: 0 };
         description.hash(&mut bytes);
-        Self(xxh3_128(&bytes.0))
+        Self(bytes.digest())
+    }
+}
+
+/// Collects the bytes to hash. Each field comes by itself, so a write must compile to a single store.
+struct Description {
+    bytes: [u8; 512],
+    length: usize,
+}
+
+impl Description {
+    fn digest(&self) -> u128 {
+        xxh3_128(&self.bytes[..self.length])
+    }
+
+    /// Replaces what there is, and the rest, with a digest of each.
+    #[cold]
+    fn overflow(&mut self, rest: &[u8]) {
+        let digests = [self.digest(), xxh3_128(rest)];
+        self.length = 0;
+        digests.into_iter().for_each(|digest| self.write_u128(digest));
+    }
+}
+
+impl Hasher for Description {
+    #[inline(always)]
+    fn write(&mut self, bytes: &[u8]) {
+        let Some(room) = self.bytes.get_mut(self.length..self.length + bytes.len()) else {
+            return self.overflow(bytes);
+        };
+        room.copy_from_slice(bytes);
+        self.length += bytes.len();
+    }
+
+    fn finish(&self) -> u64 {
+        self.digest() as u64
     }
 }
 
@@ -285,6 +310,12 @@ mod tests {
     fn write_all(values: &mut Values, read: AddressRange) -> Vec<(AddressRange, Constant)> {
         let next = || values.unwritten(read).inspect(|(range, _)| values.mark_written(*range));
         std::iter::from_fn(next).collect()
+    }
+
+    #[test]
+    fn every_part_of_a_long_description_counts() {
+        let number = |changed: u64| Number::of((0..200).map(|at| (at, at == changed)).collect::<Vec<_>>());
+        assert_eq!((0..=200).map(number).collect::<rustc_hash::FxHashSet<_>>().len(), 201);
     }
 
     #[test]

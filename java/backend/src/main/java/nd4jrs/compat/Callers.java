@@ -1,5 +1,6 @@
 package nd4jrs.compat;
 
+import java.util.Arrays;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -9,6 +10,16 @@ public final class Callers {
 
     /** Takes the stack as it is now. */
     public Callers() {}
+
+    /** False only if no method of the class is on the stack. This is much cheaper than naming every method. */
+    public static boolean mayInclude(Class<?> type) {
+        try {
+            return ClassContext.INSTANCE.includes(type);
+        } catch (LinkageError e) {
+            // This JVM has no security managers, or lets us make none.
+            return true;
+        }
+    }
 
     /** The name of the method that called into this jar. */
     public String nearestMethod() {
@@ -43,5 +54,15 @@ public final class Callers {
     private Optional<StackTraceElement> firstOutside(String... prefixes) {
         return Stream.of(frames).filter(frame -> !frame.getClassName().startsWith("nd4jrs.")
                 && Stream.of(prefixes).noneMatch(frame.getClassName()::startsWith)).findFirst();
+    }
+
+    /** Java 8's only way to the classes on the stack. It is never installed. */
+    @SuppressWarnings("removal")
+    private static final class ClassContext extends SecurityManager {
+        static final ClassContext INSTANCE = new ClassContext();
+
+        boolean includes(Class<?> type) {
+            return Arrays.asList(getClassContext()).contains(type);
+        }
     }
 }

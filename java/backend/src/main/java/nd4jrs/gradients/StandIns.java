@@ -5,6 +5,7 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
 import nd4jrs.compat.Callers;
+import org.nd4j.autodiff.samediff.SameDiff;
 import org.nd4j.imports.converters.DifferentialFunctionClassHolder;
 import org.nd4j.linalg.api.ops.CustomOp;
 import org.nd4j.linalg.api.ops.CustomOpDescriptor;
@@ -59,9 +60,13 @@ public final class StandIns {
 
         @Override
         public long getHash() {
+            // DL4J's pooling layers ask in every step.
+            if (!Callers.mayInclude(SameDiff.class)) {
+                return ownHash();
+            }
             Callers callers = new Callers();
             if (!callers.nearestMethod().equals("getOpNum")
-                    || !callers.include("org.nd4j.autodiff.samediff.SameDiff", "createGradFunction")) {
+                    || !callers.include(SameDiff.class.getName(), "createGradFunction")) {
                 return ownHash();
             }
             NAME_BEING_COPIED.set(name);
