@@ -29,7 +29,7 @@ use crate::device::{ArgumentBytes, Context, Device, KernelCall};
 use crate::error::{Error, Result};
 
 /// Waking the thread costs as much as a launch or two, so it takes this many in a row.
-const MIN_RUN_FOR_THREAD: usize = 8;
+const MIN_RUN_FOR_THREAD: usize = 4;
 /// The thread spins for this long after its last launch, and then sleeps.
 const SPIN_TIME: Duration = Duration::from_micros(200);
 /// Beyond this the driver is not keeping up, and Java must wait for it.
