@@ -3,8 +3,8 @@ package nd4jrs.exec;
 import java.util.Locale;
 
 /**
- * The library's entry points for all but custom ops, with the operands that each takes. Each is looked up by its name in
- * {@code src/jni/natives/entries.rs}.
+ * The library's entry points for all but custom ops, with the operands that each takes. Each is looked up by its name
+ * in {@code src/jni/natives/entries.rs}.
  */
 enum Entry {
     /** x and z, as for the next four. */
