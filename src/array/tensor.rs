@@ -92,8 +92,8 @@ impl Tensor {
     /// An operand as Java passes it. An empty array may have no buffer.
     pub fn from_buffer(buffer: Option<&Buffer>, layout: Layout) -> Result<Self> {
         match buffer {
-            // SAFETY: there is no memory to outlive.
             _ if layout.is_empty() => {
+                // SAFETY: there is no memory to outlive.
                 Ok(Self { storage: unsafe { Storage::borrow(0, 0, 0)? }, offset: 0, extent: 0, layout })
             }
             Some(buffer) if buffer.storage.is_host_constant() => {
