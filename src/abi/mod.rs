@@ -6,6 +6,7 @@ pub mod batch_norm;
 pub mod common;
 pub mod compact;
 pub mod conv;
+pub mod count;
 pub mod ctc;
 pub mod depthwise;
 pub mod factorise;

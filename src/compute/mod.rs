@@ -10,6 +10,7 @@ pub mod batch_norm;
 pub mod compact;
 pub mod conv;
 mod copy;
+pub mod count;
 pub mod ctc;
 mod deferral;
 mod dense;

@@ -2,6 +2,7 @@
 
 use super::iter_space::IterSpace;
 use super::launch::{Launch, PerReal, common_type, copy_if_partially_overlapping, real_type};
+use super::{Map, formula};
 use crate::abi::common::{Array, VEC_SIZE};
 use crate::abi::softmax::SoftmaxArgs;
 use crate::array::Tensor;
@@ -14,12 +15,19 @@ const SOFTMAX: PerReal<Kernel<SoftmaxArgs>> = kernels!("softmax", "softmax", Per
 /// With this many rows side by side in memory, a thread each is both coalesced and enough to fill a GPU.
 const MANY_ROWS: usize = 1 << 15;
 
+/// The kernel gives a row one block at most. Rows as long and as few as this would leave most of a GPU idle.
+const LONG_ROW: usize = 1 << 15;
+const FEW_ROWS: usize = 128;
+
 /// Writes the softmax of `input` along `axis`, or its logarithm.
 pub fn write(input: &Tensor, axis: usize, logarithm: bool, output: &Tensor) -> Result<()> {
     ensure!(axis < input.rank(), "{input} has no axis {axis}");
     output.expect_shape("the output", &input.shape)?;
     if input.is_empty() {
         return Ok(());
+    }
+    if input.shape[axis] >= LONG_ROW && input.len() / input.shape[axis] <= FEW_ROWS {
+        return by_reductions(input, axis, logarithm, output);
     }
     let input = copy_if_partially_overlapping(input, output)?;
     let others = input.other_axes(&[axis]);
@@ -47,6 +55,18 @@ pub fn write(input: &Tensor, axis: usize, logarithm: bool, output: &Tensor) -> R
         };
         launch.submit(kernel, Grid::covering(rows.count as usize * lanes), &args)
     })
+}
+
+fn by_reductions(input: &Tensor, axis: usize, logarithm: bool, output: &Tensor) -> Result<()> {
+    let x = input.cast(common_type(real_type(input.dtype), output.dtype))?;
+    let shifted = x.sub(&x.max(&[axis], true)?)?;
+    let powers = shifted.exp()?;
+    let total = powers.sum(&[axis], true)?;
+    if logarithm {
+        Map::new(formula::Subtract).of(&shifted).of(&total.log()?).write(output)
+    } else {
+        Map::new(formula::Divide).of(&powers).of(&total).write(output)
+    }
 }
 
 impl Tensor {

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 
 use super::iter_space::IterSpace;
 use super::launch::{Launch, PerReal, common_type, copy_if_overlapping, copy_if_partially_overlapping, real_type};
+use super::{Fold, Reduce, Term, formula};
 use crate::abi::common::{Array, VEC_SIZE};
 use crate::abi::standardize::*;
-use crate::array::{Strides, Tensor};
+use crate::array::{DType, Strides, Tensor};
 use crate::device::{Grid, Kernel};
 use crate::error::Result;
 use crate::kernels;
@@ -18,6 +19,9 @@ const THREADS: usize = Grid::THREADS as usize;
 const VECS_PER_THREAD: usize = 4;
 /// Where groups lie side by side in memory, this many neighbouring threads take one each: a 32-byte sector of FLOAT.
 const GROUPS_ABREAST: usize = 8;
+/// The kernel gives a group one block at most. Groups as large and as few as this would leave most of a GPU idle.
+const LARGE_GROUP: usize = 1 << 15;
+const FEW_GROUPS: usize = 32;
 
 /// The gain broadcasts to the shape of `x`, and is 1 if absent.
 pub struct Standardize<'a> {
@@ -31,15 +35,52 @@ pub struct Standardize<'a> {
 impl Standardize<'_> {
     /// The bias broadcasts too.
     pub fn write(&self, bias: Option<&Tensor>, output: &Tensor) -> Result<()> {
-        self.launch(&FORWARD, bias, output, None)
+        let Some([y, _]) = self.by_reductions(output)? else { return self.launch(&FORWARD, bias, output, None) };
+        let scaled = self.times_gain(self.or_zero(y)?)?;
+        output.assign(&bias.map_or(Ok(scaled.clone()), |bias| scaled.add(bias))?)
     }
 
     /// Writes the gradient of `x`. With a gain, returns the terms that sum to the gradient of that.
     pub fn write_gradient(&self, gradient: &Tensor, output: &Tensor) -> Result<Option<Tensor>> {
         gradient.expect_shape("the gradient", &self.x.shape)?;
+        if let Some([y, scale]) = self.by_reductions(output)? {
+            let gradient = gradient.cast(y.dtype)?;
+            let terms = self.gain.map(|_| gradient.mul(&self.or_zero(y.clone())?)).transpose()?;
+            let g = self.times_gain(gradient)?;
+            let along_y = y.mul(&g.mul(&y)?.mean(self.axes, true)?)?;
+            output.assign(&self.or_zero(g.sub(&g.mean(self.axes, true)?)?.sub(&along_y)?.mul(&scale)?)?)?;
+            return Ok(terms);
+        }
         let terms = self.gain.map(|_| Tensor::allocate(self.x.arranged_alike(real_type(self.x.dtype)))).transpose()?;
         self.launch(&BACKWARD, Some(gradient), output, terms.as_ref())?;
         Ok(terms)
+    }
+
+    /// The standardised values and the reciprocal deviations, as the kernel has them. `None` if that suits the groups.
+    fn by_reductions(&self, output: &Tensor) -> Result<Option<[Tensor; 2]>> {
+        let size = self.x.pick(self.axes).len();
+        if size < LARGE_GROUP || !(1..=FEW_GROUPS).contains(&(self.x.len() / size)) {
+            return Ok(None);
+        }
+        output.expect_shape("the output", &self.x.shape)?;
+        let x = self.x.cast(self.compute_type(output))?;
+        let shifted = x.sub(&self.axes.iter().try_fold(x.clone(), |first, &axis| first.narrow(axis, 0, 1))?)?;
+        let centred = shifted.sub(&shifted.mean(self.axes, true)?)?;
+        let variance = Reduce::new(Fold::Sum).of(Term::Square).mean().run(&centred, self.axes, true)?;
+        let scale = variance.add(self.epsilon.unwrap_or(0.0))?.sqrt()?.rdiv(1)?;
+        Ok(Some([centred.mul(&scale)?, scale]))
+    }
+
+    fn or_zero(&self, values: Tensor) -> Result<Tensor> {
+        if self.epsilon.is_some() { Ok(values) } else { values.zip(formula::ReplaceNan, 0) }
+    }
+
+    fn times_gain(&self, values: Tensor) -> Result<Tensor> {
+        self.gain.map_or(Ok(values.clone()), |gain| values.mul(gain))
+    }
+
+    fn compute_type(&self, output: &Tensor) -> DType {
+        common_type(real_type(self.x.dtype), output.dtype)
     }
 
     fn launch(
@@ -56,7 +97,7 @@ impl Standardize<'_> {
         let x = copy_if_partially_overlapping(self.x, output)?;
         let gain = self.gain.map(|gain| copy_if_overlapping(gain, output)).transpose()?;
         let other = other.map(|other| copy_if_partially_overlapping(other, output)).transpose()?;
-        let dtype = common_type(real_type(x.dtype), output.dtype);
+        let dtype = self.compute_type(output);
 
         let launch = Launch::new()?;
         let (mut operands, mut strides) = ([Array::default(); 5], <[Strides; 5]>::default());

@@ -4,12 +4,13 @@ use std::iter;
 
 use super::gather::as_indices;
 use crate::array::{DType, Shape, Tensor};
+use crate::compute::count::occurrences;
 use crate::compute::scatter::Scatter;
 use crate::compute::sort::Sort;
 use crate::ensure;
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, Tensors, ops};
-use crate::ops::reduce::histogram::{length_to_hold, occurrences};
+use crate::ops::reduce::histogram::length_to_hold;
 use crate::ops::shape::split::outputs;
 
 ops! {

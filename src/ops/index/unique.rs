@@ -1,6 +1,7 @@
 //! Ops that find equal values, by sorting. Their results keep the order of the input.
 
 use crate::array::{DType, Layout, Tensor};
+use crate::compute::count::occurrences;
 use crate::compute::scan::Scan;
 use crate::compute::scatter::Scatter;
 use crate::compute::sort::{Sort, Sorted};
@@ -8,7 +9,6 @@ use crate::compute::{Fold, Reduce, Term};
 use crate::ensure;
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, Tensors, ops};
-use crate::ops::reduce::histogram::occurrences;
 
 ops! {
     "unique":             1 -> 2 => Composed(unique);

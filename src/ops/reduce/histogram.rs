@@ -1,6 +1,7 @@
 //! Ops that count how often values occur.
 
 use crate::array::{DType, Tensor};
+use crate::compute::count::{occurrences, occurrences_in_grid};
 use crate::compute::scatter::Scatter;
 use crate::compute::{Fold, Map, Operand, Reduce, Term, formula};
 use crate::ensure;
@@ -28,13 +29,6 @@ pub fn greatest(integers: &Tensor) -> Result<Option<i64>> {
 /// The length of the shortest axis that has a position for each of the indices.
 pub fn length_to_hold(indices: &Tensor) -> Result<usize> {
     Ok(greatest(indices)?.and_then(|index| usize::try_from(index).ok()).map_or(0, |index| index + 1))
-}
-
-/// How often each of the indices from 0 to `length` occurs.
-pub fn occurrences(indices: &Tensor, length: usize) -> Result<Tensor> {
-    let counts = Tensor::zeros(DType::I64, &[length])?;
-    Scatter::Add.along(&counts, 0, indices, &Tensor::scalar(DType::I64, 1)?)?;
-    Ok(counts)
 }
 
 fn binned<'a>(x: &'a Tensor, [low, high]: [Operand<'a>; 2], bins: i64) -> Result<Tensors> {
@@ -72,13 +66,13 @@ fn bincount(call: &Call) -> Result<Tensors> {
         None if call.ints.len() > 2 => call.coded_dtype(2)?,
         None => DType::I32,
     };
-    let weights = match call.optional(1).filter(|_| call.inputs.len() != 3) {
-        Some(weights) => weights.clone(),
-        None => Tensor::scalar(dtype, 1)?,
+    let bins = values.minimum(length)?;
+    let Some(weights) = call.optional(1).filter(|_| call.inputs.len() != 3) else {
+        return Ok(vec![occurrences(&bins, length + 1)?.narrow(0, 0, length)?.cast(dtype)?]);
     };
     ensure!(weights.len() == 1 || weights.shape == values.shape, "the weights {weights} do not match {values}");
     let counts = Tensor::zeros(dtype, &[length + 1])?;
-    Scatter::Add.along(&counts, 0, &values.minimum(length)?, &weights)?;
+    Scatter::Add.along(&counts, 0, &bins, weights)?;
     Ok(vec![counts.narrow(0, 0, length)?])
 }
 
@@ -92,13 +86,13 @@ fn confusion_matrix(call: &Call) -> Result<Tensors> {
         [] => length_to_hold(labels)?.max(length_to_hold(predictions)?),
         _ => call.size(0, "the number of classes")?,
     };
-    let weights = match call.optional(2) {
-        Some(weights) => weights.expect_shape("the weights", &labels.shape).and_then(|()| weights.cast(dtype))?,
-        None => Tensor::scalar(dtype, 1)?,
-    };
     let pairs = Tensor::stacked(&[labels.cast(DType::I64)?, predictions.clone()], labels.rank())?;
+    let Some(weights) = call.optional(2) else {
+        return Ok(vec![occurrences_in_grid(&pairs, &[classes, classes])?.cast(dtype)?]);
+    };
+    weights.expect_shape("the weights", &labels.shape)?;
     let matrix = Tensor::zeros(dtype, &[classes, classes])?;
-    Scatter::Add.at(&matrix, &pairs, &weights)?;
+    Scatter::Add.at(&matrix, &pairs, &weights.cast(dtype)?)?;
     Ok(vec![matrix])
 }
 

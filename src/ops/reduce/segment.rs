@@ -1,7 +1,8 @@
 //! Reductions over the rows that share a segment's number.
 
-use super::histogram::{length_to_hold, occurrences};
+use super::histogram::length_to_hold;
 use crate::array::{DType, Scalar, Shape, Tensor};
+use crate::compute::count::occurrences;
 use crate::compute::scatter::Scatter;
 use crate::ensure;
 use crate::error::Result;

@@ -5,11 +5,11 @@ use std::iter;
 use smallvec::smallvec;
 
 use crate::array::{Axes, Layout, Shape, Tensor, axis_index};
+use crate::compute::count::occurrences;
 use crate::compute::scan::Scan;
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, Direct, Layouts, Tensors, ops, shapes};
 use crate::ops::index::gather::gather_into;
-use crate::ops::reduce::histogram::occurrences;
 use crate::{ensure, invalid};
 
 ops! {

@@ -32,6 +32,9 @@ final class ActivationCases extends Cases {
         op("softmax").in(normal(4, 1));
         op("softmax").in(uniform(-9, 9, 3, 2051));
         op("softmax").in(normal(1000, 10));
+        // So few and so long that blocks share a row.
+        op("softmax").in(normal(2, 33_000)).types(DOUBLE).inPlace();
+        op("log_softmax").in(normal(33_000, 2)).ints(0).types(DOUBLE).plain();
         op("softmax").in(values(1000, 1000, -1000, -INF)).expect(values(0.5, 0.5, 0, 0));
         op("softmax").in(normal(2, 3)).ints(2).fails("softmax");
         op("log_softmax").in(normal(5, 10)).types(FLOATS).inPlace();

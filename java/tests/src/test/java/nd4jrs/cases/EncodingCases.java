@@ -32,6 +32,9 @@ final class EncodingCases extends Cases {
         op("histogram_fixed_width").in(normal(3), values(2, 1)).fails("two rising numbers");
         Input classes = indices(1, 4, 1, 0, 2, 1);
         op("bincount").in(classes);
+        // Several blocks, with counts that fit shared memory and with more.
+        op("bincount").in(integers(0, 2, 20_000).as(INT32)).types(INT32).plain();
+        op("bincount").in(integers(4000, 5000, 20_000).as(INT32)).types(INT32).plain();
         op("bincount").in(classes).ints(7).plain();
         op("bincount").in(classes, normal(6)).ints(0, 3);
         op("bincount").in(classes, indices(2).shape(), indices(4).shape()).plain();

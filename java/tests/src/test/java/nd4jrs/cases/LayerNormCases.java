@@ -5,6 +5,7 @@ import static nd4jrs.harness.Input.filled;
 import static nd4jrs.harness.Input.indices;
 import static nd4jrs.harness.Input.normal;
 import static nd4jrs.harness.Input.values;
+import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT16;
 
@@ -36,6 +37,12 @@ final class LayerNormCases extends Cases {
         op("layer_norm_bp").in(normal(2, 5, 6), normal(6), normal(2, 5, 6)).ints(1).flags(false)
                 .gradientOf("layer_norm").plain();
         op("layer_norm_bp").in(normal(10, 512), normal(512), normal(10, 512)).ints(1).types(FLOAT).plain();
+
+        // So few and so large that blocks share a group. A result is a sum of terms of about 1.
+        op("layer_norm").in(normal(2, 3, 110, 100), normal(3), normal(3)).ints(1, 2, 3).types(DOUBLE).cancels(1);
+        op("layer_norm_bp").in(normal(2, 33_000), normal(33_000), normal(2, 33_000)).ints(1).types(DOUBLE).plain()
+                .cancels(1);
+        op("standardize").in(filled(0.1, 33_000)).ints(0).expect(filled(0, 33_000)).plain();
 
         op("standardize").in(normal(3, 4)).fails("but got none");
         op("standardize").in(normal(3, 4)).ints(2).fails("axis 2 is out of range");
