@@ -16,6 +16,7 @@ pub mod gemm;
 pub mod gemm_sliced;
 pub mod image;
 pub mod index;
+pub mod jacobi;
 pub mod lrn;
 pub mod lstm;
 pub mod map;

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use super::precision;
 use crate::abi::common::{Array, AssertSlot, Type};
 use crate::array::{DType, Scalar, Storage, Tensor};
+use crate::device::counters::Counter;
 use crate::device::{self, Address, Arguments, Grid, Kernel};
 use crate::ensure;
 use crate::error::Result;
@@ -163,6 +164,13 @@ pub fn product(
         placed.map(|(tensor, range)| (tensor.layout(), range.start() % ALIGNMENT)).collect();
     let identity = (description, layouts, precision::current()?);
     queue.product(identity, &ranges, written, output.storage().is_borrowed(), body)
+}
+
+/// Counts so many multiplications for each element of an array.
+pub fn count_multiplications(array: &Tensor, each: usize) {
+    if !queue::dry_run::is_active() {
+        Counter::Multiplications.add_many(array.len().saturating_mul(each) as u64);
+    }
 }
 
 impl Array {

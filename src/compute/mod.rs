@@ -25,6 +25,7 @@ pub mod lrn;
 pub mod lstm;
 mod map;
 pub mod mixed;
+pub mod on_host;
 pub mod precision;
 pub mod random;
 pub mod rearrange;

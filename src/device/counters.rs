@@ -34,6 +34,10 @@ pub enum Counter {
     PeerBytes,
     /// Bytes that went from one GPU to another through the host's memory.
     StagedBytes,
+    /// Those that products, convolutions, attention and factorisations have been asked for, by their plainest methods.
+    Multiplications,
+    /// The sizes of the ranges that kernels have declared.
+    KernelBytes,
 }
 
 const NAMES: &[&str] = &[
@@ -51,6 +55,8 @@ const NAMES: &[&str] = &[
     "collections",
     "peer_bytes",
     "staged_bytes",
+    "multiplications",
+    "kernel_bytes",
 ];
 
 pub struct Counts([AtomicU64; NAMES.len()]);

@@ -54,6 +54,24 @@ An op runs on the GPU unless its row says otherwise. One that runs on the host d
 the GPU. One that is refused throws when it is run; [Compatibility](compatibility.md) says why. Synonyms are in
 parentheses. Names that start with `rs_` are this library's own.
 
+## Ops that stay far from their floor
+
+[`scripts/bench ops`](performance.md#finding-slow-ops) compares each op's time with that of moving its arrays once,
+or of its multiplications. These cannot come near that.
+
+| Ops | Why |
+|---|---|
+| Recurrent layers and `ctc_loss`, on long sequences with few units | Each time step needs the one before. |
+| Non-maximum suppression and `ctc_beam` | Each choice depends on all earlier ones. They run on the host. |
+| `eig` and `sqrtm` | The QR iteration is sequential. It runs on the host. |
+| `svd` | It iterates, and each of its sweeps costs several matrix products. |
+| `lu`, `cholesky`, `qr` and the solvers, on one matrix | Each column needs the one before. |
+| Scatters that divide, with many equal indices | Such updates cannot be merged, and are applied in order. |
+| `unique`, `percentile`, and `top_k` with a large k | A radix sort moves its keys once for each digit. |
+| Scatters and segments, with short rows | They sort their indices, so that runs repeat exactly. |
+| `unstack` and `tear`, into many small parts | Each part is a Java object. |
+| String ops and `barnes_symmetrized` | Their results are lists of varying lengths, which the host builds. |
+
 ## Custom ops
 
 {}

@@ -92,7 +92,7 @@ pub(super) enum Product {
     Waiting,
 }
 
-/// The right to record work on a device. An op holds one throughout, so that no other op's work comes between its own.
+/// The right to record work on a device. An op holds one throughout, unless it computes on the host.
 pub struct Queue {
     pub device: &'static Device,
     pub(super) shared: &'static Shared,
@@ -222,6 +222,32 @@ impl Queue {
         op.must_wait |= must_wait;
     }
 
+    /// Lets other threads have the device while `body` computes on the host. They may move or reclaim memory, so no
+    /// address that the op has been given is good afterwards.
+    pub fn unlocked<T>(self, body: impl FnOnce() -> T) -> Result<T> {
+        /// Gives each of this thread's guards its lock back, after a panic too.
+        struct Relock(&'static Shared, usize, OpState);
+        impl Drop for Relock {
+            fn drop(&mut self) {
+                (0..self.1).for_each(|_| mem::forget(self.0.lock()));
+                self.0.lock().state().op = mem::take(&mut self.2);
+                OPEN.set(Some(self.0));
+            }
+        }
+
+        self.hand_over_shared()?;
+        let mut relock = Relock(self.shared, 0, mem::take(&mut self.state().op));
+        drop(self);
+        OPEN.set(None);
+        while relock.0.state.is_owned_by_current_thread() {
+            // SAFETY: the state has just been borrowed mutably, so no other borrow is alive. The guards are in scopes
+            // further up, which go on only once they have their locks back.
+            unsafe { relock.0.state.force_unlock() };
+            relock.1 += 1;
+        }
+        Ok(body())
+    }
+
     /// Makes a graph of the work that `body` records and submits. It gets an empty list, and knows nothing of what
     /// memory holds, so the graph depends on nothing that is in the queue now. It must not allocate or free.
     pub(super) fn capture(
@@ -251,12 +277,14 @@ impl Queue {
         self.shared.stream.capture(stream, body)
     }
 
+    fn hand_over_shared(&self) -> Result<()> {
+        let shared_ranges = mem::take(&mut self.state().op.shared_ranges);
+        shared_ranges.into_iter().try_for_each(|range| self.hand_over(range))
+    }
+
     /// Returns whether the caller must wait for the GPU before Java goes on.
     fn finish(&self) -> Result<bool> {
-        let shared_ranges = mem::take(&mut self.state().op.shared_ranges);
-        for range in shared_ranges {
-            self.hand_over(range)?;
-        }
+        self.hand_over_shared()?;
         self.limit_held()?;
         self.state().op.failure.take().map_or(Ok(()), Err)?;
         let OpState { has_recorded, must_wait, .. } = self.state().op;

@@ -279,6 +279,7 @@ unsafe fn launch(
     accesses: &[Access],
 ) {
     Counter::Launches.add();
+    Counter::KernelBytes.add_many(accesses.iter().map(|access| access.range.len() as u64).sum());
     // SAFETY: passed on to the caller.
     profile::launch(shared, ops, || unsafe { shared.stream.launch(kernel, arguments, accesses) })
 }

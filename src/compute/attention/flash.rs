@@ -5,7 +5,7 @@ use crate::abi::attention::{ATTENTION_ROWS, ATTENTION_THREADS, ATTENTION_TILE_BY
 use crate::abi::common::Array;
 use crate::array::{DType, Layout, Order, Tensor};
 use crate::compute::gemm::implicit::Arithmetic;
-use crate::compute::launch::Launch;
+use crate::compute::launch::{self, Launch};
 use crate::compute::precision::{self, Precision};
 use crate::compute::{Fold, Reduce, Term};
 use crate::device::{self, Grid, Kernel};
@@ -96,12 +96,18 @@ impl Flash {
         let mut args = self.arguments(&launch)?;
         args.results[0] = heads(output, Array::writing(output, &launch)?);
         args.statistics = launch.overwrite(&written)?;
+        self.count_products(2);
         launch.submit(&self.kernels.forward, grid(output), &args)?;
         statistics.map_or(Ok(()), |statistics| statistics.assign(&written))?;
         Ok(Attended { output: output.clone(), statistics: written })
     }
 
+    fn count_products(&self, products: usize) {
+        launch::count_multiplications(&self.attention.queries, products * self.attention.keys.shape[2]);
+    }
+
     pub fn backward(&self, attended: &Attended, gradient: &Tensor, results: [&Tensor; 3]) -> Result<()> {
+        self.count_products(5);
         let Attended { output, statistics } = attended;
         let statistics = match is_in_kernel_form(statistics) {
             true => statistics.clone(),

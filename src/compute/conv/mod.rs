@@ -63,6 +63,7 @@ impl Convolution {
         if let Some(mixed) = Mixed::of(self.arrays())? {
             return mixed::convolve(&mixed, self, pass, bias);
         }
+        launch::count_multiplications(&self.output, self.weights.shape[2..].iter().product());
         let inputs: SmallVec<[_; 3]> = self.factors(pass).into_iter().chain(bias).collect();
         launch::product((pass, &self.windows), &inputs, (result, Mode::Overwrite), || self.run_apart(pass, bias))
     }

@@ -64,6 +64,7 @@ pub fn gemm(alpha: f64, a: &Tensor, b: &Tensor, beta: f64, c: &Tensor) -> Result
     {
         return gemm(alpha, &mixed.cast(a)?, &mixed.cast(b)?, beta, c);
     }
+    launch::count_multiplications(c, a.shape[a.rank() - 1]);
     let output = (c, if beta == 0.0 { Mode::Overwrite } else { Mode::Update });
     launch::product(alpha.to_bits(), &[a, b], output, || multiply(alpha, a, b, beta, c))
 }

@@ -1,11 +1,21 @@
 //! The route that needs only the driver.
 
-use super::{Route, Triangular, blocked, column_major, flat_batch, host, matrices};
+use super::{Route, Triangular, blocked, column_major, flat_batch, host, jacobi, matrices};
 use crate::abi::factorise::PANEL_WIDTH;
 use crate::array::{DType, Tensor};
 use crate::error::Result;
 
+/// Below about this many multiplications in all, the host has an SVD or the eigenvalues before the GPU's sweeps end.
+const JACOBI_FROM: usize = 1 << 20;
+/// The host spends as long on the smallest matrix as on so many multiplications.
+const MIN_HOST_WORK: usize = 1 << 12;
+
 pub(super) struct Builtin;
+
+fn suits_jacobi(a: &Tensor) -> Result<bool> {
+    let (batch, [m, n]) = matrices(a)?;
+    Ok((m * n).saturating_mul(n).max(MIN_HOST_WORK).saturating_mul(batch.iter().product()) >= JACOBI_FROM)
+}
 
 /// Runs a routine on a batch with one leading axis. Matrices of one panel are factorised in DOUBLE, which costs them
 /// little: their determinants then come out as exact as FLOAT allows, and a singular one is not hidden by rounding.
@@ -46,10 +56,17 @@ impl Route for Builtin {
     }
 
     fn syevd(&self, a: &Tensor, values: &Tensor, with_vectors: bool) -> Result<()> {
-        host::syevd(a, values, with_vectors)
+        if !suits_jacobi(a)? {
+            return host::syevd(a, values, with_vectors);
+        }
+        jacobi::syevd(&flat_batch(a)?, &by_matrix(values)?, with_vectors)
     }
 
     fn gesvd(&self, a: &Tensor, values: &Tensor, u: Option<&Tensor>, vt: Option<&Tensor>) -> Result<()> {
-        host::gesvd(a, values, u, vt)
+        if !suits_jacobi(a)? {
+            return host::gesvd(a, values, u, vt);
+        }
+        let (u, vt) = (u.map(flat_batch).transpose()?, vt.map(flat_batch).transpose()?);
+        jacobi::gesvd(&flat_batch(a)?, &by_matrix(values)?, u.as_ref(), vt.as_ref())
     }
 }

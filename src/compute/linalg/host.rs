@@ -4,6 +4,7 @@ use host_lapack::Failure;
 
 use super::{batch_of, matrices, no_convergence, precision, square_matrices, working_copy};
 use crate::array::Tensor;
+use crate::compute::on_host;
 use crate::error::Result;
 use crate::invalid;
 use crate::queue::dry_run;
@@ -13,11 +14,11 @@ fn upload(target: &Tensor, values: &[f64]) -> Result<()> {
     target.assign(&Tensor::from_values(target.dtype, &target.shape, values)?)
 }
 
-/// Runs a routine on each matrix of a batch that is not empty, given its index and its elements in column-major order.
+/// Runs a routine on each matrix of a batch that is not empty, given its elements in column-major order.
 /// Returns all the elements as the routine left them, and what it gave for each matrix.
-fn for_each<R>(
+fn for_each<R: Send>(
     a: &Tensor,
-    mut routine: impl FnMut(usize, &mut [f64]) -> Result<R, Failure>,
+    routine: impl Fn(&mut [f64]) -> Result<R, Failure> + Sync,
 ) -> Result<(Vec<f64>, Vec<R>)> {
     let [rows, columns] = matrices(a)?.1;
     let mut values = a.t()?.to_vec()?;
@@ -28,44 +29,37 @@ fn for_each<R>(
              at zero"
         ),
     };
-    let results = (values.chunks_mut(rows * columns).enumerate())
-        .map(|(index, matrix)| routine(index, matrix).map_err(|failure| explain(index, failure)))
+    let results = (on_host::for_each(values.chunks_mut(rows * columns), routine)?.into_iter().enumerate())
+        .map(|(index, outcome)| outcome.map_err(|failure| explain(index, failure)))
         .collect::<Result<_>>()?;
     Ok((values, results))
 }
 
 /// [`for_each`], which then overwrites the matrices.
-fn update<R>(a: &Tensor, routine: impl FnMut(usize, &mut [f64]) -> Result<R, Failure>) -> Result<Vec<R>> {
+fn update<R: Send>(a: &Tensor, routine: impl Fn(&mut [f64]) -> Result<R, Failure> + Sync) -> Result<Vec<R>> {
     let (values, results) = for_each(a, routine)?;
     upload(&a.t()?, &values)?;
     Ok(results)
 }
 
-/// The share of one of `count` matrices.
-fn part(values: &mut [f64], index: usize, count: usize) -> &mut [f64] {
-    let length = values.len() / count;
-    &mut values[index * length..][..length]
-}
-
 pub(super) fn syevd(a: &Tensor, values: &Tensor, with_vectors: bool) -> Result<()> {
     let (_, n) = square_matrices(a)?;
-    upload(values, &update(a, |_, a| host_lapack::syev(a, n, with_vectors))?.concat())
+    upload(values, &update(a, |a| host_lapack::syev(a, n, with_vectors))?.concat())
 }
 
 pub(super) fn gesvd(a: &Tensor, values: &Tensor, u: Option<&Tensor>, vt: Option<&Tensor>) -> Result<()> {
     let [m, n] = matrices(a)?.1;
     let count = a.len() / (m * n);
-    let [mut left, mut right] = [u, vt].map(|vectors| vec![0.0; vectors.map_or(0, |vectors| vectors.len())]);
-    let (_, spectra) = for_each(a, |index, a| {
-        host_lapack::gesvd(a, m, n, part(&mut left, index, count), part(&mut right, index, count))
+    let lengths = [u, vt].map(|vectors| vectors.map_or(0, |vectors| vectors.len() / count));
+    let (_, results) = for_each(a, |a| {
+        let [mut left, mut right] = lengths.map(|length| vec![0.0; length]);
+        Ok([host_lapack::gesvd(a, m, n, &mut left, &mut right)?, left, right])
     })?;
-    if let Some(u) = u {
-        upload(&u.t()?, &left)?;
-    }
-    if let Some(vt) = vt {
-        upload(vt, &right)?;
-    }
-    upload(values, &spectra.concat())
+    let targets = [Some(values.clone()), u.map(Tensor::t).transpose()?, vt.cloned()];
+    targets.iter().enumerate().try_for_each(|(part, target)| {
+        let joined: Vec<_> = results.iter().flat_map(|result| &result[part]).copied().collect();
+        target.iter().try_for_each(|target| upload(target, &joined))
+    })
 }
 
 /// The eigenvalues of square matrices, and the unit eigenvectors as columns. A last axis of 2 holds the real and the
@@ -76,7 +70,7 @@ pub fn eigen(a: &Tensor) -> Result<[Tensor; 2]> {
     let values = Tensor::empty(a.dtype, &batch_of(batch, &[size, 2]))?;
     let vectors = Tensor::empty(a.dtype, &batch_of(batch, &[size, size, 2]))?;
     if !a.is_empty() && !dry_run::is_active() {
-        let (_, results) = for_each(&a, |_, a| host_lapack::geev(a, size))?;
+        let (_, results) = for_each(&a, |a| host_lapack::geev(a, size))?;
         let (spectra, columns): (Vec<_>, Vec<_>) = results.into_iter().map(<(_, _)>::from).unzip();
         upload(&values, &spectra.concat())?;
         upload(&vectors.swap_axes(batch.len(), batch.len() + 1)?, &columns.concat())?;
@@ -89,7 +83,8 @@ pub fn square_root(a: &Tensor) -> Result<Tensor> {
     let (_, size) = square_matrices(a)?;
     let roots = working_copy(a)?;
     if !a.is_empty() && !dry_run::is_active() {
-        update(&roots, |_, a| host_lapack::sqrtm(a, size, precision(roots.dtype)))?;
+        let noise = precision(roots.dtype);
+        update(&roots, |a| host_lapack::sqrtm(a, size, noise))?;
     }
     Ok(roots)
 }

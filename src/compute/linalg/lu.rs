@@ -1,6 +1,6 @@
 //! The LU factorisation, and what follows from it.
 
-use super::{Diagonal, Place, Triangle, batch_of, diagonal_values, matrices, run, solve_triangular, working_copy};
+use super::{Diagonal, Triangle, batch_of, diagonal_values, matrices, run, solve_triangular, working_copy};
 use crate::array::{DType, MAX_EMPTY_POSITIONS, Tensor};
 use crate::ensure;
 use crate::error::Result;
@@ -59,7 +59,7 @@ impl Lu {
         let rows = count * m.max(1);
         ensure!(!a.is_empty() || rows <= MAX_EMPTY_POSITIONS, "{a} is empty, but has over {MAX_EMPTY_POSITIONS} rows");
         let swaps = diagonal_values(DType::I32, a)?;
-        run("getrf", Place::Gpu, &packed, |route| route.getrf(&packed, &swaps))?;
+        run("getrf", &packed, |route| route.getrf(&packed, &swaps))?;
         let outlines = if a.is_empty() || dry_run::is_active() {
             vec![Outline::new(m, &[], &[]); count]
         } else {

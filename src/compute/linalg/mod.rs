@@ -5,6 +5,7 @@
 mod blocked;
 mod builtin;
 mod host;
+mod jacobi;
 mod lu;
 mod triangular;
 mod vendor;
@@ -12,7 +13,7 @@ mod vendor;
 pub use self::host::{eigen, square_root};
 pub use self::lu::{Lu, Outline};
 pub use self::triangular::{Diagonal, Triangle, solve_triangular};
-use super::launch::real_type;
+use super::launch::{count_multiplications, real_type};
 use crate::array::{Axes, DType, Layout, Shape, Tensor};
 use crate::cuda::cusolver::Cusolver;
 use crate::error::{Error, Result};
@@ -40,26 +41,18 @@ struct Triangular {
     info: Tensor,
 }
 
-/// Where a routine runs without cuSOLVER.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Place {
-    Gpu,
-    Host,
-}
-
 /// Runs a routine on the route that suits `a`, unless there is nothing to compute.
-fn run<T>(routine: &str, place: Place, a: &Tensor, body: impl FnOnce(&dyn Route) -> Result<T>) -> Result<Option<T>> {
+fn run<T>(routine: &str, a: &Tensor, body: impl FnOnce(&dyn Route) -> Result<T>) -> Result<Option<T>> {
     if a.is_empty() || dry_run::is_active() {
         return Ok(None);
     }
     let (batch, [m, n]) = matrices(a)?;
-    // Our kernels take a whole batch at once, where cuSOLVER and the host take one matrix after another.
-    let together = if place == Place::Gpu { batch.iter().product() } else { 1 };
-    let is_large = (m * n).saturating_mul(m.min(n)) / together >= CUSOLVER_FROM;
+    // Our kernels take a whole batch at once, where cuSOLVER takes one matrix after another.
+    let is_large = (m * n).saturating_mul(m.min(n)) / batch.iter().product::<usize>() >= CUSOLVER_FROM;
     let prefers_cusolver = is_large || settings::get()?.is_forced("cusolver");
     let library = if prefers_cusolver && m * n <= i32::MAX as usize { queue::vendor::<Cusolver>()? } else { None };
-    let own = if place == Place::Gpu { "built-in" } else { "host" };
-    tracing::debug!(matrices = %a, route = if library.is_some() { "cuSOLVER" } else { own }, "{routine}");
+    count_multiplications(a, m.min(n));
+    tracing::debug!(matrices = %a, route = if library.is_some() { "cuSOLVER" } else { "built-in" }, "{routine}");
     match library {
         Some(library) => body(&vendor::Vendor::new(library)?).map(Some),
         None => body(&builtin::Builtin).map(Some),
@@ -131,7 +124,7 @@ impl Cholesky {
     pub fn of(a: &Tensor) -> Result<Self> {
         square_matrices(a)?;
         let copy = working_copy(a)?;
-        let Some(Triangular { lower, info }) = run("potrf", Place::Gpu, &copy, |route| route.potrf(&copy))? else {
+        let Some(Triangular { lower, info }) = run("potrf", &copy, |route| route.potrf(&copy))? else {
             return Ok(Self { lower: copy, failure: None });
         };
         let failure = info.to_vec()?.into_iter().enumerate().find(|&(_, order)| order != 0);
@@ -150,7 +143,7 @@ impl Qr {
     pub fn of(a: &Tensor) -> Result<Self> {
         let packed = working_copy(a)?;
         let tau = diagonal_values(packed.dtype, a)?;
-        run("geqrf", Place::Gpu, &packed, |route| route.geqrf(&packed, &tau))?;
+        run("geqrf", &packed, |route| route.geqrf(&packed, &tau))?;
         Ok(Self { packed, tau })
     }
 
@@ -161,7 +154,7 @@ impl Qr {
         let (q, last) = (column_major(self.packed.dtype, batch, [rows, columns])?, batch.len() + 1);
         q.narrow(last, 0, count)?.assign(&self.packed.narrow(last, 0, count)?)?;
         q.narrow(last, count, columns - count)?.fill(0)?;
-        run("orgqr", Place::Gpu, &q, |route| route.orgqr(&q, &self.tau.contiguous()?))?;
+        run("orgqr", &q, |route| route.orgqr(&q, &self.tau.contiguous()?))?;
         Ok(q)
     }
 }
@@ -171,7 +164,7 @@ pub fn symmetric_eigen(a: &Tensor, with_vectors: bool) -> Result<(Tensor, Option
     square_matrices(a)?;
     let vectors = working_copy(a)?;
     let values = diagonal_values(vectors.dtype, a)?;
-    run("syevd", Place::Host, &vectors, |route| route.syevd(&vectors, &values, with_vectors))?;
+    run("syevd", &vectors, |route| route.syevd(&vectors, &values, with_vectors))?;
     Ok((values, with_vectors.then_some(vectors)))
 }
 
@@ -205,7 +198,7 @@ impl Svd {
         if let Some(u) = u.as_ref().filter(|_| n == 0) {
             u.set_identity()?;
         }
-        run("gesvd", Place::Host, &copy, |route| route.gesvd(&copy, &values, u.as_ref(), vt.as_ref()))?;
+        run("gesvd", &copy, |route| route.gesvd(&copy, &values, u.as_ref(), vt.as_ref()))?;
         Ok(Self { values, u, v: vt.map(|vt| vt.t()).transpose()? })
     }
 }

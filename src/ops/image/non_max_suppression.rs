@@ -2,6 +2,7 @@
 //! depends on those before it, so this runs on the host.
 
 use crate::array::{DType, Tensor};
+use crate::compute::on_host;
 use crate::ensure;
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, OnHost, Tensors, ops};
@@ -48,15 +49,18 @@ fn suppress(call: &Call, count: usize, rule: Threshold, overlap: impl Fn(usize, 
     let scores = scores.to_vec::<f64>()?;
     let max_boxes = max_boxes(call)?;
 
-    let mut candidates: Vec<usize> = (0..count).filter(|&index| rule.allows(min_score, scores[index])).collect();
-    candidates.sort_by(|&one, &other| scores[other].total_cmp(&scores[one]));
-    let mut taken = Vec::new();
-    for candidate in candidates {
-        let is_clear = |&earlier: &usize| rule.allows(overlap(candidate, earlier), max_overlap);
-        if taken.len() < max_boxes && taken.iter().all(is_clear) {
-            taken.push(candidate);
+    let taken = on_host::run(|| {
+        let mut candidates: Vec<usize> = (0..count).filter(|&index| rule.allows(min_score, scores[index])).collect();
+        candidates.sort_by(|&one, &other| scores[other].total_cmp(&scores[one]));
+        let mut taken = Vec::new();
+        for candidate in candidates {
+            let is_clear = |&earlier: &usize| rule.allows(overlap(candidate, earlier), max_overlap);
+            if taken.len() < max_boxes && taken.iter().all(is_clear) {
+                taken.push(candidate);
+            }
         }
-    }
+        taken
+    })?;
     Ok(vec![Tensor::from_values(DType::I32, &[taken.len()], &taken)?])
 }
 

@@ -12,7 +12,7 @@ ops! {
     "lu":                     1 -> 2 => Composed(lu);
     "cholesky":               1 -> 1, in_place => Composed(cholesky);
     "qr":                     1 -> 2 => Composed(qr);
-    "svd":                    1 -> 1, ints 3 => OnHost(Composed(svd));
+    "svd":                    1 -> 1, ints 3 => Composed(svd);
     "eig":                    1 -> 2 => OnHost(Composed(|call| like_input(call, linalg::eigen(call.input(0)?)?)));
     "sqrtm":                  1 -> 1 => OnHost(Composed(square_root));
     "matrix_determinant":     1 -> 1 => Composed(|call| determinants(call, Outline::determinant));
@@ -51,32 +51,31 @@ pub(super) fn positive_factor(a: &Tensor, role: &str) -> Result<Tensor> {
     }
 }
 
-/// Allows for rounding, as in a product of a matrix and its transpose.
-fn expect_symmetry(a: &Tensor) -> Result<()> {
+/// The factors of matrices that must also be symmetric, but for rounding, as in a product of a matrix and its
+/// transpose. The GPU is given all the work before anything is read.
+fn symmetric_factor(a: &Tensor) -> Result<Tensor> {
     let (batch, _) = square_matrices(a)?;
     if a.is_empty() || dry_run::is_active() {
-        return Ok(());
+        return positive_factor(a, "the input");
     }
-    let sides = [batch.len(), batch.len() + 1];
-    let largest = Reduce::new(Fold::Max).of(Term::Abs);
-    let gaps: Vec<f64> = largest.run(&a.sub(&a.t()?)?, &sides, false)?.to_vec()?;
+    let (sides, largest) = ([batch.len(), batch.len() + 1], Reduce::new(Fold::Max).of(Term::Abs));
+    let measures = Tensor::empty(DType::F64, &linalg::batch_of(batch, &[2]))?;
+    largest.write(&a.sub(&a.t()?)?, &sides, &measures.select(batch.len(), 0)?)?;
+    largest.write(a, &sides, &measures.select(batch.len(), 1)?)?;
+    let lower = positive_factor(a, "the input");
     let tolerance = if a.dtype.size() == 2 { 1e-2 } else { linalg::precision(a.dtype).sqrt() };
-    for (index, (gap, size)) in gaps.into_iter().zip(largest.run(a, &sides, false)?.to_vec::<f64>()?).enumerate() {
+    for (index, &[gap, size]) in measures.to_vec::<f64>()?.as_chunks().0.iter().enumerate() {
         ensure!(gap <= tolerance * size, "matrix {index} of {a} is not symmetric: mirrored elements differ by {gap}");
     }
-    Ok(())
+    lower
 }
 
 fn cholesky(call: &Call) -> Result<Tensors> {
-    let a = call.input(0)?;
-    expect_symmetry(a)?;
-    like_input(call, [positive_factor(a, "the input")?])
+    like_input(call, [symmetric_factor(call.input(0)?)?])
 }
 
 fn positive_log_determinants(call: &Call) -> Result<Tensors> {
-    let a = call.input(0)?;
-    expect_symmetry(a)?;
-    let roots = positive_factor(a, "the input")?.diagonal()?;
+    let roots = symmetric_factor(call.input(0)?)?.diagonal()?;
     like_input(call, [roots.log()?.sum(&[roots.rank() - 1], false)?.mul(2)?])
 }
 

@@ -8,15 +8,15 @@ use crate::compute::linalg::{
 use crate::compute::precision::in_float32;
 use crate::compute::{Map, formula};
 use crate::error::Result;
-use crate::ops::framework::{Call, Composed, OnHost, Tensors, ops};
+use crate::ops::framework::{Call, Composed, Tensors, ops};
 use crate::{bail, ensure};
 
 ops! {
     "triangular_solve":        2 -> 1 => Composed(triangular);
     "solve":                   2 -> 1 => Composed(solve);
     "matrix_inverse":          1 -> 1, in_place => Composed(inverse);
-    "lstsq" | "MatrixSolveLs": 2 -> 1 => OnHost(Composed(least_squares));
-    "solve_ls":                2 -> 1 => OnHost(Composed(least_squares));
+    "lstsq" | "MatrixSolveLs": 2 -> 1 => Composed(least_squares);
+    "solve_ls":                2 -> 1 => Composed(least_squares);
 }
 
 /// The CPU backend refuses to invert any matrix with a smaller determinant.

@@ -5,6 +5,7 @@ use smallvec::smallvec;
 use super::ctc_beam;
 use crate::array::{Layout, Tensor};
 use crate::compute::ctc::Ctc;
+use crate::compute::on_host;
 use crate::error::Result;
 use crate::ops::framework::{Call, Direct, Layouts, OnHost, ops, shapes};
 use crate::{ensure, invalid};
@@ -75,9 +76,11 @@ fn decode(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let mut sequences = vec![0; batch * best * frames];
     let mut probabilities = vec![f64::NEG_INFINITY; batch * best];
     let mut counts = vec![0; batch * best];
-    for (example, length) in lengths.to_vec::<i64>()?.into_iter().enumerate() {
+    let searches = on_host::for_each(lengths.to_vec::<i64>()?.into_iter().enumerate(), |(example, length)| {
         let used = &scores[example * frames * classes..][..length.clamp(0, frames as i64) as usize * classes];
-        let found = ctc_beam::search(used.chunks_exact(classes), blank, width).into_iter().take(best);
+        ctc_beam::search(used.chunks_exact(classes), blank, width).into_iter().take(best)
+    })?;
+    for (example, found) in searches.into_iter().enumerate() {
         for (row, (labels, probability)) in (example * best..).zip(found) {
             sequences[row * frames..][..labels.len()].copy_from_slice(&labels);
             (probabilities[row], counts[row]) = (probability, labels.len() as i64);

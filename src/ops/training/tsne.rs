@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::array::{DType, Layout, Tensor};
 use crate::compute::scatter::Scatter;
-use crate::compute::{Fold, Reduce, Term};
+use crate::compute::{Fold, Reduce, Term, on_host};
 use crate::ensure;
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, OnHost, Tensors, ops};
@@ -70,14 +70,12 @@ fn gains(call: &Call) -> Result<Tensors> {
     Ok(vec![differs.choose(&gains.add(0.2)?, &gains.mul(0.8)?)?.maximum(0.01)?.with_order(gains.order)])
 }
 
-/// The mean of the matrix and its transpose. Each row lists its entries in the order in which they are first met.
-fn symmetrise(call: &Call) -> Result<Tensors> {
-    let edges = Edges::of(call)?;
-    let mut rows = vec![Vec::<(i64, f64)>::new(); edges.rows.len()];
+/// The rows of the mean of a matrix and its transpose. Each lists its entries in the order in which they are first met.
+fn symmetric_rows(count: usize, entries: impl Iterator<Item = (usize, (i64, f64))>) -> Result<Vec<Vec<(i64, f64)>>> {
+    let mut rows = vec![Vec::new(); count];
     let mut places = FxHashMap::default();
-    let entries = edges.columns.to_vec::<i64>()?.into_iter().zip(edges.values.to_vec::<f64>()?);
-    for (row, (column, value)) in edges.owners().into_iter().zip(entries) {
-        ensure!((0..rows.len() as i64).contains(&column), "column {column} is outside a matrix of {} rows", rows.len());
+    for (row, (column, value)) in entries {
+        ensure!((0..count as i64).contains(&column), "column {column} is outside a matrix of {count} rows");
         for (row, column) in [(row, column), (column as usize, row as i64)] {
             let place = *places.entry((row, column)).or_insert_with(|| {
                 rows[row].push((column, 0.0));
@@ -86,6 +84,13 @@ fn symmetrise(call: &Call) -> Result<Tensors> {
             rows[row][place].1 += value / 2.0;
         }
     }
+    Ok(rows)
+}
+
+fn symmetrise(call: &Call) -> Result<Tensors> {
+    let edges = Edges::of(call)?;
+    let entries = edges.columns.to_vec::<i64>()?.into_iter().zip(edges.values.to_vec::<f64>()?);
+    let rows = on_host::run(|| symmetric_rows(edges.rows.len(), edges.owners().into_iter().zip(entries)))??;
     let ends = rows.iter().scan(0, |end, row| Some(std::mem::replace(end, *end + row.len()) + row.len()));
     let starts: Vec<_> = [0].into_iter().chain(ends).collect();
     let (columns, values): (Vec<_>, Vec<_>) = rows.into_iter().flatten().unzip();

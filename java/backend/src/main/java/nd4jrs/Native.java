@@ -24,9 +24,10 @@ public final class Native {
      * Reads a process-wide counter.
      *
      * @param name {@code waits}, {@code launches}, {@code allocations} (from the driver), {@code uploads},
-     *     {@code downloads}, {@code overtakes}, {@code cublas}, {@code cudnn} or {@code cusolver} (calls), {@code replays},
-     *     {@code collections} (of garbage), {@code peer_bytes} or {@code staged_bytes} (between GPUs: directly, or
-     *     through the host)
+     *     {@code downloads}, {@code overtakes}, {@code cublas}, {@code cudnn} or {@code cusolver} (calls),
+     *     {@code replays}, {@code collections} (of garbage), {@code peer_bytes} or {@code staged_bytes} (between GPUs:
+     *     directly, or through the host), {@code multiplications} (asked of products and factorisations) or
+     *     {@code kernel_bytes} (of the ranges that kernels read or write)
      */
     public static native long counter(String name);
 

@@ -1,5 +1,6 @@
 package nd4jrs;
 
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -10,15 +11,19 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.function.BiConsumer;
+import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import nd4jrs.examples.Device;
 import org.apache.commons.math3.linear.BlockRealMatrix;
 import org.apache.commons.math3.linear.MatrixUtils;
+import org.apache.commons.math3.linear.QRDecomposition;
 import org.apache.commons.math3.linear.RealMatrix;
 import org.junit.jupiter.api.Test;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.DynamicCustomOp;
+import org.nd4j.linalg.eigen.Eigen;
 import org.nd4j.linalg.factory.Nd4j;
 
 /**
@@ -29,6 +34,8 @@ final class ResidualsTest {
     private static final double MAX_ERROR = 3;
     /** A Cholesky panel has several blocks from 257 rows on. */
     private static final int LARGE = Device.isEmulator() ? 260 : 1100;
+    /** From 102 on, an SVD or an eigenvalue problem is the GPU's. */
+    private static final int ITERATED = Device.isEmulator() ? 103 : 400;
     private static final int[] SIZES = {2, 31, 32, 33, 64, 97, LARGE};
 
     private final Random random = new Random(1);
@@ -103,18 +110,78 @@ final class ResidualsTest {
 
     @Test
     void singularVectorsRebuildTheMatrix() {
-        int size = Device.isEmulator() ? 40 : 600;
         for (DataType type : List.of(FLOAT, DOUBLE)) {
-            for (RealMatrix exact : List.of(normal(size + 3, size), normal(size, 2).multiply(normal(2, size)))) {
-                RealMatrix a = rounded(type, exact);
-                INDArray[] svd = Nd4j.exec(
-                        DynamicCustomOp.builder("svd").addInputs(array(type, a)).addIntegerArguments(0, 1, 16).build());
-                RealMatrix values = MatrixUtils.createRealDiagonalMatrix(svd[0].toDoubleVector());
-                assertSmall(read(svd[1]).multiply(values).multiply(read(svd[2]).transpose()), a, type);
-                assertOrthonormal(read(svd[1]), type);
-                assertOrthonormal(read(svd[2]), type);
+            for (int size : new int[] {40, ITERATED}) {
+                assertSvd(type, normal(size + 3, size));
+                assertSvd(type, normal(size, 2).multiply(normal(2, size)));
             }
         }
+        assertSvd(DOUBLE, normal(3000, 19).scalarMultiply(1e-200));
+        hardSpectra().forEach(a -> assertSvd(DOUBLE, a));
+    }
+
+    @Test
+    void eigenvectorsRebuildTheMatrix() {
+        RealMatrix a = normal(ITERATED, ITERATED);
+        assertEigen(FLOAT, a.scalarMultiply(1e30));
+        assertEigen(DOUBLE, a);
+        hardSpectra().forEach(hard -> assertEigen(DOUBLE, hard));
+    }
+
+    @Test
+    void aLargeBatchOfSmallMatricesHasItsSvdOnTheGpu() {
+        RealMatrix[] matrices = Stream.generate(() -> normal(5, 3)).limit(256).toArray(RealMatrix[]::new);
+        matrices[1] = new BlockRealMatrix(5, 3);
+        INDArray batch = Nd4j.createFromArray(Stream.of(matrices).map(RealMatrix::getData).toArray(double[][][]::new));
+        long launches = Native.counter("launches");
+        INDArray[] svd = svd(batch);
+        assertTrue(Native.counter("launches") - launches < matrices.length / 2);
+        for (int i : new int[] {0, 1, 2, 255}) {
+            assertSvd(DOUBLE, matrices[i], svd[0].slice(i), svd[1].slice(i), svd[2].slice(i));
+        }
+        assertArrayEquals(svd[1].dup().data().asDouble(), svd(batch)[1].dup().data().asDouble());
+        batch.putScalar(7, 1, 2, Double.NaN);
+        String message = assertThrows(RuntimeException.class, () -> svd(batch)).toString();
+        assertTrue(message.contains("matrix 7 of") && message.contains("NaN or infinity"), message);
+    }
+
+    /** Symmetric matrices with values over sixteen orders of magnitude, in three clusters, and all zero but one. */
+    private Stream<RealMatrix> hardSpectra() {
+        RealMatrix basis = new QRDecomposition(normal(ITERATED, ITERATED)).getQ();
+        IntToDoubleFunction graded = i -> Math.pow(1e-16, (double) i / ITERATED);
+        Stream<RealMatrix> rotated = Stream.of(graded, i -> i % 3 - 1)
+                .map(value -> IntStream.range(0, ITERATED).mapToDouble(value).toArray())
+                .map(values -> rebuilt(basis, values, basis));
+        return Stream.concat(rotated, Stream.of(new BlockRealMatrix(ITERATED, ITERATED).scalarAdd(1)));
+    }
+
+    private static RealMatrix rebuilt(RealMatrix left, double[] values, RealMatrix right) {
+        return left.multiply(MatrixUtils.createRealDiagonalMatrix(values)).multiply(right.transpose());
+    }
+
+    private static INDArray[] svd(INDArray a) {
+        return Nd4j.exec(DynamicCustomOp.builder("svd").addInputs(a).addIntegerArguments(0, 1, 16).build());
+    }
+
+    private static void assertSvd(DataType type, RealMatrix a) {
+        assertSvd(type, rounded(type, a), svd(array(type, a)));
+    }
+
+    private static void assertSvd(DataType type, RealMatrix a, INDArray... svd) {
+        double[] values = svd[0].toDoubleVector();
+        assertTrue(IntStream.range(1, values.length).allMatch(i -> values[i - 1] >= values[i] && values[i] >= 0));
+        assertSmall(rebuilt(read(svd[1]), values, read(svd[2])), a, type);
+        assertOrthonormal(read(svd[1]), type);
+        assertOrthonormal(read(svd[2]), type);
+    }
+
+    private static void assertEigen(DataType type, RealMatrix half) {
+        RealMatrix a = rounded(type, half.add(half.transpose()));
+        INDArray vectors = array(type, a);
+        double[] values = Eigen.symmetricGeneralizedEigenvalues(vectors, true).toDoubleVector();
+        assertTrue(IntStream.range(1, values.length).allMatch(i -> values[i - 1] <= values[i]));
+        assertSmall(rebuilt(read(vectors), values, read(vectors)), a, type);
+        assertOrthonormal(read(vectors), type);
     }
 
     @Test
@@ -171,7 +238,7 @@ final class ResidualsTest {
     }
 
     private static void assertSmall(RealMatrix rebuilt, RealMatrix a, DataType type) {
-        assertSmall(rebuilt.subtract(a), a.getNorm(), type);
+        assertSmall(rebuilt.subtract(a), Math.max(a.getNorm(), Double.MIN_NORMAL), type);
     }
 
     private static void assertSmall(RealMatrix error, double scale, DataType type) {
