@@ -1,4 +1,4 @@
-"""A process that times rows on request: Benchmarks.java or torch_rows.py."""
+"""A process that times rows on request: Benchmarks.java, OpBenchmark.java or torch_rows.py."""
 
 import contextlib
 import json
@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import threading
-from typing import IO
+from typing import IO, Any
 
 from results import Timing
 
@@ -60,7 +60,8 @@ class Worker:
             process.kill()
             process.wait()
 
-    def measure(self, request: str, limit: float, with_memory: bool) -> Timing | str:
+    def ask(self, request: str, limit: float) -> dict[str, Any] | str:
+        """The answer, or why there is none."""
         process = self.start()
         assert process.stdin
         with contextlib.suppress(BrokenPipeError):
@@ -76,7 +77,12 @@ class Worker:
             if process.returncode == REFUSED:
                 sys.exit(REFUSED)
             return f"failed with status {process.returncode}"
-        answer = json.loads(line)
+        return dict(json.loads(line))
+
+    def measure(self, request: str, limit: float, with_memory: bool) -> Timing | str:
+        answer = self.ask(request, limit)
+        if isinstance(answer, str):
+            return answer
         self.system = answer["system"]
         used = used_memory_mib() if with_memory else None
         memory = None if used is None or self.memory_before is None else used - self.memory_before

@@ -1,0 +1,129 @@
+"""Times every op against its floor, and prints the worst first. scripts/bench describes the options."""
+
+import argparse
+import json
+import re
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from results import DRIVER, FOUND
+from worker import Worker
+
+Row = dict[str, Any]
+
+# Of an op's inputs and outputs together. As FLOAT, they are several times the size of any card's cache.
+ELEMENTS = 1 << 25
+CHECK_ELEMENTS = 1 << 10
+# An op stops growing before one run of it would take longer.
+SECONDS_PER_RUN = 0.04
+START_SECONDS = 120
+CLIFF = 5
+
+
+@dataclass
+class Survey:
+    about: dict[str, Any]
+    rows: list[Row] = field(default_factory=list)
+    # The ops that have no case which can grow, and those whose process had to be ended, with the reason.
+    unmeasured: list[str] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)
+
+    def add(self, op: str, answer: dict[str, Any] | str) -> None:
+        if isinstance(answer, str):
+            self.failures[op] = answer
+            return
+        timed = [{"op": op, "ratio": row["seconds"] / row["floor"], **row} for row in answer["rows"] if "floor" in row]
+        self.rows = sorted(self.rows + timed, key=lambda row: -row["ratio"])
+        if not timed:
+            self.unmeasured.append(op)
+
+    def worst_rows(self) -> list[Row]:
+        """One for each op."""
+        worst: dict[str, Row] = {}
+        for row in self.rows:
+            worst.setdefault(row["op"], row)
+        return list(worst.values())
+
+    def table(self) -> str:
+        worst, rates = self.worst_rows(), self.about["rates"]
+        lines = [
+            f"{self.about['system']}: {rates['device_bytes'] / 1e9:.0f} GB/s in its memory, "
+            f"{rates['bus_bytes'] / 1e9:.1f} GB/s to the host, {rates['multiplications'] / 1e12:.1f} T "
+            f"multiplications/s, and {rates['latency'] * 1e6:.0f} us for a tiny op and a wait.",
+            f"{sum(row['ratio'] > CLIFF for row in worst)} of {len(worst)} ops take over {CLIFF} times their floor.",
+            "",
+            "| Op | Over its floor | ms | Launches | Waits | Bytes over those needed | Worst layout | Shapes |",
+            "|---|---|---|---|---|---|---|---|",
+        ]
+        for row in worst:
+            lines.append(
+                f"| {row['op']} | {row['ratio']:.1f} | {row['seconds'] * 1e3:.3f} | {row['launches']} | {row['waits']} "
+                f"| {row['kernel_bytes'] / max(row['bytes'], 1):.1f} | {row['layout']} | {row['shapes']} |"
+            )
+        return "\n".join(lines)
+
+
+def shard(text: str) -> slice:
+    match = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError(f"expected a part and a number of parts, such as 1/3, not '{text}'")
+    return slice(int(match[1]) - 1, None, int(match[2]))
+
+
+def pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text, re.IGNORECASE)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a regular expression: {error}") from error
+
+
+def read_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench ops", description=__doc__)
+    parser.add_argument("--java", required=True)
+    parser.add_argument("--classpath", required=True)
+    parser.add_argument("--check", action="store_true")
+    parser.add_argument("--json", type=Path)
+    parser.add_argument("--route", choices=[FOUND, DRIVER], default=DRIVER)
+    parser.add_argument("--limit", type=float, default=20)
+    parser.add_argument("--shard", type=shard, default=slice(None))
+    parser.add_argument("patterns", nargs="*", type=pattern, default=[pattern("")])
+    return parser.parse_intermixed_args()
+
+
+def main() -> None:
+    options = read_options()
+    sizes = [str(CHECK_ELEMENTS), "Infinity"] if options.check else [str(ELEMENTS), str(SECONDS_PER_RUN)]
+    command = [options.java, "-cp", options.classpath, "nd4jrs.cliffs.OpBenchmark", *sizes]
+    worker = Worker(command, {"ND4J_RS_DISABLE": "cublas,cudnn,cusolver"} if options.route == DRIVER else {})
+
+    def start() -> dict[str, Any]:
+        about = worker.ask("", START_SECONDS)
+        return sys.exit(f"bench: the JVM {about}") if isinstance(about, str) else about
+
+    survey = Survey(start() | {"route": options.route})
+    ops = [op for op in survey.about.pop("ops") if any(one.search(op) for one in options.patterns)][options.shard]
+    if not ops or (survey.about["system"] == "CUDA emulator" and not options.check):
+        worker.stop()
+        sys.exit("bench: " + ("the emulator's speed means nothing: use a GPU, or --check" if ops else "no op matches"))
+    try:
+        for op in ops:
+            if not worker.process:
+                start()
+            survey.add(op, worker.ask(op, options.limit))
+    except KeyboardInterrupt:
+        survey.failures[op] = "was interrupted"
+    worker.stop()
+
+    if options.json:
+        options.json.write_text(json.dumps(vars(survey), indent=1) + "\n")
+    print(f"{len(survey.worst_rows())} ops tried, in {len(survey.rows)} ways" if options.check else survey.table())
+    if survey.unmeasured:
+        print(f"\nNo case can grow: {', '.join(survey.unmeasured)}")
+    if survey.failures:
+        sys.exit("\n".join(["bench: these have no result:", *(f"{op} {why}" for op, why in survey.failures.items())]))
+
+
+if __name__ == "__main__":
+    main()
