@@ -28,6 +28,8 @@ use crate::{device, ensure, settings};
 
 /// Below this many multiplications, a call into one of NVIDIA's libraries takes longer than our whole kernel.
 const MIN_VENDOR_WORK: usize = 1 << 27;
+/// The same for 16-bit images with their channels last, on Hopper. Ours takes those as they are, and adds the bias.
+const MIN_VENDOR_WORK_IN_HALVES: usize = 1 << 33;
 
 /// Which array is computed from the other two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -124,7 +126,7 @@ impl Convolution {
     }
 
     fn route(&self, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
-        let is_large = self.multiplications() >= MIN_VENDOR_WORK;
+        let is_large = self.multiplications() >= self.min_vendor_work(pass)?;
         let prefers_cudnn = is_large && self.gains_from_cudnn()? || settings::get()?.is_forced("cudnn");
         let route = if prefers_cudnn && vendor::convolve(self, pass)? {
             "cuDNN"
@@ -137,6 +139,15 @@ impl Convolution {
         tracing::debug!(image = %self.image, weights = %self.weights, ?pass, route, "convolution");
         let result = self.result(pass);
         bias.map_or(Ok(()), |bias| Map::new(formula::Add).of(result).of(&per_channel(bias, result)?).write(result))
+    }
+
+    fn min_vendor_work(&self, pass: Pass) -> Result<usize> {
+        let is_in_our_form = half::arithmetic(self, pass)?.is_some() && is_channels_last(&self.image);
+        Ok(if is_in_our_form && device::current()?.capability == 90 {
+            MIN_VENDOR_WORK_IN_HALVES
+        } else {
+            MIN_VENDOR_WORK
+        })
     }
 
     /// In plain float32, cuDNN's deterministic engines are slower than our kernel.

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{MIN_IMAGE_RANK, Mixed, channels_of};
+use super::{MIN_IMAGE_RANK, Mixed, channels_of, share};
 use crate::array::Tensor;
 use crate::compute::Operand;
 use crate::compute::formula::{self, Formula};
@@ -49,11 +49,10 @@ pub fn map(
     }
     let images: SmallVec<[_; 2]> = images.iter().filter_map(Operand::tensor).collect();
     let Some(mixed) = Mixed::of(images.iter().copied().chain([output]))? else { return Ok(false) };
-    let Some(value) = mixed.value_of(images[0])? else { return Ok(false) };
-    if formula == formula::Identity && output.is_dense() && output.long_axes().eq(images[0].long_axes()) {
-        return mixed.set(output, value).map(|()| true);
+    if formula == formula::Identity && share(images[0], output)? {
+        return Ok(true);
     }
-    let Some(x) = mixed.view(images[0], value)? else { return Ok(false) };
+    let Some(x) = mixed.packed(images[0])? else { return Ok(false) };
     let channels = channels_of(&x);
     let y = match second {
         Second::Nothing => None,

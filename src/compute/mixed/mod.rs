@@ -48,6 +48,15 @@ pub fn layer(
     body(image, gradient, output)
 }
 
+/// Copies a packed array by sharing its block. Returns false, having done nothing, unless the two are arranged alike.
+pub fn share(source: &Tensor, target: &Tensor) -> Result<bool> {
+    let Some(mixed) = Mixed::of([source, target])? else { return Ok(false) };
+    if !target.is_dense() || target.shape != source.shape || !target.long_axes().eq(source.long_axes()) {
+        return Ok(false);
+    }
+    mixed.value_of(source)?.map_or(Ok(false), |value| mixed.set(target, value).map(|()| true))
+}
+
 /// The axis of a packed image's channels.
 pub fn channels_of(packed: &Layout) -> usize {
     packed.fastest_first()[0]
@@ -71,6 +80,9 @@ impl Mixed {
 
     /// The same elements in BFLOAT16, if the image is packed.
     pub fn packed(&self, image: &Tensor) -> Result<Option<Tensor>> {
+        if image.rank() < MIN_IMAGE_RANK {
+            return Ok(None);
+        }
         self.value_of(image)?.map_or(Ok(None), |value| self.view(image, value))
     }
 
@@ -104,11 +116,11 @@ impl Mixed {
         output.assign(&rounded)
     }
 
-    fn value_of(&self, image: &Tensor) -> Result<Option<Packed>> {
-        if image.rank() < MIN_IMAGE_RANK || image.is_deferred() {
+    fn value_of(&self, array: &Tensor) -> Result<Option<Packed>> {
+        if array.is_deferred() {
             return Ok(None);
         }
-        Ok(self.queue.packed(image.access(&self.queue, Mode::Read)?.range))
+        Ok(self.queue.packed(array.access(&self.queue, Mode::Read)?.range))
     }
 
     fn set(&self, output: &Tensor, value: Packed) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Copies between devices.
 
 use crate::array::{DType, Tensor};
+use crate::compute::mixed;
 use crate::device;
 use crate::error::Result;
 use crate::ops::perform;
@@ -11,6 +12,7 @@ pub fn assign_anywhere(target: &Tensor, source: &Tensor) -> Result<()> {
         let source = source.clone().into_current_device()?;
         perform("copy", || match source.dtype {
             DType::Utf8 => target.write_strings(&source.to_strings()?),
+            _ if mixed::share(&source, target)? => Ok(()),
             _ => target.assign(&source.reshape(&target.shape)?),
         })
     })

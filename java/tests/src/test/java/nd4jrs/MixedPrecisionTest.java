@@ -117,6 +117,21 @@ final class MixedPrecisionTest {
         });
     }
 
+    /** DL4J moves gradients between workspaces with the second kind of copy. */
+    @Test
+    void aCopyOfAPackedImageLaunchesNothing() {
+        in(Precision.BF16, () -> {
+            INDArray packed = convolve(integers(1, 2000, 3, 3, 5, 4), integers(2, 300, 8, 3, 2, 2));
+            Native.synchronize();
+            long launches = Native.counter("launches");
+            INDArray copy = packed.dup().unsafeDuplication();
+            Native.synchronize();
+            assertEquals(launches, Native.counter("launches"));
+            assertSame(packed, copy);
+            return null;
+        });
+    }
+
     @Test
     void aReplayRoundsTheWeightsOfTheMoment() {
         INDArray image = integers(1, 2000, 2, 3, 5, 4);
