@@ -73,7 +73,7 @@ _VARIANTS: dict[str, Row] = {
 }
 
 # Unchanged programs under ND4J_RS_PRECISION=bf16.
-_IN_BF16 = "resnet50_zoo", "vgg16", "unet", "transformer_ops_compiled", "transformer_attention_compiled"
+_IN_BF16 = "resnet50_zoo", "vgg16", "unet", "bert", "transformer_ops_compiled", "transformer_attention_compiled"
 _VARIANTS |= {
     f"{name}_bf16": replace(row, title=f"In BF16: {row.title}", bf16_of=name)
     for name, row in (_WORKLOADS | _VARIANTS).items()

@@ -2,6 +2,7 @@ package nd4jrs.plan;
 
 import java.util.Arrays;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.factory.Nd4j;
 
@@ -53,6 +54,16 @@ final class Builder {
         axes[x.rank() - 2]++;
         axes[x.rank() - 1]--;
         return permute(x, axes);
+    }
+
+    Value columns(Value matrix, long first, long count) {
+        return node(Node.COLUMNS, matrix).ints(first).produces(new Value(matrix.type, matrix.size(0), count));
+    }
+
+    Value concatColumns(Stream<Value> matrices) {
+        Value[] parts = matrices.toArray(Value[]::new);
+        long columns = Stream.of(parts).mapToLong(part -> part.size(1)).sum();
+        return node("concat", parts).ints(1).produces(new Value(parts[0].type, parts[0].size(0), columns));
     }
 
     Value cast(Value x, DataType type) {

@@ -1,5 +1,6 @@
 package nd4jrs.plan;
 
+import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -38,6 +39,8 @@ final class CompiledStep extends DynamicCustomOp {
     private final SameDiffOp entry = new SameDiffOp();
     /** The true producers of the outputs, while this op stands in for them. */
     private final Map<Variable, String> producers = new HashMap<>();
+    /** The large results of the last step, which the next one closes. */
+    private final List<WeakReference<INDArray>> lastResults = new ArrayList<>();
     private PlannedSession session;
     /** The gradients of the parameters, and the evaluated variables. */
     private List<String> required = Collections.emptyList();
@@ -56,6 +59,9 @@ final class CompiledStep extends DynamicCustomOp {
 
     /** Returns whether this op will run the step that is starting. */
     boolean wire() {
+        lastResults.stream().map(WeakReference::get).filter(array -> array != null && array.closeable())
+                .forEach(INDArray::close);
+        lastResults.clear();
         MemoryWorkspace outside = Nd4j.getMemoryManager().scopeOutOfWorkspaces();
         try {
             Observers.requireNone(sameDiff, null);
@@ -151,8 +157,8 @@ final class CompiledStep extends DynamicCustomOp {
             } else {
                 context.getOutputArray(i).assign(result);
             }
-            if (session.refusal() == null) {
-                watch.closeAfterStep(result);
+            if (session.refusal() == null && StepMemory.isLarge(result)) {
+                lastResults.add(new WeakReference<>(result));
             }
         }
         results = null;

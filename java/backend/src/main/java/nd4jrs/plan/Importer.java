@@ -3,6 +3,7 @@ package nd4jrs.plan;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -20,6 +21,7 @@ import org.nd4j.linalg.api.shape.LongShapeDescriptor;
 import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.shade.guava.collect.ImmutableMap;
 import org.nd4j.shade.guava.collect.ImmutableSet;
+import org.nd4j.shade.guava.primitives.Longs;
 
 /**
  * Turns a subgraph into nodes and values, for the shapes of one call, without reading the caller's arrays.
@@ -32,6 +34,9 @@ final class Importer {
     private static final Set<String> RESHAPES = ImmutableSet.of("expand_dims", "flatten_2d", "identity", "reshape",
             "reshapeas", "reshape_as", "squeeze", "stop_gradient");
     private static final Set<String> PERMUTES = ImmutableSet.of("permute", "transpose");
+    /** Most ops of a deep network are these, with the same shapes in each layer. The library is asked only once. */
+    private static final Set<String> REPEATED = ImmutableSet.of("add", "subtract", "multiply", "divide", "realdiv",
+            "matmul", "softmax", "reshape", "permute", "transpose", "add_bp", "multiply_bp", "matmul_bp");
     private static final Map<String, String> SYNONYMS = ImmutableMap.<String, String>builder()
             .put("add_scalar", "add").put("mul_scalar", "multiply").put("div_scalar", "divide")
             .put("realdiv", "divide").put("Pow", "pow").put("mmul", "matmul").put("thresholdedrelu_bp", "relu_bp")
@@ -44,6 +49,7 @@ final class Importer {
     private final Value[] values;
     /** Gradients are found by their variables, so a gradient graph needs a value for each. */
     private final boolean keepsIdentities;
+    private final Map<List<Object>, List<LongShapeDescriptor>> knownShapes = new HashMap<>();
     private final Map<DataType, DataBuffer> noElements = new EnumMap<>(DataType.class);
 
     Importer(Subgraph subgraph, INDArray[] placeholders) {
@@ -81,11 +87,11 @@ final class Importer {
     private void add(Step step) {
         Value[] in = new Value[step.inputs.length];
         Arrays.setAll(in, i -> values[step.inputs[i].number]);
-        INDArray[] arrays = new INDArray[in.length];
-        Arrays.setAll(arrays, i -> in[i].isKnown || isEmpty(in[i]) ? in[i].array : meta(in[i]));
-        List<LongShapeDescriptor> shapes = shapes(step, arrays);
+        List<LongShapeDescriptor> shapes = step.op.isCustom() && REPEATED.contains(step.op.function.opName())
+                ? knownShapes.computeIfAbsent(describe(step, in), key -> shapes(step, in))
+                : shapes(step, in);
 
-        INDArray[] folded = fold(step, in, arrays, shapes);
+        INDArray[] folded = fold(step, in, shapes);
         Value[] out = folded == null ? node(step, in, shapes)
                 : Stream.of(folded).map(array -> Value.of(array, true)).toArray(Value[]::new);
         for (int i = 0; i < out.length; i++) {
@@ -93,9 +99,26 @@ final class Importer {
         }
     }
 
-    private static List<LongShapeDescriptor> shapes(Step step, INDArray[] in) {
+    /** All that decides the shapes of one of the {@link #REPEATED} ops. */
+    private static List<Object> describe(Step step, Value[] in) {
+        List<Object> key = new ArrayList<>();
+        key.add(step.op.function.opName());
+        key.add(Longs.asList(((DynamicCustomOp) step.op.function).iArgs()));
+        for (Slot output : step.outputs) {
+            key.add(output.type);
+        }
+        for (Value input : in) {
+            key.add(input.type);
+            key.add(input.isKnown && isView(step.op) || isEmpty(input) ? input : Longs.asList(input.shape));
+        }
+        return key;
+    }
+
+    private List<LongShapeDescriptor> shapes(Step step, Value[] in) {
+        INDArray[] arrays = new INDArray[in.length];
+        Arrays.setAll(arrays, i -> in[i].isKnown || isEmpty(in[i]) ? in[i].array : meta(in[i]));
         try {
-            return step.op.outputShapes(in, step.declaredTypes());
+            return step.op.outputShapes(arrays, step.declaredTypes());
         } catch (Unplannable e) {
             throw e;
         } catch (RuntimeException e) {
@@ -104,8 +127,9 @@ final class Importer {
     }
 
     /** The outputs if they are small and follow from constants and shapes, and otherwise null. */
-    private static INDArray[] fold(Step step, Value[] in, INDArray[] arrays, List<LongShapeDescriptor> shapes) {
+    private static INDArray[] fold(Step step, Value[] in, List<LongShapeDescriptor> shapes) {
         if (!step.op.isRandom() && Stream.of(in).allMatch(input -> input.isKnown)) {
+            INDArray[] arrays = Stream.of(in).map(input -> input.array).toArray(INDArray[]::new);
             return step.op.evaluate(arrays, shapes, Folding.SMALL);
         }
         long[] sizes = step.op.isCustom() && in.length == 1 && !isEmpty(in[0]) ? measure(step.op, in[0]) : null;

@@ -12,6 +12,8 @@ final class Node {
     static final String RESHAPE = "reshaped view";
     /** The integers are the axes. */
     static final String PERMUTE = "permuted view";
+    /** Some columns of a matrix. The integer is the first. */
+    static final String COLUMNS = "view of columns";
 
     /** Ops of the graph that compute the same thing go by one name here. */
     final String name;
@@ -58,7 +60,7 @@ final class Node {
     }
 
     boolean isView() {
-        return is(RESHAPE) || is(PERMUTE);
+        return is(RESHAPE) || is(PERMUTE) || is(COLUMNS);
     }
 
     /** Whether its output is its input. */

@@ -20,7 +20,7 @@ import org.nd4j.linalg.api.ndarray.INDArray;
  */
 @Needs(Feature.SESSION_VALUES)
 final class Plan {
-    /** The most memory that a run holds at once, roughly. */
+    /** The most memory that a run or a recording holds at once, roughly. */
     final long peakBytes;
 
     private final List<Step> steps = new ArrayList<>();
@@ -34,6 +34,7 @@ final class Plan {
     Plan(Subgraph subgraph, INDArray[] placeholders) {
         Importer imported = new Importer(subgraph, placeholders);
         Patterns.fuse(imported.outputs);
+        long joinedBytes = SharedInputs.join(imported.outputs);
         Lowering.lower(imported.outputs);
 
         Map<Value, Integer> registers = new HashMap<>();
@@ -55,7 +56,7 @@ final class Plan {
         reads = new int[fixed.length];
         steps.forEach(step -> Arrays.stream(step.in).forEach(register -> reads[register]++));
         Arrays.stream(outputs).forEach(register -> reads[register]++);
-        peakBytes = peakBytes(contents);
+        peakBytes = peakBytes(contents) + joinedBytes;
     }
 
     /** The results are new arrays in c order, which share no memory. */
@@ -150,7 +151,7 @@ final class Plan {
         INDArray handOver(int register) {
             INDArray array = arrays[register];
             Block block = blocks[register];
-            if (block != null && block.reads == 1 && Views.isPlain(array)) {
+            if (block != null && block.reads == 1 && array.length() == block.array.length() && Views.isPlain(array)) {
                 return array;
             }
             INDArray copy = copy(array);
@@ -160,8 +161,9 @@ final class Plan {
 
         private void view(Step step, INDArray array) {
             long[] shape = step.node.outputs[0].shape;
-            INDArray view =
-                    step.node.is(Node.PERMUTE) ? Views.permute(array, step.node.ints) : Views.reshape(array, shape);
+            long[] ints = step.node.ints;
+            INDArray view = step.node.is(Node.PERMUTE) ? Views.permute(array, ints)
+                    : step.node.is(Node.COLUMNS) ? Views.columns(array, ints[0], shape) : Views.reshape(array, shape);
             if (view == null) {
                 INDArray copy = copy(array);
                 set(step.out[0], Views.reshape(copy, shape), new Block(copy));

@@ -51,32 +51,63 @@ final class PlannedSession extends InferenceSession {
         last = null;
         TrainingWatch.interrupt(sameDiff);
         List<String> names = new ArrayList<>(new LinkedHashSet<>(variables));
-        Subgraph subgraph;
-        INDArray[] inputs;
-        ReplayedPlan plan;
+        Call call = null;
         MemoryWorkspace outside = Nd4j.getMemoryManager().scopeOutOfWorkspaces();
         try {
-            Observers.requireNone(sameDiff, listeners);
-            if (names.isEmpty() || alsoRequired != null && !alsoRequired.isEmpty()) {
-                throw new Unplannable("listeners require activations");
+            try {
+                Observers.requireNone(sameDiff, listeners);
+                if (names.isEmpty() || alsoRequired != null && !alsoRequired.isEmpty()) {
+                    throw new Unplannable("listeners require activations");
+                }
+                call = prepare(names, given(arrays, values));
+            } catch (RuntimeException reason) {
+                noteRefusal(names, reason);
             }
-            subgraph = planner.subgraph(names);
-            inputs = inputs(subgraph, arrays, values);
-            plan = planner.plan(subgraph, inputs);
-        } catch (RuntimeException reason) {
-            outside.close();
-            noteRefusal(names, reason);
-            return super.output(variables, inTheirTypes(arrays), values, batch, alsoRequired, listeners, at);
-        }
-        INDArray[] results;
-        try {
-            results = plan.run(inputs);
+            if (call != null && call.results == null) {
+                call.results = call.plan.run(call.inputs);
+            }
         } finally {
             outside.close();
         }
+        if (call == null) {
+            return super.output(variables, inTheirTypes(arrays), values, batch, alsoRequired, listeners, at);
+        }
         lastRefusal = null;
-        last = getMmgr() == ownMemory ? new PastCall(subgraph, names, inputs) : null;
-        return deliver(subgraph, names, results);
+        last = getMmgr() == ownMemory ? new PastCall(call.subgraph, names, call.inputs) : null;
+        return deliver(call.subgraph, names, call.results);
+    }
+
+    private Call prepare(List<String> names, Map<String, INDArray> given) {
+        Call call = replayAhead(planner.latestSubgraph(names), given);
+        if (call == null) {
+            call = new Call(planner.subgraph(names), given);
+            call.plan = planner.plan(call.subgraph, call.inputs);
+        }
+        return call;
+    }
+
+    /**
+     * Starts a replay first, and compares the subgraph with the graph while the GPU works. That takes as long as a
+     * small network does. A replay has no effects, so one that turns out to be stale is just dropped.
+     *
+     * @return the call with its results, or null
+     */
+    private Call replayAhead(Subgraph subgraph, Map<String, INDArray> given) {
+        if (subgraph == null) {
+            return null;
+        }
+        try {
+            Call call = new Call(subgraph, given);
+            call.plan = planner.replayedPlan(subgraph, call.inputs);
+            if (call.plan == null) {
+                return null;
+            }
+            call.results = call.plan.run(call.inputs);
+            return subgraph.isCurrent() ? call : null;
+        } catch (RuntimeException e) {
+            // Either the subgraph is stale, or the usual way will meet the same error and report it.
+            return null;
+        }
     }
 
     /** Why the last call was left to the stock code, or null if it was planned. */
@@ -119,7 +150,7 @@ final class PlannedSession extends InferenceSession {
         }
     }
 
-    private INDArray[] inputs(Subgraph subgraph, Map<String, INDArray> arrays, Map<String, SDValue> values) {
+    private Map<String, INDArray> given(Map<String, INDArray> arrays, Map<String, SDValue> values) {
         Map<String, INDArray> given = arrays == null ? new HashMap<>() : new HashMap<>(arrays);
         values.forEach((name, value) -> {
             // The stock session does not cast these.
@@ -133,13 +164,7 @@ final class PlannedSession extends InferenceSession {
                 throw new Unplannable("the placeholder \"" + name + "\" is not valid");
             }
         });
-        return subgraph.placeholders.stream().map(slot -> {
-            INDArray array = given.get(slot.name);
-            if (array == null || array.isEmpty() || array.isS() || array.isCompressed()) {
-                throw new Unplannable("the placeholder \"" + slot.name + "\" is missing or holds no numbers");
-            }
-            return array;
-        }).toArray(INDArray[]::new);
+        return given;
     }
 
     static boolean isOutOfScope(INDArray array) {
@@ -190,5 +215,24 @@ final class PlannedSession extends InferenceSession {
             Planner.LOG.debug("SameDiff's own session computes {}, because {}", outputs, text);
         }
         lastRefusal = text;
+    }
+
+    /** A call on its way through the session. */
+    private static final class Call {
+        final Subgraph subgraph;
+        final INDArray[] inputs;
+        ReplayedPlan plan;
+        INDArray[] results;
+
+        Call(Subgraph subgraph, Map<String, INDArray> given) {
+            this.subgraph = subgraph;
+            inputs = subgraph.placeholders.stream().map(slot -> {
+                INDArray array = given.get(slot.name);
+                if (array == null || array.isEmpty() || array.isS() || array.isCompressed()) {
+                    throw new Unplannable("the placeholder \"" + slot.name + "\" is missing or holds no numbers");
+                }
+                return array;
+            }).toArray(INDArray[]::new);
+        }
     }
 }

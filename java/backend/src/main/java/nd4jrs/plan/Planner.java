@@ -50,15 +50,7 @@ final class Planner {
 
     /** @throws Unplannable if the shapes of the results do not follow from those of the placeholders */
     ReplayedPlan plan(Subgraph subgraph, INDArray[] placeholders) {
-        List<Object> key = new ArrayList<>();
-        key.add(subgraph);
-        key.add(Nd4j.getAffinityManager().getDeviceForCurrentThread());
-        for (INDArray placeholder : placeholders) {
-            key.add(placeholder.dataType());
-            for (long size : placeholder.shape()) {
-                key.add(size);
-            }
-        }
+        List<Object> key = key(subgraph, placeholders);
         if (refusals.containsKey(key)) {
             throw refusals.get(key);
         }
@@ -75,8 +67,32 @@ final class Planner {
         return plan;
     }
 
+    /** The subgraph that these outputs had when they were last asked for, or null. It may be out of date. */
+    Subgraph latestSubgraph(List<String> outputs) {
+        return subgraphs.get(outputs);
+    }
+
+    /** The plan for these placeholders if it is being replayed, and otherwise null. */
+    ReplayedPlan replayedPlan(Subgraph subgraph, INDArray[] placeholders) {
+        ReplayedPlan plan = plans.get(key(subgraph, placeholders));
+        return plan != null && plan.isReplayed() ? plan : null;
+    }
+
     int planCount() {
         return plans.size();
+    }
+
+    private static List<Object> key(Subgraph subgraph, INDArray[] placeholders) {
+        List<Object> key = new ArrayList<>();
+        key.add(subgraph);
+        key.add(Nd4j.getAffinityManager().getDeviceForCurrentThread());
+        for (INDArray placeholder : placeholders) {
+            key.add(placeholder.dataType());
+            for (long size : placeholder.shape()) {
+                key.add(size);
+            }
+        }
+        return key;
     }
 
     private static ReplayedPlan make(Subgraph subgraph, INDArray[] placeholders) {

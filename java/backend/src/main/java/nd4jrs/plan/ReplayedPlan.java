@@ -58,6 +58,10 @@ final class ReplayedPlan {
         }
     }
 
+    boolean isReplayed() {
+        return replays != null;
+    }
+
     /** Frees the recording's memory, if there is one. */
     synchronized void stopReplaying() {
         if (replays != null) {

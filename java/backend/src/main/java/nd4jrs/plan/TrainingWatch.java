@@ -1,6 +1,9 @@
 package nd4jrs.plan;
 
 import java.util.Collection;
+import java.util.IdentityHashMap;
+import java.util.Map;
+import java.util.stream.Stream;
 import nd4jrs.compat.Callers;
 import nd4jrs.compat.Feature;
 import nd4jrs.compat.Needs;
@@ -25,7 +28,7 @@ final class TrainingWatch implements ArrayHolder {
 
     private final SameDiff graph;
     private final ArrayHolder arrays;
-    private final StepMemory memory = new StepMemory();
+    private final Map<DifferentialFunction, Boolean> lossOps = new IdentityHashMap<>();
     /** Null unless {@code fit} is to be planned. */
     private final CompiledStep compiled;
     /** SameDiff renames the seed if an op passes it on unchanged. */
@@ -67,8 +70,8 @@ final class TrainingWatch implements ArrayHolder {
             for (int i = 0; i < context.numOutputArguments(); i++) {
                 INDArray output = context.getOutputArray(i);
                 // The session reads a loss after it has released it.
-                if (StepMemory.isLarge(output) && !watch.isLoss(op.outputVariablesNames()[i])) {
-                    watch.memory.add(output);
+                if (StepMemory.isLarge(output) && !watch.makesLoss(op)) {
+                    StepMemory.add(output);
                 }
             }
         }
@@ -86,11 +89,8 @@ final class TrainingWatch implements ArrayHolder {
         return name != null;
     }
 
-    /** Leaves a gradient to be closed when the next step starts. */
-    void closeAfterStep(INDArray array) {
-        if (StepMemory.isLarge(array)) {
-            memory.add(array);
-        }
+    private boolean makesLoss(DifferentialFunction op) {
+        return lossOps.computeIfAbsent(op, key -> Stream.of(key.outputVariablesNames()).anyMatch(this::isLoss));
     }
 
     private static TrainingWatch of(SameDiff graph) {
@@ -106,7 +106,6 @@ final class TrainingWatch implements ArrayHolder {
     }
 
     private void startStep() {
-        memory.closeAll();
         if (compiled == null || !compiled.wire()) {
             // With control flow or assignment, an array can outlive what the session knows of it.
             boolean isSimple = graph.getOps().values().stream().allMatch(GraphOp::isOrdinary);

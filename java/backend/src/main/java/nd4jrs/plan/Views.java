@@ -6,7 +6,7 @@ import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 
-/** Shapes and strides. Unlike ND4J's own views, these share their array's buffer object, and never copy. */
+/** Shapes and strides. Unlike ND4J's own methods, these never copy. */
 final class Views {
     private Views() {}
 
@@ -37,6 +37,11 @@ final class Views {
 
     static INDArray permute(INDArray array, long[] axes) {
         return over(array.data(), pick(array.shape(), axes), pick(array.stride(), axes));
+    }
+
+    static INDArray columns(INDArray matrix, long first, long[] shape) {
+        long offset = matrix.offset() + first * matrix.stride()[1];
+        return Nd4j.factory().create(matrix.data(), shape, matrix.stride(), offset, 'c');
     }
 
     /** Takes the elements in c order. Returns null if no strides can do that. */

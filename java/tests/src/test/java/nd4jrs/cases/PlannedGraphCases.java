@@ -10,10 +10,20 @@ import java.util.stream.Stream;
 import nd4jrs.harness.CallCase;
 import nd4jrs.harness.Cases;
 import nd4jrs.plan.Spellings;
+import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
+import org.deeplearning4j.nn.conf.inputs.InputType;
+import org.deeplearning4j.nn.conf.layers.GlobalPoolingLayer;
+import org.deeplearning4j.nn.conf.layers.OutputLayer;
+import org.deeplearning4j.nn.conf.layers.PoolingType;
+import org.deeplearning4j.nn.conf.layers.SelfAttentionLayer;
+import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.nd4j.autodiff.samediff.SDVariable;
 import org.nd4j.autodiff.samediff.SameDiff;
+import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.learning.config.Sgd;
+import org.nd4j.linalg.lossfunctions.LossFunctions.LossFunction;
 
 /** The ops that SameDiff's plans put in place of primitive ones, and graphs that get them. */
 final class PlannedGraphCases extends Cases {
@@ -39,6 +49,23 @@ final class PlannedGraphCases extends Cases {
         graph("GELU", x -> Spellings.gelu(x[0].mmul(x[1]).add(x[2]))).in(normal(3, 4), normal(4, 5), normal(5));
         graph("attention", x -> Spellings.attention(x[0], x[1], x[2]))
                 .in(normal(2, 2, 3, 4), normal(2, 2, 5, 4), normal(2, 2, 5, 4));
+
+        calls("DL4J's SameDiff layers", PlannedGraphCases::trainLayers).in(normal(2, 3, 5), normal(2, 2))
+                .types(DataType.DOUBLE).tolerance(DataType.DOUBLE, 1e-9).plain();
+    }
+
+    /** Takes enough steps for the layers' plans to be replayed. Gives the parameters and the predictions. */
+    private static INDArray[] trainLayers(INDArray[] batch) {
+        MultiLayerNetwork network = new MultiLayerNetwork(new NeuralNetConfiguration.Builder().seed(1)
+                .dataType(DataType.DOUBLE).updater(new Sgd(0.1)).activation(Activation.TANH).list()
+                .layer(new SelfAttentionLayer.Builder().nOut(4).nHeads(2).projectInput(true).build())
+                .layer(new SelfAttentionLayer.Builder().nIn(4).nOut(4).nHeads(1).projectInput(false).build())
+                .layer(new GlobalPoolingLayer.Builder(PoolingType.AVG).build())
+                .layer(new OutputLayer.Builder(LossFunction.MSE).nOut(2).build())
+                .setInputType(InputType.recurrent(3)).build());
+        network.init();
+        IntStream.range(0, 6).forEach(step -> network.fit(batch[0].dup(), batch[1].dup()));
+        return new INDArray[] {network.params(), network.output(batch[0].dup())};
     }
 
     /** A graph's output, and then the gradients of a loss of that. */

@@ -16,8 +16,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import nd4jrs.Native;
 import nd4jrs.examples.Transformer;
 import nd4jrs.support.Jvm;
 import nd4jrs.support.TestSetup;
@@ -33,6 +35,7 @@ import org.nd4j.autodiff.samediff.SDVariable;
 import org.nd4j.autodiff.samediff.SameDiff;
 import org.nd4j.autodiff.samediff.TrainingConfig;
 import org.nd4j.autodiff.samediff.internal.SameDiffOp;
+import org.nd4j.autodiff.samediff.internal.Variable;
 import org.nd4j.evaluation.regression.RegressionEvaluation;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.OpContext;
@@ -55,15 +58,29 @@ final class FitTest {
         SameDiff reference = withFactory(new SameDiff.DefaultInferenceFactory(), () -> trained(graph.dup(), 2));
         Keeper keeper = new Keeper();
         graph.fit(wideBatch(), keeper);
-        List<INDArray> first = new ArrayList<>(keeper.large);
-        assertTrue(first.size() > 5 && keeper.ops > 5);
-        assertTrue(first.stream().filter(INDArray::wasClosed).count() >= first.size() - 2);
-
-        // This turns the stock session's releasing off for good.
-        graph.calculateGradients(Map.of("x", wideBatch().getFeatures()), "w");
-        graph.fit(wideBatch(), keeper);
-        assertTrue(first.stream().allMatch(INDArray::wasClosed));
+        assertTrue(keeper.large.size() > 5 && keeper.ops > 5);
+        assertEquals(List.of(keeper.update.getId()), keeper.large.stream().filter(array -> !array.wasClosed())
+                .map(INDArray::getId).collect(Collectors.toList()));
+        trained(graph, 1);
         assertClose(reference.getArrForVarName("w"), graph.getArrForVarName("w"), "the weights");
+    }
+
+    @Test
+    void aListenerMayKeepAnUpdateUnlessFitIsCompiled() {
+        SameDiff graph = wide();
+        INDArray before = graph.getArrForVarName("w").dup();
+        Keeper keeper = new Keeper();
+        graph.fit(wideBatch(), keeper);
+        INDArray change = before.sub(graph.getArrForVarName("w"));
+        trained(graph, 2);
+        assertClose(change, keeper.update, "the first update");
+
+        withFactory(new Sessions(true), () -> {
+            SameDiff compiled = wide();
+            compiled.fit(wideBatch(), keeper);
+            return trained(compiled, 1);
+        });
+        assertTrue(keeper.update.wasClosed());
     }
 
     @Test
@@ -158,9 +175,15 @@ final class FitTest {
     /** Counts ops, and keeps their large results and the latest figures. */
     private static final class Keeper extends BaseListener {
         final List<INDArray> large = new ArrayList<>();
+        INDArray update;
         int ops;
         double loss = Double.NaN;
         double evaluated = Double.NaN;
+
+        @Override
+        public void preUpdate(SameDiff graph, At at, Variable variable, INDArray latest) {
+            update = latest;
+        }
 
         @Override
         public void iterationDone(SameDiff graph, At at, MultiDataSet batch, Loss losses) {
@@ -191,6 +214,7 @@ final class FitTest {
             // A program may well start with SameDiff, before ND4J itself.
             SameDiff graph = train();
             assertTrue(graph.getFunction("grad").opExists("nd4jrs_compiled_step"));
+            assertTrue(Native.counter("replays") > 0);
             graph.save(new File(args[0]), true);
         }
 

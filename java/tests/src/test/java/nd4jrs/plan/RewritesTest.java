@@ -108,6 +108,23 @@ final class RewritesTest {
     }
 
     @Test
+    void denseLayersOfOneInputAreOneProduct() {
+        SDVariable x = variable(2, 3, 4);
+        SDVariable weights = variable(4, 2);
+        SDVariable[] layers = {x.mmul(weights).add(variable(2)), variable(1, 2).add(x.mmul(variable(1, 4, 2))),
+            x.mmul(variable(4, 5)).add(variable(5))};
+        SDVariable attended = Spellings.attention(layers[0], layers[1], layers[2]);
+        for (int call = 0; call < 6; call++) {
+            assertEquals(List.of("concat", "concat", "matmul", "add", "rs_attention"), forward(attended));
+            Stock.assertPlanned(sd, Map.of(), layers[2].name(), layers[1].name());
+            if (call == 4) {
+                weights.getArr().muli(2);
+            }
+        }
+        assertFalse(backward(attended).contains("concat"));
+    }
+
+    @Test
     void gradientsThatNobodyWantsAreNotComputed() {
         SDVariable hidden = sd.nn.relu(sd.constant(Stock.uniform(2, 3, 4)).mmul(variable(4, 5)).add(variable(5)), 0);
         List<String> ops = backward(hidden.mmul(variable(1, 5, 2)));

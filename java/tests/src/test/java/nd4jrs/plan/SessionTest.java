@@ -19,6 +19,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import nd4jrs.Native;
 import org.junit.jupiter.api.Test;
 import org.nd4j.autodiff.listeners.At;
 import org.nd4j.autodiff.listeners.BaseListener;
@@ -46,6 +47,20 @@ final class SessionTest {
         SDVariable y = sd.expandDims(sd.identity(x).reshape(shape).permute(0, 2, 1), 0).mul(scale);
         assertEquals(List.of("multiply"), assertPlanned(sd, batch(3), y.name()));
         assertEquals(List.of("multiply"), assertPlanned(sd, batch(5), y.name()));
+    }
+
+    @Test
+    void aPlanThatIsUsedAgainIsReplayedWhileOtherLengthsComeAndGo() {
+        SDVariable hidden = Spellings.gelu(Spellings.standardised(x).mmul(sd.var(uniform(4, 4))));
+        String y = Spellings.attention(hidden, hidden, x).name();
+        // Other tests' graphs may hold all the places for recordings.
+        Native.emptyCache();
+        long before = Native.counter("replays");
+        for (int call = 1; call <= REPEATS; call++) {
+            assertPlanned(sd, batch(3), y);
+            assertPlanned(sd, batch(3 + call), y);
+        }
+        assertEquals(2, Native.counter("replays") - before);
     }
 
     @Test
