@@ -23,6 +23,10 @@ const ROTATE: Kernel<JacobiRotateArgs> = Kernel::new("linalg/jacobi", "jacobi_ro
 const MAX_SWEEPS: usize = 200;
 /// In shared memory, for a matrix that is a single pair. Where there are more, one does as well as many.
 const MAX_INNER_SWEEPS: u32 = 12;
+/// Of a tall matrix. The last slice is padded with fewer rows than there are slices, so it still has more than columns.
+const MIN_SLICE_ROWS: usize = 256;
+const MIN_SLICES: usize = 4;
+const MAX_SLICES: usize = 128;
 const WARP: usize = 32;
 const ROTATE_THREADS: usize = 128;
 const GRAM_BLOCKS_PER_MULTIPROCESSOR: usize = 2;
@@ -38,30 +42,60 @@ pub fn syevd(a: &Tensor, values: &Tensor, with_vectors: bool) -> Result<()> {
 }
 
 /// `a` has at least as many rows as columns.
-///
-/// With its longest columns first it is `q r`, and the method runs on `r'`, which is square. That takes
-/// a fraction of the sweeps where the singular values span many orders of magnitude.
 pub fn gesvd(a: &Tensor, values: &Tensor, u: Option<&Tensor>, vt: Option<&Tensor>) -> Result<()> {
     let [count, m, n] = a.dims("a")?;
-    let (qr, pivots, scales) = {
-        let (scaled, scales) = normalised(a)?;
-        let pivots = longest_first(&scaled)?.positions;
-        (Qr::of(&reordered(&scaled, &pivots)?)?, pivots, scales)
+    let (scaled, scales) = normalised(a)?;
+    let slices = (m / MIN_SLICE_ROWS.max(4 * n)).min(MAX_SLICES / count);
+    let norms = if slices >= MIN_SLICES && u.is_none_or(|u| u.shape[2] == n) {
+        by_slices(scaled, slices, a.dtype, u, vt)?
+    } else {
+        by_triangle(scaled, a.dtype, u, vt)?
     };
+    Map::new(formula::Multiply).of(&norms).of(&scales).write(values)
+}
+
+/// A QR gives each matrix one block of the grid. So a tall matrix is cut into a batch of slices, and their triangles,
+/// one above another, stand in for it. Returns the singular values.
+fn by_slices(a: Tensor, slices: usize, dtype: DType, u: Option<&Tensor>, vt: Option<&Tensor>) -> Result<Tensor> {
+    let [count, m, n] = a.dims("a")?;
+    let rows = m.div_ceil(slices);
+    let qr = {
+        let (a, padded) = (a, Tensor::zeros(DType::F64, &[count, slices * rows, n])?);
+        padded.narrow(1, 0, m)?.assign(&a)?;
+        Qr::of(&padded.reshape(&[count * slices, rows, n])?)?
+    };
+    let triangles = qr.packed.narrow(1, 0, n)?.triangle(Triangle::Upper, 0)?.reshape(&[count, slices * n, n])?;
+    let Some(u) = u else { return by_triangle(triangles, dtype, None, vt) };
+    let short = Tensor::empty(DType::F64, &triangles.shape)?;
+    let values = by_triangle(triangles, dtype, Some(&short), vt)?;
+    let tall = Tensor::empty(DType::F64, &qr.packed.shape)?;
+    block_gemm(1.0, &qr.q(n)?, &short.reshape(&[count * slices, n, n])?, 0.0, &tall)?;
+    u.assign(&tall.reshape(&[count, slices * rows, n])?.narrow(1, 0, m)?)?;
+    Ok(values)
+}
+
+/// With its longest columns first `a` is `q r`, and the method runs on `r'`, which is square. That takes a fraction of
+/// the sweeps where the singular values span many orders of magnitude. Returns them.
+fn by_triangle(a: Tensor, dtype: DType, u: Option<&Tensor>, vt: Option<&Tensor>) -> Result<Tensor> {
+    let [count, m, n] = a.dims("a")?;
+    let pivots = longest_first(&a)?.positions;
+    let qr = Qr::of(&reordered(&a, &pivots)?)?;
+    drop(a);
     let r = qr.packed.narrow(1, 0, n)?.triangle(Triangle::Upper, 0)?;
-    let jacobi = Jacobi::new(r.t()?, a.dtype, u.is_some())?;
+    let jacobi = Jacobi::new(r.t()?, dtype, u.is_some())?;
     jacobi.iterate(Sides::Right)?;
-    let Sorted { values: norms, positions: order } = longest_first(&jacobi.matrices)?;
-    Map::new(formula::Multiply).of(&norms).of(&scales).write(values)?;
+    let Sorted { values, positions: order } = longest_first(&jacobi.matrices)?;
     if let Some(vt) = vt {
         let places = Sort::Ascending.with_positions(&pivots, 1)?.positions;
         vt.assign(&reordered(&directions(&reordered(&jacobi.matrices, &order)?)?.t()?, &places)?)?;
     }
-    let Some(u) = u else { return Ok(()) };
-    let (q, thin) = (qr.q(u.shape[2])?, column_major(DType::F64, &[count], [m, n])?);
-    block_gemm(1.0, &q.narrow(2, 0, n)?, &jacobi.vectors(&order)?, 0.0, &thin)?;
-    q.narrow(2, 0, n)?.assign(&thin)?;
-    u.assign(&q)
+    if let Some(u) = u {
+        let (q, thin) = (qr.q(u.shape[2])?, column_major(DType::F64, &[count], [m, n])?);
+        block_gemm(1.0, &q.narrow(2, 0, n)?, &jacobi.vectors(&order)?, 0.0, &thin)?;
+        q.narrow(2, 0, n)?.assign(&thin)?;
+        u.assign(&q)?;
+    }
+    Ok(values)
 }
 
 /// Each matrix in DOUBLE, divided by a power of two so that squares neither overflow nor vanish, and those powers.

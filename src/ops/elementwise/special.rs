@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 
-use crate::array::Tensor;
+use crate::array::{DType, Tensor};
 use crate::compute::{Formula, Map, formula};
 use crate::ensure;
 use crate::error::Result;
@@ -42,14 +42,18 @@ impl Body for Partial {
         if outputs[0].is_empty() {
             return Ok(());
         }
-        let mut map = Map::new(self.0);
-        for (input, (name, Domain(words, contains))) in call.inputs.iter().zip(self.1) {
-            for extreme in [input.min(&input.all_axes(), false)?, input.max(&input.all_axes(), false)?] {
-                let value = extreme.item()?;
+        let inputs = &call.inputs[..self.1.len()];
+        let extremes = Tensor::empty(DType::F64, &[inputs.len(), 2])?;
+        for (index, input) in inputs.iter().enumerate() {
+            let (axes, row) = (input.all_axes(), extremes.select(0, index)?);
+            row.select(0, 0)?.assign(&input.min(&axes, false)?)?;
+            row.select(0, 1)?.assign(&input.max(&axes, false)?)?;
+        }
+        for (pair, (name, Domain(words, contains))) in extremes.to_vec::<f64>()?.chunks(2).zip(self.1) {
+            for &value in pair {
                 ensure!(contains(value), "every element of {name} must be {words}, but one is {value}");
             }
-            map = map.of(input);
         }
-        map.write(&outputs[0])
+        inputs.iter().fold(Map::new(self.0), |map, input| map.of(input)).write(&outputs[0])
     }
 }

@@ -117,6 +117,7 @@ final class ResidualsTest {
             }
         }
         assertSvd(DOUBLE, normal(3000, 19).scalarMultiply(1e-200));
+        assertSvd(FLOAT, normal(19, 1).multiply(normal(1, 3000)));
         hardSpectra().forEach(a -> assertSvd(DOUBLE, a));
     }
 
