@@ -16,7 +16,7 @@ import org.nd4j.linalg.factory.Nd4j;
 
 /** How a larger array gets its values from a case's. Floats are drawn from the range of the case's own. */
 enum Filling {
-    /** An index becomes a run of neighbouring ones, which keeps a permutation one and sorted indices sorted. */
+    /** An index becomes a run of neighbouring ones, so a permutation stays one. */
     SPREAD,
     /** Each integer is repeated. */
     REPEATED,

@@ -15,7 +15,8 @@ import org.junit.jupiter.api.Test;
 
 /** The benchmark of all ops makes valid large calls out of their cases. */
 final class GrowthTest {
-    private static final long ELEMENTS = 4096;
+    /** Room for a case of a thousand elements to double along five axes. */
+    private static final long ELEMENTS = 1 << 14;
 
     @Test
     void aProductOfSquareMatricesHasThreeDimensions() {
@@ -30,8 +31,8 @@ final class GrowthTest {
     void opsWithRulesForTheirValuesReachTheFullSize() {
         OpBenchmark benchmark = new OpBenchmark();
         Rates rates = new Rates(ELEMENTS);
-        for (String op : List.of("cholesky", "segment_sum", "invert_permutation", "fill", "reduce_same:0:Sum",
-                "toFloatVector")) {
+        for (String op : List.of("cholesky", "segment_sum", "invert_permutation", "fill", "diag",
+                "reduce_same:0:Sum", "toFloatVector")) {
             List<Series> all = benchmark.series(op);
             assertFalse(all.isEmpty(), op);
             for (Series series : all) {

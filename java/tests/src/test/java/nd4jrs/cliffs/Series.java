@@ -28,13 +28,17 @@ final class Series {
     /** The figures of the largest size that was reached, and the error that ended the series, if one did. */
     Map<String, Object> measure(Rates rates, long maxElements, double maxSeconds) {
         Map<String, Object> row = new LinkedHashMap<>(Map.of("layout", layout));
+        long reached = 0;
         long factor = 1;
-        while (true) {
+        while (factor > reached) {
             try (Work sized = work.apply(factor)) {
                 double room = (double) maxElements / Math.max(sized.elements(), 1);
-                if (factor > 1 && room < 1 / STEP) {
-                    return row;
+                if (factor > 1 && room < 1 / 2.0) {
+                    // Its outputs grow faster than its inputs.
+                    factor = (long) Math.sqrt((double) reached * factor);
+                    continue;
                 }
+                reached = factor;
                 double seconds = measure(sized, rates, maxSeconds, row);
                 if (room < 2 || seconds > maxSeconds / STEP || factor > maxElements) {
                     return row;
@@ -47,6 +51,7 @@ final class Series {
                 return row;
             }
         }
+        return row;
     }
 
     /** The first run loads kernels and allocates, and is not timed. */
