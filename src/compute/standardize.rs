@@ -19,9 +19,9 @@ const THREADS: usize = Grid::THREADS as usize;
 const VECS_PER_THREAD: usize = 4;
 /// Where groups lie side by side in memory, this many neighbouring threads take one each: a 32-byte sector of FLOAT.
 const GROUPS_ABREAST: usize = 8;
-/// The kernel gives a group one block at most. Groups as large and as few as this would leave most of a GPU idle.
+/// The kernel gives a group one block at most. Groups this large, in so few blocks, would leave most of a GPU idle.
 const LARGE_GROUP: usize = 1 << 15;
-const FEW_GROUPS: usize = 32;
+const FEW_BLOCKS: usize = 32;
 
 /// The gain broadcasts to the shape of `x`, and is 1 if absent.
 pub struct Standardize<'a> {
@@ -59,7 +59,7 @@ impl Standardize<'_> {
     /// The standardised values and the reciprocal deviations, as the kernel has them. `None` if that suits the groups.
     fn by_reductions(&self, output: &Tensor) -> Result<Option<[Tensor; 2]>> {
         let size = self.x.pick(self.axes).len();
-        if size < LARGE_GROUP || !(1..=FEW_GROUPS).contains(&(self.x.len() / size)) {
+        if size < LARGE_GROUP || !(1..=FEW_BLOCKS * self.groups_abreast(self.x)).contains(&(self.x.len() / size)) {
             return Ok(None);
         }
         output.expect_shape("the output", &self.x.shape)?;
@@ -69,6 +69,10 @@ impl Standardize<'_> {
         let variance = Reduce::new(Fold::Sum).of(Term::Square).mean().run(&centred, self.axes, true)?;
         let scale = variance.add(self.epsilon.unwrap_or(0.0))?.sqrt()?.rdiv(1)?;
         Ok(Some([centred.mul(&scale)?, scale]))
+    }
+
+    fn groups_abreast(&self, x: &Tensor) -> usize {
+        if x.fastest_first().first().is_some_and(|axis| !self.axes.contains(axis)) { GROUPS_ABREAST } else { 1 }
     }
 
     fn or_zero(&self, values: Tensor) -> Result<Tensor> {
@@ -119,8 +123,7 @@ impl Standardize<'_> {
         };
         let (members, count) = (space(self.axes).offset_calculator(VEC_SIZE)?, x.pick(self.axes).len() as f64);
 
-        let is_across = x.fastest_first().first().is_some_and(|axis| !self.axes.contains(axis));
-        let lane_step = if is_across { GROUPS_ABREAST } else { 1 };
+        let lane_step = self.groups_abreast(&x);
         let lanes = (members.count as usize).div_ceil(VECS_PER_THREAD).next_power_of_two().min(THREADS / lane_step);
         let epsilon = self.epsilon.unwrap_or(-1.0);
         space(&x.other_axes(self.axes)).for_each_launch(1, |groups| {

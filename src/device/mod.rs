@@ -106,6 +106,11 @@ impl Device {
         query(|value| unsafe { self.context.driver.cuDeviceGetAttributeByNumber(value, number, self.handle) })
     }
 
+    /// Whether DOUBLE runs at half the rate of FLOAT, as on the cards for data centres, rather than a 32nd or less.
+    pub fn has_fast_doubles(&self) -> bool {
+        matches!(self.capability, 60 | 70 | 80 | 90 | 100)
+    }
+
     pub fn has_tensor_cores(&self) -> bool {
         self.capability >= TENSOR_CORES_FROM
     }

@@ -38,7 +38,7 @@ pub fn syevd(a: &Tensor, values: &Tensor, with_vectors: bool) -> Result<()> {
     jacobi.iterate(Sides::Both)?;
     let sorted = Sort::Ascending.with_positions(&jacobi.matrices.diagonal()?, 1)?;
     Map::new(formula::Multiply).of(&sorted.values).of(&scales).write(values)?;
-    if with_vectors { a.assign(&jacobi.vectors(&sorted.positions)?) } else { Ok(()) }
+    if with_vectors { a.assign(&polished(jacobi.vectors(&sorted.positions)?, a.dtype)?) } else { Ok(()) }
 }
 
 /// `a` has at least as many rows as columns.
@@ -87,12 +87,13 @@ fn by_triangle(a: Tensor, dtype: DType, u: Option<&Tensor>, vt: Option<&Tensor>)
     let Sorted { values, positions: order } = longest_first(&jacobi.matrices)?;
     if let Some(vt) = vt {
         let places = Sort::Ascending.with_positions(&pivots, 1)?.positions;
-        vt.assign(&reordered(&directions(&reordered(&jacobi.matrices, &order)?)?.t()?, &places)?)?;
+        let v = polished(directions(&reordered(&jacobi.matrices, &order)?)?, dtype)?;
+        vt.assign(&reordered(&v.t()?, &places)?)?;
     }
     if let Some(u) = u {
         let (q, thin) = (qr.q(u.shape[2])?, column_major(DType::F64, &[count], [m, n])?);
         block_gemm(1.0, &q.narrow(2, 0, n)?, &jacobi.vectors(&order)?, 0.0, &thin)?;
-        q.narrow(2, 0, n)?.assign(&thin)?;
+        q.narrow(2, 0, n)?.assign(&polished(thin, dtype)?)?;
         u.assign(&q)?;
     }
     Ok(values)
@@ -122,6 +123,20 @@ fn directions(columns: &Tensor) -> Result<Tensor> {
     let qr = Qr::of(columns)?;
     let q = qr.q(columns.shape[2])?;
     qr.packed.diagonal()?.less(0)?.unsqueeze(1)?.choose(&q.neg()?, &q)
+}
+
+/// Thousands of rotations, or reflections of a regular pattern, leave columns less orthogonal than a result in DOUBLE
+/// should be. A step of Newton and Schulz mends that.
+fn polished(vectors: Tensor, dtype: DType) -> Result<Tensor> {
+    if dtype != DType::F64 {
+        return Ok(vectors);
+    }
+    let [count, _, n] = vectors.dims("the vectors")?;
+    let (error, mended) = (Tensor::empty(DType::F64, &[count, n, n])?, vectors.duplicate()?);
+    error.set_identity()?;
+    block_gemm(1.0, &vectors.t()?, &vectors, -1.0, &error)?;
+    block_gemm(-0.5, &vectors, &error, 1.0, &mended)?;
+    Ok(mended)
 }
 
 /// Column `i` of each is its old column `order[i]`.
@@ -243,16 +258,7 @@ impl Jacobi {
     }
 
     fn vectors(&self, order: &Tensor) -> Result<Tensor> {
-        let [count, n, _] = self.matrices.dims("a")?;
-        let vectors = reordered(&self.stacked.narrow(1, n, n)?, order)?;
-        if self.dtype != DType::F64 {
-            return Ok(vectors);
-        }
-        // Thousands of rotations leave them less orthogonal than LAPACK's. A step of Newton and Schulz mends that.
-        let (error, mended) = (Tensor::empty(DType::F64, &[count, n, n])?, vectors.duplicate()?);
-        error.set_identity()?;
-        block_gemm(1.0, &vectors.t()?, &vectors, -1.0, &error)?;
-        block_gemm(-0.5, &vectors, &error, 1.0, &mended)?;
-        Ok(mended)
+        let n = self.matrices.shape[1];
+        reordered(&self.stacked.narrow(1, n, n)?, order)
     }
 }

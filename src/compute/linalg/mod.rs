@@ -18,7 +18,7 @@ use crate::array::{Axes, DType, Layout, Shape, Tensor};
 use crate::cuda::cusolver::Cusolver;
 use crate::error::{Error, Result};
 use crate::queue::{self, dry_run};
-use crate::{ensure, invalid, settings};
+use crate::{device, ensure, invalid, settings};
 
 /// Below about this many multiplications for each matrix, our own route finishes before cuSOLVER's many launches would.
 const CUSOLVER_FROM: usize = 1 << 20;
@@ -49,7 +49,9 @@ fn run<T>(routine: &str, a: &Tensor, body: impl FnOnce(&dyn Route) -> Result<T>)
     let (batch, [m, n]) = matrices(a)?;
     // Our kernels take a whole batch at once, where cuSOLVER takes one matrix after another.
     let is_large = (m * n).saturating_mul(m.min(n)) / batch.iter().product::<usize>() >= CUSOLVER_FROM;
-    let prefers_cusolver = is_large || settings::get()?.is_forced("cusolver");
+    // On an H100, Jacobi's method has the SVD of 1024 x 1024 in two thirds of cuSOLVER's time. But it works in DOUBLE.
+    let is_ours_faster = routine == "gesvd" && device::current()?.has_fast_doubles();
+    let prefers_cusolver = is_large && !is_ours_faster || settings::get()?.is_forced("cusolver");
     let library = if prefers_cusolver && m * n <= i32::MAX as usize { queue::vendor::<Cusolver>()? } else { None };
     count_multiplications(a, m.min(n));
     tracing::debug!(matrices = %a, route = if library.is_some() { "cuSOLVER" } else { "built-in" }, "{routine}");
