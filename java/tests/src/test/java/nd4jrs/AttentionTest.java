@@ -29,7 +29,7 @@ final class AttentionTest {
     private final Random random = new Random(1);
 
     @ParameterizedTest
-    @CsvSource({"FLOAT, FLOAT32, 2e-6", "FLOAT, TF32, 1e-3", "FLOAT, BF16, 8e-3", "HALF, FLOAT32, 1e-3",
+    @CsvSource({"FLOAT, FLOAT32, 1e-6", "FLOAT, TF32, 1e-3", "FLOAT, BF16, 8e-3", "HALF, FLOAT32, 1e-3",
         "BFLOAT16, FLOAT32, 8e-3", "DOUBLE, BF16, 1e-14"})
     void eachTypeAndPrecisionIsAsAccurateAsItsFactors(DataType type, Precision precision, double limit) {
         // Each token sees no later one, and the last queries do not see the first tile of keys either.
@@ -49,6 +49,7 @@ final class AttentionTest {
     @Test
     void longSumsStayAccurate() {
         INDArray[] in = operands(FLOAT, 1, 16, Device.isEmulator() ? 2048 : 32_768, 8, 8);
+        check(in, null, 5e-6);
         in[2].addi(2);
         INDArray output = own("rs_attention", 0.25, null, in[0], in[1], in[2])[0];
         double error = error(reference(of(in, 0), null, 0.25)[0], output.slice(0).toDoubleMatrix());
