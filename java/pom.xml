@@ -38,7 +38,7 @@
 
   <properties>
     <!-- Set in Cargo.toml, and copied here by tests/version.rs. -->
-    <revision>0.1.0</revision>
+    <revision>0.2.0</revision>
     <!-- The project's address, which a release is given. -->
     <home.url/>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>

@@ -20,7 +20,7 @@
     <dependency>
       <groupId>nd4jrs</groupId>
       <artifactId>${backend}</artifactId>
-      <version>0.1.0</version>
+      <version>0.2.0</version>
     </dependency>
     <dependency>
       <groupId>org.deeplearning4j</groupId>
