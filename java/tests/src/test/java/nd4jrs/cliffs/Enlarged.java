@@ -58,9 +58,9 @@ final class Enlarged implements Work {
                 : outputs.stream().mapToLong(INDArray::length).sum();
     }
 
-    /** The highest of any array, after a run. */
+    /** The highest of any output that the shape function has given. */
     int rank() {
-        return arrays().mapToInt(INDArray::rank).max().orElse(0);
+        return missingOutputs.stream().mapToInt(LongShapeDescriptor::rank).max().orElse(0);
     }
 
     @Override

@@ -99,9 +99,12 @@ final class Growth {
         boolean growsData = grown.stream().anyMatch(place -> place.kind == Place.Kind.AXIS
                 && (place.array == 0 || arrays.get(place.array).type.isFPType()));
         try (Enlarged larger = new Enlarged(call, grown, TRIAL_FACTOR, filling, 'c')) {
+            if (larger.rank() != rank) {
+                return false;
+            }
             larger.run();
             Native.synchronize();
-            return larger.rank() == rank && (growsData || larger.outputElements() > smallOutputs);
+            return growsData || larger.outputElements() > smallOutputs;
         } catch (RuntimeException refusal) {
             return false;
         }
