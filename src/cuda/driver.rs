@@ -5,7 +5,10 @@ use std::ptr::null;
 
 use cudarc::driver::sys::{self, CUresult::*};
 pub use cudarc::driver::sys::{
-    CUdevice_attribute, CUevent_flags, CUfunction_attribute, CUresult, CUstream_flags, CUstreamCaptureMode,
+    CUdevice_attribute, CUevent_flags, CUfunction_attribute, CUmemAccess_flags, CUmemAccessDesc,
+    CUmemAllocationGranularity_flags, CUmemAllocationHandleType, CUmemAllocationProp,
+    CUmemAllocationProp_st__bindgen_ty_1, CUmemAllocationType, CUmemLocation, CUmemLocationType, CUresult,
+    CUstream_flags, CUstreamCaptureMode,
 };
 use once_cell::sync::OnceCell;
 
