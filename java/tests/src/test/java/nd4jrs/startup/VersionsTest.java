@@ -128,7 +128,8 @@ final class VersionsTest {
     private void assertServed(String version, Map<String, double[]> expected) throws IOException {
         Jvm last = on(version).without(TestSetup.product()).with(TestSetup.product());
         assertMatches(expected, run(last, ALL_PARTS).assertPrinted("backend: RustCudaBackend")
-                .assertPrinted("images helpers: [Convolution, BatchNormalization, Convolution, Dropout]")
+                .assertPrinted("images helpers: [Convolution, BatchNormalization, Convolution, "
+                        + "LocalResponseNormalization, Dropout]")
                 .assertPrinted("sequences helpers: [LSTM]").assertNotPrinted("Cudnn").assertNotPrinted("WARN nd4jrs"));
         assertMatches(expected, run(on(version).env("ND4J_RS_HELPERS", "0"), "images", "sequences")
                 .assertPrinted("images helpers: []").assertPrinted("sequences helpers: []").assertNotPrinted("Cudnn"));
