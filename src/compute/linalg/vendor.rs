@@ -1,8 +1,9 @@
 //! Factorisations through cuSOLVER, one matrix of a batch after another.
 
-use super::{Route, Triangle, Triangular, matrices, no_convergence};
+use super::{Route, Triangle, Triangular, matrices, no_convergence, scales_of};
 use crate::array::{DType, Tensor};
 use crate::compute::launch::Launch;
+use crate::compute::{Map, formula};
 use crate::cuda::cusolver::{Cusolver, CusolverHandle, FILL_LOWER, cusolverEigMode_t::*};
 use crate::cuda::driver::query;
 use crate::device::Address;
@@ -29,9 +30,15 @@ fn sides(a: &Tensor) -> Result<[i32; 2]> {
     Ok(matrices(a)?.1.map(|side| side as i32))
 }
 
-fn check_convergence(a: &Tensor, info: &Tensor) -> Result<()> {
-    let failed = info.to_vec::<i32>()?.iter().position(|&info| info != 0);
-    failed.map_or(Ok(()), |index| Err(no_convergence(a, index)))
+/// Runs a routine that finds `values` by iteration, and returns its `info`. Unlike LAPACK, cuSOLVER does not guard
+/// against overflow, so each matrix is scaled first.
+fn iterate(a: &Tensor, values: &Tensor, routine: impl FnOnce() -> Result<Tensor>) -> Result<()> {
+    let scales = scales_of(a)?;
+    Map::new(formula::Divide).of(a).of(&scales.unsqueeze(scales.rank())?).write(a)?;
+    if let Some(index) = routine()?.to_vec::<i32>()?.iter().position(|&info| info != 0) {
+        return Err(no_convergence(a, index));
+    }
+    Map::new(formula::Multiply).of(values).of(&scales).write(values)
 }
 
 impl Vendor {
@@ -134,17 +141,22 @@ impl Route for Vendor {
     fn syevd(&self, a: &Tensor, values: &Tensor, with_vectors: bool) -> Result<()> {
         let ([n, _], fill) = (sides(a)?, FILL_LOWER);
         let job = if with_vectors { CUSOLVER_EIG_MODE_VECTOR } else { CUSOLVER_EIG_MODE_NOVECTOR };
-        let info = self.for_each(
-            a,
-            [Some(values)],
-            |at, [w], size| {
-                call!(self, a, cusolverDnSsyevd_bufferSize | cusolverDnDsyevd_bufferSize(job, fill, n, at, n, w, size))
-            },
-            |at, [w], work, size, info| {
-                call!(self, a, cusolverDnSsyevd | cusolverDnDsyevd(job, fill, n, at, n, w, work, size, info))
-            },
-        )?;
-        check_convergence(a, &info)
+        iterate(a, values, || {
+            self.for_each(
+                a,
+                [Some(values)],
+                |at, [w], size| {
+                    call!(
+                        self,
+                        a,
+                        cusolverDnSsyevd_bufferSize | cusolverDnDsyevd_bufferSize(job, fill, n, at, n, w, size)
+                    )
+                },
+                |at, [w], work, size, info| {
+                    call!(self, a, cusolverDnSsyevd | cusolverDnDsyevd(job, fill, n, at, n, w, work, size, info))
+                },
+            )
+        })
     }
 
     fn gesvd(&self, a: &Tensor, values: &Tensor, u: Option<&Tensor>, vt: Option<&Tensor>) -> Result<()> {
@@ -154,19 +166,20 @@ impl Route for Vendor {
             Some([rows, columns]) => Ok(if rows == columns { b'A' } else { b'S' } as i8),
         };
         let (job_u, job_vt) = (job(u)?, job(vt)?);
-        let info = self.for_each(
-            a,
-            [Some(values), u, vt],
-            |_, _, size| call!(self, a, cusolverDnSgesvd_bufferSize | cusolverDnDgesvd_bufferSize(m, n, size)),
-            |at, [s, u, vt], work, size, info| {
-                call!(
-                    self,
-                    a,
-                    cusolverDnSgesvd
-                        | cusolverDnDgesvd(job_u, job_vt, m, n, at, m, s, u, m, vt, n, work, size, 0, info)
-                )
-            },
-        )?;
-        check_convergence(a, &info)
+        iterate(a, values, || {
+            self.for_each(
+                a,
+                [Some(values), u, vt],
+                |_, _, size| call!(self, a, cusolverDnSgesvd_bufferSize | cusolverDnDgesvd_bufferSize(m, n, size)),
+                |at, [s, u, vt], work, size, info| {
+                    call!(
+                        self,
+                        a,
+                        cusolverDnSgesvd
+                            | cusolverDnDgesvd(job_u, job_vt, m, n, at, m, s, u, m, vt, n, work, size, 0, info)
+                    )
+                },
+            )
+        })
     }
 }
