@@ -4,7 +4,7 @@
 //! columns orthogonal. For eigenvalues they also act from the left, and make the matrix diagonal. A round takes three
 //! launches for the whole batch, and a sweep ends with a wait. Every tensor has one leading axis, and is not empty.
 
-use super::{Qr, Triangle, column_major, precision, scales_of};
+use super::{Qr, Triangle, column_major, no_convergence, precision};
 use crate::abi::jacobi::{JACOBI_TILE, JACOBI_WIDTH, JacobiGramArgs, JacobiRotateArgs, JacobiSolveArgs, Round};
 use crate::array::{DType, Tensor};
 use crate::compute::gemm::block_gemm;
@@ -99,9 +99,15 @@ fn by_triangle(a: Tensor, dtype: DType, u: Option<&Tensor>, vt: Option<&Tensor>)
     Ok(values)
 }
 
-/// Each matrix in DOUBLE, divided by its scale, and those scales.
+/// Each matrix in DOUBLE, divided by a power of two so that squares neither overflow nor vanish, and those powers.
 fn normalised(a: &Tensor) -> Result<(Tensor, Tensor)> {
-    let scales = scales_of(a)?;
+    let largest: Vec<f64> = Reduce::new(Fold::Max).of(Term::Abs).run(a, &[1, 2], false)?.to_vec()?;
+    if let Some(index) = largest.iter().position(|value| !value.is_finite()) {
+        return Err(no_convergence(a, index));
+    }
+    let exponent_alone = |value: &f64| value.max(f64::MIN_POSITIVE).to_bits() & f64::INFINITY.to_bits();
+    let scales: Vec<_> = largest.iter().map(exponent_alone).map(f64::from_bits).collect();
+    let scales = Tensor::from_values(DType::F64, &[scales.len(), 1], &scales)?;
     let scaled = Tensor::allocate(a.arranged_alike(DType::F64))?;
     Map::new(formula::Divide).of(a).of(&scales.unsqueeze(2)?).write(&scaled)?;
     Ok((scaled, scales))

@@ -14,7 +14,6 @@ pub use self::host::{eigen, square_root};
 pub use self::lu::{Lu, Outline};
 pub use self::triangular::{Diagonal, Triangle, solve_triangular};
 use super::launch::{count_multiplications, real_type};
-use super::{Fold, Reduce, Term};
 use crate::array::{Axes, DType, Layout, Shape, Tensor};
 use crate::cuda::cusolver::Cusolver;
 use crate::error::{Error, Result};
@@ -50,7 +49,7 @@ fn run<T>(routine: &str, a: &Tensor, body: impl FnOnce(&dyn Route) -> Result<T>)
     let (batch, [m, n]) = matrices(a)?;
     // Our kernels take a whole batch at once, where cuSOLVER takes one matrix after another.
     let is_large = (m * n).saturating_mul(m.min(n)) / batch.iter().product::<usize>() >= CUSOLVER_FROM;
-    // On an H100, Jacobi's method has the SVD of 1024 x 1024 in two thirds of cuSOLVER's time. But it works in DOUBLE.
+    // On an H100, Jacobi's method has the SVD of 1024 x 1024 in half of cuSOLVER's time. But it works in DOUBLE.
     let is_ours_faster = routine == "gesvd" && device::current()?.has_fast_doubles();
     let prefers_cusolver = is_large && !is_ours_faster || settings::get()?.is_forced("cusolver");
     let library = if prefers_cusolver && m * n <= i32::MAX as usize { queue::vendor::<Cusolver>()? } else { None };
@@ -113,20 +112,6 @@ fn diagonal_values(dtype: DType, a: &Layout) -> Result<Tensor> {
 
 fn no_convergence(a: &Layout, index: usize) -> Error {
     invalid!("the iteration did not converge on matrix {index} of {a}: does it hold NaN or infinity?")
-}
-
-/// For each matrix, a power of two by which to divide it so that squares neither overflow nor vanish. They are DOUBLE,
-/// and have the batch's axes and one more. NaN or infinity is an error.
-fn scales_of(a: &Tensor) -> Result<Tensor> {
-    let batch = matrices(a)?.0;
-    let sides = [batch.len(), batch.len() + 1];
-    let largest: Vec<f64> = Reduce::new(Fold::Max).of(Term::Abs).run(a, &sides, false)?.to_vec()?;
-    if let Some(index) = largest.iter().position(|value| !value.is_finite()) {
-        return Err(no_convergence(a, index));
-    }
-    let exponent_alone = |value: &f64| value.max(f64::MIN_POSITIVE).to_bits() & f64::INFINITY.to_bits();
-    let scales: Vec<_> = largest.iter().map(exponent_alone).map(f64::from_bits).collect();
-    Tensor::from_values(DType::F64, &batch_of(batch, &[1]), &scales)
 }
 
 /// `a = l l'`

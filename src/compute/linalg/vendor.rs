@@ -1,9 +1,9 @@
 //! Factorisations through cuSOLVER, one matrix of a batch after another.
 
-use super::{Route, Triangle, Triangular, matrices, no_convergence, scales_of};
+use super::builtin::Builtin;
+use super::{Route, Triangle, Triangular, matrices, no_convergence};
 use crate::array::{DType, Tensor};
 use crate::compute::launch::Launch;
-use crate::compute::{Map, formula};
 use crate::cuda::cusolver::{Cusolver, CusolverHandle, FILL_LOWER, cusolverEigMode_t::*};
 use crate::cuda::driver::query;
 use crate::device::Address;
@@ -30,15 +30,9 @@ fn sides(a: &Tensor) -> Result<[i32; 2]> {
     Ok(matrices(a)?.1.map(|side| side as i32))
 }
 
-/// Runs a routine that finds `values` by iteration, and returns its `info`. Unlike LAPACK, cuSOLVER does not guard
-/// against overflow, so each matrix is scaled first.
-fn iterate(a: &Tensor, values: &Tensor, routine: impl FnOnce() -> Result<Tensor>) -> Result<()> {
-    let scales = scales_of(a)?;
-    Map::new(formula::Divide).of(a).of(&scales.unsqueeze(scales.rank())?).write(a)?;
-    if let Some(index) = routine()?.to_vec::<i32>()?.iter().position(|&info| info != 0) {
-        return Err(no_convergence(a, index));
-    }
-    Map::new(formula::Multiply).of(values).of(&scales).write(values)
+fn check_convergence(a: &Tensor, info: &Tensor) -> Result<()> {
+    let failed = info.to_vec::<i32>()?.iter().position(|&info| info != 0);
+    failed.map_or(Ok(()), |index| Err(no_convergence(a, index)))
 }
 
 impl Vendor {
@@ -141,22 +135,24 @@ impl Route for Vendor {
     fn syevd(&self, a: &Tensor, values: &Tensor, with_vectors: bool) -> Result<()> {
         let ([n, _], fill) = (sides(a)?, FILL_LOWER);
         let job = if with_vectors { CUSOLVER_EIG_MODE_VECTOR } else { CUSOLVER_EIG_MODE_NOVECTOR };
-        iterate(a, values, || {
-            self.for_each(
-                a,
-                [Some(values)],
-                |at, [w], size| {
-                    call!(
-                        self,
-                        a,
-                        cusolverDnSsyevd_bufferSize | cusolverDnDsyevd_bufferSize(job, fill, n, at, n, w, size)
-                    )
-                },
-                |at, [w], work, size, info| {
-                    call!(self, a, cusolverDnSsyevd | cusolverDnDsyevd(job, fill, n, at, n, w, work, size, info))
-                },
-            )
-        })
+        let original = a.duplicate()?;
+        let info = self.for_each(
+            a,
+            [Some(values)],
+            |at, [w], size| {
+                call!(self, a, cusolverDnSsyevd_bufferSize | cusolverDnDsyevd_bufferSize(job, fill, n, at, n, w, size))
+            },
+            |at, [w], work, size, info| {
+                call!(self, a, cusolverDnSsyevd | cusolverDnDsyevd(job, fill, n, at, n, w, work, size, info))
+            },
+        )?;
+        check_convergence(a, &info)?;
+        // cuSOLVER can report success with values that are not numbers in rising order.
+        if values.to_vec::<f64>()?.chunks(n as usize).all(|values| values.is_sorted()) {
+            return Ok(());
+        }
+        a.assign(&original)?;
+        Builtin.syevd(a, values, with_vectors)
     }
 
     fn gesvd(&self, a: &Tensor, values: &Tensor, u: Option<&Tensor>, vt: Option<&Tensor>) -> Result<()> {
@@ -166,20 +162,19 @@ impl Route for Vendor {
             Some([rows, columns]) => Ok(if rows == columns { b'A' } else { b'S' } as i8),
         };
         let (job_u, job_vt) = (job(u)?, job(vt)?);
-        iterate(a, values, || {
-            self.for_each(
-                a,
-                [Some(values), u, vt],
-                |_, _, size| call!(self, a, cusolverDnSgesvd_bufferSize | cusolverDnDgesvd_bufferSize(m, n, size)),
-                |at, [s, u, vt], work, size, info| {
-                    call!(
-                        self,
-                        a,
-                        cusolverDnSgesvd
-                            | cusolverDnDgesvd(job_u, job_vt, m, n, at, m, s, u, m, vt, n, work, size, 0, info)
-                    )
-                },
-            )
-        })
+        let info = self.for_each(
+            a,
+            [Some(values), u, vt],
+            |_, _, size| call!(self, a, cusolverDnSgesvd_bufferSize | cusolverDnDgesvd_bufferSize(m, n, size)),
+            |at, [s, u, vt], work, size, info| {
+                call!(
+                    self,
+                    a,
+                    cusolverDnSgesvd
+                        | cusolverDnDgesvd(job_u, job_vt, m, n, at, m, s, u, m, vt, n, work, size, 0, info)
+                )
+            },
+        )?;
+        check_convergence(a, &info)
     }
 }
