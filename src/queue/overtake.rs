@@ -6,6 +6,7 @@
 //! its own. They are the same kernels on the same values, and so give the same bits.
 
 use super::journal::Shortcut;
+use super::range::relocated;
 use super::staging::PinnedBuffer;
 use super::stream::KeptCall;
 use super::{Access, AddressRange, Queue, asserts};
@@ -62,8 +63,7 @@ impl Moves {
     }
 
     fn address(&self, address: Address) -> Address {
-        let moved = self.0.iter().find(|[old, _]| old.holds(address));
-        moved.map_or(address, |[old, new]| new.start() + (address - old.start()))
+        relocated(address, &self.0)
     }
 
     /// `None` if the kernel reaches a range that moves in some other way than by an address among its arguments.

@@ -70,6 +70,12 @@ impl AddressRange {
     }
 }
 
+/// Where an address is once each of these ranges has moved from the first of its pair to the second.
+pub(super) fn relocated(address: Address, moves: &[[AddressRange; 2]]) -> Address {
+    let moved = moves.iter().find(|[old, _]| old.holds(address));
+    moved.map_or(address, |[old, new]| new.start + (address - old.start))
+}
+
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {

@@ -15,6 +15,7 @@ use crate::device::{Address, Arguments, Grid, Kernel, Words};
 use crate::ensure;
 use crate::error::{Error, Result};
 use crate::queue::asserts::{DeviceAssert, SLOT_BYTES};
+use crate::queue::range::relocated;
 use crate::queue::scope::Product;
 use crate::queue::{Access, AddressRange, FusedReduction, Input, Map, Mode, Queue, View, dry_run};
 
@@ -46,11 +47,7 @@ impl Touch {
 
 impl Moves {
     fn apply(&self, words: &mut impl Words) {
-        words.for_each_word(&mut |word| {
-            if let Some([old, new]) = self.homes.iter().find(|[old, _]| old.holds(*word)) {
-                *word = new.start() + (*word - old.start());
-            }
-        });
+        words.for_each_word(&mut |word| *word = relocated(*word, &self.homes));
     }
 
     /// `place` is that of the view's range among the accesses.
