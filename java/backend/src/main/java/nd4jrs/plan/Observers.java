@@ -13,10 +13,12 @@ import org.nd4j.shade.guava.collect.ImmutableSet;
 /** Whatever wants to see each op of a graph run, and so rules out a plan. */
 final class Observers {
     private static final Set<String> PER_OP = ImmutableSet.of("preOpExecution", "opExecution", "activationAvailable");
+    private static final String CONTROL_FLOW_COUNTER = "org.nd4j.autodiff.listeners.debugging.ControlflowListener";
     private static final ClassValue<Boolean> HEARS_OPS = new ClassValue<Boolean>() {
         @Override
         protected Boolean computeValue(Class<?> type) {
-            return Stream.of(type.getMethods())
+            // SameDiff.output(Map, List) adds this one to every call. It counts control flow, which no plan has.
+            return !CONTROL_FLOW_COUNTER.equals(type.getName()) && Stream.of(type.getMethods())
                     .anyMatch(method -> PER_OP.contains(method.getName())
                             && method.getDeclaringClass() != BaseListener.class);
         }

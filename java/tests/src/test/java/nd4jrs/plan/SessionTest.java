@@ -18,6 +18,7 @@ import static org.nd4j.linalg.indexing.NDArrayIndex.interval;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import nd4jrs.Native;
 import org.junit.jupiter.api.Test;
@@ -61,6 +62,19 @@ final class SessionTest {
             assertPlanned(sd, batch(3 + call), y);
         }
         assertEquals(2, Native.counter("replays") - before);
+    }
+
+    @Test
+    void everyWayOfAskingIsPlanned() {
+        SDVariable y = x.mul(2);
+        Map<String, INDArray> input = batch(2);
+        List<Supplier<INDArray>> ways = List.of(() -> y.eval(input), () -> sd.outputSingle(input, y.name()),
+                () -> sd.output(input, y.name()).get(y.name()), () -> sd.output(input, List.of(y.name())).get(y.name()),
+                () -> sd.batchOutput().inputs(input).output(y).outputSingle());
+        for (Supplier<INDArray> way : ways) {
+            assertClose(input.get("x").mul(2), way.get(), "the result");
+            assertNull(sessionOf(sd).refusal());
+        }
     }
 
     @Test
