@@ -16,23 +16,12 @@
 #include "map/transcendental.cu"
 #include "map/updaters.cu"
 
+#include "fused/indexer.cuh"
 #include "platform/matrix.cuh"
 
 #include "abi/fused.h"
 
 DEFINE_EVALUATE(FUSED_FORMULAS)
-
-static DEVICE int64_t offset_of(const Indexer& indexer, uint32_t element) {
-    int32_t offset = 0;
-    NO_UNROLL
-    for (uint32_t axis = 0; axis < indexer.rank; ++axis) {
-        const Divisor& size = indexer.sizes[axis];
-        const uint32_t above = (mul_high(element, size.multiplier) + element) >> size.shift;
-        offset += int32_t(element - above * size.divisor) * indexer.strides[axis];
-        element = above;
-    }
-    return offset;
-}
 
 // Where the elements of one vector are in an operand.
 struct Run {

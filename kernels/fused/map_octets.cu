@@ -7,6 +7,7 @@
 #include "map/arithmetic.cu"
 
 #include "common/octets.cuh"
+#include "fused/indexer.cuh"
 
 #include "abi/fused.h"
 
@@ -15,18 +16,8 @@ namespace {
 #define FORMULA_CODE(number, Name) CODE_##Name = number,
 enum Code { FUSED_FORMULAS(FORMULA_CODE) };
 
-DEVICE int32_t offset_in(const Program& program, const Operand& operand, uint32_t element) {
-    if (operand.indexer == CONTIGUOUS) return element;
-    const Indexer& indexer = program.indexers[operand.indexer];
-    int32_t offset = 0;
-    NO_UNROLL
-    for (uint32_t axis = 0; axis < indexer.rank; ++axis) {
-        const Divisor& size = indexer.sizes[axis];
-        const uint32_t above = (mul_high(element, size.multiplier) + element) >> size.shift;
-        offset += int32_t(element - above * size.divisor) * indexer.strides[axis];
-        element = above;
-    }
-    return offset;
+DEVICE int64_t offset_in(const Program& program, const Operand& operand, uint32_t element) {
+    return operand.indexer == CONTIGUOUS ? element : offset_of(program.indexers[operand.indexer], element);
 }
 
 struct Slots {
@@ -73,6 +64,7 @@ template <Type DTYPE> DEVICE void interpret(const Program& program) {
             const float parameter = from_bits<float>(program.constants[step.parameters]);
             FOR_EACH_OF_OCTET(j) x.lane[j] = formula.apply(x.lane[j], y.lane[j], z.lane[j], &parameter, Site{});
         };
+        // The build reads these cases, to tell the host which formulas there are.
         switch (step.formula) {
             case CODE_Add: apply(Add{}, y); break;
             case CODE_Subtract: apply(Subtract{}, y); break;
@@ -81,7 +73,9 @@ template <Type DTYPE> DEVICE void interpret(const Program& program) {
             case CODE_Maximum: apply(Maximum{}, y); break;
             case CODE_ReluGradient: apply(ReluGradient{}, y); break;
             case CODE_LeakyRelu: apply(LeakyRelu{}, y); break;
+            case CODE_LeakyReluGradient: apply(LeakyReluGradient{}, input(2)); break;
             case CODE_Relu6: apply(Relu6{}, y); break;
+            case CODE_Relu6Gradient: apply(Relu6Gradient{}, input(2)); break;
             default: break;
         }
         result = narrow(x, DTYPE);

@@ -32,6 +32,3 @@ pub mod transpose;
 pub mod window;
 pub mod winograd;
 pub mod words;
-
-/// The names of the fused kernels' formulas, by their numbers.
-pub const FUSED_FORMULAS: &[&str] = include!(concat!(env!("OUT_DIR"), "/fused_formulas.rs"));

@@ -1,6 +1,5 @@
 //! Which programs can run in the fused kernels for 16-bit arrays, where a thread has eight elements.
 
-use crate::abi::FUSED_FORMULAS;
 use crate::abi::common::Type;
 use crate::abi::fused::{CONTIGUOUS, COPY, FUSED_THREADS, Operand, Program};
 use crate::device::{Grid, Kernel};
@@ -8,8 +7,7 @@ use crate::device::{Grid, Kernel};
 const OCTET: u32 = 8;
 const ALIGNMENT: u64 = 16;
 /// Those that `kernels/fused/map_octets.cu` has, besides a copy.
-const FORMULAS: [&str; 8] =
-    ["Add", "Subtract", "Multiply", "MultiplyAdd", "Maximum", "ReluGradient", "LeakyRelu", "Relu6"];
+const FORMULAS: &[u16] = include!(concat!(env!("OUT_DIR"), "/octet_formulas.rs"));
 
 static HALF: Kernel<Program> = Kernel::new("fused/map_octets", "fused_map_half");
 static BFLOAT16: Kernel<Program> = Kernel::new("fused/map_octets", "fused_map_bfloat16");
@@ -23,7 +21,7 @@ pub fn kernel_for(program: &Program) -> Option<(&'static Kernel<Program>, Grid)>
         Type::BF16 => &BFLOAT16,
         _ => return None,
     };
-    let has_formula = |code: u16| code == COPY || FORMULAS.contains(&FUSED_FORMULAS[usize::from(code)]);
+    let has_formula = |code: u16| code == COPY || FORMULAS.contains(&code);
     let mut stores = steps.iter().map(|step| &step.output).filter(|output| output.address != 0);
     let suits = program.length.is_multiple_of(OCTET)
         && steps.iter().all(|step| step.output.dtype == dtype && has_formula(step.formula))

@@ -12,6 +12,7 @@ use crate::project::read;
 use crate::sources::included;
 
 const INTERPRETER: &str = "fused/interpreter.cuh";
+const OCTET_INTERPRETER: &str = "fused/map_octets.cu";
 
 #[derive(Default)]
 pub struct Table {
@@ -37,9 +38,11 @@ impl Table {
         Ok(table)
     }
 
-    /// A Rust list of the fused formulas' names, by their numbers.
-    pub fn fused_names(&self) -> String {
-        format!("&{:?}", self.fused)
+    /// A Rust list of the numbers of those fused formulas that the interpreter for 16-bit arrays has a case for.
+    pub fn octet_codes(&self, project: &Project) -> Result<String> {
+        let source = read(&project.kernels.join(OCTET_INTERPRETER))?;
+        let has_case = |&code: &usize| source.contains(&format!("case CODE_{}:", self.fused[code]));
+        Ok(format!("&{:?}", (0..self.fused.len()).filter(has_case).collect::<Vec<_>>()))
     }
 
     pub(crate) fn header(&self) -> String {

@@ -7,7 +7,7 @@ use crate::compute::window::Window;
 use crate::error::Result;
 
 /// With fewer pixels, a product for each example leaves too much of its tiles empty.
-const BATCHED_FROM_PIXELS: usize = 512;
+const MIN_BATCHED_PIXELS: usize = 512;
 
 /// Returns false, having done nothing, unless the convolution is a product of views of its arrays.
 pub(super) fn convolve(convolution: &Convolution, pass: Pass) -> Result<bool> {
@@ -22,7 +22,7 @@ pub(super) fn convolve(convolution: &Convolution, pass: Pass) -> Result<bool> {
     let as_matrix = |array: &Tensor| array.swap_axes(0, 1)?.reshaped_view(&[array.shape[1], batch * pixels]);
     let as_batch = |array: &Tensor| array.reshaped_view(&[batch, array.shape[1], pixels]);
     let mut views = as_matrix(image)?.zip(as_matrix(output)?);
-    if views.is_none() && pass != Pass::Wgrad && pixels >= BATCHED_FROM_PIXELS {
+    if views.is_none() && pass != Pass::Wgrad && pixels >= MIN_BATCHED_PIXELS {
         views = as_batch(image)?.zip(as_batch(output)?);
     }
     let Some((image, output)) = views else { return Ok(false) };
