@@ -1,7 +1,5 @@
 // Copies by index. A bad index is posted, and gives zeros.
-#include "common/access.cuh"
-
-#include "abi/index.h"
+#include "coordinates.cuh"
 
 template <class Word> static DEVICE void gather_vec(const GatherArgs& args) {
     if (thread_number() >= args.offsets.count) return;
@@ -33,15 +31,6 @@ KERNEL(gather_8, GatherArgs, THREADS) { gather_vec<uint64_t>(args); }
 
 KERNEL(flatten_indices, FlattenArgs, THREADS) {
     if (thread_number() >= args.offsets.count) return;
-    const auto place = locate(args.offsets, thread_number());
-    int64_t flat = 0;
-    for (uint32_t axis = 0; axis < args.depth; ++axis) {
-        const int64_t coordinate = load<int64_t>(args.coordinates, place.at[1] + axis * args.coordinate_stride);
-        if (!check_index(coordinate, args.sizes[axis], args.assert_slot)) {
-            flat = args.outside;
-            break;
-        }
-        flat = flat * args.sizes[axis] + coordinate;
-    }
-    store(args.target, place.at[0], flat);
+    const auto place = locate(args.offsets, thread_number(), VEC_SIZE);
+    store_vec(args.target, place.at[1], args.offsets.strides[0][1], place.valid, flat_indices(args, place));
 }

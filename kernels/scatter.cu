@@ -1,5 +1,6 @@
 // Applies updates that are sorted by the row they go to. One thread takes all the updates of a vector of the target, in
 // order, so there are no atomics. It crosses a long run in a few steps, by way of summaries of aligned blocks.
+// Assignments may stay unsorted, since only the last to each row counts.
 #include "common/access.cuh"
 
 #include "abi/scatter.h"
@@ -23,10 +24,16 @@ static DEVICE uint32_t key_of(const ScatterArgs& args, uint64_t entry) { return 
 
 static DEVICE uint64_t block_length(uint32_t level) { return 1ull << SUMMARY_BITS * level; }
 
-// Whether the block of this level that starts at `entry` exists, and has this key to its end.
-static DEVICE bool reaches(const ScatterArgs& args, uint64_t entry, uint32_t level, uint32_t key) {
-    const uint64_t last = entry + block_length(level) - 1;
-    return last < args.entries && key_of(args, last) == key;
+static DEVICE bool has_key(const ScatterArgs& args, uint64_t entry, uint32_t key) {
+    return entry < args.entries && key_of(args, entry) == key;
+}
+
+// Where the run of an entry's key ends. The steps double and then halve, so a short run takes few.
+static DEVICE uint64_t end_of_run(const ScatterArgs& args, uint64_t entry, uint32_t key) {
+    uint64_t step = 1;
+    for (; has_key(args, entry + step, key); step *= 2) entry += step;
+    for (step /= 2; step > 0; step /= 2) entry += has_key(args, entry + step, key) ? step : 0;
+    return entry + 1;
 }
 
 template <class T>
@@ -39,7 +46,7 @@ template <class T>
 static DEVICE Vec<T> read_block(const ScatterArgs& args, const Place<4>& place, uint64_t entry, uint32_t level) {
     const int64_t* const strides = args.offsets.strides[0];
     if (level > 0) return read_vec(summary_at<T>(args, place, entry, level), strides[2], place.valid);
-    const int64_t row = pointer<uint32_t>(args.positions)[entry];
+    const int64_t row = args.positions == 0 ? entry : pointer<uint32_t>(args.positions)[entry];
     return load_vec<T>(args.updates, place.at[1] + row * args.update_stride, strides[1], place.valid);
 }
 
@@ -49,9 +56,11 @@ template <class T> static DEVICE void summarise(const ScatterArgs& args) {
     const uint32_t level = args.levels + 1;
     const uint64_t first = place.at[3] * block_length(level);
     const uint64_t step = block_length(args.levels);
-    if (!reaches(args, first, level, key_of(args, first))) return;
+    if (!has_key(args, first + block_length(level) - 1, key_of(args, first))) return;
 
-    const Scatter operation = args.operation == Scatter::Subtract ? Scatter::Add : args.operation;
+    const Scatter operation = args.operation == Scatter::Subtract ? Scatter::Add
+                              : args.operation == Scatter::Divide ? Scatter::Multiply
+                                                                  : args.operation;
     Vec<T> summary = read_block<T>(args, place, first, args.levels);
     NO_UNROLL
     for (uint32_t part = 1; part < block_length(1); ++part) {
@@ -65,23 +74,38 @@ template <class T> static DEVICE void scatter(const ScatterArgs& args) {
     const auto place = locate(args.offsets, thread_number(), VEC_SIZE);
     uint64_t entry = place.at[3];
     const uint32_t key = key_of(args, entry);
+    if (key >= args.target_rows) return;
     const bool assigns = args.operation == Scatter::Assign;
     // The thread at the start of a run does its work, but of assignments only the last counts.
-    const bool is_idle = assigns ? reaches(args, entry + 1, 0, key) : entry > 0 && key_of(args, entry - 1) == key;
-    if (is_idle || key >= args.target_rows) return;
+    const bool is_idle = args.winners != 0 ? pointer<uint32_t>(args.winners)[key] != entry + 1
+                         : assigns         ? has_key(args, entry + 1, key)
+                                           : entry > 0 && key_of(args, entry - 1) == key;
+    if (is_idle) return;
 
     const int64_t offset = place.at[0] + key * args.target_stride;
     const int64_t stride = args.offsets.strides[0][0];
     Vec<T> values = assigns ? Vec<T>{} : load_vec<T>(args.target, offset, stride, place.valid);
-    do {
-        uint32_t level = 0;
-        while (level < args.levels && entry % block_length(level + 1) == 0 && reaches(args, entry, level + 1, key)) {
-            ++level;
-        }
+    const uint64_t end = assigns ? entry + 1 : end_of_run(args, entry, key);
+    const auto fits = [&](uint32_t level) {
+        return level <= args.levels && (entry & (block_length(level) - 1)) == 0 && entry + block_length(level) <= end;
+    };
+    NO_UNROLL
+    for (uint32_t level = 0; entry < end; entry += block_length(level)) {
+        while (fits(level + 1)) ++level;
+        while (!fits(level)) --level;
         apply(args.operation, values, read_block<T>(args, place, entry, level));
-        entry += block_length(level);
-    } while (reaches(args, entry, 0, key));
+    }
     store_vec(args.target, offset, stride, place.valid, values);
+}
+
+// A maximum is the same in any order. The last entries go first, so that the others can mostly do without the atomic.
+KERNEL(scatter_claim, ClaimArgs, THREADS) {
+    if (thread_number() >= args.entries) return;
+    const uint32_t* const keys = pointer<uint32_t>(args.keys);
+    const uint32_t claim = args.entries - thread_number(), key = keys[claim - 1];
+    if (key >= args.rows || (claim < args.entries && keys[claim] == key)) return;
+    uint32_t* const winner = pointer<uint32_t>(args.winners, key);
+    if (*winner < claim) atomic_max(winner, claim);
 }
 
 #define SCATTER_KERNELS(suffix, T)                                                  \

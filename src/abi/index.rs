@@ -2,6 +2,10 @@ use super::common::*;
 
 /// The most coordinates in one index.
 pub const MAX_COORDINATES: usize = 32;
+/// Up to this many counts, each block keeps its own in shared memory.
+pub const SHARED_COUNTS: usize = 4096;
+/// The vectors of indices that one block counts: enough to outweigh adding its own counts to the result.
+pub const COUNTED_VECS: usize = 2048;
 
 /// Copies elements whose position along one axis of the source is looked up.
 #[repr(C)]
@@ -19,8 +23,9 @@ pub struct GatherArgs {
 /// Checks indices of several coordinates, and makes each one number, counting in c order.
 #[repr(C)]
 pub struct FlattenArgs {
-    /// The target, and the first coordinate.
+    /// The first coordinate, and the target.
     pub offsets: OffsetCalculator<2>,
+    /// The numbers or, if they are only counted, contiguous INT64 counts.
     pub target: Array,
     pub coordinates: Array,
     pub coordinate_stride: i64,

@@ -1,8 +1,8 @@
 use super::common::*;
 
-/// The sorted updates are summarised in aligned blocks of 2^5, those in blocks of 2^10, and so on.
-pub const SUMMARY_BITS: usize = 5;
-pub const MAX_SUMMARIES: usize = 6;
+/// The sorted updates are summarised in aligned blocks of 2^4, those in blocks of 2^8, and so on.
+pub const SUMMARY_BITS: usize = 4;
+pub const MAX_SUMMARIES: usize = 7;
 
 /// What an update `u` does to the element `x` that it meets.
 #[repr(u32)]
@@ -29,9 +29,12 @@ pub struct ScatterArgs {
     pub offsets: OffsetCalculator<4>,
     pub target: Array,
     pub updates: Array,
-    /// For each entry, in 32 bits: the row of the target, which never falls, and the row of the updates.
+    /// For each entry, in 32 bits, the row of the target. They never fall, unless there are `winners`.
     pub keys: u64,
+    /// For each entry, in 32 bits, the row of the updates. 0 if that is the entry's own number.
     pub positions: u64,
+    /// For assignments, perhaps: what [`ClaimArgs`] gives.
+    pub winners: u64,
     pub entries: u64,
     pub target_rows: u64,
     pub target_stride: i64,
@@ -42,4 +45,15 @@ pub struct ScatterArgs {
     /// How many of the summaries exist so far.
     pub levels: u32,
     pub operation: Scatter,
+}
+
+/// Finds the last entry that has each key.
+#[repr(C)]
+pub struct ClaimArgs {
+    /// For each entry, in 32 bits. One that has no winner is passed over.
+    pub keys: u64,
+    /// For each key, in 32 bits: one more than the number of its last entry. They start as 0.
+    pub winners: u64,
+    pub entries: u32,
+    pub rows: u32,
 }

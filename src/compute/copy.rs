@@ -5,9 +5,10 @@ use super::iter_space::{Axis, IterSpace};
 use super::launch::{Launch, PerSize, copy_if_overlapping};
 use super::map::Map;
 use crate::abi::transpose::{TRANSPOSE_TILE, TransposeArgs};
-use crate::array::{DType, Layout, MAX_RANK, Order, Scalar, Tensor};
+use crate::array::{Axes, DType, Layout, MAX_RANK, Order, Scalar, Tensor};
 use crate::device::{Grid, Kernel};
 use crate::error::Result;
+use crate::queue::{self, Mode, dry_run};
 use crate::{ensure, kernels};
 
 const TRANSPOSE: PerSize<Kernel<TransposeArgs>> = kernels!("transpose", "transpose", PerSize);
@@ -16,6 +17,8 @@ const TRANSPOSE: PerSize<Kernel<TransposeArgs>> = kernels!("transpose", "transpo
 const MIN_TILE_SIDE: usize = 12;
 /// A smaller transposition costs less than a launch, so it does better as a map, which can be fused.
 const MIN_TILED: usize = 1 << 19;
+/// Shorter lists of integers are mostly shapes and axes, which are better off as values than as memory.
+const MIN_BYTE_COPY: usize = 1 << 10;
 
 /// The axis along which the source is closest in memory, if the target's is another and both are worth a tile.
 fn crossing_axis(space: &IterSpace<2>) -> Option<usize> {
@@ -23,6 +26,17 @@ fn crossing_axis(space: &IterSpace<2>) -> Option<usize> {
     let closest = moving.min_by_key(|&axis| space.axes[axis].strides[1].unsigned_abs())?;
     let (rows, columns) = (space.axes[closest], space.axes[0]);
     (closest != 0 && columns.strides[1] != 0 && rows.size.min(columns.size) >= MIN_TILE_SIDE).then_some(closest)
+}
+
+/// A dense layout for an operand that is broadcast to a larger output, with its axes in the output's sequence. `None`
+/// unless that brings the operands of neighbouring results together.
+pub(super) fn arranged_for(operand: &Layout, output: &Layout) -> Option<Layout> {
+    let added = output.rank().checked_sub(operand.rank()).filter(|_| operand.len() < output.len())?;
+    let sequence = output.fastest_first();
+    let inner = sequence.first()?.checked_sub(added)?;
+    let is_across = operand.strides[inner] != 0 && operand.fastest_first()[0] != inner;
+    let own: Axes = sequence.iter().filter_map(|axis| axis.checked_sub(added)).collect();
+    (is_across && operand.shape[inner] >= MIN_TILE_SIDE).then(|| Layout::packed(operand.dtype, &operand.shape, &own))
 }
 
 impl Tensor {
@@ -39,7 +53,21 @@ impl Tensor {
         if self.dtype == source.dtype && self.len() >= MIN_TILED && source.runs_across(self) {
             return self.transpose_from(&*copy_if_overlapping(source, self)?);
         }
+        if self.is_byte_copy_of(source) {
+            let queue = &queue::current()?;
+            let source = source.access(queue, Mode::Read)?.range;
+            return queue.copy(self.access(queue, Mode::Overwrite)?.range, source);
+        }
         Map::new(Identity).of(source).write(self)
+    }
+
+    /// Whether `source` is a block of integers or BOOL that lies as this one does. A map would widen each element
+    /// to 64 bits, and cannot be fused or dropped.
+    fn is_byte_copy_of(&self, source: &Tensor) -> bool {
+        let is_alike =
+            self.dtype == source.dtype && self.shape == source.shape && self.long_axes().eq(source.long_axes());
+        let is_block = || self.is_dense() && !self.overlaps(source) && !dry_run::is_active();
+        !self.dtype.is_float() && self.len() >= MIN_BYTE_COPY && is_alike && is_block()
     }
 
     /// The values of `source`, if it looks like a shape or a list of axes, the host has it, and one upload can put it
@@ -128,5 +156,21 @@ impl Tensor {
             };
             launch.submit(TRANSPOSE.get(self.dtype), Grid::of_blocks(offsets.count as usize), &args)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_broadcast_operand_is_rearranged_only_if_it_runs_across_the_output() {
+        let output = Layout::new(DType::F32, &[5, 20, 30, 40]);
+        let strides = |shape: &[usize], order| {
+            Some(arranged_for(&Layout::ordered(DType::F32, shape, order), &output)?.strides.to_vec())
+        };
+        assert_eq!(strides(&[20, 1, 40], Order::F), Some(vec![40, 40, 1]));
+        assert_eq!(strides(&[20, 1, 40], Order::C), None);
+        assert_eq!(strides(&[20, 30, 1], Order::F), None);
     }
 }

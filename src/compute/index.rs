@@ -1,9 +1,9 @@
-//! Copies by index.
+//! Copies by index, and counts of indices.
 
 use super::iter_space::IterSpace;
 use super::launch::{Launch, PerSize, copy_if_overlapping};
 use crate::abi::common::{Array, AssertSlot, VEC_SIZE};
-use crate::abi::index::{FlattenArgs, GatherArgs, MAX_COORDINATES};
+use crate::abi::index::{COUNTED_VECS, FlattenArgs, GatherArgs, MAX_COORDINATES, SHARED_COUNTS};
 use crate::array::{DType, Shape, Strides, Tensor};
 use crate::device::{Grid, Kernel};
 use crate::error::{Error, Result};
@@ -11,6 +11,10 @@ use crate::{ensure, invalid, kernels};
 
 const GATHER: PerSize<Kernel<GatherArgs>> = kernels!("gather", "gather", PerSize);
 const FLATTEN: Kernel<FlattenArgs> = Kernel::new("gather", "flatten_indices");
+const COUNT: Kernel<FlattenArgs> = Kernel::new("count", "count_indices");
+
+// A block must count more indices than it has counts to hand in.
+const _: () = assert!(COUNTED_VECS * VEC_SIZE > SHARED_COUNTS);
 
 /// The shape of [`gather`]'s result: that of the source, with the indices' shape in place of `axis`.
 pub fn gathered_shape(source: &Tensor, axis: usize, indices: &Tensor) -> Result<Shape> {
@@ -88,41 +92,92 @@ fn check_known(indices: &Tensor, sizes: &[usize], describe: impl Fn(i64) -> Stri
     bad.map_or(Ok(()), |(index, _)| Err(Error::Invalid(describe(index))))
 }
 
+/// A list of positions in a grid, each of which lies along the last axis of a tensor.
+struct Positions<'a> {
+    coordinates: &'a Tensor,
+    grid: &'a [usize],
+}
+
+impl<'a> Positions<'a> {
+    fn new(coordinates: &'a Tensor, grid: &'a [usize]) -> Result<Self> {
+        ensure!(coordinates.dtype.is_integer(), "indices must be integers, but are {coordinates}");
+        let depth = grid.len();
+        ensure!(
+            coordinates.shape.last() == Some(&depth) && depth <= MAX_COORDINATES,
+            "the indices {coordinates} must end in an axis of {depth} coordinates"
+        );
+        let positions = Self { coordinates, grid };
+        check_known(coordinates, grid, positions.describer())?;
+        Ok(positions)
+    }
+
+    fn describer(&self) -> impl Fn(i64) -> String + use<> {
+        let grid = Shape::from(self.grid);
+        move |index| match grid[..] {
+            [size] => format!("index {index} is out of range for an axis of size {size}"),
+            _ => format!("index {index} is out of range for its axis among those of sizes {grid:?}"),
+        }
+    }
+
+    fn list_shape(&self) -> &'a [usize] {
+        &self.coordinates.shape[..self.coordinates.rank() - 1]
+    }
+
+    /// Calls `submit` with the arguments of each launch. A bad position is an error when `checked` is read.
+    fn for_each_launch(
+        &self,
+        launch: &Launch,
+        (target, target_strides): (Array, &[isize]),
+        checked: &Tensor,
+        submit: impl Fn(&FlattenArgs) -> Result<()>,
+    ) -> Result<()> {
+        let (list_strides, within) = self.coordinates.strides.split_at(self.list_shape().len());
+        let coordinates = Array::reading(self.coordinates, launch)?;
+        let assert_slot = AssertSlot::attached_to(launch, checked, self.describer())?;
+        IterSpace::new(self.list_shape(), [list_strides, target_strides]).for_each_launch(VEC_SIZE, |offsets| {
+            submit(&FlattenArgs {
+                offsets,
+                target,
+                coordinates,
+                coordinate_stride: within[0] as i64,
+                sizes: std::array::from_fn(|axis| self.grid.get(axis).map_or(0, |&size| size as i64)),
+                outside: self.grid.iter().product::<usize>() as i64,
+                depth: self.grid.len() as u32,
+                assert_slot,
+            })
+        })
+    }
+}
+
 /// NumPy's `ravel_multi_index`. The last axis of `coordinates` holds a position in a grid of `sizes`, and becomes that
 /// position's number in c order. One outside the grid becomes the grid's length, and an error when `checked` is read.
 pub fn flatten_indices(coordinates: &Tensor, sizes: &[usize], dtype: DType, checked: &Tensor) -> Result<Tensor> {
-    ensure!(coordinates.dtype.is_integer(), "indices must be integers, but are {coordinates}");
-    let depth = sizes.len();
-    ensure!(
-        coordinates.shape.last() == Some(&depth) && depth <= MAX_COORDINATES,
-        "the indices {coordinates} must end in an axis of {depth} coordinates"
-    );
-    let grid = Shape::from(sizes);
-    let describe = move |index| match grid[..] {
-        [size] => format!("index {index} is out of range for an axis of size {size}"),
-        _ => format!("index {index} is out of range for its axis among those of sizes {grid:?}"),
-    };
-    check_known(coordinates, sizes, &describe)?;
-    let last = coordinates.rank() - 1;
-    let flat = Tensor::empty(dtype, &coordinates.shape[..last])?;
-
+    let positions = Positions::new(coordinates, sizes)?;
+    let flat = Tensor::empty(dtype, positions.list_shape())?;
+    // The kernel stores signed integers as whole vectors, and the bits are the same.
+    let stored = if dtype == DType::U32 { flat.reinterpret(DType::I32)? } else { flat.clone() };
     let launch = Launch::new()?;
-    let (source, target) = (Array::reading(coordinates, &launch)?, Array::writing(&flat, &launch)?);
-    let assert_slot = AssertSlot::attached_to(&launch, checked, describe)?;
-    IterSpace::new(&flat.shape, [&flat.strides, &coordinates.strides[..last]]).for_each_launch(1, |offsets| {
-        let args = FlattenArgs {
-            offsets,
-            target,
-            coordinates: source,
-            coordinate_stride: coordinates.strides[last] as i64,
-            sizes: std::array::from_fn(|axis| sizes.get(axis).map_or(0, |&size| size as i64)),
-            outside: sizes.iter().product::<usize>() as i64,
-            depth: depth as u32,
-            assert_slot,
-        };
-        launch.submit(&FLATTEN, Grid::covering(offsets.count as usize), &args)
+    positions.for_each_launch(&launch, (Array::writing(&stored, &launch)?, &flat.strides), checked, |args| {
+        launch.submit(&FLATTEN, Grid::covering(args.offsets.count as usize), args)
     })?;
     Ok(flat)
+}
+
+/// How often each of the indices from 0 to `length` occurs, as INT64.
+pub fn occurrences(indices: &Tensor, length: usize) -> Result<Tensor> {
+    occurrences_in_grid(&indices.unsqueeze(indices.rank())?, &[length])
+}
+
+/// The same for positions in a grid of this shape, which the last axis of `coordinates` holds.
+pub fn occurrences_in_grid(coordinates: &Tensor, shape: &[usize]) -> Result<Tensor> {
+    let positions = Positions::new(coordinates, shape)?;
+    let counts = Tensor::zeros(DType::I64, shape)?;
+    let launch = Launch::new()?;
+    positions.for_each_launch(&launch, (Array::updating(&counts, &launch)?, &[]), &counts, |args| {
+        let blocks = (args.offsets.count as usize).div_ceil(COUNTED_VECS);
+        launch.submit(&COUNT, Grid::of_blocks(blocks), args)
+    })?;
+    Ok(counts)
 }
 
 impl Tensor {

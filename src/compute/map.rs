@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use super::activation_reuse;
+use super::copy::arranged_for;
 use super::formula::{Domain, Formula, Identity};
 use super::iter_space::IterSpace;
 use super::launch::{Launch, common_type, copy_if_partially_overlapping, parameters};
@@ -283,6 +284,11 @@ impl<'a> Map<'a> {
             let transposed = Tensor::allocate(output.arranged_alike(input.dtype))?;
             transposed.assign(input)?;
             return Ok(Cow::Owned(transposed));
+        }
+        if output.len() >= MIN_TRANSPOSED_FIRST
+            && let Some(layout) = arranged_for(input, output)
+        {
+            return input.copy_as(layout).map(Cow::Owned);
         }
         copy_if_partially_overlapping(input, output)
     }

@@ -2,17 +2,17 @@
 
 use smallvec::smallvec;
 
-use crate::array::{DType, Layout, Tensor, axis_index};
+use crate::array::{DType, Layout, MAX_RANK, Tensor, axis_index};
 use crate::compute::{Map, Operand, formula};
 use crate::ensure;
 use crate::error::Result;
-use crate::ops::framework::{Call, Composed, Direct, Layouts, Tensors, ops};
+use crate::ops::framework::{Call, Direct, Layouts, ops};
 use crate::ops::index::gather::as_indices;
 use crate::ops::reduce::histogram::greatest;
 
 ops! {
     "onehot":        1 -> 1, floats -2, ints -2 => Direct(one_hot_shape, one_hot);
-    "sequence_mask": 1 -> 1                     => Composed(sequence_mask);
+    "sequence_mask": 1 -> 1                     => Direct(sequence_mask_shape, sequence_mask);
 }
 
 /// Where the new axis goes, and its size: the second integer argument, or else the second input.
@@ -47,7 +47,7 @@ fn one_hot(call: &Call, outputs: &[Tensor]) -> Result<()> {
 
 /// The width is at least the greatest length. It is the second input, or else the first integer argument; the next
 /// argument may be the code of a type.
-fn sequence_mask(call: &Call) -> Result<Tensors> {
+fn sequence_mask_shape(call: &Call) -> Result<Layouts> {
     let lengths = call.input(0)?;
     let (width, code) = match call.inputs.get(1) {
         Some(width) => (width.item()?, 0),
@@ -55,7 +55,13 @@ fn sequence_mask(call: &Call) -> Result<Tensors> {
     };
     let dtype = if call.ints.len() > code { call.coded_dtype(code)? } else { call.dtype_or(0, DType::Bool) };
     let width = greatest(lengths)?.unwrap_or(0).max(width).max(0);
-    let steps = Tensor::sequence(DType::I64, width as usize, 0, 1)?;
-    let mask = Map::new(formula::Less).of(&steps).of(&lengths.unsqueeze(lengths.rank())?).run_as(dtype)?;
-    Ok(vec![mask.with_order(lengths.order)])
+    ensure!(lengths.rank() < MAX_RANK, "the mask of {lengths} would have a rank above ND4J's limit of {MAX_RANK}");
+    let shape = [&lengths.shape[..], &[width as usize]].concat();
+    Ok(smallvec![Layout::ordered(dtype, &shape, lengths.order)])
+}
+
+fn sequence_mask(call: &Call, outputs: &[Tensor]) -> Result<()> {
+    let lengths = call.input(0)?;
+    let steps = Tensor::sequence(DType::I64, outputs[0].shape[lengths.rank()], 0, 1)?;
+    Map::new(formula::Less).of(&steps).of(&lengths.unsqueeze(lengths.rank())?).write(&outputs[0])
 }

@@ -1,6 +1,6 @@
 //! Ops that combine any number of arrays of one shape, element by element.
 
-use crate::array::{DType, Tensor};
+use crate::array::{DType, Order, Tensor};
 use crate::compute::{Formula, Map, formula};
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, Direct, Tensors, ops, shapes};
@@ -51,6 +51,11 @@ fn maximum(call: &Call, outputs: &[Tensor]) -> Result<()> {
 
 /// The number of the first array that has the greatest value, for each element.
 fn argmax_across(arrays: &[Tensor]) -> Result<Tensor> {
+    // The new axis must be the slowest, for the copies and the search to run along memory.
+    if arrays.first().is_some_and(|first| first.order == Order::F) {
+        let transposed: Tensors = arrays.iter().map(|array| array.transpose().with_order(Order::C)).collect();
+        return Ok(argmax_across(&transposed)?.transpose());
+    }
     Tensor::stacked(arrays, 0)?.argmax(&[0], false)
 }
 

@@ -100,8 +100,12 @@ impl Body for Composed {
         let targets =
             outputs.iter().zip(&results).enumerate().map(|(index, (output, result))| fitted(index, output, result));
         let targets = targets.collect::<Result<Vec<_>>>()?;
-        for (index, result) in results.iter_mut().enumerate().take(targets.len()) {
-            if targets[..index].iter().any(|earlier| earlier.overlaps(result)) {
+        // Only a target that lies over an input can spoil a later result.
+        let mut in_place = SmallVec::<[&Tensor; 2]>::new();
+        for (index, result) in results.iter_mut().enumerate().take(targets.len()).skip(1) {
+            let earlier = &*targets[index - 1];
+            in_place.extend(call.inputs.iter().any(|input| earlier.overlaps(input)).then_some(earlier));
+            if in_place.iter().any(|target| target.overlaps(result)) {
                 *result = result.duplicate()?;
             }
         }

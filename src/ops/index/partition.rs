@@ -4,9 +4,8 @@ use std::iter;
 
 use super::gather::as_indices;
 use crate::array::{DType, Shape, Tensor};
-use crate::compute::count::occurrences;
-use crate::compute::scatter::Scatter;
-use crate::compute::sort::Sort;
+use crate::compute::index::{gather, occurrences};
+use crate::compute::scatter::{Routes, Scatter};
 use crate::ensure;
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, Tensors, ops};
@@ -25,9 +24,9 @@ fn rows_of(x: &Tensor, indices: &Tensor) -> Result<Tensor> {
     x.reshape(&[indices.len()].iter().chain(&x.shape[indices.rank()..]).copied().collect::<Shape>())
 }
 
-/// The numbers of the rows, with those of each partition together.
-fn rows_by_partition(partitions: &Tensor) -> Result<Tensor> {
-    Ok(Sort::Ascending.with_positions(partitions, 0)?.positions)
+/// The numbers of the rows, with those of each of `count` partitions together.
+fn rows_by_partition(partitions: &Tensor, count: usize, checked: &Tensor) -> Result<Tensor> {
+    Routes::sorted(&as_indices(partitions)?, count, checked)?.order()
 }
 
 fn partition(call: &Call) -> Result<Tensors> {
@@ -36,7 +35,8 @@ fn partition(call: &Call) -> Result<Tensors> {
     let partitions = as_indices(&partitions.flatten()?)?;
     let sizes = occurrences(&partitions, count)?.to_vec::<usize>()?;
     let mut start = 0;
-    let dealt = rows.gather(0, &rows_by_partition(&partitions)?)?.with_order(x.order);
+    let dealt = Tensor::empty(rows.dtype, &rows.shape)?.with_order(x.order);
+    gather(&rows, 0, &rows_by_partition(&partitions, count, &dealt)?, &dealt)?;
     outputs(count, |part| {
         start += sizes[part];
         dealt.narrow(0, start - sizes[part], sizes[part])
@@ -51,7 +51,8 @@ fn partition_gradient(call: &Call) -> Result<Tensors> {
         let rows = rows_of(&result, partitions)?;
         let dealt = Tensor::joined(&gradients, 0)?;
         dealt.expect_shape("the partitions' gradients together", &rows.shape)?;
-        Scatter::Assign.along(&rows, 0, &rows_by_partition(&as_indices(&partitions.flatten()?)?)?, &dealt)?;
+        let order = rows_by_partition(partitions, call.size(0, "the number of partitions")?, &result)?;
+        Scatter::Assign.along(&rows, 0, &order, &dealt)?;
     }
     Ok(vec![result.with_order(x.order), partitions.clone()])
 }
@@ -71,7 +72,8 @@ fn stitch(call: &Call) -> Result<Tensors> {
         shape[0] = shape[0].max(length_to_hold(list)?);
     }
     let result = Tensor::zeros(rows.dtype, &shape)?;
-    let indices = indices.iter().map(|list| list.flatten()?.cast(DType::I64)).collect::<Result<Tensors>>()?;
+    let dtype = if indices.iter().all(|list| list.dtype == DType::I32) { DType::I32 } else { DType::I64 };
+    let indices = indices.iter().map(|list| list.flatten()?.cast(dtype)).collect::<Result<Tensors>>()?;
     Scatter::Assign.along(&result, 0, &Tensor::joined(&indices, 0)?, &rows)?;
     Ok(vec![result])
 }

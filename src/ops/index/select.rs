@@ -4,11 +4,10 @@ use std::borrow::Cow;
 
 use smallvec::smallvec;
 
-use crate::array::{DType, Layout, Shape, Tensor};
-use crate::compute::formula::{FMod, MatchesOperand, Select};
+use crate::array::{DType, Layout, Order, Shape, Tensor};
+use crate::compute::formula::{MatchesOperand, Select};
 use crate::compute::scan::Scan;
-use crate::compute::sort::Sort;
-use crate::compute::{Fold, Map, Reduce, Term};
+use crate::compute::{Map, compact};
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, Direct, Layouts, Tensors, ops, shapes};
 use crate::ops::legacy::check_condition;
@@ -55,22 +54,10 @@ fn selected(call: &Call) -> Result<Tensors> {
     Ok(outputs)
 }
 
-/// The c-order positions of the elements that are not zero.
-fn true_positions(condition: &Tensor) -> Result<Tensor> {
-    let is_false = condition.equal(0)?.flatten()?;
-    let count = Reduce::new(Fold::Sum).of(Term::Zero).run(&is_false, &[0], false)?.item()?;
-    Sort::Ascending.with_positions(&is_false.reinterpret(DType::U8)?, 0)?.positions.narrow(0, 0, count)
-}
-
 /// A row of coordinates for each element that is not zero. `None` if there is no such element.
-fn true_coordinates(call: &Call) -> Result<Option<Tensor>> {
+fn true_coordinates(call: &Call, order: Order) -> Result<Option<Tensor>> {
     let [condition] = call.inputs else { bail!("needs 1 or 3 inputs, but got {}", call.inputs.len()) };
-    let positions = true_positions(condition)?;
-    if positions.is_empty() {
-        return Ok(None);
-    }
-    let strides: Vec<_> = Layout::new(DType::I64, &condition.shape).strides.iter().map(|&step| step as i64).collect();
-    positions.unsqueeze(1)?.div(&Tensor::vector(&strides)?)?.zip(FMod, &Tensor::vector(&condition.shape)?).map(Some)
+    Ok(Some(compact::coordinates(condition, order)?).filter(|rows| rows.shape[0] > 0))
 }
 
 fn no_coordinates() -> Result<Tensors> {
@@ -82,15 +69,15 @@ fn tensorflow_where(call: &Call) -> Result<Tensors> {
     if call.inputs.len() == 3 {
         return selected(call);
     }
-    true_coordinates(call)?.map_or_else(no_coordinates, |coordinates| Ok(vec![coordinates]))
+    true_coordinates(call, Order::C)?.map_or_else(no_coordinates, |coordinates| Ok(vec![coordinates]))
 }
 
 /// With one input, a vector of coordinates for each axis. With three it is NumPy's `place`: x, with successive elements
 /// of y wherever the condition holds. A condition on rows chooses as `select` does.
 fn numpy_where(call: &Call) -> Result<Tensors> {
     let [condition, x, y] = call.inputs else {
-        let columns = |rows: Tensor| (0..rows.shape[1]).map(|axis| rows.select(1, axis)).collect();
-        return true_coordinates(call)?.map_or_else(no_coordinates, columns);
+        let columns = |rows: Tensor| (0..rows.shape[1]).map(|axis| rows.with_order(Order::C).select(1, axis)).collect();
+        return true_coordinates(call, Order::F)?.map_or_else(no_coordinates, columns);
     };
     if condition.shape != x.shape || x.is_empty() {
         return selected(call);
@@ -99,8 +86,9 @@ fn numpy_where(call: &Call) -> Result<Tensors> {
     let replacements = if y.len() == 1 {
         y.reshape(&[])?
     } else {
-        let earlier = Scan::SUM.exclusive(true).run(&mask.cast(DType::I64)?.flatten()?, 0)?.reshape(&x.shape)?;
-        y.flatten()?.gather(0, &mask.choose(&earlier, 0)?)?
+        let earlier = Tensor::empty(DType::I64, &[x.len()])?;
+        Scan::SUM.exclusive(true).write(&mask.flatten()?, 0, &earlier)?;
+        y.flatten()?.gather(0, &mask.choose(&earlier.reshape(&x.shape)?, 0)?)?
     };
     Ok(vec![Map::new(Select).of(&mask).of(&replacements).of(x).run_as(x.dtype)?.with_order(x.order)])
 }
@@ -120,7 +108,7 @@ fn choose(call: &Call) -> Result<Tensors> {
     let condition = call.int(0)?;
     check_condition(condition)?;
     let test = Map::new(MatchesOperand).of(&x).of(&reference).parameters([0.0, EQUALITY_TOLERANCE, condition as f64]);
-    let chosen = x.gather(0, &true_positions(&test.run_as(DType::Bool)?)?)?;
+    let chosen = x.gather(0, &compact::positions(&test.run_as(DType::Bool)?)?)?;
     let count = Tensor::scalar(DType::I64, chosen.len())?;
     Ok(vec![chosen, count])
 }

@@ -1,11 +1,10 @@
-//! Ops that find equal values, by sorting. Their results keep the order of the input.
+//! Ops that find equal values. Their results keep the order of the input.
 
 use crate::array::{DType, Layout, Tensor};
-use crate::compute::count::occurrences;
+use crate::compute::compact::positions;
+use crate::compute::index::occurrences;
 use crate::compute::scan::Scan;
-use crate::compute::scatter::Scatter;
-use crate::compute::sort::{Sort, Sorted};
-use crate::compute::{Fold, Reduce, Term};
+use crate::compute::search::Haystack;
 use crate::ensure;
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, Tensors, ops};
@@ -16,35 +15,18 @@ ops! {
     "listdiff":           2 -> 2 => Composed(difference);
 }
 
-/// For each element of a vector, the position of the first that equals it. A NaN equals only itself.
-fn first_occurrences(x: &Tensor) -> Result<Tensor> {
-    let Sorted { values, positions } = Sort::Ascending.with_positions(x, 0)?;
-    let length = x.len();
-    let steps = length.saturating_sub(1);
-    let runs = Tensor::zeros(DType::I64, &[length])?;
-    let changes = values.narrow(0, 1, steps)?.not_equal(&values.narrow(0, 0, steps)?)?;
-    Scan::SUM.write(&changes, 0, &runs.narrow(0, 1, steps)?)?;
-
-    let earliest = Tensor::full(DType::I64, &[length], length)?;
-    let firsts = Tensor::empty(DType::I64, &[length])?;
-    Scatter::Minimum.along(&earliest, 0, &runs, &positions)?;
-    Scatter::Assign.along(&firsts, 0, &positions, &earliest.gather(0, &runs)?)?;
-    Ok(firsts)
-}
-
-/// Where a vector of BOOL is true.
-fn positions_of(mask: &Tensor) -> Result<Tensor> {
-    let count = Reduce::new(Fold::Sum).of(Term::NonZero).run(mask, &[0], false)?.item()?;
-    Ok(Sort::Descending.first(mask, 0, count)?.positions)
-}
-
 /// The distinct values, and for each element its place among them.
 fn distinct(x: &Tensor) -> Result<[Tensor; 2]> {
     let x = x.flatten()?;
-    let firsts = first_occurrences(&x)?;
-    let is_first = firsts.equal(&Tensor::sequence(DType::I64, x.len(), 0, 1)?)?;
-    let places = Scan::SUM.exclusive(true).run(&is_first.cast(DType::I64)?, 0)?;
-    Ok([x.gather(0, &positions_of(&is_first)?)?, places.gather(0, &firsts)?])
+    let found = Haystack::of(&x)?.first_positions(&x)?;
+    let own = Tensor::sequence(DType::I32, x.len(), 0, 1)?;
+    // A NaN is not found, and so is the first of its kind.
+    let firsts = found.minimum(&own)?;
+    let is_first = firsts.equal(&own)?;
+    let places = Tensor::empty(DType::I64, &x.shape)?;
+    Scan::SUM.exclusive(true).write(&is_first, 0, &places)?;
+    let places = places.gather(0, &firsts)?;
+    Ok([x.gather(0, &positions(&is_first)?)?, places])
 }
 
 fn unique(call: &Call) -> Result<Tensors> {
@@ -58,13 +40,24 @@ fn unique_with_counts(call: &Call) -> Result<Tensors> {
     Ok(vec![values, places, counts])
 }
 
+/// Whether each element of the first vector is absent from the second. The shorter one is indexed, since its table is
+/// the more likely to stay in the cache.
+fn is_absent(x: &Tensor, others: &Tensor) -> Result<Tensor> {
+    if others.len() <= x.len() {
+        return Haystack::of(others)?.first_positions(x)?.equal(others.len());
+    }
+    let haystack = Haystack::of(x)?;
+    let hits = occurrences(&haystack.first_positions(others)?, x.len() + 1)?;
+    hits.select(0, x.len())?.fill(0)?;
+    hits.gather(0, &haystack.first_positions(x)?)?.equal(0)
+}
+
 /// The elements of the first vector that the second lacks, and their positions.
 fn difference(call: &Call) -> Result<Tensors> {
     let [x, unwanted] = call.take()?;
-    let [length] = x.dims("the values")?;
-    let [skipped] = unwanted.dims("the values to remove")?;
+    x.dims::<1>("the values")?;
+    unwanted.dims::<1>("the values to remove")?;
     ensure!(x.dtype == unwanted.dtype, "cannot remove {unwanted} from {x}: their types must be equal");
-    let firsts = first_occurrences(&Tensor::joined(&[unwanted.clone(), x.clone()], 0)?)?;
-    let positions = positions_of(&firsts.narrow(0, skipped, length)?.greater_or_equal(skipped)?)?;
-    Ok(vec![x.gather(0, &positions)?, positions])
+    let kept = positions(&is_absent(x, unwanted)?)?;
+    Ok(vec![x.gather(0, &kept)?, kept])
 }

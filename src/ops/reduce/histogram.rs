@@ -1,7 +1,7 @@
 //! Ops that count how often values occur.
 
-use crate::array::{DType, Tensor};
-use crate::compute::count::{occurrences, occurrences_in_grid};
+use crate::array::{DType, Order, Tensor};
+use crate::compute::index::{occurrences, occurrences_in_grid};
 use crate::compute::scatter::Scatter;
 use crate::compute::{Fold, Map, Operand, Reduce, Term, formula};
 use crate::ensure;
@@ -33,7 +33,8 @@ pub fn length_to_hold(indices: &Tensor) -> Result<usize> {
 
 fn binned<'a>(x: &'a Tensor, [low, high]: [Operand<'a>; 2], bins: i64) -> Result<Tensors> {
     ensure!(bins > 0, "the number of bins must be positive, but is {bins}");
-    let numbers = Map::new(formula::Bin).of(x).of(low).of(high).parameters([bins]).run_as(DType::I64)?;
+    let dtype = if i32::try_from(bins).is_ok() { DType::I32 } else { DType::I64 };
+    let numbers = Map::new(formula::Bin).of(x).of(low).of(high).parameters([bins]).run_as(dtype)?;
     Ok(vec![occurrences(&numbers, bins as usize)?])
 }
 
@@ -86,13 +87,16 @@ fn confusion_matrix(call: &Call) -> Result<Tensors> {
         [] => length_to_hold(labels)?.max(length_to_hold(predictions)?),
         _ => call.size(0, "the number of classes")?,
     };
-    let pairs = Tensor::stacked(&[labels.cast(DType::I64)?, predictions.clone()], labels.rank())?;
+    let index_type =
+        if labels.dtype == predictions.dtype && labels.dtype.is_integer() { labels.dtype } else { DType::I64 };
+    let pairs =
+        Tensor::stacked(&[labels.cast(index_type)?.flatten()?.with_order(Order::C), predictions.flatten()?], 0)?.t()?;
     let Some(weights) = call.optional(2) else {
         return Ok(vec![occurrences_in_grid(&pairs, &[classes, classes])?.cast(dtype)?]);
     };
     weights.expect_shape("the weights", &labels.shape)?;
     let matrix = Tensor::zeros(dtype, &[classes, classes])?;
-    Scatter::Add.at(&matrix, &pairs, &weights.cast(dtype)?)?;
+    Scatter::Add.at(&matrix, &pairs, &weights.cast(dtype)?.flatten()?)?;
     Ok(vec![matrix])
 }
 

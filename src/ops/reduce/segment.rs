@@ -1,9 +1,11 @@
 //! Reductions over the rows that share a segment's number.
 
+use std::cell::OnceCell;
+
 use super::histogram::length_to_hold;
 use crate::array::{DType, Scalar, Shape, Tensor};
-use crate::compute::count::occurrences;
-use crate::compute::scatter::Scatter;
+use crate::compute::index::occurrences;
+use crate::compute::scatter::{Routes, Scatter};
 use crate::ensure;
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, Tensors, ops};
@@ -50,6 +52,9 @@ struct Segments {
     /// The segment of each row.
     ids: Tensor,
     count: usize,
+    /// Whether the numbers are known never to fall.
+    is_rising: bool,
+    routes: OnceCell<Routes>,
 }
 
 impl Segments {
@@ -57,7 +62,7 @@ impl Segments {
         let [x, ids] = call.take()?;
         let rows = if x.rank() == 0 { x.unsqueeze(0)? } else { x.clone() };
         ensure!(ids.len() == rows.shape[0], "needs a segment for each row of {x}, but got {ids}");
-        Ok(Self { rows, ids: ids.flatten()?, count })
+        Ok(Self { rows, ids: ids.flatten()?, count, is_rising: false, routes: OnceCell::new() })
     }
 
     fn reduced_shape(&self) -> Shape {
@@ -67,15 +72,20 @@ impl Segments {
     /// Applies the rows of `values` to rows that start as `initial`.
     fn combined(&self, values: &Tensor, steps: &[Scatter], initial: Scalar, dtype: DType) -> Result<Tensor> {
         let result = Tensor::full(dtype, &self.reduced_shape(), initial)?;
-        steps.iter().try_for_each(|step| step.along(&result, 0, &self.ids, values))?;
+        let routes = match self.routes.get() {
+            Some(routes) => routes,
+            None => {
+                let make = if self.is_rising { Routes::rising } else { Routes::sorted };
+                let routes = make(&self.ids, self.count, &result)?;
+                self.routes.get_or_init(|| routes)
+            }
+        };
+        steps.iter().try_for_each(|step| step.by(routes, &result, values))?;
         Ok(result)
     }
 
-    /// Divides a row for each segment by the segment's size, or by the root of that.
-    fn averaged(&self, totals: &Tensor, reduction: Reduction) -> Result<Tensor> {
-        let sizes = occurrences(&self.ids, self.count)?.maximum(1)?;
-        let divisors = if reduction == Mean { sizes } else { sizes.cast(DType::F64)?.sqrt()? };
-        totals.div(&(1..totals.rank()).try_fold(divisors, |divisors, axis| divisors.unsqueeze(axis))?)
+    fn sizes(&self) -> Result<Tensor> {
+        occurrences(&self.ids, self.count)
     }
 
     /// `no_extreme` is the maximum or minimum of a segment without rows.
@@ -85,7 +95,8 @@ impl Segments {
         let result = match reduction {
             Sum => self.combined(rows, &[Scatter::Add], 0.into(), dtype)?,
             Mean | SumOverRoot => {
-                self.averaged(&self.combined(rows, &[Scatter::Add], 0.into(), dtype.widened())?, reduction)?
+                let totals = self.combined(rows, &[Scatter::Add], 0.into(), dtype.widened())?;
+                averaged(&totals, &self.sizes()?, reduction)?
             }
             Product => self.combined(rows, &[Scatter::Multiply], 1.into(), dtype)?,
             // Starting from any one of a segment's own rows cannot change its maximum or minimum.
@@ -99,10 +110,17 @@ impl Segments {
     fn other_factors(&self) -> Result<Tensor> {
         let is_zero = self.rows.equal(0)?;
         let factors = is_zero.choose(1, &self.rows)?;
-        let zeros = self.combined(&is_zero, &[Scatter::Add], 0.into(), DType::I64)?.gather(0, &self.ids)?;
+        let zeros = self.combined(&is_zero, &[Scatter::Add], 0.into(), DType::F32)?.gather(0, &self.ids)?;
         let products = self.combined(&factors, &[Scatter::Multiply], 1.into(), factors.dtype.widened())?;
         zeros.equal(&is_zero)?.choose(&products.gather(0, &self.ids)?.div(&factors)?, 0)
     }
+}
+
+/// Divides each row by the size of its segment, or by the root of that.
+fn averaged(rows: &Tensor, sizes: &Tensor, reduction: Reduction) -> Result<Tensor> {
+    let sizes = sizes.maximum(1)?;
+    let divisors = if reduction == Mean { sizes } else { sizes.cast(DType::F64)?.sqrt()? };
+    rows.div(&(1..rows.rank()).try_fold(divisors, |divisors, axis| divisors.unsqueeze(axis))?)
 }
 
 /// The numbers must not fall, and the last decides how many segments there are.
@@ -115,7 +133,7 @@ fn sorted(call: &Call, reduction: Reduction) -> Result<Tensors> {
         None => steps > 0 && ids.narrow(0, 1, steps)?.less(&ids.narrow(0, 0, steps)?)?.total()?.item()?,
     };
     ensure!(!falls, "the segments {ids} must be in rising order; the unsorted op takes any order");
-    Ok(vec![segments.reduced(reduction, 0.into())?])
+    Ok(vec![Segments { is_rising: true, ..segments }.reduced(reduction, 0.into())?])
 }
 
 /// The number of segments is the third input or an integer argument.
@@ -150,7 +168,10 @@ fn gradients(call: &Call, reduction: Reduction) -> Result<Tensors> {
     let spread = |per_segment: &Tensor| per_segment.gather(0, &segments.ids);
     let result = match reduction {
         Sum => spread(&gradient)?,
-        Mean | SumOverRoot => spread(&segments.averaged(&gradient, reduction)?)?,
+        Mean | SumOverRoot if segments.count > ids.len() => {
+            averaged(&spread(&gradient)?, &spread(&segments.sizes()?)?, reduction)?
+        }
+        Mean | SumOverRoot => spread(&averaged(&gradient, &segments.sizes()?, reduction)?)?,
         Product => segments.other_factors()?.mul(&spread(&gradient)?)?,
         Max | Min => {
             let extremes = spread(&segments.reduced(reduction, 0.into())?)?;

@@ -2,10 +2,12 @@
 
 use crate::array::{DType, Layout, Shape, Tensor, axis_index, normalize_axes};
 use crate::compute::rearrange::join;
-use crate::compute::sort::{Sort, Sorted};
+use crate::compute::scatter::last_entries;
+use crate::compute::{Map, formula};
 use crate::ensure;
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, Direct, Tensors, ops, shapes};
+use crate::ops::index::gather::as_indices;
 
 ops! {
     "reverse" | "reverse_v2":                   1 -> 1, in_place, ints -2 => Composed(reverse);
@@ -92,8 +94,11 @@ fn roll(call: &Call, outputs: &[Tensor]) -> Result<()> {
 fn invert_permutation(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let x = call.input(0)?;
     ensure!(x.rank() > 0 && x.long_axes().count() <= 1, "a permutation must be a vector, but is {x}");
-    let Sorted { values, positions } = Sort::Ascending.with_positions(&x.flatten()?.cast(DType::I64)?, 0)?;
-    let misfits = values.not_equal(&Tensor::sequence(DType::I64, x.len(), 0, 1)?)?.total()?;
-    ensure!(!misfits.item::<bool>()?, "{x} must hold each number from 0 to {} once", x.len() - 1);
-    outputs[0].assign(&positions.reshape(&x.shape)?)
+    if x.is_empty() {
+        return Ok(());
+    }
+    let places = last_entries(&as_indices(x)?, x.len(), &outputs[0])?;
+    let is_complete = places.min(&[0], false)?.item::<bool>()?;
+    ensure!(is_complete, "{x} must hold each number from 0 to {} once", x.len() - 1);
+    Map::new(formula::Subtract).of(&places.reshape(&x.shape)?).of(1).write(&outputs[0])
 }

@@ -5,7 +5,7 @@ use std::iter;
 use smallvec::smallvec;
 
 use crate::array::{Axes, Layout, Shape, Tensor, axis_index};
-use crate::compute::count::occurrences;
+use crate::compute::index::occurrences;
 use crate::compute::scan::Scan;
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, Direct, Layouts, Tensors, ops, shapes};

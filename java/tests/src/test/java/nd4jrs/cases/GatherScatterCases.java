@@ -1,6 +1,7 @@
 package nd4jrs.cases;
 
 import static nd4jrs.harness.Input.empty;
+import static nd4jrs.harness.Input.filled;
 import static nd4jrs.harness.Input.indices;
 import static nd4jrs.harness.Input.integers;
 import static nd4jrs.harness.Input.longs;
@@ -52,6 +53,11 @@ final class GatherScatterCases extends Cases {
         op("scatter_add").in(normal(4, 3), empty(0).as(INT32), empty(0, 3)).plain();
         op("scatter_add").in(normal(3), integers(0, 2, 4500).as(INT64), normal(4500)).flags(true).types(DOUBLE).plain();
         op("scatter_upd").in(normal(700), integers(0, 699, 4500).as(INT32), normal(4500)).types(FLOAT).plain();
+        op("scatter_upd").in(normal(300, 2), integers(0, 3, 2100).as(INT64), normal(2100, 2)).flags(true).types(FLOAT)
+                .plain();
+        // The product of these divisors is too large for a FLOAT.
+        op("scatter_div").in(values(0x1p127), filled(0, 256).as(INT32), filled(1.5, 256)).flags(true).types(FLOAT)
+                .plain();
         op("scatter_add").in(normal(3, 2), indices(3), normal(1, 2)).fails("index 3 is out of range");
         op("scatter_add").in(normal(3, 2), indices(1), normal(1, 3)).fails("the updates must have shape [1, 2]");
         for (String name : List.of("gather", "scatter_add")) {

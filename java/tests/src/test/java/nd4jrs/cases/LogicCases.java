@@ -51,6 +51,7 @@ final class LogicCases extends Cases {
             op(name).in(bools(2), normal(2)).fails("needs 1 or 3 inputs, but got 2");
         }
         op("Where").in(integers(-1, 1, 3000)).types(FLOAT).plain();
+        op("where_np").in(bools(7, 31, 11)).types(FLOAT).plain();
         op("where_np").in(bools(3, 4), normal(3, 4), normal(12)).types(FLOAT);
         op("where_np").in(bools(3, 4), normal(3, 4), scalar(5)).plain();
         op("where_np").in(bools(4), normal(4, 2), normal(4, 2)).plain();

@@ -91,6 +91,7 @@ final class RearrangingCases extends Cases {
                 .expect(values(5, 6, 4, 2, 3, 1).shape(2, 3));
         op("roll").in(normal(2, 3), indices(1, 1), indices(0)).fails("a shift for each");
         op("invert_permutation").in(values(3, 0, 4, 1, 2)).types(INT32, INT64);
+        op("invert_permutation").in(indices(1, 2)).fails("index 2 is out of range");
         op("invert_permutation").in(indices(1, 1)).fails("each number from 0 to 1 once");
 
         op("space_to_depth").in(normal(2, 4, 6, 3)).ints(2, 1).types(FLOAT);

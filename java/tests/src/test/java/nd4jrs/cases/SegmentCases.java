@@ -1,5 +1,6 @@
 package nd4jrs.cases;
 
+import static nd4jrs.harness.Input.filled;
 import static nd4jrs.harness.Input.indices;
 import static nd4jrs.harness.Input.integers;
 import static nd4jrs.harness.Input.normal;
@@ -35,6 +36,9 @@ final class SegmentCases extends Cases {
         for (String kind : List.of("sum", "prod", "max", "min")) {
             op("unsorted_segment_" + kind).in(integers(-5, 5, 6), mixed).ints(4).types(INT32, INT64).plain();
         }
+        op("unsorted_segment_mean_bp").in(normal(3, 2), indices(4, 1, 4), normal(5, 2)).ints(5)
+                .gradientOf("unsorted_segment_mean").plain();
+        op("segment_max").in(normal(300, 2), filled(1, 300).as(INT32)).types(FLOAT).plain();
         op("segment_prod_bp").in(values(0, 2, 0, 0, 3, 0), rising, normal(4)).gradientOf("segment_prod");
         op("unsorted_segment_max").in(values(-INF, 1), indices(0, 1)).ints(2).plain();
         op("segment_sum").in(normal(6), mixed).fails("must be in rising order");

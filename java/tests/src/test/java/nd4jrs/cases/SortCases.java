@@ -69,6 +69,13 @@ final class SortCases extends Cases {
         op("unique_with_counts").in(integers(-4, 4, 20)).types(DOUBLE, INT32);
         op("unique").in(values(3)).plain();
         op("listdiff").in(values(4, 1, 2, 4, 7, 1), values(1, 9, 7)).types(FLOAT, INT64);
+        op("unique_with_counts").in(integers(-700, 700, 2500)).types(FLOAT, INT64).plain();
+        // The two zeros are equal, and a NaN equals nothing.
+        op("unique").in(values(0.0, NAN, 2, -0.0, NAN, 2)).plain()
+                .expect(values(0, NAN, 2, NAN), positions(0, 1, 2, 0, 3, 2));
+        op("listdiff").in(integers(0, 900, 1100), integers(0, 900, 300)).types(INT32).plain();
+        op("listdiff").in(integers(0, 900, 300), integers(0, 900, 1100)).types(INT32).plain();
+        op("listdiff").in(values(NAN, 1, 2), values(2, NAN, 5, 5)).plain().expect(values(NAN, 1), positions(0, 1));
         op("listdiff").in(normal(2, 2), normal(2)).fails("must have rank 1");
     }
 
