@@ -70,6 +70,7 @@ _VARIANTS: dict[str, Row] = {
     "resnet50_inference": Row("Its output, batch 1", _BOTH),
     "resnet50_compiled": Row("The same, compiled; the best is a CUDA graph in float32", (GRAPH,)),
     "mlp_compiled": Row("The MLP's output, compiled, batch 1", _BOTH),
+    "eigh": Row("Symmetric eigenvalues and vectors, 1024", is_gpu_bound=True),
 }
 
 # Unchanged programs under ND4J_RS_PRECISION=bf16.

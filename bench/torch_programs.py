@@ -48,6 +48,11 @@ def normal(side: int) -> Tensor:
     return torch.randn(side, side, device=DEVICE)
 
 
+def symmetric(side: int) -> Tensor:
+    half = normal(side)
+    return half + half.t()
+
+
 def positive_definite(side: int) -> Tensor:
     root = normal(side)
     return root @ root.t() / side + torch.eye(side, device=DEVICE)
@@ -80,6 +85,7 @@ ROWS: dict[str, Callable[[str], Step]] = {
     "cholesky": lambda mode: on_matrix(mode, positive_definite(size(4096, 8)), torch.linalg.cholesky),
     "invert": lambda mode: on_matrix(mode, normal(size(2048, 8)), torch.linalg.inv),
     "svd": lambda mode: on_matrix(mode, normal(size(1024, 8)), lambda a: torch.linalg.svd(a, full_matrices=False).S),
+    "eigh": lambda mode: on_matrix(mode, symmetric(size(1024, 8)), lambda a: torch.linalg.eigh(a).eigenvalues),
     "upload": lambda mode: stepper(mode, torch.mean, torch.rand(TRANSFER)),
     "download": lambda _: download(),
     "scalars": lambda _: scalars(),

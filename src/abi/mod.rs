@@ -24,6 +24,7 @@ pub mod scan;
 pub mod scatter;
 pub mod search;
 pub mod self_test;
+pub mod small_matrices;
 pub mod softmax;
 pub mod sort;
 pub mod standardize;

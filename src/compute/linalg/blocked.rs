@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::triangular::solve_in_place;
 use super::{Diagonal, Triangle, column_major};
 use crate::abi::factorise::{CholeskyArgs, LU_THREADS, LuArgs, PANEL_WIDTH, Panel, QrArgs};
-use crate::array::{DType, Tensor};
+use crate::array::Tensor;
 use crate::compute::gemm::block_gemm;
 use crate::compute::launch::{Launch, PerReal};
 use crate::compute::{Map, formula};
@@ -60,14 +60,13 @@ pub fn lu(a: &Tensor, swaps: &Tensor) -> Result<()> {
     Ok(())
 }
 
-/// The lower factors, with zeros above them, and LAPACK's `info` for each. It spoils `a`.
-pub fn cholesky(a: &Tensor) -> Result<[Tensor; 2]> {
+/// The lower factors, with zeros above them. It spoils `a`. `failures` start as zeros, and become LAPACK's `info`.
+pub fn cholesky(a: &Tensor, failures: &Tensor) -> Result<Tensor> {
     let [count, size, _] = a.dims("a")?;
     let factors = column_major(a.dtype, &[count], [size, size])?;
     factors.fill(0)?;
-    let failures = Tensor::zeros(DType::I32, &[count])?;
-    cholesky_columns(a, 0..size, &factors, &failures)?;
-    Ok([factors, failures])
+    cholesky_columns(a, 0..size, &factors, failures)?;
+    Ok(factors)
 }
 
 /// Finishes columns that all earlier ones have been subtracted from. Halving them makes few and deep products.

@@ -1,6 +1,6 @@
 //! The route that needs only the driver.
 
-use super::{Route, Triangular, blocked, column_major, flat_batch, host, jacobi, matrices};
+use super::{Route, Triangular, blocked, column_major, flat_batch, host, jacobi, matrices, small};
 use crate::abi::factorise::PANEL_WIDTH;
 use crate::array::{DType, Tensor};
 use crate::error::Result;
@@ -38,20 +38,30 @@ fn by_matrix(values: &Tensor) -> Result<Tensor> {
 
 impl Route for Builtin {
     fn getrf(&self, a: &Tensor, pivots: &Tensor) -> Result<()> {
-        in_place(a, |a| blocked::lu(a, pivots))
+        if small::suits(a)? { small::lu(a, pivots) } else { in_place(a, |a| blocked::lu(a, pivots)) }
     }
 
     /// In the matrix's own precision: near a singular matrix, that decides the result and whether there is one.
     fn potrf(&self, a: &Tensor) -> Result<Triangular> {
-        let [lower, info] = blocked::cholesky(&flat_batch(a)?)?;
-        Ok(Triangular { lower: lower.reshape(&a.shape)?, info })
+        let batch = flat_batch(a)?;
+        let info = Tensor::zeros(DType::I32, &batch.shape[..1])?;
+        if small::suits(a)? {
+            return small::cholesky(a, &info).map(|()| Triangular { lower: a.clone(), info });
+        }
+        Ok(Triangular { lower: blocked::cholesky(&batch, &info)?.reshape(&a.shape)?, info })
     }
 
     fn geqrf(&self, a: &Tensor, tau: &Tensor) -> Result<()> {
+        if small::suits(a)? {
+            return small::qr(a, tau);
+        }
         in_place(a, |a| by_matrix(tau)?.assign(&blocked::qr(a)?))
     }
 
     fn orgqr(&self, a: &Tensor, tau: &Tensor) -> Result<()> {
+        if small::suits(a)? {
+            return small::multiply_reflections(a, tau);
+        }
         in_place(a, |a| blocked::multiply_reflections(a, &by_matrix(tau)?.cast(a.dtype)?))
     }
 

@@ -1,10 +1,18 @@
-//! The LU factorisation, and what follows from it.
+//! The LU factorisation, and what follows from it. Nothing here waits for the GPU.
 
-use super::{Diagonal, Triangle, batch_of, diagonal_values, matrices, run, solve_triangular, working_copy};
+use super::triangular::solve_in_place;
+use super::{Diagonal, Triangle, diagonal_values, flat_batch, matrices, run, square_matrices, working_copy};
+use crate::abi::common::Array;
+use crate::abi::substitute::PermutationArgs;
 use crate::array::{DType, MAX_EMPTY_POSITIONS, Tensor};
+use crate::compute::index::gather_along;
+use crate::compute::launch::{Launch, common_type};
+use crate::compute::{Fold, Reduce};
+use crate::device::{Grid, Kernel};
 use crate::ensure;
 use crate::error::Result;
-use crate::queue::dry_run;
+
+const PERMUTATION: Kernel<PermutationArgs> = Kernel::new("linalg/substitute", "permutation_of_swaps");
 
 /// `a`, with its rows permuted, is `l u`.
 pub struct Lu {
@@ -12,77 +20,65 @@ pub struct Lu {
     pub packed: Tensor,
     /// The row that each row was swapped with in turn, counted from 1.
     pub swaps: Tensor,
-    /// One for each matrix.
-    pub outlines: Vec<Outline>,
-}
-
-/// What the host knows of one factorisation.
-#[derive(Clone)]
-pub struct Outline {
-    /// Row `i` of `l u` is row `rows[i]` of `a`.
-    pub rows: Vec<usize>,
-    /// The diagonal of `u`.
-    pub pivots: Vec<f64>,
-    /// The determinant of the permutation.
-    sign: f64,
-}
-
-impl Outline {
-    fn new(rows: usize, swaps: &[usize], pivots: &[f64]) -> Self {
-        let mut outline = Self { rows: (0..rows).collect(), pivots: pivots.to_vec(), sign: 1.0 };
-        for (row, other) in swaps.iter().map(|swap| swap.clamp(&1, &rows) - 1).enumerate() {
-            outline.rows.swap(row, other);
-            outline.sign *= if row == other { 1.0 } else { -1.0 };
-        }
-        outline
-    }
-
-    pub fn first_zero_pivot(&self) -> Option<usize> {
-        self.pivots.iter().position(|&pivot| pivot == 0.0)
-    }
-
-    pub fn determinant(&self) -> f64 {
-        self.sign * self.pivots.iter().product::<f64>()
-    }
-
-    /// Of the determinant's magnitude. It is finite even where the determinant overflows.
-    pub fn log_determinant(&self) -> f64 {
-        self.pivots.iter().map(|pivot| pivot.abs().ln()).sum()
-    }
 }
 
 impl Lu {
     /// With partial pivoting. A singular matrix gives a zero pivot, not an error.
     pub fn of(a: &Tensor) -> Result<Self> {
-        let ((batch, [m, n]), packed) = (matrices(a)?, working_copy(a)?);
-        let (count, steps) = (batch.iter().product::<usize>(), m.min(n));
-        let rows = count * m.max(1);
+        let ((batch, [m, _]), packed) = (matrices(a)?, working_copy(a)?);
+        let rows = batch.iter().product::<usize>() * m.max(1);
         ensure!(!a.is_empty() || rows <= MAX_EMPTY_POSITIONS, "{a} is empty, but has over {MAX_EMPTY_POSITIONS} rows");
         let swaps = diagonal_values(DType::I32, a)?;
         run("getrf", &packed, |route| route.getrf(&packed, &swaps))?;
-        let outlines = if a.is_empty() || dry_run::is_active() {
-            vec![Outline::new(m, &[], &[]); count]
-        } else {
-            let (swaps, pivots) = (swaps.to_vec()?, packed.diagonal()?.contiguous()?.to_vec()?);
-            let outline = |(swaps, pivots)| Outline::new(m, swaps, pivots);
-            swaps.chunks(steps).zip(pivots.chunks(steps)).map(outline).collect()
-        };
-        Ok(Self { packed, swaps, outlines })
+        Ok(Self { packed, swaps })
     }
 
-    /// Each matrix's [`Outline::rows`].
+    /// The diagonal of each `u`.
+    pub fn pivots(&self) -> Result<Tensor> {
+        self.packed.diagonal()
+    }
+
+    /// In DOUBLE.
+    pub fn determinants(&self) -> Result<Tensor> {
+        let ((batch, size), pivots) = (square_matrices(&self.packed)?, self.pivots()?);
+        let stayed = self.swaps.equal(&Tensor::sequence(DType::I32, size, 1, 1)?)?;
+        let determinants = Tensor::empty(DType::F64, batch)?;
+        Reduce::new(Fold::Product).write(&stayed.choose(&pivots, &pivots.neg()?)?, &[batch.len()], &determinants)?;
+        Ok(determinants)
+    }
+
+    /// Of the determinants' magnitudes, in DOUBLE. They are finite even where a determinant overflows.
+    pub fn log_determinants(&self) -> Result<Tensor> {
+        let (batch, _) = square_matrices(&self.packed)?;
+        self.pivots()?.cast(DType::F64)?.abs()?.log()?.sum(&[batch.len()], false)
+    }
+
+    /// For square matrices: row `i` of each `l u` is row `permutation[i]` of its `a`.
     pub fn permutation(&self, dtype: DType) -> Result<Tensor> {
-        let (batch, [m, _]) = matrices(&self.packed)?;
-        let rows: Vec<_> = self.outlines.iter().flat_map(|outline| &outline.rows).copied().collect();
-        Tensor::from_values(dtype, &batch_of(batch, &[m]), &rows)
+        let (_, size) = square_matrices(&self.packed)?;
+        let (launch, sources) = (Launch::new()?, Tensor::empty(dtype, &self.swaps.shape)?);
+        let args = PermutationArgs {
+            swaps: launch.read(&self.swaps)?,
+            sources: Array::writing(&sources, &launch)?,
+            count: sources.len() as i64,
+            rows: size as i64,
+        };
+        launch.submit(&PERMUTATION, Grid::covering(sources.len()), &args)?;
+        Ok(sources)
     }
 
     /// The `x` with `a x = b`, for square matrices. `b` has the batch's leading axes.
     pub fn solve(&self, b: &Tensor) -> Result<Tensor> {
         let rows_axis = matrices(b)?.0.len();
+        let x = Tensor::empty(common_type(self.packed.dtype, b.dtype), &b.shape)?;
+        if x.is_empty() {
+            return Ok(x);
+        }
         let rows = self.permutation(DType::I32)?.unsqueeze(rows_axis + 1)?.broadcast_to(&b.shape)?;
-        let halfway =
-            solve_triangular(&self.packed, Triangle::Lower, Diagonal::Unit, &b.gather_along(rows_axis, &rows)?)?;
-        solve_triangular(&self.packed, Triangle::Upper, Diagonal::Stored, &halfway)
+        gather_along(&b.cast(x.dtype)?, rows_axis, &rows, &x)?;
+        let (factors, sides) = (flat_batch(&self.packed.cast(x.dtype)?)?, flat_batch(&x)?);
+        solve_in_place(&factors, Triangle::Lower, Diagonal::Unit, &sides)?;
+        solve_in_place(&factors, Triangle::Upper, Diagonal::Stored, &sides)?;
+        Ok(x)
     }
 }

@@ -7,13 +7,15 @@ mod builtin;
 mod host;
 mod jacobi;
 mod lu;
+mod small;
 mod triangular;
 mod vendor;
 
 pub use self::host::{eigen, square_root};
-pub use self::lu::{Lu, Outline};
+pub use self::lu::Lu;
 pub use self::triangular::{Diagonal, Triangle, solve_triangular};
 use super::launch::{count_multiplications, real_type};
+use super::{Fold, Reduce, Term};
 use crate::array::{Axes, DType, Layout, Shape, Tensor};
 use crate::cuda::cusolver::Cusolver;
 use crate::error::{Error, Result};
@@ -110,6 +112,16 @@ fn diagonal_values(dtype: DType, a: &Layout) -> Result<Tensor> {
     Tensor::empty(dtype, &batch_of(batch, &[m.min(n)]))
 }
 
+/// The position in c order of the first element that is [`Term::Zero`] or [`Term::NonZero`]. It waits for the GPU, but
+/// however large a batch is, its first failure is then the only number that the host reads.
+pub fn first_where(term: Term, values: &Tensor) -> Result<Option<usize>> {
+    if values.is_empty() || dry_run::is_active() {
+        return Ok(None);
+    }
+    let position: i64 = Reduce::new(Fold::First).of(term).run(values, &values.all_axes(), false)?.item()?;
+    Ok(position.try_into().ok())
+}
+
 fn no_convergence(a: &Layout, index: usize) -> Error {
     invalid!("the iteration did not converge on matrix {index} of {a}: does it hold NaN or infinity?")
 }
@@ -129,7 +141,8 @@ impl Cholesky {
         let Some(Triangular { lower, info }) = run("potrf", &copy, |route| route.potrf(&copy))? else {
             return Ok(Self { lower: copy, failure: None });
         };
-        let failure = info.to_vec()?.into_iter().enumerate().find(|&(_, order)| order != 0);
+        let order = |index| Result::Ok((index, info.select(0, index)?.item()?));
+        let failure = first_where(Term::NonZero, &info)?.map(order).transpose()?;
         Ok(Self { lower, failure })
     }
 }

@@ -1,7 +1,7 @@
 //! Triangles of matrices, and triangular systems. All of it runs on the GPU.
 
 use super::{batch_of, flat_batch, matrices, square_matrices};
-use crate::abi::substitute::{SUBSTITUTE_ROWS, SubstituteArgs};
+use crate::abi::substitute::{SUBSTITUTE_ROWS, SubstituteArgs, SubstituteTileArgs, TILE_ROWS, TILE_SIDES};
 use crate::array::{DType, Layout, Tensor, broadcast_shapes};
 use crate::compute::gemm::block_gemm;
 use crate::compute::iter_space::IterSpace;
@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::{ensure, kernels};
 
 const SUBSTITUTE: PerReal<Kernel<SubstituteArgs>> = kernels!("linalg/substitute", "substitute", PerReal);
+const SUBSTITUTE_TILE: PerReal<Kernel<SubstituteTileArgs>> = kernels!("linalg/substitute", "substitute_tile", PerReal);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Triangle {
@@ -71,11 +72,12 @@ pub fn solve_triangular(a: &Tensor, triangle: Triangle, diagonal: Diagonal, b: &
     Ok(x)
 }
 
-/// Halves the system until it fits the kernel, which leaves nearly all the work to matrix products.
+/// Halves the system until it fits a kernel, which leaves most of the work to matrix products. There is one leading axis.
 pub(super) fn solve_in_place(a: &Tensor, triangle: Triangle, diagonal: Diagonal, x: &Tensor) -> Result<()> {
     let (rows, columns) = (a.rank() - 2, a.rank() - 1);
     let size = a.shape[rows];
-    if size <= SUBSTITUTE_ROWS {
+    if size <= TILE_ROWS {
+        let substitute = if size <= SUBSTITUTE_ROWS { substitute_by_threads } else { substitute_by_blocks };
         return match triangle {
             Triangle::Lower => substitute(a, diagonal, x),
             Triangle::Upper => substitute(&a.flip(rows)?.flip(columns)?, diagonal, &x.flip(rows)?),
@@ -93,7 +95,29 @@ pub(super) fn solve_in_place(a: &Tensor, triangle: Triangle, diagonal: Diagonal,
     solve_in_place(&block(second, second)?, triangle, diagonal, &rest)
 }
 
-fn substitute(lower: &Tensor, diagonal: Diagonal, x: &Tensor) -> Result<()> {
+fn substitute_by_blocks(lower: &Tensor, diagonal: Diagonal, x: &Tensor) -> Result<()> {
+    let [count, rows, sides] = x.dims("the right-hand sides")?;
+    let strides = |tensor: &Tensor| [0, 1, 2].map(|axis| tensor.strides[axis] as i64);
+    let blocks = sides.div_ceil(TILE_SIDES);
+    let launch = Launch::new()?;
+    let args = SubstituteTileArgs {
+        matrices: launch.read(lower)?,
+        solutions: launch.update(x)?,
+        matrix_strides: strides(lower),
+        solution_strides: strides(x),
+        sides: sides as i64,
+        blocks_per_matrix: blocks as u32,
+        rows: rows as u32,
+        unit_diagonal: (diagonal == Diagonal::Unit).into(),
+    };
+    launch.submit(
+        SUBSTITUTE_TILE.get(x.dtype),
+        Grid { blocks: [count * blocks, 1, 1], threads: TILE_ROWS as u32 },
+        &args,
+    )
+}
+
+fn substitute_by_threads(lower: &Tensor, diagonal: Diagonal, x: &Tensor) -> Result<()> {
     let rows = x.rank() - 2;
     let sides = x.pick(&x.other_axes(&[rows]));
     let launch = Launch::new()?;

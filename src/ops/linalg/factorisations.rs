@@ -1,7 +1,7 @@
 //! Factorisations of batches of matrices, and determinants.
 
-use crate::array::{DType, Tensor};
-use crate::compute::linalg::{self, Cholesky, Lu, Outline, Qr, Svd, Triangle, Vectors, matrices, square_matrices};
+use crate::array::{DType, Order, Tensor};
+use crate::compute::linalg::{self, Cholesky, Lu, Qr, Svd, Triangle, Vectors, first_where, matrices, square_matrices};
 use crate::compute::{Fold, Reduce, Term};
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, OnHost, Tensors, ops};
@@ -15,8 +15,8 @@ ops! {
     "svd":                    1 -> 1, ints 3 => Composed(svd);
     "eig":                    1 -> 2 => OnHost(Composed(|call| like_input(call, linalg::eigen(call.input(0)?)?)));
     "sqrtm":                  1 -> 1 => OnHost(Composed(square_root));
-    "matrix_determinant":     1 -> 1 => Composed(|call| determinants(call, Outline::determinant));
-    "log_matrix_determinant": 1 -> 1 => Composed(|call| determinants(call, Outline::log_determinant));
+    "matrix_determinant":     1 -> 1 => Composed(|call| determinants(call, Lu::determinants));
+    "log_matrix_determinant": 1 -> 1 => Composed(|call| determinants(call, Lu::log_determinants));
     "logdet":                 1 -> 1 => Composed(positive_log_determinants);
 }
 
@@ -31,14 +31,20 @@ fn lu(call: &Call) -> Result<Tensors> {
     let a = call.input(0)?;
     let dtype = DType::from_code(call.int_or(0, DType::I32 as i64) as i32)?;
     ensure!(matches!(dtype, DType::I32 | DType::I64), "the permutation must be INT32 or INT64, not {dtype}");
-    let (_, size) = square_matrices(a)?;
+    let (batch, size) = square_matrices(a)?;
     let lu = Lu::of(a)?;
+    let results = [like_input(call, [lu.packed.clone()])?, vec![lu.permutation(dtype)?]].concat();
     // Nothing is divided by the last pivot, so ND4J lets that one be zero.
-    let stalls = |outline: &Outline| outline.first_zero_pivot().is_some_and(|step| step + 1 < size);
-    if let Some(index) = lu.outlines.iter().position(stalls) {
-        bail!("matrix {index} of {a} is singular");
+    ensure_regular(a, &lu.pivots()?.narrow(batch.len(), 0, size.saturating_sub(1))?)?;
+    Ok(results)
+}
+
+/// Fails if a matrix has a zero among its pivots, which lie along the last axis. It waits, and so should come last.
+pub(super) fn ensure_regular(a: &Tensor, pivots: &Tensor) -> Result<()> {
+    match first_where(Term::Zero, pivots)? {
+        Some(position) => bail!("matrix {} of {a} is singular", position / pivots.shape[pivots.rank() - 1]),
+        None => Ok(()),
     }
-    Ok([like_input(call, [lu.packed.clone()])?, vec![lu.permutation(dtype)?]].concat())
 }
 
 /// The lower Cholesky factors of matrices that must be positive definite. `role` names them in the error.
@@ -59,13 +65,13 @@ fn symmetric_factor(a: &Tensor) -> Result<Tensor> {
         return positive_factor(a, "the input");
     }
     let (sides, largest) = ([batch.len(), batch.len() + 1], Reduce::new(Fold::Max).of(Term::Abs));
-    let measures = Tensor::empty(DType::F64, &linalg::batch_of(batch, &[2]))?;
-    largest.write(&a.sub(&a.t()?)?, &sides, &measures.select(batch.len(), 0)?)?;
-    largest.write(a, &sides, &measures.select(batch.len(), 1)?)?;
-    let lower = positive_factor(a, "the input");
+    let gaps = largest.run(&a.sub(&a.t()?)?, &sides, false)?.cast(DType::F64)?.flatten()?;
     let tolerance = if a.dtype.size() == 2 { 1e-2 } else { linalg::precision(a.dtype).sqrt() };
-    for (index, &[gap, size]) in measures.to_vec::<f64>()?.as_chunks().0.iter().enumerate() {
-        ensure!(gap <= tolerance * size, "matrix {index} of {a} is not symmetric: mirrored elements differ by {gap}");
+    let limits = largest.run(a, &sides, false)?.cast(DType::F64)?.flatten()?.mul(tolerance)?;
+    let lower = positive_factor(a, "the input");
+    if let Some(index) = first_where(Term::Zero, &gaps.less_or_equal(&limits)?)? {
+        let gap: f64 = gaps.select(0, index)?.item()?;
+        bail!("matrix {index} of {a} is not symmetric: mirrored elements differ by {gap}");
     }
     lower
 }
@@ -79,11 +85,10 @@ fn positive_log_determinants(call: &Call) -> Result<Tensors> {
     like_input(call, [roots.log()?.sum(&[roots.rank() - 1], false)?.mul(2)?])
 }
 
-fn determinants(call: &Call, value: fn(&Outline) -> f64) -> Result<Tensors> {
+fn determinants(call: &Call, values: fn(&Lu) -> Result<Tensor>) -> Result<Tensors> {
     let a = call.input(0)?;
-    let (batch, _) = square_matrices(a)?;
-    let values: Vec<_> = Lu::of(a)?.outlines.iter().map(value).collect();
-    Ok(vec![Tensor::from_values(a.dtype.floating(), batch, &values)?])
+    square_matrices(a)?;
+    Ok(vec![values(&Lu::of(a)?)?.cast(a.dtype.floating())?.with_order(Order::C)])
 }
 
 /// The flag asks for a square `q`.

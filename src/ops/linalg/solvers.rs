@@ -1,12 +1,12 @@
 //! Linear systems, inverses and least squares, over batches of matrices.
 
-use super::factorisations::{like_input, positive_factor};
+use super::factorisations::{ensure_regular, like_input, positive_factor};
 use crate::array::{DType, Layout, Tensor};
 use crate::compute::linalg::{
-    Diagonal, Lu, Outline, Svd, Triangle, Vectors, matrices, precision, solve_triangular, square_matrices,
+    Diagonal, Lu, Svd, Triangle, Vectors, matrices, precision, solve_triangular, square_matrices,
 };
 use crate::compute::precision::in_float32;
-use crate::compute::{Map, formula};
+use crate::compute::{Fold, Map, Reduce, formula};
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, Tensors, ops};
 use crate::{bail, ensure};
@@ -39,31 +39,30 @@ fn triangular(call: &Call) -> Result<Tensors> {
     like_input(call, [solve_triangular(&a, stored, Diagonal::Stored, b)?])
 }
 
-fn factorise(a: &Tensor, is_singular: impl Fn(&Outline) -> bool) -> Result<Lu> {
-    square_matrices(a)?;
-    let lu = Lu::of(a)?;
-    match lu.outlines.iter().position(|outline| outline.first_zero_pivot().is_some() || is_singular(outline)) {
-        Some(index) => bail!("matrix {index} of {a} is singular"),
-        None => Ok(lu),
-    }
-}
-
 /// The flag asks to transpose the matrices.
 fn solve(call: &Call) -> Result<Tensors> {
     let [a, b] = system(call)?;
-    like_input(call, [factorise(&if call.flag_or(0, false) { a.t()? } else { a.clone() }, |_| false)?.solve(b)?])
+    square_matrices(a)?;
+    let lu = Lu::of(&if call.flag_or(0, false) { a.t()? } else { a.clone() })?;
+    let solutions = like_input(call, [lu.solve(b)?])?;
+    ensure_regular(a, &lu.pivots()?)?;
+    Ok(solutions)
 }
 
 /// A small determinant alone does not make a matrix singular: a pivot must also be lost in the rounding of another.
 fn inverse(call: &Call) -> Result<Tensors> {
     let a = call.input(0)?;
-    let lu = factorise(a, |outline| {
-        let noise = precision(a.dtype) * outline.pivots.iter().fold(0.0, |largest, pivot| pivot.abs().max(largest));
-        outline.determinant().abs() < SMALL_DETERMINANT && outline.pivots.iter().any(|pivot| pivot.abs() <= noise)
-    })?;
-    let identity = Tensor::empty(lu.packed.dtype, &matrices(a)?.1)?;
+    let (batch, size) = square_matrices(a)?;
+    let lu = Lu::of(a)?;
+    let identity = Tensor::empty(lu.packed.dtype, &[size, size])?;
     identity.set_identity()?;
-    like_input(call, [lu.solve(&identity.broadcast_to(&a.shape)?)?])
+    let inverses = like_input(call, [lu.solve(&identity.broadcast_to(&a.shape)?)?])?;
+
+    let pivots = lu.pivots()?.abs()?.cast(DType::F64)?;
+    let is_small = Reduce::new(Fold::Product).run(&pivots, &[batch.len()], true)?.less(SMALL_DETERMINANT)?;
+    let noise = is_small.choose(&pivots.max(&[batch.len()], true)?.mul(precision(a.dtype))?, 0)?;
+    ensure_regular(a, &pivots.less_or_equal(&noise)?.choose(0, &pivots)?)?;
+    Ok(inverses)
 }
 
 /// The flag chooses the normal equations over the SVD. Only they use the floating-point argument: the weight of `|x|^2`

@@ -1,14 +1,15 @@
 //! Factorisations. Each returns LAPACK's `info`.
 
 use crate::array::Tensor;
-use crate::compute::linalg::{Cholesky, Lu, Qr, Svd, Triangle, Vectors, symmetric_eigen};
+use crate::compute::Term;
+use crate::compute::linalg::{Cholesky, Lu, Qr, Svd, Triangle, Vectors, first_where, symmetric_eigen};
 use crate::error::Result;
 
 pub fn getrf(a: &Tensor, pivots: &Tensor) -> Result<i32> {
     let lu = Lu::of(a)?;
     a.assign(&lu.packed)?;
     pivots.assign(&lu.swaps)?;
-    Ok(lu.outlines[0].first_zero_pivot().map_or(0, |index| index as i32 + 1))
+    Ok(first_where(Term::Zero, &lu.pivots()?)?.map_or(0, |index| index as i32 + 1))
 }
 
 /// Writes the factor to both triangles, because ND4J transposes an upper one before it clears the other half.

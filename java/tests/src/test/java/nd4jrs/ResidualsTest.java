@@ -36,7 +36,7 @@ final class ResidualsTest {
     private static final int LARGE = Device.isEmulator() ? 260 : 1100;
     /** From 102 on, an SVD or an eigenvalue problem is the GPU's. */
     private static final int ITERATED = Device.isEmulator() ? 103 : 400;
-    private static final int[] SIZES = {2, 31, 32, 33, 64, 97, LARGE};
+    private static final int[] SIZES = {2, 6, 8, 9, 31, 32, 33, 64, 97, LARGE};
 
     private final Random random = new Random(1);
 
@@ -102,6 +102,8 @@ final class ResidualsTest {
     void qrRebuildsTheMatrix() {
         forEachSize((type, size) -> assertQr(type, rounded(type, normal(size + 3, size))));
         assertQr(DOUBLE, normal(40, 100));
+        assertQr(DOUBLE, normal(3, 20).scalarMultiply(1e-200));
+        assertQr(DOUBLE, normal(30, 1).multiply(normal(1, 2)).scalarMultiply(1e200));
         assertQr(DOUBLE, normal(70, 2).multiply(normal(2, 50)));
         assertQr(DOUBLE, MatrixUtils.createRealIdentityMatrix(40));
         assertQr(DOUBLE, normal(40, 40).scalarMultiply(1e-200));
@@ -191,6 +193,21 @@ final class ResidualsTest {
             INDArray one = array(FLOAT, positiveDefinite(6)).reshape(1, 6, 6);
             assertTrue(launches(op, Nd4j.tile(one, 50, 1, 1)) <= launches(op, one) + 5, op);
         }
+    }
+
+    /** The batch is longer than a block has threads. */
+    @Test
+    void theFirstBadMatrixOfABatchIsNamed() {
+        INDArray batch = Nd4j.tile(array(FLOAT, positiveDefinite(3)).reshape(1, 3, 3), 700, 1, 1);
+        batch.slice(650).assign(0);
+        batch.slice(300).assign(0);
+        for (String op : List.of("cholesky", "logdet", "lu", "matrix_inverse")) {
+            String message = assertThrows(RuntimeException.class, () -> exec(op, batch)).toString();
+            assertTrue(message.contains("matrix 300 of"), message);
+        }
+        batch.putScalar(299, 0, 2, 100);
+        String message = assertThrows(RuntimeException.class, () -> exec("cholesky", batch)).toString();
+        assertTrue(message.contains("matrix 299 of") && message.contains("not symmetric"), message);
     }
 
     private static long launches(String op, INDArray input) {

@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.eigen.Eigen;
 import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.linalg.indexing.NDArrayIndex;
 import org.nd4j.linalg.inverse.InvertMatrix;
@@ -24,6 +25,8 @@ final class ProgramRows {
             entry("cholesky", () -> onMatrix(positiveDefinite(Size.of(4096, 8)), Nd4j.linalg()::cholesky)),
             entry("invert", () -> onMatrix(normal(Size.of(2048, 8)), a -> InvertMatrix.invert(a, false))),
             entry("svd", () -> onMatrix(normal(Size.of(1024, 8)), a -> Nd4j.linalg().svd(a, false, true))),
+            entry("eigh", () -> onMatrix(symmetric(Size.of(1024, 8)),
+                    a -> Eigen.symmetricGeneralizedEigenvalues(a.dup(), true))),
             entry("upload", ProgramRows::upload),
             entry("download", ProgramRows::download),
             entry("scalars", ProgramRows::scalars));
@@ -75,6 +78,11 @@ final class ProgramRows {
 
     private static INDArray normal(int size) {
         return Nd4j.randn(FLOAT, size, size);
+    }
+
+    private static INDArray symmetric(int size) {
+        INDArray half = normal(size);
+        return half.add(half.transpose());
     }
 
     private static INDArray positiveDefinite(int size) {
