@@ -34,7 +34,7 @@ pub enum Pooling {
     Sum,
 }
 
-/// One thread makes `vec_size` elements of the output.
+/// One thread makes an element of the output.
 #[repr(C)]
 pub struct WindowArgs {
     /// The output; the plane's start in the image and in the windows; the element's three coordinates.
@@ -43,11 +43,9 @@ pub struct WindowArgs {
     pub image: Array,
     /// An array with an entry per position of the window: columns to sum, or a pooling's gradient.
     pub per_window: Array,
-    /// If present, the `ArgMax` of each window, with the strides of `per_window`.
+    /// For the gradient of `Max`, the `ArgMax` of each window, with the strides of `per_window`.
     pub argmax: Array,
     pub axes: [WindowAxis; SPATIAL_AXES],
     pub pooling: Pooling,
-    /// Above 1 only with `argmax`, and in the kernels for octets.
-    pub vec_size: u32,
     pub exponent: f64,
 }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::problem::{IMAGE, MAX_PLANS, OUTPUT, Problem, WEIGHTS};
-use super::{Arithmetic, Convolution, Pass, is_channels_last, overhangs};
+use super::{Arithmetic, Convolution, Pass, is_channels_last};
 use crate::abi::common::{Array, Divisor};
 use crate::abi::conv::{GroupedArray, INDEX_AXES, ImplicitGemmArgs, IndexAxis, Masking, ProductIndex, TAP_BITS};
 use crate::array::{Axes, DType, Layout, Tensor};
@@ -56,7 +56,7 @@ pub(super) fn replace_if(
 fn prepare(convolution: &Convolution, pass: Pass) -> Result<Convolution> {
     let Convolution { image, weights, windows, .. } = convolution;
     let mut prepared = convolution.clone();
-    if windows.iter().filter(|window| overhangs(window)).map(|window| window.kernel_size).sum::<usize>() > TAP_BITS {
+    if windows.iter().filter(|window| window.overhangs()).map(|window| window.kernel_size).sum::<usize>() > TAP_BITS {
         prepared.image = window::pad(image, windows, 0.0)?;
         prepared.windows = windows.iter().map(Window::padded).collect();
     }
@@ -182,7 +182,7 @@ impl Product {
         let mut first_bit = 0;
         for (axis, window) in windows.iter().enumerate() {
             let masked = |masking| IndexAxis {
-                masking: if overhangs(window) { masking } else { Masking::Nothing },
+                masking: if window.overhangs() { masking } else { Masking::Nothing },
                 first_bit,
                 image_size: window.image_size as u32,
                 kernel_size: window.kernel_size as i32,
@@ -197,7 +197,7 @@ impl Product {
             positions.starts[IMAGE] = positions.starts[IMAGE].wrapping_sub(pixels(window.padding));
             let strides = [pixels(window.dilation as isize), weights.strides[3 + axis], 0];
             filter.axes.push(Axis { size: window.kernel_size, strides, kernel: masked(Masking::Tap) });
-            first_bit += if overhangs(window) { window.kernel_size as u32 } else { 0 };
+            first_bit += if window.overhangs() { window.kernel_size as u32 } else { 0 };
         }
         // The image is read most often, so its arrangement decides the order of the axes.
         for index in [&mut positions, &mut filter] {

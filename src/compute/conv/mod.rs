@@ -174,6 +174,7 @@ impl Convolution {
 
     fn built_in(&self, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
         match half::arithmetic(self, pass)? {
+            _ if depthwise::can_run(self, pass) => depthwise::convolve(self, pass, bias),
             Some(arithmetic) => half::convolve(self, pass, arithmetic, bias),
             None => self.widened(pass, self.arithmetic(pass)?, bias),
         }
@@ -190,9 +191,8 @@ impl Convolution {
             return result.assign(&wide_result);
         }
         match pass {
+            _ if depthwise::can_run(&wide, pass) => depthwise::convolve(&wide, pass, bias),
             Pass::Dgrad => phases::dgrad(&wide, bias, |phase| phase.widened(Pass::Forward, arithmetic, bias)),
-            Pass::Forward if depthwise::suits(self) => depthwise::forward(&wide, bias),
-            Pass::Wgrad if depthwise::suits(self) => depthwise::wgrad(&wide),
             _ if winograd::suits(&wide, arithmetic)? => winograd::convolve(&wide, pass, bias),
             _ => implicit_gemm::convolve(&wide, pass, arithmetic, bias),
         }
@@ -272,9 +272,4 @@ fn fill_with_bias(result: &Tensor, bias: Option<&Tensor>) -> Result<()> {
 /// Whether an image is closer in memory along its channels than along its pixels.
 fn is_channels_last(image: &Layout) -> bool {
     image.fastest_first()[0] == 1
-}
-
-/// Whether any window reaches outside the image.
-fn overhangs(window: &Window) -> bool {
-    window.padded().image_size != window.image_size
 }

@@ -3,7 +3,6 @@
 use smallvec::smallvec;
 
 use crate::array::{Axes, Layout, Shape, Tensor};
-use crate::compute::launch::is_in_octets;
 use crate::compute::window::{self, Padding, Pooling, Window, Windows};
 use crate::compute::{Fold, Reduce, mixed};
 use crate::ensure;
@@ -23,13 +22,14 @@ fn by_repeat(large: &Tensor, small: &Tensor) -> Result<Tensor> {
     large.reshape(&large.shape.iter().zip(&small.shape).flat_map(split).collect::<Shape>())
 }
 
-/// Both images with their channels first, and the windows of the repeats, if the pooling kernels for 16 bits suit.
+/// Both images with their channels first, and the windows of the repeats, if the fast pooling kernels suit.
 fn as_pooling(large: &Tensor, small: &Tensor) -> Result<Option<(Tensor, Tensor, Windows)>> {
-    let channels = mixed::channels_of(small);
-    let keeps = |axis: usize| large.shape[axis] == small.shape[axis];
-    if channels == 0 || large.is_empty() || !keeps(0) || !keeps(channels) || !is_in_octets([large, small], channels)? {
+    let keeps = |&axis: &usize| large.shape[axis] == small.shape[axis];
+    let channels = small.fastest_first().into_iter().filter(|&axis| axis > 0).find(keeps);
+    let Some(channels) = channels.filter(|_| keeps(&0) && window::fits_strips(&[large, small], &[], Pooling::Sum))
+    else {
         return Ok(None);
-    }
+    };
     let (large, small) = (large.move_axis(channels, 1)?, small.move_axis(channels, 1)?);
     let window = |(&large, &small): (&usize, &usize)| {
         let factor = (large / small) as i64;

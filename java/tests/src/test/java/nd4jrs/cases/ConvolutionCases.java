@@ -99,7 +99,7 @@ final class ConvolutionCases extends Cases {
         both("depthwise_conv2d", normal(2, 5, 6, 3), normal(3, 3, 3, 1), normal(2, 3, 3, 3), same);
         both("depthwise_conv2d", normal(2, 3, 6, 5), normal(2, 3, 2, 2), normal(2, 6, 3, 3),
                 2, 2, 2, 1, 1, 0, 2, 2, 0, 0, 1);
-        // More examples than a thread takes, and more rows and weights than it sums.
+        // More weights than a block sums.
         both("depthwise_conv2d", normal(5, 2, 7, 6), normal(4, 3, 2, 2), normal(5, 4, 7, 6), 4, 3, 1, 1, 0, 0, 1, 1, 1);
         both("conv3dnew", normal(2, 1, 4, 3, 3), normal(2, 3, 2, 1, 1), normal(2, 1, 2, 3, 3),
                 2, 3, 2, 2, 1, 1, 0, 0, 0, 1, 1, 1, 1);

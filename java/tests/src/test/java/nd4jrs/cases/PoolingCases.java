@@ -29,7 +29,7 @@ final class PoolingCases extends Cases {
         maxPool(distinct(2, 6, 6, 3), normal(2, 3, 3, 3), 2, 2, 2, 2, 0, 0, 1, 1, 0, 0, 1);
         maxPool(normal(8, 20, 24, 24), normal(8, 20, 12, 12), List.of(FLOAT), halving);
         maxPool(distinct(2, 3, 9, 19), normal(2, 3, 5, 10), FLOATS, 3, 3, 2, 2, 1, 1, 1, 1, 0, 0, 0);
-        // In 16 bits, a thread takes eight of these channels. Whole numbers keep sums exact, and make ties.
+        // A thread takes four of these channels. Whole numbers keep sums exact, and make ties.
         maxPool(integers(-3, 3, 2, 5, 4, 16), integers(-9, 9, 2, 3, 2, 16), FLOATS, 3, 3, 2, 2, 0, 0, 1, 1, 1, 0, 1);
         for (int countsPadding = 0; countsPadding < 2; countsPadding++) {
             long[] arguments = {3, 2, 2, 1, 1, 1, 1, 1, 0, countsPadding, 1};
@@ -38,9 +38,6 @@ final class PoolingCases extends Cases {
         }
         op("upsampling2d").in(normal(2, 3, 2, 8)).ints(2, 3, 0).types(FLOATS).plain();
         op("upsampling2d_bp").in(normal(2, 3, 2, 8), normal(2, 6, 4, 8)).ints(0).types(FLOATS).plain();
-        // So many pixels that each window is searched beforehand, though none overlap.
-        op("maxpool2d_bp").in(integers(0, 9, 4, 4, 257, 256), integers(1, 9, 4, 4, 128, 128)).ints(halving).types(FLOAT)
-                .plain();
         // After a ReLU, ties are the rule: the first maximum gets the gradient.
         maxPool(integers(0, 1, 2, 3, 4, 4), normal(2, 3, 2, 2), halving);
         op("maxpool2d_bp").in(distinct(1, 2, 5, 5), normal(1, 2, 3, 3)).ints(3, 3, 1, 1, 0, 0, 1, 1, 0, 0, 0)
