@@ -7,12 +7,13 @@
 namespace {
 
 template <class C> DEVICE void convolve(const DepthwiseArgs& args) {
+    using T = typename C::Number;
     using Wide = typename C::Wide;
     if (thread_number() >= args.strips.count) return;
     const Strip strip(args.strips, thread_number(), thread_number());
     Wide bias = {}, totals[STRIP];
     if (args.bias.address != 0) {
-        FOR_EACH(j, C::COUNT) bias.lane[j] = load<typename C::Number>(args.bias, (strip.channel + j) * args.bias_stride);
+        FOR_EACH(j, C::COUNT) bias.lane[j] = load<T>(args.bias, (strip.channel + j) * args.bias_stride);
     }
     FOR_EACH(i, STRIP) totals[i] = bias;
     strip.take_all_taps(loading<C>(args.source), widening<C>(), [&](uint32_t, uint32_t offset, const Wide* pixels) {
@@ -42,6 +43,7 @@ template <class C> DEVICE void sum_weight_gradients(const DepthwiseWgradArgs& ar
     NO_UNROLL
     for (uint32_t number = blockIdx.y * lanes + lane; number < count; number += gridDim.y * lanes) {
         const Strip strip(args.strips, filter, number);
+        const Strip::Chunk chunk = strip.chunk_from(strip.first[2].after(axes[2], along));
         typename C::Stored gradients[STRIP] = {};
         FOR_EACH(i, STRIP) if (strip.has(i)) gradients[i] = loading<C>(args.target)(strip.target_of(i));
         FOR_EACH(column, STRIP_TAPS) {
@@ -54,8 +56,8 @@ template <class C> DEVICE void sum_weight_gradients(const DepthwiseWgradArgs& ar
                     FOR_EACH(j, C::COUNT) sums[column].along[row].lane[j] += pixels[i].lane[j] * gradient.lane[j];
                 }
             };
-            strip.take_taps(strip.first[0].after(axes[0], part[0]), across, strip.first[2].after(axes[2], along),
-                            loading<C>(args.source), widening<C>(), add);
+            strip.take_taps(strip.first[0].after(axes[0], part[0]), across, chunk, loading<C>(args.source),
+                            widening<C>(), add);
         }
     }
 

@@ -47,14 +47,14 @@ template <class C> DEVICE void argmax_pool(const PoolArgs& args, const Strip& st
         }
     });
     strip.store(args.target, [&](uint32_t i) {
-        Lanes<uint8_t, C::COUNT> taps;
-        FOR_EACH(j, C::COUNT) taps.lane[j] = uint8_t(~greatest[i].lane[j]);
+        StoredLanes<uint8_t, C::COUNT> taps = {};
+        FOR_EACH(j, C::COUNT) taps.set(j, uint8_t(~greatest[i].lane[j]));
         return taps;
     });
 }
 
 template <class C> DEVICE void max_pool_backward(const PoolArgs& args, const Strip& strip) {
-    using Taps = Lanes<uint8_t, C::COUNT>;
+    using Taps = StoredLanes<uint8_t, C::COUNT>;
     struct Window {
         typename C::Stored gradient;
         Taps argmax;
@@ -67,7 +67,7 @@ template <class C> DEVICE void max_pool_backward(const PoolArgs& args, const Str
     strip.take_all_taps(load, as_loaded, [&](uint32_t, uint32_t tap, const Window* windows) {
         FOR_EACH(i, STRIP) {
             const auto gradient = C::widen(windows[i].gradient);
-            FOR_EACH(j, C::COUNT) if (windows[i].argmax.lane[j] == tap) totals[i].lane[j] += gradient.lane[j];
+            FOR_EACH(j, C::COUNT) if (windows[i].argmax.get(j) == tap) totals[i].lane[j] += gradient.lane[j];
         }
     });
     strip.store(args.target, [&](uint32_t i) { return C::narrow(totals[i]); });
@@ -112,15 +112,15 @@ template <class C> DEVICE void sum_pool(const PoolArgs& args, const Strip& strip
 
 }  // namespace
 
-#define IN_STRIPS(body, ...)                                                                  \
-    {                                                                                         \
-        const uint32_t number = thread_number();                                              \
+#define POOL_KERNEL(body, suffix, ...)                                                          \
+    KERNEL(body##_##suffix, PoolArgs, THREADS) {                                                \
+        const uint32_t number = thread_number();                                                \
         if (number < args.strips.count) body<__VA_ARGS__>(args, {args.strips, number, number}); \
     }
-#define POOL_KERNELS(suffix, ...)                                                               \
-    KERNEL(max_pool_##suffix, PoolArgs, THREADS) IN_STRIPS(max_pool, __VA_ARGS__)               \
-    KERNEL(argmax_pool_##suffix, PoolArgs, THREADS) IN_STRIPS(argmax_pool, __VA_ARGS__)         \
-    KERNEL(max_pool_backward_##suffix, PoolArgs, THREADS) IN_STRIPS(max_pool_backward, __VA_ARGS__) \
-    KERNEL(sum_pool_##suffix, PoolArgs, THREADS) IN_STRIPS(sum_pool, __VA_ARGS__)
+#define POOL_KERNELS(...)                       \
+    POOL_KERNEL(max_pool, __VA_ARGS__)          \
+    POOL_KERNEL(argmax_pool, __VA_ARGS__)       \
+    POOL_KERNEL(max_pool_backward, __VA_ARGS__) \
+    POOL_KERNEL(sum_pool, __VA_ARGS__)
 
 FOR_FLOAT_CHANNELS(POOL_KERNELS)

@@ -15,37 +15,59 @@
     for (uint32_t i = 0; i < (count); ++i)
 
 template <class T, uint32_t N> struct alignas(sizeof(T) * N) Lanes {
+    using Element = T;
     T lane[N];
+
+    DEVICE T get(uint32_t j) const { return lane[j]; }
+    DEVICE void set(uint32_t j, T x) { lane[j] = x; }
 };
 
-template <class T> DEVICE T& lanes_at(uint64_t address, uint32_t offset) {
-    return *reinterpret_cast<T*>(address + int64_t(int32_t(offset)) * int64_t(sizeof(T::lane[0])));
+// Narrow lanes stay packed in words until they are used. Else the compiler unpacks each load before it starts the next.
+template <class T> struct alignas(sizeof(T) * VEC_SIZE) PackedLanes {
+    static constexpr uint32_t BITS = 8 * sizeof(T), PER_WORD = 32 / BITS;
+    using Element = T;
+    uint32_t word[VEC_SIZE / PER_WORD];
+
+    DEVICE T get(uint32_t j) const { return T(word[j / PER_WORD] >> j % PER_WORD * BITS); }
+    // The lane must be zero.
+    DEVICE void set(uint32_t j, T x) { word[j / PER_WORD] |= uint32_t(x) << j % PER_WORD * BITS; }
+};
+
+template <class T, uint32_t N> DEVICE auto stored_lanes() {
+    if constexpr (N > 1 && sizeof(T) < sizeof(uint32_t)) return PackedLanes<T>{};
+    else return Lanes<T, N>{};
+}
+
+template <class T, uint32_t N> using StoredLanes = decltype(stored_lanes<T, N>());
+
+template <class L> DEVICE L& lanes_at(uint64_t address, uint32_t offset) {
+    return *reinterpret_cast<L*>(pointer<typename L::Element>(address, int32_t(offset)));
 }
 
 // N adjacent channels of a pixel, which are stored as S and computed as T.
 template <Type DTYPE, class S, class T, uint32_t N> struct Channels {
     static constexpr uint32_t COUNT = N;
     using Number = T;
-    using Stored = Lanes<S, N>;
+    using Stored = StoredLanes<S, N>;
     using Wide = Lanes<T, N>;
 
     static DEVICE Wide widen(const Stored& stored) {
         Wide wide;
         FOR_EACH(j, N) {
-            if constexpr (DTYPE == Type::F16) wide.lane[j] = half_to_float(stored.lane[j]);
-            else if constexpr (DTYPE == Type::BF16) wide.lane[j] = bfloat16_to_float(stored.lane[j]);
-            else wide.lane[j] = stored.lane[j];
+            if constexpr (DTYPE == Type::F16) wide.lane[j] = half_to_float(stored.get(j));
+            else if constexpr (DTYPE == Type::BF16) wide.lane[j] = bfloat16_to_float(stored.get(j));
+            else wide.lane[j] = stored.get(j);
         }
         return wide;
     }
 
     static DEVICE Stored narrow(const Wide& wide) {
-        Stored stored;
+        Stored stored = {};
         FOR_EACH(j, N) {
-            if constexpr (DTYPE == Type::F16) stored.lane[j] = float_to_half(wide.lane[j]);
-            else if constexpr (DTYPE != Type::BF16) stored.lane[j] = wide.lane[j];
-            else if constexpr (HAS_TENSOR_CORES) stored.lane[j] = S(pack_pair<Format::BFLOAT16>(wide.lane[j], 0));
-            else stored.lane[j] = float_to_bfloat16(wide.lane[j]);
+            if constexpr (DTYPE == Type::F16) stored.set(j, float_to_half(wide.lane[j]));
+            else if constexpr (DTYPE != Type::BF16) stored.set(j, wide.lane[j]);
+            else if constexpr (HAS_TENSOR_CORES) stored.set(j, S(pack_pair<Format::BFLOAT16>(wide.lane[j], 0)));
+            else stored.set(j, float_to_bfloat16(wide.lane[j]));
         }
         return stored;
     }
@@ -92,6 +114,8 @@ struct SourcePixel {
 };
 
 struct Strip {
+    static constexpr uint32_t LOADS = STRIP + STRIP_TAPS - 1;
+
     const Strips& strips;
     // Of the strip's first pixel.
     uint32_t position[3], target = 0, channel = 0;
@@ -113,25 +137,37 @@ struct Strip {
 
     DEVICE uint32_t position_of(uint32_t i) const { return position[2] + i * strips.gap.divisor; }
     DEVICE bool has(uint32_t i) const { return position_of(i) < strips.axes[2].target_size; }
-    DEVICE uint32_t target_of(uint32_t i) const { return target + i * strips.gap.divisor * strips.axes[2].target_stride; }
+    DEVICE uint32_t target_of(uint32_t i) const { return target + i * strips.target_step; }
 
-    // Takes up to STRIP_TAPS taps along the strip, from `along` on.
-    //
+    // Up to STRIP_TAPS taps along the strip, from `first` on, with a bit for each pixel of the source that they read.
+    struct Chunk {
+        Tap first;
+        uint32_t reads;
+    };
+
+    DEVICE Chunk chunk_from(Tap start) const {
+        const SlidingAxis& axis = strips.axes[2];
+        const auto tap = [&](uint32_t count) { return start.after(axis, count * axis.stride); };
+        uint32_t reads = 0;
+        FOR_EACH(i, LOADS) {
+            if (tap(i).pixel < axis.source_size && (i < STRIP || tap(i + 1 - STRIP).exists(axis))) reads |= 1 << i;
+        }
+        return {start, reads};
+    }
+
     // `load(offset)` reads a pixel inside the source, and `prepare(loaded, pixel)` makes a term of it. One outside is
     // loaded as zeros. `visit(count, weight, terms)` then gets each tap's count from 0, its weight's offset, and a term
     // for each pixel of the strip.
     template <class Load, class Prepare, class Visit>
-    DEVICE void take_taps(Tap outer, Tap across, Tap along, Load load, Prepare prepare, Visit visit) const {
-        constexpr uint32_t LOADS = STRIP + STRIP_TAPS - 1;
+    DEVICE void take_taps(Tap outer, Tap across, Chunk chunk, Load load, Prepare prepare, Visit visit) const {
         const SlidingAxis* const axes = strips.axes;
         if (outer.pixel >= axes[0].source_size || across.pixel >= axes[1].source_size) return;
-        const auto tap = [&](uint32_t count) { return along.after(axes[2], count * axes[2].stride); };
-        const auto is_read = [&](uint32_t i) -> bool {
-            return (tap(i).pixel < axes[2].source_size) & (i < STRIP || tap(i + 1 - STRIP).exists(axes[2]));
-        };
-        const uint32_t line = source + outer.pixel * axes[0].source_stride + across.pixel * axes[1].source_stride;
+        const auto tap = [&](uint32_t count) { return chunk.first.after(axes[2], count * axes[2].stride); };
+        const auto is_read = [&](uint32_t i) { return (chunk.reads >> i & 1) != 0; };
+        const uint32_t start = source + outer.pixel * axes[0].source_stride + across.pixel * axes[1].source_stride +
+                               chunk.first.pixel * axes[2].source_stride;
         decltype(load(0)) loaded[LOADS] = {};
-        FOR_EACH(i, LOADS) if (is_read(i)) loaded[i] = load(line + tap(i).pixel * axes[2].source_stride);
+        FOR_EACH(i, LOADS) if (is_read(i)) loaded[i] = load(start + i * strips.source_step);
         decltype(prepare(loaded[0], SourcePixel{})) terms[LOADS];
         FOR_EACH(i, LOADS) terms[i] = prepare(loaded[i], {{outer.pixel, across.pixel, tap(i).pixel}, is_read(i)});
 
@@ -142,18 +178,20 @@ struct Strip {
         }
     }
 
-    template <class Load, class Prepare, class Visit> DEVICE void take_all_taps(Load load, Prepare prepare, Visit visit) const {
-        const SlidingAxis* const axes = strips.axes;
-        const uint32_t phases = minimum(axes[2].stride, axes[2].kernel_size), chunk = STRIP_TAPS * axes[2].stride;
+    template <class Load, class Prepare, class Visit>
+    DEVICE void take_all_taps(Load load, Prepare prepare, Visit visit) const {
+        const SlidingAxis &deep = strips.axes[0], &wide = strips.axes[1], &own = strips.axes[2];
         NO_UNROLL
-        for (Tap outer = first[0]; outer.exists(axes[0]); outer = outer.after(axes[0], 1)) {
+        for (uint32_t phase = 0; phase < minimum(own.stride, own.kernel_size); ++phase) {
+            Tap along = first[2].after(own, phase);
             NO_UNROLL
-            for (uint32_t phase = 0; phase < phases; ++phase) {
+            for (; along.exists(own); along = along.after(own, STRIP_TAPS * own.stride)) {
+                const Chunk chunk = chunk_from(along);
                 NO_UNROLL
-                for (Tap along = first[2].after(axes[2], phase); along.exists(axes[2]); along = along.after(axes[2], chunk)) {
+                for (Tap outer = first[0]; outer.exists(deep); outer = outer.after(deep, 1)) {
                     NO_UNROLL
-                    for (Tap across = first[1]; across.exists(axes[1]); across = across.after(axes[1], 1)) {
-                        take_taps(outer, across, along, load, prepare, visit);
+                    for (Tap across = first[1]; across.exists(wide); across = across.after(wide, 1)) {
+                        take_taps(outer, across, chunk, load, prepare, visit);
                     }
                 }
             }

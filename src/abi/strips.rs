@@ -57,7 +57,9 @@ pub struct Strips {
     pub examples: PlainAxis,
     /// Strips run along the last, whose digit counts them.
     pub axes: [SlidingAxis; 3],
-    /// From one pixel of a strip to the next.
+    /// From one pixel of a strip to the next: in pixels of the target, and in the memory of both images.
     pub gap: Divisor,
+    pub source_step: u32,
+    pub target_step: u32,
     pub first_weight: u32,
 }

@@ -90,13 +90,16 @@ impl Walk<'_> {
         };
         let group = [source.strides[1], target.strides[1], weight_strides[0], target.shape[2] as isize];
         let flipped = axes.iter().filter(|axis| axis.is_backward);
+        let (sliding @ [.., along], gap) = (axes.map(Axis::for_kernel), axes[2].gap() as u32);
         let mut strips = Strips {
             count: 0,
             filters: [group.map(|stride| stride * lanes as isize), [0, target.strides[2], weight_strides[1], 1]]
                 .map(plain),
             examples: plain([source.strides[0], target.strides[0], 0, 0]),
-            axes: axes.map(Axis::for_kernel),
-            gap: Divisor::new(axes[2].gap() as u32),
+            axes: sliding,
+            gap: Divisor::new(gap),
+            source_step: along.source_stride.wrapping_mul(along.stride).wrapping_mul(along.dilation),
+            target_step: along.target_stride.wrapping_mul(gap),
             first_weight: flipped.map(|axis| (axis.window.kernel_size as isize - 1) * axis.strides[2]).sum::<isize>()
                 as u32,
         };
