@@ -16,7 +16,8 @@
 #include "map/transcendental.cu"
 #include "map/updaters.cu"
 
-#include "fused/indexer.cuh"
+#include "fused/program.cuh"
+#include "platform/async_copy.cuh"
 #include "platform/matrix.cuh"
 
 #include "abi/fused.h"
@@ -35,19 +36,35 @@ static DEVICE Run run_of(const Program& program, const Operand& operand, uint32_
     valid = first < operand.length ? minimum(valid, operand.length - first) : 0;
     if (operand.indexer == CONTIGUOUS) return {first, 1, valid, true};
     const Indexer& indexer = program.indexers[operand.indexer];
-    const bool is_regular = indexer.rank == 1 || (indexer.sizes[0].divisor | first) % VEC_SIZE == 0;
+    const Divisor& size = indexer.sizes[0];
+    const bool is_regular = first - divide(first, size) * size.divisor + valid <= size.divisor;
     return {offset_of(indexer, first), indexer.strides[0], valid, is_regular};
 }
 
+// Only starts the load, unless it has to convert. A small launch spends most of its time waiting for memory.
 template <class T>
-DEVICE Vec<T> load_operand(const Program& program, const Operand& operand, uint32_t first, uint32_t valid) {
+DEVICE void load_operand(const Program& program, const Operand& operand, uint32_t first, uint32_t valid, Vec<T>& slot) {
     const Array array = {operand.address, 0, operand.dtype};
     const Run run = run_of(program, operand, first, valid);
-    if (run.is_regular) return load_vec<T>(array, run.offset, run.stride, run.valid);
-    const Indexer& indexer = program.indexers[operand.indexer];
-    Vec<T> vec;
-    FOR_EACH_LANE(j) vec.lane[j] = j < run.valid ? load<T>(array, offset_of(indexer, first + j)) : T(0);
-    return vec;
+    const T* const source = pointer<T>(operand.address, run.offset);
+    if (!run.is_regular) {
+        slot = {};
+        NO_UNROLL
+        for (uint32_t j = 0; j < run.valid; ++j) {
+            const int64_t offset = offset_of(program.indexers[operand.indexer], first + j);
+            if (operand.dtype == TYPE_OF<T>) copy_async(slot.lane[j], pointer<T>(operand.address, offset));
+            else slot.lane[j] = load_any<T>(operand.address, operand.dtype, offset);
+        }
+    } else if (operand.dtype != TYPE_OF<T>) {
+        slot = load_vec<T>(array, run.offset, run.stride, run.valid);
+    } else if (is_vector(source, run.stride, run.valid)) {
+        copy_async(slot, reinterpret_cast<const Vec<T>*>(source));
+    } else {
+        FOR_EACH_LANE(j) {
+            if (j < run.valid) copy_async(slot.lane[j], source + j * run.stride);
+            else slot.lane[j] = T(0);
+        }
+    }
 }
 
 template <class T>
@@ -69,6 +86,14 @@ template <class T> DEVICE Vec<T> rounded(Type dtype, const Vec<T>& vec) {
     }
 }
 
+// Out of line, so that the loop over the steps stays short. This code is far larger than the instruction cache.
+template <class T> DEVICE_NOINLINE Vec<T> evaluate_any(uint32_t formula, Vec<T> x, Vec<T> y, Vec<T> z, Vec<T> p) {
+    static_assert(MAP_PARAMETERS == VEC_SIZE);
+    const Operands<T> in = {x, y, z, {p.lane[0], p.lane[1], p.lane[2], p.lane[3]}, {}, 0};
+    evaluate(formula, in, x);
+    return x;
+}
+
 template <class T, uint32_t BLOCK> struct Slots {
     Vec<T> slot[MAX_SLOTS][BLOCK];
 };
@@ -78,6 +103,7 @@ template <class T, uint32_t BLOCK> DEVICE Vec<T> interpret(const Program& progra
     using Memory = Slots<T, BLOCK>;
     SHARED_BY_LAUNCH(Memory, memory);
     const auto slot = [&](uint32_t number) -> Vec<T>& { return memory.slot[number][threadIdx.x]; };
+    const auto constant = [&](uint32_t number) { return from_bits<T>(program.constants[number]); };
 
     // No branch on a type or an edge may come between the vector loads, or each would wait for the one before it.
     const bool is_whole = valid == VEC_SIZE && first % VEC_SIZE == 0 && first + VEC_SIZE <= program.vector_length;
@@ -89,33 +115,43 @@ template <class T, uint32_t BLOCK> DEVICE Vec<T> interpret(const Program& progra
     }
     NO_UNROLL
     for (uint32_t i = vector_loads; i < program.load_count; ++i) {
-        slot(i) = load_operand<T>(program, program.loads[i], first, valid);
+        load_operand(program, program.loads[i], first, valid, slot(i));
     }
     UNROLL
     for (uint32_t i = 0; i < MAX_VECTOR_LOADS; ++i) {
         if (i < vector_loads) slot(i) = in_flight[i];
     }
+    wait_for_copies();
 
     Vec<T> result = {};
     NO_UNROLL
     for (uint32_t number = 0; number < program.step_count; ++number) {
-        const Step& step = program.steps[number];
+        const Step step = program.steps[number];
         const auto input = [&](uint32_t source) {
-            if (source == FROM_LAST_STEP) return result;
-            if (source < FROM_CONSTANT) return slot(source);
-            const T value = from_bits<T>(program.constants[source - FROM_CONSTANT]);
-            return Vec<T>{{value, value, value, value}};
+            Vec<T> vec = result;
+            if (source < FROM_LAST_STEP) vec = slot(source);
+            const T value = constant(source % MAX_CONSTANTS);
+            FOR_EACH_LANE(j) vec.lane[j] = source >= FROM_CONSTANT ? value : vec.lane[j];
+            return vec;
         };
-        Operands<T> in = {input(step.inputs[0]), input(step.inputs[1]), input(step.inputs[2]), {}, {}, 0};
-        UNROLL
-        for (uint32_t i = 0; i < MAP_PARAMETERS; ++i) {
-            in.parameters[i] = from_bits<T>(program.constants[step.parameters + i]);
+        Operands<T> in = {input(step.inputs[0]), input(step.inputs[1]), {}, {}, {}, 0};
+        if (step.formula == CODE_Multiply) {
+            apply_to_vec<Multiply>(in, result);
+        } else if (step.formula == CODE_Add) {
+            apply_to_vec<Add>(in, result);
+        } else if (step.formula == COPY) {
+            result = in.x;
+        } else {
+            Vec<T> parameters;
+            FOR_EACH_LANE(j) parameters.lane[j] = constant(step.parameters + j);
+            result = evaluate_any(step.formula, in.x, in.y, input(step.inputs[2]), parameters);
         }
-        result = in.x;
-        if (step.formula != COPY) evaluate(step.formula, in, result);
-        if (step.output.dtype != TYPE_OF<T>) result = rounded(step.output.dtype, result);
+        if (step.has_output) {
+            const Operand& output = program.outputs[number];
+            if (output.dtype != TYPE_OF<T>) result = rounded(output.dtype, result);
+            if (output.address != 0) store_operand(program, output, first, valid, result);
+        }
         if (step.slot != NO_SLOT) slot(step.slot) = result;
-        if (step.output.address != 0) store_operand(program, step.output, first, valid, result);
     }
     return result;
 }

@@ -7,14 +7,11 @@
 #include "map/arithmetic.cu"
 
 #include "common/octets.cuh"
-#include "fused/indexer.cuh"
+#include "fused/program.cuh"
 
 #include "abi/fused.h"
 
 namespace {
-
-#define FORMULA_CODE(number, Name) CODE_##Name = number,
-enum Code { FUSED_FORMULAS(FORMULA_CODE) };
 
 DEVICE int64_t offset_in(const Program& program, const Operand& operand, uint32_t element) {
     return operand.indexer == CONTIGUOUS ? element : offset_of(program.indexers[operand.indexer], element);
@@ -83,7 +80,8 @@ template <Type DTYPE> DEVICE void interpret(const Program& program) {
             slot(step.slot) = result;
             in_memory &= ~(1 << step.slot);
         }
-        if (step.output.address != 0) words_at(step.output.address, offset_in(program, step.output, first)) = result;
+        const Operand& output = program.outputs[number];
+        if (output.address != 0) words_at(output.address, offset_in(program, output, first)) = result;
     }
 }
 

@@ -54,12 +54,15 @@ DEVICE void reduce_block(const ReduceArgs& args, const Source& source) {
     const auto kept = locate(args.kept, is_live ? slot : 0, OUTPUTS);
     const int64_t* const strides = ALONG_KEPT ? args.kept.strides[0] : args.reduced.strides[0];
 
-    Accumulator totals[OUTPUTS];
+    struct Totals {
+        Accumulator of[OUTPUTS];
+    } totals;
     UNROLL
-    for (uint32_t j = 0; j < OUTPUTS; ++j) totals[j] = Accumulator::empty(args.fold);
+    for (uint32_t j = 0; j < OUTPUTS; ++j) totals.of[j] = Accumulator::empty(args.fold);
     const auto add = [&](const Vec<T>& terms, int64_t index, uint32_t valid) {
         FOR_EACH_LANE(j) {
-            if (j < valid) totals[j % OUTPUTS].add(terms.lane[j], index + (ALONG_KEPT ? 0 : j * strides[2]), args.fold);
+            const int64_t own_index = index + (ALONG_KEPT ? 0 : j * strides[2]);
+            if (j < valid) totals.of[j % OUTPUTS].add(terms.lane[j], own_index, args.fold);
         }
     };
 
@@ -94,11 +97,15 @@ DEVICE void reduce_block(const ReduceArgs& args, const Source& source) {
         add(is_pair ? pair_terms(args.term, x, y()) : single_terms(args.term, x), place.at[2], valid);
     }
 
-    const auto merge = [&](Accumulator one, Accumulator other) { return one.merge(other, args.fold); };
+    totals = group_reduce(totals, args.lanes, ALONG_KEPT ? slots : 1, [&](Totals one, const Totals& other) {
+        UNROLL
+        for (uint32_t j = 0; j < OUTPUTS; ++j) one.of[j] = one.of[j].merge(other.of[j], args.fold);
+        return one;
+    });
+    if (!is_live || lane != 0) return;
     UNROLL
     for (uint32_t j = 0; j < OUTPUTS; ++j) {
-        const Accumulator total = group_reduce(totals[j], args.lanes, ALONG_KEPT ? slots : 1, merge);
-        if (!is_live || lane != 0) continue;
+        const Accumulator& total = totals.of[j];
         const int64_t partial = (int64_t(slot) * OUTPUTS + j) * args.splits + blockIdx.y;
         if (args.splits > 1) *pointer<Accumulator>(args.partials, partial) = total;
         else if (j < kept.valid) total.finish(args, kept.at[2] + j * args.kept.strides[0][2]);
@@ -113,8 +120,16 @@ template <class Accumulator> DEVICE void finish_splits(const ReduceArgs& args) {
     const auto merge = [&](Accumulator one, Accumulator other) { return one.merge(other, args.fold); };
 
     Accumulator total = Accumulator::empty(args.fold);
-    for (uint32_t split = lane; is_live && split < args.splits; split += WARP_SIZE) {
-        total = merge(total, *pointer<Accumulator>(args.partials, int64_t(output) * args.splits + split));
+    const Accumulator* const partials = pointer<Accumulator>(args.partials, int64_t(output) * args.splits);
+    NO_UNROLL
+    for (uint32_t first = lane; is_live && first < args.splits; first += READ_AHEAD * WARP_SIZE) {
+        Accumulator ahead[READ_AHEAD];
+        UNROLL
+        for (uint32_t i = 0; i < READ_AHEAD; ++i) ahead[i] = partials[minimum(first + i * WARP_SIZE, args.splits - 1)];
+        UNROLL
+        for (uint32_t i = 0; i < READ_AHEAD; ++i) {
+            if (first + i * WARP_SIZE < args.splits) total = merge(total, ahead[i]);
+        }
     }
     total = group_reduce(total, WARP_SIZE, 1, merge);
     if (!is_live || lane != 0) return;

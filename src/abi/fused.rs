@@ -16,7 +16,7 @@ pub const FUSED_THREADS: u32 = 128;
 
 // A step's input is a slot's number or one of these.
 pub const FROM_LAST_STEP: u8 = 16;
-/// Plus the constant's index.
+/// Plus the constant's index, which is also the remainder by `MAX_CONSTANTS`.
 pub const FROM_CONSTANT: u8 = 32;
 
 /// In place of a formula: the result is the first input.
@@ -47,14 +47,14 @@ pub struct Operand {
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
 pub struct Step {
-    /// The result is rounded to this array's type, and stored unless its address is 0.
-    pub output: Operand,
     pub formula: u16,
     pub inputs: [u8; MAP_INPUTS],
     /// The index of the first among the constants.
     pub parameters: u8,
     /// Where the result is kept for steps after the next.
     pub slot: u8,
+    /// Whether the result is to be rounded or stored.
+    pub has_output: bool,
 }
 
 /// Several maps, run on one vector of elements by each thread. Load `i` goes to slot `i`.
@@ -68,8 +68,10 @@ pub struct Program {
     pub vector_length: u32,
     /// That of the longest step.
     pub length: u32,
-    pub loads: [Operand; MAX_LOADS],
     pub steps: [Step; MAX_STEPS],
+    pub loads: [Operand; MAX_LOADS],
+    /// Each step's result is rounded to its array's type, and stored unless the address is 0.
+    pub outputs: [Operand; MAX_STEPS],
     pub indexers: [Indexer; MAX_INDEXERS],
     /// In the kernel's own type.
     pub constants: [u64; MAX_CONSTANTS],

@@ -15,6 +15,8 @@ const THREADS: usize = Grid::THREADS as usize;
 const MAX_ACCUMULATOR_BYTES: usize = 24;
 /// An output is split over blocks, at the price of a second launch, only if each thread keeps this many loads.
 const LOADS_PER_SPLIT_THREAD: usize = 16;
+/// Once that price is paid, the splits can be this short. Each load of a small reduction is a wait for memory.
+const MIN_LOADS_ONCE_SPLIT: usize = 2;
 const BLOCKS_PER_MULTIPROCESSOR: usize = 8;
 
 struct Kernels {
@@ -174,9 +176,11 @@ impl Reduce {
         let (slots, loads) = (kept.count as usize, reduced.count as usize);
 
         let enough_blocks = BLOCKS_PER_MULTIPROCESSOR * launch.queue.device.multiprocessors;
-        let lanes = plan.lanes(slots, loads, enough_blocks);
+        let lanes = plan.lanes(slots, loads, launch.queue.device.multiprocessors);
         let blocks = slots.div_ceil(THREADS / lanes);
-        let splits = (enough_blocks / blocks).min(loads / (lanes * LOADS_PER_SPLIT_THREAD)).max(1);
+        let is_long = loads / (lanes * LOADS_PER_SPLIT_THREAD) > 1;
+        let splits =
+            if is_long { (enough_blocks / blocks).clamp(1, loads / (lanes * MIN_LOADS_ONCE_SPLIT)) } else { 1 };
         let partials = (splits > 1)
             .then(|| Tensor::empty(DType::U8, &[slots * kept_vec_size, splits, MAX_ACCUMULATOR_BYTES]))
             .transpose()?;
@@ -264,11 +268,15 @@ impl ReduceConfig {
     }
 
     /// How many threads of a block share an output: few if there are outputs enough to fill the GPU.
-    fn lanes(&self, slots: usize, loads: usize, enough_blocks: usize) -> usize {
-        let wanted = (enough_blocks * THREADS / slots).max(1).min(loads.div_ceil(2).max(1)).next_power_of_two();
+    fn lanes(&self, slots: usize, loads: usize, multiprocessors: usize) -> usize {
+        // With one load for each thread, all run at once, and only the time to the first result counts.
+        let is_small = slots.saturating_mul(loads) <= multiprocessors * THREADS;
+        let most = if is_small { loads } else { loads.div_ceil(2) };
+        let to_fill = BLOCKS_PER_MULTIPROCESSOR * multiprocessors * THREADS / slots;
+        let wanted = to_fill.min(most).max(1).next_power_of_two();
         if self.along_kept {
-            // Eight vectors side by side are one 128-byte line.
-            wanted.min(THREADS / slots.next_power_of_two().min(8))
+            // Eight vectors side by side are one 128-byte line, and two are a sector.
+            wanted.min(THREADS / slots.next_power_of_two().min(if is_small { 2 } else { 8 }))
         } else {
             // Neighbouring threads must read neighbouring vectors, however many outputs there are.
             wanted.max((loads / 16).max(loads.min(2)).next_power_of_two()).min(THREADS)

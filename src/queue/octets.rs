@@ -15,16 +15,18 @@ static BFLOAT16: Kernel<Program> = Kernel::new("fused/map_octets", "fused_map_bf
 /// For a program that computes in FLOAT. All its results must have one 16-bit type, and its inputs that or FLOAT.
 pub fn kernel_for(program: &Program) -> Option<(&'static Kernel<Program>, Grid)> {
     let (loads, steps) = (&program.loads[..program.load_count as usize], &program.steps[..program.step_count as usize]);
-    let dtype = steps.first()?.output.dtype;
+    let outputs = &program.outputs[..steps.len()];
+    let dtype = outputs.first()?.dtype;
     let kernel = match dtype {
         Type::F16 => &HALF,
         Type::BF16 => &BFLOAT16,
         _ => return None,
     };
     let has_formula = |code: u16| code == COPY || FORMULAS.contains(&code);
-    let mut stores = steps.iter().map(|step| &step.output).filter(|output| output.address != 0);
+    let mut stores = outputs.iter().filter(|output| output.address != 0);
     let suits = program.length.is_multiple_of(OCTET)
-        && steps.iter().all(|step| step.output.dtype == dtype && has_formula(step.formula))
+        && steps.iter().all(|step| has_formula(step.formula))
+        && outputs.iter().all(|output| output.dtype == dtype)
         && loads.iter().all(|load| [dtype, Type::F32].contains(&load.dtype) && is_in_octets(program, load))
         && stores.all(|output| is_in_octets(program, output));
     let blocks = program.length.div_ceil(OCTET * FUSED_THREADS) as usize;

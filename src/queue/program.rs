@@ -31,7 +31,8 @@ impl Fused {
     /// program would need more of anything than it can have, which one map never does.
     pub fn assemble(maps: &[(&Map, bool)]) -> Option<Self> {
         let is_double = maps.first()?.0.is_double;
-        let (loads, vector_loads) = loads_of(maps, if is_double { Type::F64 } else { Type::F32 });
+        let compute_type = if is_double { Type::F64 } else { Type::F32 };
+        let (loads, vector_loads) = loads_of(maps, compute_type);
         if maps.len() > MAX_STEPS || loads.len() > MAX_LOADS {
             return None;
         }
@@ -60,9 +61,11 @@ impl Fused {
             step.formula = map.formula;
             step.parameters = tables.constants(&map.parameters)?;
             step.slot = slots.keep_result(number)?;
-            step.output.dtype = map.output.layout().dtype;
+            let output = &mut program.outputs[number];
+            output.dtype = map.output.layout().dtype;
+            step.has_output = is_stored || output.dtype != compute_type;
             if is_stored {
-                step.output = tables.operand(&map.output)?;
+                *output = tables.operand(&map.output)?;
                 accesses.push(map.output.written());
             }
             program.length = program.length.max(map.length());
@@ -196,6 +199,7 @@ impl<'a> Tables<'a> {
     }
 }
 
+const _: () = assert!((FROM_CONSTANT as usize).is_multiple_of(MAX_CONSTANTS));
 // One map must always fit.
 const _: () = assert!(MAX_INDEXERS > MAP_INPUTS && MAX_CONSTANTS >= MAP_INPUTS + MAP_PARAMETERS);
 
