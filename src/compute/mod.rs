@@ -28,6 +28,7 @@ pub mod on_host;
 pub mod precision;
 pub mod random;
 pub mod rearrange;
+pub mod recurrence;
 mod reduce;
 pub mod scan;
 pub mod scatter;

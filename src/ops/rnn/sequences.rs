@@ -1,6 +1,7 @@
 //! What the recurrent ops share.
 
 use crate::array::{DType, Order, Tensor};
+use crate::compute::{Map, formula};
 use crate::error::Result;
 use crate::ops::framework::Tensors;
 
@@ -41,6 +42,13 @@ pub fn state_type(x: &Tensor) -> DType {
 pub fn checked(operand: &Tensor, role: &str, shape: &[usize], dtype: DType) -> Result<Tensor> {
     operand.expect_shape(role, shape)?;
     operand.cast(dtype)
+}
+
+/// `x weights + bias` for all steps at once, in c order.
+pub fn biased_products(x: &Tensor, weights: &Tensor, bias: &Tensor) -> Result<Tensor> {
+    let products = x.times_matrix(weights)?;
+    Map::new(formula::Add).of(&products).of(bias).write(&products)?;
+    Ok(products)
 }
 
 /// The last axis, cut into equal parts.

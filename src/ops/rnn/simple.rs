@@ -1,10 +1,8 @@
 //! The plain recurrent layer: `h = tanh(x W + h R + b)`.
 
-use super::sequences::{Format, checked, joined, results, split, state_type, within_lengths};
+use super::sequences::{Format, biased_products, checked, joined, results, split, state_type, within_lengths};
 use crate::array::Tensor;
-use crate::compute::Map;
-use crate::compute::formula::Tanh;
-use crate::compute::gemm::gemm;
+use crate::compute::recurrence::Cell;
 use crate::error::Result;
 use crate::ops::framework::{Call, Tensors};
 
@@ -64,20 +62,17 @@ fn run(
     let recurrent_weights = checked(recurrent_weights, "the recurrent weights", &[units, units], dtype)?;
     let [input_bias, recurrent_bias] = split(&checked(bias, "the bias", &[2 * units], dtype)?)?;
     let active = lengths.map(|lengths| within_lengths(lengths, [time, batch], false)?.unsqueeze(2)).transpose()?;
-    let mut state = match initial {
-        Some(initial) => checked(initial, "the initial state", &[batch, units], dtype)?,
-        None => Tensor::zeros(dtype, &[batch, units])?,
-    };
-
-    let outputs = x.cast(dtype)?.times_matrix(&input_weights)?.add(&input_bias.add(&recurrent_bias)?)?;
-    for step in (0..time).map(|step| if reversed { time - 1 - step } else { step }) {
-        let output = outputs.select(0, step)?;
-        gemm(1.0, &state, &recurrent_weights, 1.0, &output)?;
-        Map::new(Tanh).of(&output).write(&output)?;
-        state = match &active {
-            Some(active) => active.select(0, step)?.choose(&output, &state)?,
-            None => output,
-        };
+    let states = Tensor::empty(dtype, &[time + 1, batch, units])?;
+    match initial {
+        Some(initial) => {
+            states.select(0, 0)?.assign(&checked(initial, "the initial state", &[batch, units], dtype)?)?
+        }
+        None => states.select(0, 0)?.fill(0)?,
     }
-    Ok([active.map_or_else(|| Ok(outputs.clone()), |active| active.choose(&outputs, 0))?, state])
+
+    let outputs = biased_products(&x.cast(dtype)?, &input_weights, &input_bias.add(&recurrent_bias)?)?;
+    let in_order = |sequence: &Tensor| if reversed { sequence.flip(0) } else { Ok(sequence.clone()) };
+    let active = active.as_ref().map(in_order).transpose()?;
+    Cell::Tanh { sums: &in_order(&outputs)?, active: active.as_ref() }.run(&recurrent_weights, &states)?;
+    Ok([outputs, states.select(0, time)?])
 }

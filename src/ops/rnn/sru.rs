@@ -5,8 +5,8 @@
 
 use super::sequences::{Format, checked, joined, results, split, state_type};
 use crate::array::Tensor;
-use crate::compute::Map;
-use crate::compute::formula::{MultiplyAdd, TimesOneMinus};
+use crate::compute::formula::TimesOneMinus;
+use crate::compute::recurrence;
 use crate::ensure;
 use crate::error::Result;
 use crate::ops::framework::{Call, Tensors};
@@ -29,15 +29,7 @@ struct Sru {
 
 /// `y[t] = factors[t] y[t - 1] + terms[t]`. Returns y before and after each step.
 fn recur(factors: &Tensor, terms: &Tensor, initial: &Tensor) -> Result<[Tensor; 2]> {
-    let [time, batch, width] = terms.dims("a sequence")?;
-    let states = Tensor::empty(terms.dtype, &[time + 1, batch, width])?;
-    states.select(0, 0)?.assign(initial)?;
-    for step in 0..time {
-        let factor = factors.select(0, step)?;
-        let state = states.select(0, step)?;
-        let term = terms.select(0, step)?;
-        Map::new(MultiplyAdd).of(&factor).of(&state).of(&term).write(&states.select(0, step + 1)?)?;
-    }
+    let (time, states) = (terms.shape[0], recurrence::linear(factors, terms, initial)?);
     Ok([states.narrow(0, 0, time)?, states.narrow(0, 1, time)?])
 }
 

@@ -60,6 +60,14 @@ final class RecurrentCases extends Cases {
         op("gru").in(layer).types(FLOAT, DOUBLE, FLOAT16);
         // The CPU backend's gradient of the reset gate is wrong, and with it all five results.
         op("gru_bp").in(then(layer, normal(4, 2, 3))).gradientOf("gru");
+        // Six examples take two blocks, whose threads share the depth of 20 units. Each step of 184 units has a GEMM.
+        Input[] deep = {normal(2, 6, 1), normal(6, 20), weights(1, 60), weights(20, 60), normal(60).as(DOUBLE)};
+        op("gru").in(deep).types(DOUBLE).plain();
+        op("gru_bp").in(then(deep, normal(2, 6, 20))).gradientOf("gru").types(DOUBLE).plain();
+        Input[] wide = {normal(2, 2, 1), normal(2, 184).as(DOUBLE), weights(1, 552).as(DOUBLE),
+                uniform(-0.1, 0.1, 184, 552).as(DOUBLE), normal(552).as(DOUBLE)};
+        op("gru").in(wide).types(DOUBLE).plain();
+        op("gru_bp").in(then(wide, normal(2, 2, 184))).gradientOf("gru").types(DOUBLE).plain();
         op("gru_bp").in(then(layer, normal(4, 2, 2))).fails("must have shape [4, 2, 3]");
 
         Input[] cell = {normal(2, 5), normal(2, 3), weights(8, 6), weights(8, 3), normal(6), normal(3)};
@@ -79,6 +87,7 @@ final class RecurrentCases extends Cases {
     private void srus() {
         Input[] oneWay = {normal(2, 3, 4), weights(9, 3), normal(6), normal(2, 3)};
         op("sru").in(then(oneWay, uniform(0, 2, 2, 3)));
+        op("sru").in(normal(2, 3, 19), oneWay[1], oneWay[2], oneWay[3], uniform(0, 2, 2, 3)).plain();
         op("sru").in(oneWay[0], weights(3, 9), oneWay[2], oneWay[3], normal(2, 3)).fails("must have shape [9, 3]");
         op("sruCell").in(normal(2, 3), normal(2, 3), weights(3, 9), normal(6));
         calls("sru_bp", in -> sruGradients("sru", in, in[2].reshape(1, 6))).covers("sru_bp")
@@ -143,6 +152,8 @@ final class RecurrentCases extends Cases {
         Input lengths = indices(2, 0, 4);
         op("static_rnn").in(then(then(timeFirst, forward), normal(3, 3), lengths)).types(FLOAT, FLOAT16);
         op("static_rnn").in(then(timeFirst, forward)).plain();
+        op("static_rnn").in(timeFirst[0], weights(5, 320), uniform(-0.05, 0.05, 320, 320), normal(640), normal(3, 320),
+                lengths).types(DOUBLE).plain();
         op("dynamic_rnn").in(then(then(batchFirst, forward), lengths)).types(FLOAT);
         op("dynamic_rnn").in(then(then(timeFirst, forward), normal(3, 3))).ints(1).plain();
         op("static_bidirectional_rnn").in(then(then(timeFirst, both), normal(3, 3), normal(3, 2), lengths)).plain();

@@ -42,6 +42,9 @@ final class ResizeCases extends Cases {
         op("resize_bicubic").in(IMAGES, SIZE).types(FLOAT);
         op("resize_area").in(IMAGES).ints(4, 7).types(FLOAT);
         resized("resize_area").flags(true);
+        // Each pixel covers hundreds, along the rows and then along the columns.
+        op("resize_area").in(uniform(0, 1, 2, 900, 4, 3)).ints(3, 7).types(FLOAT);
+        op("image_resize").in(uniform(0, 1, 1, 3, 700, 2), SIZE).ints(0).flags(false, true).types(FLOAT);
         for (String name : List.of("resize_nearest_neighbor", "resize_bicubic")) {
             resized(name).flags(true);
             resized(name).flags(false, true);

@@ -1,0 +1,59 @@
+/// The examples that one block takes through all their steps: a vector's worth.
+pub const BLOCK_EXAMPLES: usize = 4;
+/// The most threads of that block, and so the most rows and the most columns of its weights.
+pub const RECURRENCE_THREADS: usize = 1024;
+
+/// A packed `[batch, width]` for each step, in the order of the steps.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Sequence {
+    pub address: u64,
+    pub step_stride: i64,
+}
+
+#[repr(u32)]
+#[derive(Clone, Copy, Debug)]
+pub enum CellKind {
+    Tanh,
+    Gru,
+    GruBackward,
+}
+
+/// All arrays are in the kernel's own type, unless it says otherwise. `compute::recurrence::Cell` has their meanings.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct RecurrenceArgs {
+    /// `depth` wide. Step s multiplies slice s by the weights, and its cells write slice s + 1.
+    pub messages: Sequence,
+    /// Packed `[depth, columns]`, for the kernel that takes all the steps.
+    pub weights: u64,
+    /// Packed `[batch, columns]`, for the kernel that takes one step after a GEMM.
+    pub products: u64,
+    pub gates: Sequence,
+    /// BOOL, and 1 wide. An address of 0 means that all are.
+    pub active: Sequence,
+    pub recalled: Sequence,
+    pub states_before: Sequence,
+    pub gradient: Sequence,
+    pub candidate_deltas: Sequence,
+    pub carried: u64,
+    pub batch: i64,
+    /// How many steps to take, or which one.
+    pub step: i64,
+    pub units: u32,
+    pub depth: u32,
+    pub columns: u32,
+    /// So many threads share the depth of each column.
+    pub slices: u32,
+    pub cell: CellKind,
+}
+
+/// `states[s + 1] = factors[s] states[s] + terms[s]`, over `count` elements in each step.
+#[repr(C)]
+pub struct LinearRecurrenceArgs {
+    pub factors: Sequence,
+    pub terms: Sequence,
+    pub states: Sequence,
+    pub count: i64,
+    pub steps: i64,
+}
