@@ -5,8 +5,8 @@ use std::ptr::null;
 
 use cudarc::driver::sys::{self, CUresult::*};
 pub use cudarc::driver::sys::{
-    CUdevice_attribute, CUevent_flags, CUfunction_attribute, CUmemAccess_flags, CUmemAccessDesc,
-    CUmemAllocationGranularity_flags, CUmemAllocationHandleType, CUmemAllocationProp,
+    CUDA_KERNEL_NODE_PARAMS, CUdevice_attribute, CUevent_flags, CUfunction_attribute, CUmemAccess_flags,
+    CUmemAccessDesc, CUmemAllocationGranularity_flags, CUmemAllocationHandleType, CUmemAllocationProp,
     CUmemAllocationProp_st__bindgen_ty_1, CUmemAllocationType, CUmemLocation, CUmemLocationType, CUresult,
     CUstream_flags, CUstreamCaptureMode,
 };
@@ -24,6 +24,7 @@ pub type CuContext = Handle<sys::CUctx_st>;
 pub type CuStream = Handle<sys::CUstream_st>;
 pub type CuEvent = Handle<sys::CUevent_st>;
 pub type CuGraph = Handle<sys::CUgraph_st>;
+pub type CuGraphNode = Handle<sys::CUgraphNode_st>;
 pub type CuGraphExec = Handle<sys::CUgraphExec_st>;
 pub type CuModule = Handle<sys::CUmod_st>;
 pub type CuFunction = Handle<sys::CUfunc_st>;
@@ -108,6 +109,14 @@ bind! {
         fn cuStreamSynchronize(stream: CuStream);
         fn cuStreamBeginCapture as cuStreamBeginCapture_v2(stream: CuStream, mode: CUstreamCaptureMode);
         fn cuStreamEndCapture(stream: CuStream, graph: *mut CuGraph);
+        fn cuGraphCreate(graph: *mut CuGraph, flags: u32);
+        fn cuGraphAddKernelNode as cuGraphAddKernelNode_v2(
+            node: *mut CuGraphNode, graph: CuGraph, after: *const CuGraphNode, count: usize,
+            parameters: *const CUDA_KERNEL_NODE_PARAMS,
+        );
+        fn cuGraphExecKernelNodeSetParams as cuGraphExecKernelNodeSetParams_v2(
+            executable: CuGraphExec, node: CuGraphNode, parameters: *const CUDA_KERNEL_NODE_PARAMS,
+        );
         fn cuGraphInstantiate as cuGraphInstantiateWithFlags(executable: *mut CuGraphExec, graph: CuGraph, flags: u64);
         fn cuGraphLaunch(executable: CuGraphExec, stream: CuStream);
         fn cuGraphDestroy(graph: CuGraph);

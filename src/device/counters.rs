@@ -26,8 +26,10 @@ pub enum Counter {
     Cusolver,
     /// Reads that passed work which was queued before them.
     Overtakes,
-    /// Launches of a CUDA graph.
+    /// Launches of a compiled network's or a plan's CUDA graph.
     Replays,
+    /// Runs of launches that went to the driver as one CUDA graph.
+    Chains,
     /// Garbage collections that we asked the JVM for.
     Collections,
     /// Bytes that went straight from one GPU to another.
@@ -52,6 +54,7 @@ const NAMES: &[&str] = &[
     "cusolver",
     "overtakes",
     "replays",
+    "chains",
     "collections",
     "peer_bytes",
     "staged_bytes",

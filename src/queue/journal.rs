@@ -4,6 +4,7 @@
 //! *marks*: events that stand in the stream between stretches of heavy work. Nothing here touches a device.
 
 use std::collections::VecDeque;
+use std::ops::RangeInclusive;
 
 use smallvec::{SmallVec, smallvec};
 
@@ -14,8 +15,12 @@ const MAX_WRITES: usize = 8192;
 const MAX_MARKS: usize = 256;
 /// Enough for an output layer and its loss.
 const MAX_LAUNCHES: usize = 16;
+/// Small kernels take time too, so a stretch also ends after this many. It grows with the work since the last read.
+const STRETCH_LENGTHS: RangeInclusive<Time> = 8..=32;
+/// That is, once it is this many stretches.
+const FINE_STRETCHES: Time = 16;
 
-type Time = u64;
+pub type Time = u64;
 
 #[derive(Default)]
 pub struct Launch<Call> {
@@ -34,7 +39,7 @@ struct Mark<Event> {
 pub struct Journal<Call, Event> {
     clock: Time,
     writes: VecDeque<(Time, AddressRange)>,
-    /// The time of the last write that no longer fits.
+    /// Work up to this time may have written anything.
     forgotten: Time,
     launches: VecDeque<Launch<Call>>,
     marks: VecDeque<Mark<Event>>,
@@ -48,6 +53,7 @@ pub struct Journal<Call, Event> {
 pub struct Shortcut<'a, Call, Event> {
     /// Everything that the launches read from outside is in memory by then, and nothing has changed it since.
     pub ready: Event,
+    pub ready_time: Time,
     /// The end of the stretch.
     pub skipped: Event,
     /// They come after the stretch, and make the value. They are in order.
@@ -62,7 +68,10 @@ impl<Call: Default, Event: Copy> Journal<Call, Event> {
 
     /// If a stretch has ended, the event that the caller must now record, ahead of the next work.
     pub fn due_mark(&mut self, new_event: impl FnOnce() -> Option<Event>) -> Option<Event> {
-        if self.unmarked < self.spacing {
+        let length = self.clock - self.marks.back().map_or(0, |mark| mark.time).max(self.forgotten);
+        let (min_length, max_length) = STRETCH_LENGTHS.into_inner();
+        let is_long = length >= ((self.clock - self.forgotten) / FINE_STRETCHES).clamp(min_length, max_length);
+        if self.unmarked < self.spacing && !is_long {
             return None;
         }
         let oldest = (self.marks.len() == MAX_MARKS).then(|| self.marks.pop_front()).flatten();
@@ -101,9 +110,12 @@ impl<Call: Default, Event: Copy> Journal<Call, Event> {
         self.marks.back().filter(|_| self.marks.len() > 1).map(|mark| mark.event)
     }
 
-    /// The GPU has passed the last mark, so no other is of use.
-    pub fn drop_passed_marks(&mut self) {
-        self.spare_events.extend(self.marks.drain(..self.marks.len().saturating_sub(1)).map(|mark| mark.event));
+    /// For when a read waits for all the work up to a time, or for all so far. No later read can then skip any of it.
+    pub fn forget(&mut self, until: Option<Time>) {
+        self.forgotten = self.forgotten.max(until.unwrap_or(self.clock));
+        self.writes.drain(..self.writes.partition_point(|(time, _)| *time <= self.forgotten));
+        let passed = self.marks.partition_point(|mark| mark.time < self.forgotten);
+        self.spare_events.extend(self.marks.drain(..passed).map(|mark| mark.event));
     }
 
     /// Skips the latest stretch that the range's value does not depend on, if few launches follow from there.
@@ -132,7 +144,7 @@ impl<Call: Default, Event: Copy> Journal<Call, Event> {
             }
         }
         let ready = self.marks.iter().find(|mark| (ready..=start).contains(&mark.time))?;
-        Some(Shortcut { ready: ready.event, skipped: end.event, launches })
+        Some(Shortcut { ready: ready.event, ready_time: ready.time, skipped: end.event, launches })
     }
 }
 
@@ -192,6 +204,17 @@ mod tests {
         run(&mut journal, "half", A, B.start..B.start + 4);
         journal.note(&[Access::overwrite(range(C))]);
         assert_eq!([B, C].map(|read| shortcut(&journal, read)), [None, None]);
+    }
+
+    #[test]
+    fn many_small_launches_make_a_stretch_until_a_read_has_waited_for_them() {
+        let mut journal = Named::new(usize::MAX);
+        run(&mut journal, "forward", C, A);
+        (0..20).for_each(|_| run(&mut journal, "backward", A, B));
+        run(&mut journal, "sum", A, C);
+        assert_eq!(shortcut(&journal, C), Some((8, vec!["sum"])));
+        journal.forget(None);
+        assert_eq!(shortcut(&journal, C), None);
     }
 
     #[test]

@@ -5,7 +5,7 @@
 //! backward pass uses too. So those launches run once more on a second stream, with their results moved to memory of
 //! its own. They are the same kernels on the same values, and so give the same bits.
 
-use super::journal::Shortcut;
+use super::journal::{Shortcut, Time};
 use super::range::relocated;
 use super::staging::PinnedBuffer;
 use super::stream::KeptCall;
@@ -83,6 +83,7 @@ impl Moves {
 /// A shortcut, ready for the second stream.
 struct Detour {
     ready: CuEvent,
+    ready_time: Time,
     launches: Vec<(KeptCall, Vec<Access>)>,
     result: AddressRange,
 }
@@ -95,7 +96,8 @@ impl Detour {
         }
         let moves = Moves::new(accesses().filter(|access| access.writes()).map(|access| access.range), scratch)?;
         let launches = shortcut.launches.iter().map(|launch| moves.launch(&launch.call, &launch.accesses));
-        Some(Self { ready: shortcut.ready, launches: launches.collect::<Option<_>>()?, result: moves.range(read) })
+        let (Shortcut { ready, ready_time, .. }, launches) = (&shortcut, launches.collect::<Option<_>>()?);
+        Some(Self { ready: *ready, ready_time: *ready_time, launches, result: moves.range(read) })
     }
 }
 
@@ -103,8 +105,9 @@ impl Queue {
     /// If the GPU is behind with work that a submitted value does not need, starts to copy the value into the buffer,
     /// whose event then says when it is there. Returns whether it did.
     pub(super) fn overtake(&self, source: AddressRange, buffer: &PinnedBuffer) -> Result<bool> {
-        let Some((lane, detour)) = self.find_detour(source)? else { return Ok(false) };
-        let (context, stream) = (&self.device.context, &self.shared.stream);
+        let (context, stream, found) = (&self.device.context, &self.shared.stream, self.find_detour(source)?);
+        stream.with_journal(|journal| journal.forget(found.as_ref().map(|(_, detour)| detour.ready_time)));
+        let Some((lane, detour)) = found else { return Ok(false) };
         // After this call, the marks are in the stream, and any failure of the launches so far is known.
         stream.call(&[Access::read(source)], |own| {
             // SAFETY: streams, events and the buffer are never destroyed. The launches keep to their accesses, which

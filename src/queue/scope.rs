@@ -176,7 +176,7 @@ impl Shared {
         Ok(Self {
             device,
             settings,
-            stream: Stream::new(device, settings.launch_thread.unwrap_or_else(|| device::spare_cores() > 0)),
+            stream: Stream::new(device, settings),
             asserts: AssertBuffer::new(&device.context)?,
             download_buffers: Mutex::default(),
             released: Mutex::default(),

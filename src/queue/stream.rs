@@ -1,8 +1,9 @@
 //! A device's one stream, and the thread that can feed it.
 //!
-//! A launch takes the driver about 4 us, which is a quarter of the host's time in a small network. During a long run of
-//! them, a thread of ours makes the calls, and Java goes on. Whoever needs the stream for anything else first sends
-//! what is left, so nothing ever waits for that thread to wake.
+//! A launch takes the driver about 3 us, which is a quarter of the host's time in a small network. During a long run of
+//! them, a thread of ours makes the calls, and Java goes on. The longer the run, the longer that thread lets launches
+//! gather, to send them as [one graph](super::chains). Whoever needs the stream for anything else first sends what is
+//! left, so nothing ever waits for the thread.
 //!
 //! While a thread captures a graph, its work goes to the capturing stream instead, and the device's own runs on.
 
@@ -12,26 +13,33 @@ use std::mem::{self, MaybeUninit};
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use crossbeam_utils::CachePadded;
 use parking_lot::{Mutex, MutexGuard};
+use smallvec::SmallVec;
 
+use super::chains::{Chains, Link};
 use super::exit;
 use super::journal::Journal;
 use super::lost::Lost;
 use super::{Access, AddressRange};
 use crate::cuda::driver::{CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED, CuEvent, CuGraph, CuStream, query};
 use crate::device::counters::Counter;
-use crate::device::{ArgumentBytes, Context, Device, KernelCall};
+use crate::device::{ArgumentBytes, Context, Device, KernelCall, spare_cores};
 use crate::error::{Error, Result};
+use crate::settings::Settings;
 
 /// Waking the thread costs as much as a launch or two, so it takes this many in a row.
-const MIN_RUN_FOR_THREAD: usize = 4;
+const MIN_RUN_FOR_THREAD: u32 = 4;
 /// The thread spins for this long after its last launch, and then sleeps.
 const SPIN_TIME: Duration = Duration::from_micros(200);
+/// A backlog gathers for this long for each launch that the run has had, up to a limit.
+const DELAY_PER_LAUNCH: Duration = Duration::from_nanos(500);
+const MAX_DELAY: Duration = Duration::from_micros(80);
 /// Beyond this the driver is not keeping up, and Java must wait for it.
 const MAX_BACKLOG: usize = 256;
 /// The journal gets a mark after work on this many bytes for each multiprocessor: about 0.1 ms on any GPU.
@@ -74,7 +82,7 @@ struct Inbox {
     backlog: Backlog,
     journal: Journal<KeptCall, CuEvent>,
     /// Launches since the stream was last used for something else.
-    run: usize,
+    run: u32,
     is_thread_awake: bool,
 }
 
@@ -85,10 +93,40 @@ impl Inbox {
 }
 
 /// Locked by whoever is sending a backlog to the driver.
-#[derive(Default)]
 struct Outbox {
     backlog: Backlog,
+    chains: Chains,
     lost: Lost,
+}
+
+impl Outbox {
+    fn send(&mut self, Device { context, stream, .. }: &Device) {
+        let Self { backlog: Backlog { items, arguments, accesses }, chains, lost } = self;
+        let link = |item: &Item| match item {
+            Item::Launch(kernel, own, touched) => Some((*kernel, &arguments[own.clone()], &accesses[touched.clone()])),
+            _ => None,
+        };
+        for run in items.split_inclusive(|item| matches!(item, Item::Event(_))) {
+            let links: SmallVec<[Link; 32]> = run.iter().filter_map(link).collect();
+            // SAFETY: whoever passed a launch on vouched for it. Events and the stream are never destroyed.
+            unsafe {
+                let is_chained = lost.is_empty() && chains.launch(context, *stream, &links);
+                for item in run {
+                    match (item, link(item)) {
+                        (&Item::Event(event), _) => _ = context.driver.cuEventRecord(event, *stream),
+                        _ if is_chained => {}
+                        (&Item::Discard(range), _) => lost.forget(range),
+                        (_, link) => link.into_iter().for_each(|(kernel, arguments, accesses)| {
+                            lost.run(accesses, || kernel.launch(context, *stream, arguments, accesses));
+                        }),
+                    }
+                }
+            }
+        }
+        items.clear();
+        arguments.clear();
+        accesses.clear();
+    }
 }
 
 thread_local! {
@@ -104,23 +142,32 @@ fn fail_capture(cause: Error) {
 
 pub(super) struct Stream {
     device: &'static Device,
-    inbox: Mutex<Inbox>,
-    outbox: Mutex<Outbox>,
-    has_backlog: AtomicBool,
+    inbox: CachePadded<Mutex<Inbox>>,
+    outbox: CachePadded<Mutex<Outbox>>,
+    /// When the thread is to send the backlog, in nanoseconds from `epoch`, or 0. It changes under the inbox's lock.
+    due: CachePadded<AtomicU64>,
+    epoch: Instant,
     has_lost_values: AtomicBool,
+    /// Whether a backlog waits until the stream is needed, and so makes the longest graphs. There is then no thread.
+    holds_back: bool,
     /// `None` if there is to be none, or it could not be started.
     thread: OnceLock<Option<Thread>>,
 }
 
 impl Stream {
-    pub fn new(device: &'static Device, may_use_thread: bool) -> Self {
+    pub fn new(device: &'static Device, settings: &Settings) -> Self {
+        let holds_back = settings.is_forced("graphs");
+        let may_use_thread = !holds_back && settings.launch_thread.unwrap_or_else(|| spare_cores() > 0);
+        let chains = Chains::new(!settings.is_disabled("graphs"));
         let journal = Journal::new(MARK_SPACING * device.multiprocessors);
         Self {
             device,
-            inbox: Mutex::new(Inbox { backlog: Backlog::default(), journal, run: 0, is_thread_awake: false }),
-            outbox: Mutex::default(),
-            has_backlog: false.into(),
+            inbox: Mutex::new(Inbox { backlog: Backlog::default(), journal, run: 0, is_thread_awake: false }).into(),
+            outbox: Mutex::new(Outbox { backlog: Backlog::default(), chains, lost: Lost::default() }).into(),
+            due: CachePadded::default(),
+            epoch: Instant::now(),
             has_lost_values: false.into(),
+            holds_back,
             thread: if may_use_thread { OnceLock::new() } else { None.into() },
         }
     }
@@ -143,7 +190,7 @@ impl Stream {
         let backlog = &mut inbox.backlog;
         let item =
             Item::Launch(kernel, append(&mut backlog.arguments, arguments), append(&mut backlog.accesses, accesses));
-        inbox.run += 1;
+        inbox.run = inbox.run.saturating_add(1);
         self.pass_on(inbox, item);
     }
 
@@ -154,8 +201,8 @@ impl Stream {
 
     pub fn discard(&'static self, range: AddressRange) {
         let inbox = self.inbox.lock();
-        // While the thread sleeps, every failure is known.
-        if inbox.is_thread_awake || self.has_lost_values() {
+        // Unless launches are on their way, every failure is known.
+        if inbox.is_thread_awake || self.holds_back || self.has_lost_values() {
             self.pass_on(inbox, Item::Discard(range));
         }
     }
@@ -219,20 +266,16 @@ impl Stream {
         }
     }
 
-    /// Whether the GPU has yet to finish the last stretch of heavy work. Sends the backlog.
+    /// Whether the GPU has yet to finish the last stretch of work. If so, the backlog has been sent.
     pub fn is_behind(&self) -> Result<bool> {
         let last_mark = {
             let mut inbox = self.inbox.lock();
             inbox.mark_if_due(&self.device.context);
             inbox.journal.last_mark()
         };
-        self.send();
         let Some(mark) = last_mark else { return Ok(false) };
-        if !self.device.context.has_passed(mark)? {
-            return Ok(true);
-        }
-        self.with_journal(Journal::drop_passed_marks);
-        Ok(false)
+        self.send();
+        Ok(!self.device.context.has_passed(mark)?)
     }
 
     pub fn with_journal<T>(&self, body: impl FnOnce(&mut Journal<KeptCall, CuEvent>) -> T) -> T {
@@ -265,14 +308,18 @@ impl Stream {
     fn with_lost<T>(&self, body: impl FnOnce(&mut Lost) -> T) -> T {
         let lost = &mut self.outbox.lock().lost;
         let result = body(lost);
-        self.has_lost_values.store(!lost.is_empty(), Relaxed);
+        self.note_lost(lost);
         result
     }
 
     fn pass_on(&'static self, mut inbox: MutexGuard<Inbox>, item: Item) {
         inbox.backlog.items.push(item);
-        if inbox.is_thread_awake && inbox.backlog.items.len() < MAX_BACKLOG {
-            return self.has_backlog.store(true, Relaxed);
+        if (inbox.is_thread_awake || self.holds_back) && inbox.backlog.items.len() < MAX_BACKLOG {
+            if self.due.load(Relaxed) == 0 {
+                let delay = DELAY_PER_LAUNCH.saturating_mul(inbox.run).min(MAX_DELAY);
+                self.due.store((self.epoch.elapsed() + delay).as_nanos() as u64, Relaxed);
+            }
+            return;
         }
         if !inbox.is_thread_awake
             && inbox.run >= MIN_RUN_FOR_THREAD
@@ -287,24 +334,34 @@ impl Stream {
 
     /// Needs the context to be current.
     fn send(&self) {
-        let Outbox { backlog, lost } = &mut *self.outbox.lock();
-        mem::swap(backlog, &mut self.inbox.lock().backlog);
-        let Device { context, stream, .. } = self.device;
-        for item in backlog.items.drain(..) {
-            match item {
-                Item::Launch(kernel, arguments, accesses) => {
-                    let (arguments, accesses) = (&backlog.arguments[arguments], &backlog.accesses[accesses]);
-                    // SAFETY: whoever passed the launch on vouched for it.
-                    lost.run(accesses, || unsafe { kernel.launch(context, *stream, arguments, accesses) });
-                }
-                // SAFETY: events and the stream are never destroyed.
-                Item::Event(event) => _ = unsafe { context.driver.cuEventRecord(event, *stream) },
-                Item::Discard(range) => lost.forget(range),
+        let mut outbox = self.lock_outbox();
+        {
+            let mut inbox = self.inbox.lock();
+            mem::swap(&mut outbox.backlog, &mut inbox.backlog);
+            if self.due.load(Relaxed) != 0 {
+                self.due.store(0, Relaxed);
             }
         }
-        backlog.arguments.clear();
-        backlog.accesses.clear();
-        self.has_lost_values.store(!lost.is_empty(), Relaxed);
+        outbox.send(self.device);
+        self.note_lost(&outbox.lost);
+    }
+
+    /// The thread holds it for microseconds, and going to sleep would take longer.
+    fn lock_outbox(&self) -> MutexGuard<'_, Outbox> {
+        self.outbox.try_lock().unwrap_or_else(|| {
+            let start = Instant::now();
+            while self.outbox.is_locked() && start.elapsed() < SPIN_TIME {
+                spin_loop();
+            }
+            self.outbox.lock()
+        })
+    }
+
+    /// Recording reads the flag all the time, so its cache line is written only for a change.
+    fn note_lost(&self, lost: &Lost) {
+        if self.has_lost_values() == lost.is_empty() {
+            self.has_lost_values.store(!lost.is_empty(), Relaxed);
+        }
     }
 
     fn spawn(&'static self) -> Option<Thread> {
@@ -314,26 +371,27 @@ impl Stream {
     fn serve(&self) {
         // If this fails, so will the launches, and they say why.
         _ = self.device.context.enter();
-        let mut last_work = Instant::now();
+        let mut last_work = self.epoch.elapsed();
         loop {
-            if self.has_backlog.load(Relaxed) && self.has_backlog.swap(false, Relaxed) {
-                if !exit::unless_exiting(|| self.send()) {
-                    return;
-                }
-            } else if last_work.elapsed() < SPIN_TIME {
+            let (due, now) = (Duration::from_nanos(self.due.load(Relaxed)), self.epoch.elapsed());
+            if due.is_zero() && now - last_work < SPIN_TIME {
                 spin_loop();
                 continue;
-            } else {
+            } else if due.is_zero() {
                 self.sleep();
+            } else if now < due {
+                spin_loop();
+            } else if !exit::unless_exiting(|| self.send()) {
+                return;
             }
-            last_work = Instant::now();
+            last_work = self.epoch.elapsed();
         }
     }
 
     fn sleep(&self) {
         let mut inbox = self.inbox.lock();
-        // The flag is raised under this lock, so no launch is left behind.
-        inbox.is_thread_awake = self.has_backlog.load(Relaxed);
+        // The time is set under this lock, so no launch is left behind.
+        inbox.is_thread_awake = self.due.load(Relaxed) != 0;
         while !inbox.is_thread_awake {
             MutexGuard::unlocked(&mut inbox, thread::park);
         }
