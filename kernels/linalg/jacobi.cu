@@ -131,11 +131,17 @@ COOPERATIVE_KERNEL(jacobi_solve, JacobiSolveArgs, JACOBI_WIDTH * JACOBI_WIDTH / 
     }
     sync_block();
 
+    // The columns of one block meet each other in the first round, and need not again until the next sweep.
+    const bool is_across_only = args.round.number > 0;
+    const auto players = [&](uint32_t step, uint32_t index) {
+        const uint32_t opponent = index + step + (index + step < half ? half : 0);
+        return is_across_only ? Match{index, opponent} : match(half, step, index);
+    };
     bool is_unsettled = false;
     for (uint32_t sweep = 0; sweep < args.max_sweeps; ++sweep) {
         uint32_t has_rotated = 0;
-        for (uint32_t step = 0; step + 1 < width; ++step) {
-            const auto [left, right] = match(half, step, j);
+        for (uint32_t step = 0; step < (is_across_only ? half : width - 1); ++step) {
+            const auto [left, right] = players(step, j);
             if (i == 0) {
                 const double one = pivot[left][left], other = pivot[right][right], coupling = pivot[left][right];
                 const double limit = square(args.tolerance) * squared_scale(args.gram_parts > 0, one, other);
@@ -146,7 +152,7 @@ COOPERATIVE_KERNEL(jacobi_solve, JacobiSolveArgs, JACOBI_WIDTH * JACOBI_WIDTH / 
             }
             sync_block();
             if (i < half) {
-                const auto [top, bottom] = match(half, step, i);
+                const auto [top, bottom] = players(step, i);
                 const Rotation down = rotations[i], across = rotations[j];
                 double a = pivot[top][left], b = pivot[top][right], c = pivot[bottom][left], d = pivot[bottom][right];
                 across.apply(a, b);

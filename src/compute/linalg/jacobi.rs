@@ -4,7 +4,7 @@
 //! columns orthogonal. For eigenvalues they also act from the left, and make the matrix diagonal. A round takes three
 //! launches for the whole batch, and a sweep ends with a wait. Every tensor has one leading axis, and is not empty.
 
-use super::{Qr, Triangle, column_major, no_convergence, precision};
+use super::{Qr, Triangle, column_major, ensure_finite, precision, reordered, sort_eigenvalues};
 use crate::abi::jacobi::{JACOBI_TILE, JACOBI_WIDTH, JacobiGramArgs, JacobiRotateArgs, JacobiSolveArgs, Round};
 use crate::array::{DType, Tensor};
 use crate::compute::gemm::block_gemm;
@@ -36,9 +36,10 @@ pub fn syevd(a: &Tensor, values: &Tensor, with_vectors: bool) -> Result<()> {
     let (scaled, scales) = normalised(a)?;
     let jacobi = Jacobi::new(scaled, a.dtype, with_vectors)?;
     jacobi.iterate(Sides::Both)?;
-    let sorted = Sort::Ascending.with_positions(&jacobi.matrices.diagonal()?, 1)?;
-    Map::new(formula::Multiply).of(&sorted.values).of(&scales).write(values)?;
-    if with_vectors { a.assign(&polished(jacobi.vectors(&sorted.positions)?, a.dtype)?) } else { Ok(()) }
+    let vectors = with_vectors.then(|| jacobi.vectors()).transpose()?;
+    let (sorted, vectors) = sort_eigenvalues(&jacobi.matrices.diagonal()?, vectors.as_ref())?;
+    Map::new(formula::Multiply).of(&sorted).of(&scales).write(values)?;
+    vectors.map_or(Ok(()), |vectors| a.assign(&polished(vectors, a.dtype)?))
 }
 
 /// `a` has at least as many rows as columns.
@@ -92,7 +93,7 @@ fn by_triangle(a: Tensor, dtype: DType, u: Option<&Tensor>, vt: Option<&Tensor>)
     }
     if let Some(u) = u {
         let (q, thin) = (qr.q(u.shape[2])?, column_major(DType::F64, &[count], [m, n])?);
-        block_gemm(1.0, &q.narrow(2, 0, n)?, &jacobi.vectors(&order)?, 0.0, &thin)?;
+        block_gemm(1.0, &q.narrow(2, 0, n)?, &reordered(&jacobi.vectors()?, &order)?, 0.0, &thin)?;
         q.narrow(2, 0, n)?.assign(&polished(thin, dtype)?)?;
         u.assign(&q)?;
     }
@@ -101,13 +102,11 @@ fn by_triangle(a: Tensor, dtype: DType, u: Option<&Tensor>, vt: Option<&Tensor>)
 
 /// Each matrix in DOUBLE, divided by a power of two so that squares neither overflow nor vanish, and those powers.
 fn normalised(a: &Tensor) -> Result<(Tensor, Tensor)> {
-    let largest: Vec<f64> = Reduce::new(Fold::Max).of(Term::Abs).run(a, &[1, 2], false)?.to_vec()?;
-    if let Some(index) = largest.iter().position(|value| !value.is_finite()) {
-        return Err(no_convergence(a, index));
-    }
-    let exponent_alone = |value: &f64| value.max(f64::MIN_POSITIVE).to_bits() & f64::INFINITY.to_bits();
-    let scales: Vec<_> = largest.iter().map(exponent_alone).map(f64::from_bits).collect();
-    let scales = Tensor::from_values(DType::F64, &[scales.len(), 1], &scales)?;
+    let largest = Tensor::empty(DType::F64, &[a.shape[0], 1])?;
+    Reduce::new(Fold::Max).of(Term::Abs).write(a, &[1, 2], &largest)?;
+    ensure_finite(a, &largest)?;
+    let bits = largest.maximum(f64::MIN_POSITIVE)?.reinterpret(DType::I64)?;
+    let scales = bits.zip(formula::IntegerAnd, f64::INFINITY.to_bits() as i64)?.reinterpret(DType::F64)?;
     let scaled = Tensor::allocate(a.arranged_alike(DType::F64))?;
     Map::new(formula::Divide).of(a).of(&scales.unsqueeze(2)?).write(&scaled)?;
     Ok((scaled, scales))
@@ -137,12 +136,6 @@ fn polished(vectors: Tensor, dtype: DType) -> Result<Tensor> {
     block_gemm(1.0, &vectors.t()?, &vectors, -1.0, &error)?;
     block_gemm(-0.5, &vectors, &error, 1.0, &mended)?;
     Ok(mended)
-}
-
-/// Column `i` of each is its old column `order[i]`.
-fn reordered(matrices: &Tensor, order: &Tensor) -> Result<Tensor> {
-    let columns = matrices.t()?;
-    columns.gather_along(1, &order.unsqueeze(2)?.broadcast_to(&columns.shape)?)?.t()
 }
 
 /// Where the rotations act.
@@ -257,8 +250,8 @@ impl Jacobi {
         launch.submit(&ROTATE, grid, &JacobiRotateArgs { round, rotations: launch.read(rotations)? })
     }
 
-    fn vectors(&self, order: &Tensor) -> Result<Tensor> {
+    fn vectors(&self) -> Result<Tensor> {
         let n = self.matrices.shape[1];
-        reordered(&self.stacked.narrow(1, n, n)?, order)
+        self.stacked.narrow(1, n, n)
     }
 }

@@ -15,7 +15,8 @@ pub use self::host::{eigen, square_root};
 pub use self::lu::Lu;
 pub use self::triangular::{Diagonal, Triangle, solve_triangular};
 use super::launch::{count_multiplications, real_type};
-use super::{Fold, Reduce, Term};
+use super::sort::Sort;
+use super::{Fold, Map, Reduce, Term, formula};
 use crate::array::{Axes, DType, Layout, Shape, Tensor};
 use crate::cuda::cusolver::Cusolver;
 use crate::error::{Error, Result};
@@ -124,6 +125,26 @@ pub fn first_where(term: Term, values: &Tensor) -> Result<Option<usize>> {
 
 fn no_convergence(a: &Layout, index: usize) -> Error {
     invalid!("the iteration did not converge on matrix {index} of {a}: does it hold NaN or infinity?")
+}
+
+/// `values` has some for each matrix of `a`, along its last axis. It waits.
+fn ensure_finite(a: &Layout, values: &Tensor) -> Result<()> {
+    match first_where(Term::Zero, &Map::new(formula::IsFinite).of(values).run_as(DType::Bool)?)? {
+        Some(position) => Err(no_convergence(a, position / values.shape[values.rank() - 1])),
+        None => Ok(()),
+    }
+}
+
+/// Column `i` of each is its old column `order[i]`.
+fn reordered(matrices: &Tensor, order: &Tensor) -> Result<Tensor> {
+    let (columns, last) = (matrices.t()?, order.rank());
+    columns.gather_along(last - 1, &order.unsqueeze(last)?.broadcast_to(&columns.shape)?)?.t()
+}
+
+/// The values in rising order, and their vectors in that order too.
+fn sort_eigenvalues(values: &Tensor, vectors: Option<&Tensor>) -> Result<(Tensor, Option<Tensor>)> {
+    let sorted = Sort::Ascending.with_positions(values, values.rank() - 1)?;
+    Ok((sorted.values, vectors.map(|vectors| reordered(vectors, &sorted.positions)).transpose()?))
 }
 
 /// `a = l l'`

@@ -1,8 +1,8 @@
 //! Factorisations through cuSOLVER, one matrix of a batch after another.
 
-use super::builtin::Builtin;
-use super::{Route, Triangle, Triangular, matrices, no_convergence};
+use super::{Route, Triangle, Triangular, ensure_finite, first_where, matrices, no_convergence, sort_eigenvalues};
 use crate::array::{DType, Tensor};
+use crate::compute::Term;
 use crate::compute::launch::Launch;
 use crate::cuda::cusolver::{Cusolver, CusolverHandle, FILL_LOWER, cusolverEigMode_t::*};
 use crate::cuda::driver::query;
@@ -30,9 +30,12 @@ fn sides(a: &Tensor) -> Result<[i32; 2]> {
     Ok(matrices(a)?.1.map(|side| side as i32))
 }
 
-fn check_convergence(a: &Tensor, info: &Tensor) -> Result<()> {
-    let failed = info.to_vec::<i32>()?.iter().position(|&info| info != 0);
-    failed.map_or(Ok(()), |index| Err(no_convergence(a, index)))
+/// `info` alone is not relied on to report a matrix with NaN.
+fn check_convergence(a: &Tensor, values: &Tensor, info: &Tensor) -> Result<()> {
+    match first_where(Term::NonZero, info)? {
+        Some(index) => Err(no_convergence(a, index)),
+        None => ensure_finite(a, values),
+    }
 }
 
 impl Vendor {
@@ -135,7 +138,6 @@ impl Route for Vendor {
     fn syevd(&self, a: &Tensor, values: &Tensor, with_vectors: bool) -> Result<()> {
         let ([n, _], fill) = (sides(a)?, FILL_LOWER);
         let job = if with_vectors { CUSOLVER_EIG_MODE_VECTOR } else { CUSOLVER_EIG_MODE_NOVECTOR };
-        let original = a.duplicate()?;
         let info = self.for_each(
             a,
             [Some(values)],
@@ -146,13 +148,11 @@ impl Route for Vendor {
                 call!(self, a, cusolverDnSsyevd | cusolverDnDsyevd(job, fill, n, at, n, w, work, size, info))
             },
         )?;
-        check_convergence(a, &info)?;
-        // cuSOLVER can report success with values that are not numbers in rising order.
-        if values.to_vec::<f64>()?.chunks(n as usize).all(|values| values.is_sorted()) {
-            return Ok(());
-        }
-        a.assign(&original)?;
-        Builtin.syevd(a, values, with_vectors)
+        // Among eigenvalues that are equal but for rounding, cuSOLVER's can fall by a unit in the last place.
+        let (sorted, vectors) = sort_eigenvalues(values, with_vectors.then_some(a))?;
+        values.assign(&sorted)?;
+        vectors.iter().try_for_each(|vectors| a.assign(vectors))?;
+        check_convergence(a, values, &info)
     }
 
     fn gesvd(&self, a: &Tensor, values: &Tensor, u: Option<&Tensor>, vt: Option<&Tensor>) -> Result<()> {
@@ -175,6 +175,6 @@ impl Route for Vendor {
                 )
             },
         )?;
-        check_convergence(a, &info)
+        check_convergence(a, values, &info)
     }
 }
