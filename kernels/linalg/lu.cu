@@ -3,10 +3,11 @@
 
 namespace {
 
+constexpr uint32_t LOADS_IN_FLIGHT = 8;
+
 template <class T> struct Candidate {
     // NaN counts as infinite, so that it is chosen and spreads. A thread with no row offers -1.
     T size;
-    T value;
     uint32_t row;
 };
 
@@ -15,25 +16,219 @@ template <class T> DEVICE Candidate<T> larger(Candidate<T> one, Candidate<T> oth
     return other.size > one.size || (other.size == one.size && other.row < one.row) ? other : one;
 }
 
-// Gives every thread the block's best. It is also a barrier, but another must come before the next call.
-template <class T> DEVICE Candidate<T> choose_pivot(Candidate<T> own) {
-    SHARED Candidate<T> of_warps[LU_THREADS / WARP_SIZE];
-    const auto combine = [](Candidate<T> one, Candidate<T> other) { return larger(one, other); };
+template <class T> DEVICE Candidate<T> candidate(T value, uint32_t row) {
+    return {isnan(value) ? highest<T>() : fabs(value), row};
+}
+
+template <class T> DEVICE Candidate<T> warp_best(Candidate<T> own) {
+    return warp_reduce(own, [](Candidate<T> one, Candidate<T> other) { return larger(one, other); });
+}
+
+// After a barrier, gives every thread the best of the warps' candidates. It also says which warp had that.
+template <class T> DEVICE Candidate<T> block_best(const Candidate<T>* of_warps, uint32_t& warp) {
     const uint32_t lane = threadIdx.x % WARP_SIZE;
-    own = warp_reduce(own, combine);
-    if (lane == 0) of_warps[threadIdx.x / WARP_SIZE] = own;
-    sync_block();
-    return warp_reduce(lane < blockDim.x / WARP_SIZE ? of_warps[lane] : own, combine);
+    const Candidate<T> offered = of_warps[lane < blockDim.x / WARP_SIZE ? lane : 0], best = warp_best(offered);
+    const uint32_t lanes = ballot(offered.row == best.row && offered.size == best.size);
+    warp = count_ones((lanes - 1) & ~lanes);
+    return best;
 }
 
 template <class T> DEVICE int32_t* swaps_of(const LuArgs& args, const PanelView<T>& panel) {
     return pointer<int32_t>(args.swaps, panel.diagonal_offset);
 }
 
-// One block has the whole panel. It works in Crout's order, in which step k finishes column k of L and row k of U, and
-// writes nothing else: the earlier columns are only read, which the cache serves.
+// A warp solves for the first `steps` rows of U in some columns. Lane i has row i of both, whose L lies in row `row`.
+template <class T, uint32_t COLUMNS>
+DEVICE void solve_for_upper(const PanelView<T>& panel, uint32_t row, uint32_t steps, T (&values)[COLUMNS]) {
+    const uint32_t lane = threadIdx.x % WARP_SIZE, count = lane < steps ? lane : 0;
+    NO_UNROLL
+    for (uint32_t first = 0; first + 1 < steps; first += LOADS_IN_FLIGHT) {
+        T lower[LOADS_IN_FLIGHT];
+        UNROLL
+        for (uint32_t i = 0; i < LOADS_IN_FLIGHT; ++i) lower[i] = first + i < count ? panel.at(row, first + i) : T(0);
+        UNROLL
+        for (uint32_t i = 0; i < LOADS_IN_FLIGHT; ++i) {
+            UNROLL
+            for (T& value : values) {
+                const T solved = shuffle_from(value, first + i);
+                if (first + i < count) value -= lower[i] * solved;
+            }
+        }
+    }
+}
+
+// One block has the whole panel, and takes it in strips of a few columns. A strip stays in the threads' registers while
+// it is factorised, so each of its columns costs one barrier and no wait for memory.
+//
+// Rows do not move until the end. Each only knows its `position`, where the swaps so far would have put it, and is
+// finished once that is less than the step.
+template <class T> class Strips {
+    static constexpr uint32_t WIDTH = 8, ROWS = LU_BYTES_OF_THREAD / sizeof(T), WARPS = LU_THREADS / WARP_SIZE;
+
+  public:
+    struct Shared {
+        // The strip's part of the finished rows, and where those lie.
+        alignas(16) T upper[PANEL_WIDTH][WIDTH];
+        uint32_t pivot_rows[PANEL_WIDTH];
+        // Each warp's best, and the rest of its row. Steps alternate between two sets, which saves a barrier.
+        alignas(16) T offered_rows[2][WARPS][WIDTH];
+        Candidate<T> offers[2][WARPS];
+    };
+
+    DEVICE Strips(const LuArgs& of, Shared& memory)
+        : args(of),
+          shared(memory),
+          panel(of.panel),
+          height(uint32_t(panel.height)),
+          steps(minimum(panel.width, height)) {
+        UNROLL
+        for (uint32_t r = 0; r < ROWS; ++r) positions[r] = row(r);
+    }
+
+    DEVICE void run() {
+        NO_UNROLL
+        for (uint32_t first = 0; first < panel.width; first += WIDTH) {
+            const uint32_t end = minimum(first + WIDTH, panel.width);
+            if (first > 0 && threadIdx.x < WARP_SIZE) find_upper(first, end);
+            load(first, end);
+            sync_block();
+            if (first < steps) subtract_earlier(first);
+            NO_UNROLL
+            for (uint32_t k = first; k < minimum(end, steps); ++k) eliminate(k, end);
+            sync_block();
+        }
+        if (threadIdx.x < WARP_SIZE) move_rows();
+    }
+
+  private:
+    const LuArgs& args;
+    Shared& shared;
+    const PanelView<T> panel;
+    const uint32_t height, steps;
+    // The first is the column of the step. The others move up as each is done, so the steps need no unrolling.
+    T values[ROWS][WIDTH];
+    uint32_t positions[ROWS];
+
+    DEVICE uint32_t row(uint32_t r) const { return threadIdx.x + r * blockDim.x; }
+    DEVICE bool is_open(uint32_t r, uint32_t step) const { return positions[r] >= step && positions[r] < height; }
+
+    DEVICE void find_upper(uint32_t first, uint32_t end) {
+        const uint32_t lane = threadIdx.x, finished = minimum(first, steps);
+        const uint32_t place = lane < finished ? shared.pivot_rows[lane] : 0;
+        T upper[WIDTH];
+        UNROLL
+        for (uint32_t j = 0; j < WIDTH; ++j) {
+            upper[j] = lane < finished && first + j < end ? panel.at(place, first + j) : T(0);
+        }
+        solve_for_upper(panel, place, finished, upper);
+        UNROLL
+        for (uint32_t j = 0; j < WIDTH; ++j) {
+            shared.upper[lane][j] = upper[j];
+            if (lane < finished && first + j < end) panel.at(place, first + j) = upper[j];
+        }
+    }
+
+    DEVICE void load(uint32_t first, uint32_t end) {
+        UNROLL
+        for (uint32_t r = 0; r < ROWS; ++r) {
+            UNROLL
+            for (uint32_t j = 0; j < WIDTH; ++j) {
+                values[r][j] = is_open(r, first) && first + j < end ? panel.at(row(r), first + j) : T(0);
+            }
+        }
+    }
+
+    DEVICE void subtract_earlier(uint32_t first) {
+        constexpr uint32_t COLUMNS = 4;
+        NO_UNROLL
+        for (uint32_t k = 0; k < first; k += COLUMNS) {
+            T lower[COLUMNS][ROWS];
+            UNROLL
+            for (uint32_t i = 0; i < COLUMNS * ROWS; ++i) {
+                const uint32_t r = i % ROWS;
+                lower[i / ROWS][r] = is_open(r, first) ? panel.at(row(r), k + i / ROWS) : T(0);
+            }
+            UNROLL
+            for (uint32_t i = 0; i < COLUMNS * WIDTH; ++i) {
+                const T upper = shared.upper[k + i / WIDTH][i % WIDTH];
+                UNROLL
+                for (uint32_t r = 0; r < ROWS; ++r) values[r][i % WIDTH] -= lower[i / WIDTH][r] * upper;
+            }
+        }
+    }
+
+    DEVICE void eliminate(uint32_t k, uint32_t end) {
+        Candidate<T> best = {T(-1), height};
+        UNROLL
+        for (uint32_t r = 0; r < ROWS; ++r) {
+            if (is_open(r, k)) best = larger(best, candidate(values[r][0], positions[r]));
+        }
+        best = warp_best(best);
+        uint32_t warp = threadIdx.x / WARP_SIZE;
+        if (threadIdx.x % WARP_SIZE == 0) shared.offers[k % 2][warp] = best;
+        UNROLL
+        for (uint32_t r = 0; r < ROWS; ++r) {
+            if (positions[r] != best.row) continue;
+            UNROLL
+            for (uint32_t j = 0; j < WIDTH; ++j) shared.offered_rows[k % 2][warp][j] = values[r][j];
+        }
+        sync_block();
+
+        const uint32_t pivot = block_best(shared.offers[k % 2], warp).row;
+        T upper[WIDTH];
+        UNROLL
+        for (uint32_t j = 0; j < WIDTH; ++j) upper[j] = shared.offered_rows[k % 2][warp][j];
+        uint32_t pivot_row = height;
+        UNROLL
+        for (uint32_t r = 0; r < ROWS; ++r) {
+            if (positions[r] == pivot) pivot_row = row(r);
+            positions[r] = positions[r] == pivot ? k : positions[r] == k ? pivot : positions[r];
+            if (!is_open(r, k + 1)) continue;
+            const T factor = panel.at(row(r), k) = upper[0] == T(0) ? values[r][0] : values[r][0] / upper[0];
+            UNROLL
+            for (uint32_t j = 1; j < WIDTH; ++j) values[r][j - 1] = values[r][j] - factor * upper[j];
+        }
+        if (pivot_row == height) return;
+        shared.pivot_rows[k] = pivot_row;
+        swaps_of(args, panel)[k] = int32_t(args.panel.start + pivot + 1);
+        UNROLL
+        for (uint32_t j = 0; j < WIDTH; ++j) {
+            if (k + j < end) panel.at(pivot_row, k + j) = upper[j];
+        }
+    }
+
+    // Only the pivots' rows have moved, and those on top whose places they take. The latter are the first warp's.
+    DEVICE void move_rows() {
+        const uint32_t lane = threadIdx.x;
+        const bool has_step = lane < steps;
+        NO_UNROLL
+        for (uint32_t first = 0; first < panel.width; first += WIDTH) {
+            T rising[WIDTH], sinking[WIDTH];
+            UNROLL
+            for (uint32_t j = 0; j < WIDTH; ++j) {
+                const bool exists = has_step && first + j < panel.width;
+                rising[j] = exists ? panel.at(shared.pivot_rows[lane], first + j) : T(0);
+                sinking[j] = exists ? panel.at(lane, first + j) : T(0);
+            }
+            sync_warp();
+            UNROLL
+            for (uint32_t j = 0; j < WIDTH; ++j) {
+                if (!has_step || first + j >= panel.width) break;
+                panel.at(lane, first + j) = rising[j];
+                if (positions[0] >= steps) panel.at(positions[0], first + j) = sinking[j];
+            }
+        }
+    }
+};
+
 template <class T> DEVICE void lu_panel(const LuArgs& args) {
-    constexpr uint32_t LOADS_IN_FLIGHT = 8;
+    SHARED typename Strips<T>::Shared shared;
+    Strips<T>(args, shared).run();
+}
+
+// For a panel whose strips do not fit the registers. It works in Crout's order, in which step k finishes column k of L
+// and row k of U, and writes nothing else: the earlier columns are only read, which the cache serves.
+template <class T> DEVICE void tall_lu_panel(const LuArgs& args) {
     const PanelView<T> panel(args.panel);
     const uint32_t thread = threadIdx.x;
     const uint32_t height = uint32_t(panel.height);
@@ -42,9 +237,10 @@ template <class T> DEVICE void lu_panel(const LuArgs& args) {
     SHARED T pivot_row[PANEL_WIDTH];
     // What column k has in row k, before that is swapped with the pivot's.
     SHARED T displaced;
+    SHARED Candidate<T> offers[TALL_LU_THREADS / WARP_SIZE];
 
     for (uint32_t k = 0; k < minimum(panel.width, height); ++k) {
-        Candidate<T> best = {T(-1), T(0), k};
+        Candidate<T> best = {T(-1), k};
         for (uint32_t row = k + thread; row < height; row += blockDim.x) {
             T value = panel.at(row, k);
             for (uint32_t first = 0; first < k; first += LOADS_IN_FLIGHT) {
@@ -58,13 +254,19 @@ template <class T> DEVICE void lu_panel(const LuArgs& args) {
             }
             panel.at(row, k) = value;
             if (row == k) displaced = value;
-            best = larger(best, {isnan(value) ? highest<T>() : fabs(value), value, row});
+            best = larger(best, candidate(value, row));
         }
-        const Candidate<T> pivot = choose_pivot(best);
+        best = warp_best(best);
+        uint32_t warp = thread / WARP_SIZE;
+        if (thread % WARP_SIZE == 0) offers[warp] = best;
+        sync_block();
+        const Candidate<T> pivot = block_best(offers, warp);
+        const T divisor = panel.at(pivot.row, k);
+        sync_block();
 
         for (uint32_t row = k + thread; row < height; row += blockDim.x) {
             const T value = row == pivot.row ? displaced : panel.at(row, k);
-            panel.at(row, k) = row == k ? pivot.value : pivot.value == T(0) ? value : value / pivot.value;
+            panel.at(row, k) = row == k ? divisor : divisor == T(0) ? value : value / divisor;
         }
         if (thread < WARP_SIZE) {
             const bool swaps = thread < panel.width && thread != k;
@@ -105,22 +307,20 @@ template <class T> DEVICE void lu_swap_and_solve(const LuArgs& args) {
         UNROLL
         for (uint32_t& source : sources) source = source == k ? other : source == other ? k : source;
     }
-    T value = has_step ? panel.at(sources[0], column) : T(0);
+    T value[1] = {has_step ? panel.at(sources[0], column) : T(0)};
     const T moved_down = has_step ? panel.at(sources[1], column) : T(0);
     sync_warp();
     if (has_step && pivot >= steps) panel.at(pivot, column) = moved_down;
 
-    for (uint32_t k = 0; column >= 0 && k + 1 < steps; ++k) {
-        const T lower = has_step ? panel.at(lane, k) : T(0);
-        const T solved = shuffle_from(value, k);
-        if (lane > k) value -= lower * solved;
-    }
-    if (has_step) panel.at(lane, column) = value;
+    if (column >= 0) solve_for_upper(panel, lane, steps, value);
+    if (has_step) panel.at(lane, column) = value[0];
 }
 
 }  // namespace
 
 COOPERATIVE_KERNEL(lu_panel_f32, LuArgs, LU_THREADS, 1) { lu_panel<float>(args); }
 COOPERATIVE_KERNEL(lu_panel_f64, LuArgs, LU_THREADS, 1) { lu_panel<double>(args); }
+COOPERATIVE_KERNEL(tall_lu_panel_f32, LuArgs, TALL_LU_THREADS, 1) { tall_lu_panel<float>(args); }
+COOPERATIVE_KERNEL(tall_lu_panel_f64, LuArgs, TALL_LU_THREADS, 1) { tall_lu_panel<double>(args); }
 COOPERATIVE_KERNEL(lu_swap_and_solve_f32, LuArgs, THREADS, 1) { lu_swap_and_solve<float>(args); }
 COOPERATIVE_KERNEL(lu_swap_and_solve_f64, LuArgs, THREADS, 1) { lu_swap_and_solve<double>(args); }

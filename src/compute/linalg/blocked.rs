@@ -7,7 +7,9 @@ use std::ops::Range;
 
 use super::triangular::solve_in_place;
 use super::{Diagonal, Triangle, column_major};
-use crate::abi::factorise::{CholeskyArgs, LU_THREADS, LuArgs, PANEL_WIDTH, Panel, QrArgs};
+use crate::abi::factorise::{
+    CholeskyArgs, LU_BYTES_OF_THREAD, LU_THREADS, LuArgs, PANEL_WIDTH, Panel, QR_THREADS, QrArgs, TALL_LU_THREADS,
+};
 use crate::array::Tensor;
 use crate::compute::gemm::block_gemm;
 use crate::compute::launch::{Launch, PerReal};
@@ -18,8 +20,14 @@ use crate::kernels;
 
 const CHOLESKY_PANEL: PerReal<Kernel<CholeskyArgs>> = kernels!("linalg/cholesky", "cholesky_panel", PerReal);
 const LU_PANEL: PerReal<Kernel<LuArgs>> = kernels!("linalg/lu", "lu_panel", PerReal);
+const TALL_LU_PANEL: PerReal<Kernel<LuArgs>> = kernels!("linalg/lu", "tall_lu_panel", PerReal);
 const LU_SWAP_AND_SOLVE: PerReal<Kernel<LuArgs>> = kernels!("linalg/lu", "lu_swap_and_solve", PerReal);
 const QR_PANEL: PerReal<Kernel<QrArgs>> = kernels!("linalg/qr", "qr_panel", PerReal);
+
+/// The rows that a thread of an LU panel has, while there are threads enough. Fewer warps find a pivot sooner.
+const LU_ROWS: usize = 4;
+/// A column of a QR panel gets another warp for each so many rows, while there are warps enough.
+const QR_ROWS_OF_WARP: usize = 256;
 
 /// The same rows and columns of each matrix.
 fn block(a: &Tensor, rows: Range<usize>, columns: Range<usize>) -> Result<Tensor> {
@@ -48,7 +56,12 @@ pub fn lu(a: &Tensor, swaps: &Tensor) -> Result<()> {
             let (panel, grid) = panel(a, launch.update(a)?, start, blocks, threads);
             launch.submit(kernels.get(a.dtype), grid, &LuArgs { panel, swaps: launch.update(swaps)? })
         };
-        submit(&LU_PANEL, 1, (m - start).next_multiple_of(PANEL_WIDTH).min(LU_THREADS))?;
+        let (height, max_rows) = (m - start, LU_BYTES_OF_THREAD / a.dtype.size());
+        if height <= LU_THREADS * max_rows {
+            submit(&LU_PANEL, 1, height.div_ceil(max_rows.min(LU_ROWS)).next_multiple_of(PANEL_WIDTH).min(LU_THREADS))?;
+        } else {
+            submit(&TALL_LU_PANEL, 1, TALL_LU_THREADS)?;
+        }
         let threads = Grid::THREADS as usize;
         submit(&LU_SWAP_AND_SOLVE, (n - (end - start)).div_ceil(threads / PANEL_WIDTH), threads)?;
         if end < m.min(n) {
@@ -100,7 +113,9 @@ pub fn qr(a: &Tensor) -> Result<Tensor> {
     for start in (0..m.min(n)).step_by(PANEL_WIDTH) {
         let end = n.min(start + PANEL_WIDTH);
         let launch = Launch::new()?;
-        let (panel, grid) = panel(a, launch.update(a)?, start, 1, (end - start) * PANEL_WIDTH);
+        let threads = (end - start) * PANEL_WIDTH;
+        let threads = threads * ((m - start) / QR_ROWS_OF_WARP).clamp(1, QR_THREADS / threads);
+        let (panel, grid) = panel(a, launch.update(a)?, start, 1, threads);
         launch.submit(QR_PANEL.get(a.dtype), grid, &QrArgs { panel, taus: launch.update(&taus)? })?;
         if end < n {
             Reflections::of(a, &taus, start)?.apply(Triangle::Lower, &block(a, start..m, end..n)?)?;

@@ -6,7 +6,7 @@ use crate::abi::common::Array;
 use crate::abi::substitute::PermutationArgs;
 use crate::array::{DType, MAX_EMPTY_POSITIONS, Tensor};
 use crate::compute::index::gather_along;
-use crate::compute::launch::{Launch, common_type};
+use crate::compute::launch::{Launch, common_type, count_multiplications};
 use crate::compute::{Fold, Reduce};
 use crate::device::{Grid, Kernel};
 use crate::ensure;
@@ -74,6 +74,7 @@ impl Lu {
         if x.is_empty() {
             return Ok(x);
         }
+        count_multiplications(&x, x.shape[rows_axis]);
         let rows = self.permutation(DType::I32)?.unsqueeze(rows_axis + 1)?.broadcast_to(&b.shape)?;
         gather_along(&b.cast(x.dtype)?, rows_axis, &rows, &x)?;
         let (factors, sides) = (flat_batch(&self.packed.cast(x.dtype)?)?, flat_batch(&x)?);

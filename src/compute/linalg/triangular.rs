@@ -5,7 +5,7 @@ use crate::abi::substitute::{SUBSTITUTE_ROWS, SubstituteArgs, SubstituteTileArgs
 use crate::array::{DType, Layout, Tensor, broadcast_shapes};
 use crate::compute::gemm::block_gemm;
 use crate::compute::iter_space::IterSpace;
-use crate::compute::launch::{Launch, PerReal, common_type, real_type};
+use crate::compute::launch::{Launch, PerReal, common_type, count_multiplications, real_type};
 use crate::device::{Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
@@ -66,6 +66,7 @@ pub fn solve_triangular(a: &Tensor, triangle: Triangle, diagonal: Diagonal, b: &
     let (batch, dtype) = (broadcast_shapes(a_batch, b_batch)?, common_type(real_type(a.dtype), b.dtype));
     let x = b.copy_as(Layout::new(dtype, &batch_of(&batch, &[rows, columns])))?;
     if !x.is_empty() {
+        count_multiplications(&x, size / 2);
         let a = a.cast(dtype)?.broadcast_to(&batch_of(&batch, &[size, size]))?;
         solve_in_place(&flat_batch(&a)?, triangle, diagonal, &flat_batch(&x)?)?;
     }

@@ -70,10 +70,10 @@ final class ResidualsTest {
         });
     }
 
-    /** The tall one has more rows than a panel has threads. The column of zeros gives a zero pivot. */
+    /** The tall one starts with more rows than a panel has in registers. The column of zeros gives a zero pivot. */
     @Test
     void luTakesAnyShapeAndRank() {
-        for (int[] sides : new int[][] {{1100, 35}, {40, 100}, {5, 70}, {70, 70}}) {
+        for (int[] sides : new int[][] {{2060, 35}, {40, 100}, {5, 70}, {70, 70}}) {
             RealMatrix a = normal(sides[0], sides[1]);
             a.setColumn(34, new double[sides[0]]);
             INDArray packed = array(DOUBLE, a);
