@@ -10,20 +10,24 @@ template <class T> DEVICE T* element(const Matrices& matrices, int64_t row, int6
     return pointer<T>(matrices.address, batch + row * matrices.row_stride + column * matrices.column_stride);
 }
 
-template <uint32_t ROWS, uint32_t COLUMNS = ROWS> struct Placement {
+struct Placement {
     // The tile's corner in C, and the block's part of the inner axis.
     int64_t top, left, start;
     int32_t depth;
+    // How many of the tile's rows and columns lie in C.
+    uint32_t rows, columns;
 
     // Neighbouring blocks work down a band of tiles, so that they share both operands in the L2 cache.
-    DEVICE Placement(const GemmArgs& args, uint32_t band) {
-        const uint32_t tile_rows = uint32_t((args.m + ROWS - 1) / ROWS);
-        const uint32_t band_tiles = band * uint32_t((args.n + COLUMNS - 1) / COLUMNS);
+    DEVICE Placement(const GemmArgs& args, uint32_t height, uint32_t width, uint32_t band) {
+        const uint32_t tile_rows = uint32_t((args.m + height - 1) / height);
+        const uint32_t band_tiles = band * uint32_t((args.n + width - 1) / width);
         const uint32_t band_top = blockIdx.x / band_tiles * band;
         const uint32_t band_height = minimum(tile_rows - band_top, band);
-        top = int64_t(band_top + blockIdx.x % band_tiles % band_height) * ROWS;
-        left = int64_t(blockIdx.x % band_tiles / band_height) * COLUMNS;
+        top = int64_t(band_top + blockIdx.x % band_tiles % band_height) * height;
+        left = int64_t(blockIdx.x % band_tiles / band_height) * width;
         start = blockIdx.y * args.split_depth;
         depth = int32_t(minimum(args.k - start, args.split_depth));
+        rows = uint32_t(minimum<int64_t>(args.m - top, height));
+        columns = uint32_t(minimum<int64_t>(args.n - left, width));
     }
 };

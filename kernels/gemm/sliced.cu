@@ -2,7 +2,7 @@
 //
 // Its time is the latency of its loads, so tiles are small and each block divides the inner axis among its threads.
 // A thread multiplies 4 x 4 squares of A and B straight from memory. The slices are then added in a fixed order.
-#include "gemm/placement.cuh"
+#include "gemm/epilogue.cuh"
 
 #include "abi/gemm_sliced.h"
 
@@ -74,7 +74,7 @@ DEVICE void accumulate(const Strip& a, const Strip& b, int32_t start, int32_t en
 
 COOPERATIVE_KERNEL(gemm_sliced_f32, GemmArgs, THREADS, 2) {
     constexpr uint32_t SIDE = GEMM_SLICED_TILE / VEC_SIZE;
-    const Placement<GEMM_SLICED_TILE> tile(args, 8);
+    const Placement tile(args, GEMM_SLICED_TILE, GEMM_SLICED_TILE, 8);
     // A thin result leaves more threads for the inner axis.
     const uint32_t rows = args.m <= VEC_SIZE ? 1 : SIDE, columns = args.n <= VEC_SIZE && rows > 1 ? 1 : SIDE;
     const uint32_t squares = rows * columns, square = threadIdx.x % squares, slice = threadIdx.x / squares;
@@ -99,14 +99,19 @@ COOPERATIVE_KERNEL(gemm_sliced_f32, GemmArgs, THREADS, 2) {
     sync_block();
 
     const uint32_t row = threadIdx.x / (columns * VEC_SIZE), column = threadIdx.x % (columns * VEC_SIZE);
-    if (row >= rows * VEC_SIZE || tile.top + row >= args.m || tile.left + column >= args.n) return;
+    const bool stores = column % VEC_SIZE == 0 && row < tile.rows && column < tile.columns;
+    Epilogue<1> epilogue(args, tile.top + row, tile.left + column, 0, stores);
     const float* const parts = partials[row % VEC_SIZE * VEC_SIZE + column % VEC_SIZE];
-    float total = 0;
-    for (uint32_t thread = row / VEC_SIZE * columns + column / VEC_SIZE; thread < THREADS; thread += squares) {
-        total += parts[thread];
+    SHARED float sums[THREADS];
+    if (row < rows * VEC_SIZE) {
+        float total = 0;
+        for (uint32_t thread = row / VEC_SIZE * columns + column / VEC_SIZE; thread < THREADS; thread += squares) {
+            total += parts[thread];
+        }
+        sums[threadIdx.x] = total;
     }
-    float* const target = element<float>(args.c, tile.top + row, tile.left + column) + blockIdx.y * args.split_stride;
-    const float alpha = from_bits<float>(args.alpha), beta = from_bits<float>(args.beta);
-    // With a beta of zero, C may hold anything, NaN included.
-    *target = alpha * total + beta * (beta == 0 ? 0 : *target);
+    sync_block();
+    if (epilogue.is_done()) return;
+    Vec<float> results[] = {*reinterpret_cast<const Vec<float>*>(sums + threadIdx.x)};
+    epilogue.finish(results);
 }

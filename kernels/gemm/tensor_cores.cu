@@ -3,7 +3,7 @@
 // A block has as many threads as its tile has columns, and each warp computes 64 x 64 results. A step takes 64 bytes of
 // each row through one of a ring of stages in shared memory. Copies run as far ahead as the ring allows, and loads into
 // registers half a step ahead.
-#include "gemm/placement.cuh"
+#include "gemm/epilogue.cuh"
 #include "platform/matrix.cuh"
 
 namespace {
@@ -68,21 +68,13 @@ template <Format FORMAT, uint32_t WARPS_ACROSS> struct Fragments {
     }
 };
 
-DEVICE_NOINLINE void emit(Array c, int64_t offset, int64_t stride, uint32_t valid, float beta, Vec<float> vec) {
-    if (beta != 0) {
-        const Vec<float> old = load_vec<float>(c, offset, stride, valid);
-        FOR_EACH_LANE(j) vec.lane[j] += beta * old.lane[j];
-    }
-    store_vec(c, offset, stride, valid, vec);
-}
-
 template <Format FORMAT, class Element, uint32_t COLUMNS, uint32_t STAGES> DEVICE void multiply(const GemmArgs& args) {
     constexpr uint32_t WARPS_ACROSS = COLUMNS / 64;
     struct Ring {
         Words a[STAGES][ROWS * CHUNKS], b[STAGES][COLUMNS * CHUNKS];
     };
     SHARED_BY_LAUNCH(Ring, ring);
-    const Placement<ROWS, COLUMNS> tile(args, 16);
+    const Placement tile(args, ROWS, COLUMNS, 16);
 
     // B's columns are shuffled within each 16, so that a thread ends up with four neighbours rather than two pairs.
     const uint32_t row = threadIdx.x / CHUNKS;
@@ -126,8 +118,6 @@ template <Format FORMAT, class Element, uint32_t COLUMNS, uint32_t STAGES> DEVIC
     const uint32_t warp = threadIdx.x / WARP_SIZE, lane = threadIdx.x % WARP_SIZE;
     const int64_t top = tile.top + warp / WARPS_ACROSS * 64 + lane / 4;
     const int64_t left = tile.left + warp % WARPS_ACROSS * 64 + lane % 4 * 4;
-    const int64_t origin = blockIdx.z * args.c.batch_stride + blockIdx.y * args.split_stride;
-    const float alpha = from_bits<float>(args.alpha), beta = from_bits<float>(args.beta);
     UNROLL
     for (uint32_t i = 0; i < 8; ++i) {
         UNROLL
@@ -135,9 +125,8 @@ template <Format FORMAT, class Element, uint32_t COLUMNS, uint32_t STAGES> DEVIC
             const int64_t c_row = top + 8 * i, c_column = left + 16 * j;
             if (c_row >= args.m || c_column >= args.n) continue;
             Vec<float> vec;
-            FOR_EACH_LANE(k) vec.lane[k] = alpha * totals[i / 2][2 * j + k / 2][i % 2 * 2 + k % 2];
-            emit({args.c.address, 0, args.c_type}, origin + c_row * args.c.row_stride + c_column * args.c.column_stride,
-                 args.c.column_stride, uint32_t(minimum<int64_t>(args.n - c_column, VEC_SIZE)), beta, vec);
+            FOR_EACH_LANE(k) vec.lane[k] = totals[i / 2][2 * j + k / 2][i % 2 * 2 + k % 2];
+            finish_vec(args, c_row, c_column, vec);
         }
     }
 }
@@ -150,8 +139,6 @@ template <Format FORMAT, class Element, uint32_t COLUMNS, uint32_t STAGES> DEVIC
         if (HAS_TENSOR_CORES) multiply<Format::FORMAT, Element, COLUMNS, STAGES>(args); \
     }
 
-TENSOR_KERNEL(gemm_half, HALF, uint16_t, GEMM_LARGE_TILE, GEMM_LARGE_STAGES)
-TENSOR_KERNEL(gemm_bfloat16, BFLOAT16, uint16_t, GEMM_LARGE_TILE, GEMM_LARGE_STAGES)
 TENSOR_KERNEL(gemm_tf32, TF32, float, GEMM_LARGE_TILE, GEMM_LARGE_STAGES)
 TENSOR_KERNEL(gemm_wide_half, HALF, uint16_t, GEMM_WIDE_TILE, GEMM_WIDE_STAGES)
 TENSOR_KERNEL(gemm_wide_bfloat16, BFLOAT16, uint16_t, GEMM_WIDE_TILE, GEMM_WIDE_STAGES)

@@ -6,10 +6,10 @@
 
 #include "common/access.cuh"
 
-template <uint32_t TILE> constexpr uint32_t PANEL_DEPTH = THREADS * VEC_SIZE / TILE;
+template <uint32_t TILE> constexpr uint32_t PANEL_STEP = THREADS * VEC_SIZE / TILE;
 
 // The padding keeps the writes of a transposed vector off each other's banks.
-template <class T, uint32_t TILE> using Panel = Vec<T>[PANEL_DEPTH<TILE>][TILE / VEC_SIZE + 1];
+template <class T, uint32_t TILE> using Panel = Vec<T>[PANEL_STEP<TILE>][TILE / VEC_SIZE + 1];
 
 // Where a thread's vector lies in a panel. It runs along whichever axis is contiguous in memory.
 template <uint32_t TILE> struct PanelSlot {
@@ -17,7 +17,7 @@ template <uint32_t TILE> struct PanelSlot {
     uint32_t outer, depth;
 
     DEVICE explicit PanelSlot(bool runs_along_depth) : along_depth(runs_along_depth) {
-        constexpr uint32_t DEPTH_VECS = PANEL_DEPTH<TILE> / VEC_SIZE, OUTER_VECS = TILE / VEC_SIZE;
+        constexpr uint32_t DEPTH_VECS = PANEL_STEP<TILE> / VEC_SIZE, OUTER_VECS = TILE / VEC_SIZE;
         outer = along_depth ? threadIdx.x / DEPTH_VECS : threadIdx.x % OUTER_VECS * VEC_SIZE;
         depth = along_depth ? threadIdx.x % DEPTH_VECS * VEC_SIZE : threadIdx.x / OUTER_VECS;
     }
@@ -59,7 +59,7 @@ DEVICE void multiply_tile(ReaderA a, ReaderB b, uint32_t steps, Emit emit) {
         next_a = a.next();
         next_b = b.next();
         UNROLL
-        for (uint32_t depth = 0; depth < PANEL_DEPTH<TILE>; ++depth) {
+        for (uint32_t depth = 0; depth < PANEL_STEP<TILE>; ++depth) {
             Vec<T> left[GROUPS], right[GROUPS];
             UNROLL
             for (uint32_t group = 0; group < GROUPS; ++group) {

@@ -49,6 +49,6 @@ pub fn pairwise_sums(term: PairTerm, x: &Tensor, y: &Tensor, dtype: DType) -> Re
         PairTerm::AbsDifference => &ABSOLUTE,
         PairTerm::NotEqual => &UNEQUAL,
     };
-    tilings.multiply(&Product { a, b, c: sums.unsqueeze(0)?, alpha: 1.0, beta: 0.0 })?;
+    tilings.multiply(&Product::new(1.0, a, b, 0.0, sums.unsqueeze(0)?))?;
     Ok(sums)
 }

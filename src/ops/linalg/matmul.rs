@@ -123,6 +123,12 @@ fn matmul_gradients(call: &Call, outputs: &[Tensor]) -> Result<()> {
         if shape == target.shape {
             return gemm(alpha, left, right, 0.0, target);
         }
+        // For a matrix that served all batches, the sum over those is part of the inner axis.
+        if target.rank() == 2 && left.shape[..left.rank() - 2] == right.shape[..right.rank() - 2] {
+            let depth = left.shape[..left.rank() - 2].iter().product::<usize>() * left.shape[left.rank() - 1];
+            let left = left.t()?.reshape(&[depth, target.shape[0]])?.transpose();
+            return gemm(alpha, &left, &right.reshape(&[depth, target.shape[1]])?, 0.0, target);
+        }
         let stretched = Tensor::empty(target.dtype, &shape)?;
         gemm(alpha, left, right, 0.0, &stretched)?;
         target.assign(&stretched.sum_to(&target.shape)?)

@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 
 use crate::array::{Layout, Order, Tensor};
-use crate::compute::gemm::{gemm, product_shape};
+use crate::compute::gemm::{Activation, Epilogue, linear, product_shape};
 use crate::compute::index::{gather, gathered_shape};
 use crate::compute::launch::copy_if_overlapping;
 use crate::compute::{Fold, Map, Reduce, formula};
@@ -63,18 +63,23 @@ fn dense_shape(call: &Call) -> Result<Layouts> {
     Ok(smallvec![Layout::ordered(x.dtype, &shape, Order::F)])
 }
 
-fn dense(call: &Call, outputs: &[Tensor]) -> Result<()> {
+fn activated(call: &Call, activation: Option<Activation>, output: &Tensor) -> Result<()> {
     let [x, weights, bias] = call.take()?;
-    let output = &outputs[0];
-    let x = copy_if_overlapping(x, output)?;
-    let weights = copy_if_overlapping(weights, output)?;
-    output.assign(bias)?;
-    gemm(1.0, &x, &oriented(call, &weights)?, 1.0, output)
+    linear(x, &oriented(call, weights)?, &Epilogue { bias: Some(bias.clone()), activation, residual: None }, output)
 }
 
+fn dense(call: &Call, outputs: &[Tensor]) -> Result<()> {
+    activated(call, None, &outputs[0])
+}
+
+/// The floating-point argument is the least result.
 fn rectified_dense(call: &Call, outputs: &[Tensor]) -> Result<()> {
+    let cutoff = call.float_or(0, 0.0);
+    if cutoff == 0.0 {
+        return activated(call, Some(Activation::Relu), &outputs[0]);
+    }
     dense(call, outputs)?;
-    Map::new(formula::Maximum).of(&outputs[0]).of(call.float_or(0, 0.0)).write(&outputs[0])
+    Map::new(formula::Maximum).of(&outputs[0]).of(cutoff).write(&outputs[0])
 }
 
 fn dense_gradients(call: &Call) -> Result<Tensors> {

@@ -43,6 +43,9 @@ final class FloatAccuracyTest {
                 .run(Route.class, route).assertSuccess();
         assumeTrue(!route.equals("split") || result.output().contains("can split: true"), "this card does not split");
         result.assertPrinted(kernel);
+        if (route.equals("split")) {
+            result.assertPrinted("gemm_split_");
+        }
     }
 
     /** Result {@code r} is the sum over {@code k} of {@code a[inA(r, k)] * b[inB(r, k)]}. */

@@ -53,7 +53,20 @@ final class MatmulCases extends Cases {
         op("matmul").in(normal(3, 600), normal(600, 20));
         op("matmul").in(normal(2, 18, 77), normal(2, 77, 3));
 
-        // From 32 on each side, 16-bit types run on tensor cores, from aligned copies if need be.
+        // Many tiny matrices, and very thin ones.
+        op("matmul").in(normal(300, 4, 3), normal(300, 3, 4)).floats(2, 0.5).out(normal(300, 4, 4)).types(FLOATS);
+        op("matmul").in(normal(700, 2), normal(2, 3));
+        op("matmul").in(normal(9, 5, 70), normal(9, 70, 6));
+
+        // The epilogue of each kernel: ragged and whole vectors, and a split inner axis.
+        op("xw_plus_b").in(normal(70, 20), normal(20, 67), normal(67)).layouts(Layout.C, Layout.F);
+        op("relu_layer").in(normal(12, 200), normal(200, 36), normal(36)).layouts(Layout.C, Layout.F);
+        op("relu_layer").in(normal(40, 1100), normal(1100, 36), normal(36)).types(FLOAT, FLOAT16).plain();
+        op("xw_plus_b").in(normal(136, 40), normal(40, 72), normal(72)).types(FLOAT, BFLOAT16).plain();
+
+        // 16-bit types run on tensor cores, from aligned copies if need be. Either side may be the short one of a tile.
+        op("matmul").in(normal(20, 72), normal(72, 264)).types(FLOAT16).layouts(Layout.C, Layout.F);
+        op("matmul").in(normal(72, 264), normal(72, 56)).ints(1, 0).types(BFLOAT16).layouts(Layout.C, Layout.F);
         op("matmul").in(normal(40, 64), normal(48, 64)).ints(0, 1).types(FLOAT16, BFLOAT16).layouts(Layout.C);
         op("matmul").in(normal(131, 37), normal(37, 35)).floats(0.5, 2).out(normal(131, 35)).types(FLOAT16)
                 .layouts(Layout.F, Layout.GAPPED);
