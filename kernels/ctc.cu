@@ -38,18 +38,23 @@ template <class T> struct Example {
     }
 };
 
-// A block for each example and direction. The backward one is the forward one with frames and states mirrored.
+// Some of a block's threads for each example and direction. The backward one is the forward one with frames and
+// states mirrored.
 template <class T> DEVICE void sum_paths(const CtcArgs& args) {
-    const Example<T> example(args, blockIdx.x);
+    const int64_t number = int64_t(blockIdx.x) * (THREADS / args.lanes) + threadIdx.x / args.lanes;
+    const uint32_t lane = threadIdx.x % args.lanes;
+    const Example<T> example(args, minimum(number, args.batch - 1));
     const bool is_backward = blockIdx.y == 1;
     const auto mirrored = [&](int64_t index, int64_t count) { return is_backward ? count - 1 - index : index; };
     const int64_t back = is_backward ? 1 : -1;
 
     const T* earlier = nullptr;
-    for (int64_t step = 0; step < example.frames; ++step) {
+    for (int64_t step = 0; step < args.frames; ++step) {
+        sync_block();
+        if (number >= args.batch || step >= example.frames) continue;
         const int64_t frame = mirrored(step, example.frames);
         T* const current = example.paths(is_backward, frame);
-        for (int64_t position = threadIdx.x; position < example.states; position += THREADS) {
+        for (int64_t position = lane; position < example.states; position += args.lanes) {
             const int64_t state = mirrored(position, example.states);
             const int64_t which = example.class_of(state);
             T arriving = position < 2 ? T(0) : lowest<T>();
@@ -64,10 +69,10 @@ template <class T> DEVICE void sum_paths(const CtcArgs& args) {
             current[state] = arriving + example.log_probability(frame, which);
         }
         earlier = current;
-        sync_block();
     }
+    sync_block();
 
-    if (is_backward || threadIdx.x != 0) return;
+    if (is_backward || lane != 0 || number >= args.batch) return;
     T total = example.states == 1 ? T(0) : lowest<T>();
     if (example.frames > 0) {
         total = earlier[example.states - 1];
@@ -76,26 +81,38 @@ template <class T> DEVICE void sum_paths(const CtcArgs& args) {
     *pointer<T>(args.losses, example.number) = -total;
 }
 
-// A thread for each element: the class's probability, less its share of the paths through the frame.
+// The gradient is a class's probability, less its share of the paths through the frame. Most classes have no share, so
+// one launch has a thread for each element, and the next has one for the blank and for each label of each frame.
 template <class T> DEVICE void gradient(const CtcArgs& args) {
-    const int64_t element = int64_t(blockIdx.x) * THREADS + threadIdx.x;
-    const int64_t row = element / args.classes;
+    const int64_t width = args.subtracts_shares ? args.max_labels + 1 : args.classes;
+    const int64_t thread = int64_t(blockIdx.x) * THREADS + threadIdx.x;
+    const int64_t row = thread / width, column = thread % width;
     if (row >= args.batch * args.frames) return;
     const Example<T> example(args, row / args.frames);
-    const int64_t frame = row % args.frames, which = element % args.classes;
+    const int64_t frame = row % args.frames;
     const T loss = *pointer<T>(args.losses, example.number);
-    const T own = example.log_probability(frame, which);
-
-    T result = 0;
-    if (frame < example.frames && loss != highest<T>() && own != lowest<T>()) {
-        const T *const to = example.paths(false, frame), *const from = example.paths(true, frame);
-        result = exp(own);
-        for (int64_t state = 0; state < example.states; ++state) {
-            // Both directions include this frame's probability.
-            if (example.class_of(state) == which) result -= exp(to[state] + from[state] - own + loss);
-        }
+    const bool has_paths = frame < example.frames && loss != highest<T>();
+    if (!args.subtracts_shares) {
+        return store(args.gradient, thread, has_paths ? exp(example.log_probability(frame, column)) : T(0));
     }
-    store(args.gradient, element, result);
+
+    const int64_t first = maximum<int64_t>(2 * column - 1, 0);
+    if (!has_paths || first >= example.states) return;
+    const int64_t which = example.class_of(first);
+    // The first state of a class takes all its shares.
+    if (first > 0 && which == args.blank) return;
+    for (int64_t state = 1; state < first; state += 2) {
+        if (example.class_of(state) == which) return;
+    }
+    const T own = example.log_probability(frame, which);
+    if (own == lowest<T>()) return;
+    const T *const to = example.paths(false, frame), *const from = example.paths(true, frame);
+    T result = exp(own);
+    for (int64_t state = first; state < example.states; state += first == 0 ? 1 : 2) {
+        // Both directions include this frame's probability.
+        if (example.class_of(state) == which) result -= exp(to[state] + from[state] - own + loss);
+    }
+    store(args.gradient, row * args.classes + which, result);
 }
 
 }  // namespace

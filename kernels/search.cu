@@ -1,5 +1,5 @@
-// Finds equal values with a hash table. Which slot a value gets depends on the threads' timing, but what a lookup finds
-// does not: it is the lowest position that has the value.
+// Finds values in a vector. Which slot of a hash table a value gets depends on the threads' timing, but what a lookup
+// finds does not: it is the lowest position that has the value.
 #include "common/access.cuh"
 
 #include "abi/search.h"
@@ -60,3 +60,17 @@ KERNEL(search_find, SearchArgs, THREADS) {
     }
     *pointer<uint32_t>(args.positions, query_number()) = held == 0 ? args.value_count : held - 1;
 }
+
+// Counts the values that are below a query, if they rise. The table is not used.
+template <class T> static DEVICE void count_below(const SearchArgs& args) {
+    if (query_number() >= int64_t(args.query_count)) return;
+    const T query = load<T>(args.queries, query_number());
+    uint32_t below = 0;
+    for (uint32_t step = 0x80000000u >> leading_zeros(args.value_count | 1); step > 0; step /= 2) {
+        if (below + step <= args.value_count && load<T>(args.values, below + step - 1) < query) below += step;
+    }
+    *pointer<uint32_t>(args.positions, query_number()) = below;
+}
+
+KERNEL(search_sorted_f32, SearchArgs, THREADS) { count_below<float>(args); }
+KERNEL(search_sorted_f64, SearchArgs, THREADS) { count_below<double>(args); }

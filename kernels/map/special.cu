@@ -1,4 +1,4 @@
-// The gamma function's relatives. Their series are summed in double, as the terms cancel or overflow in float.
+// The gamma function's relatives. What would cancel or overflow in float is found in double.
 #include "map/formula.cuh"
 
 // B(2k) / 2k for k = 1 to 7, where B are the Bernoulli numbers.
@@ -23,41 +23,44 @@ static DEVICE_NOINLINE double digamma(double x) {
 }
 
 // q^s times the sum of (q + k)^-s over k from 0, by the Euler-Maclaurin formula. Scaled, so that it cannot overflow.
-static DEVICE_NOINLINE double scaled_zeta(double s, double q) {
-    double sum = 0, x = q, power = 1;
+template <class T> static DEVICE_NOINLINE double scaled_zeta(T s, T q) {
+    constexpr bool IS_FLOAT = IS_SAME<T, float>;
+    T sum = 0, x = q, power = 1;
     // The series needs x to be large beside s. If s is large, the terms vanish long before that.
-    for (int count = 1; x < ASYMPTOTIC_FROM + 2 * s; ++count) {
+    for (int count = 1; x < (IS_FLOAT ? 4 + s / 2 : T(ASYMPTOTIC_FROM) + 2 * s); ++count) {
         sum += power;
         x = q + count;
         power = exp(-s * log1p(count / q));
-        if (!(power * (1 + x / (s - 1)) > 1e-17 * sum)) return sum;
+        if (!(power * (1 + x / (s - 1)) > T(IS_FLOAT ? 1e-8 : 1e-17) * sum)) return sum;
     }
     const double terms[] = BERNOULLI_TERMS;
-    double tail = x / (s - 1) + 0.5, factor = s / x;
+    const T inverse = 1 / x;
+    T tail = 0.5, factor = s * inverse;
     UNROLL
     for (int k = 0; k < 7; ++k) {
-        tail += terms[k] * factor;
-        factor *= (s + 2 * k + 1) / x * (s + 2 * k + 2) / x / ((2 * k + 2) * (2 * k + 3));
+        tail += T(terms[k]) * factor;
+        factor *= (s + 2 * k + 1) * inverse * ((s + 2 * k + 2) * inverse) * T(1.0 / ((2 * k + 2) * (2 * k + 3)));
     }
-    return sum + power * tail;
+    return sum + power * (x / (s - 1.0) + tail);
 }
 
-static DEVICE_NOINLINE double polygamma(double order, double x) {
+template <class T> static DEVICE_NOINLINE double polygamma(double order, double x) {
     if (order != floor(order)) return not_a_number<double>();
     if (order == 0) return digamma(x);
-    const double size = exp(lgamma(order + 1) - (order + 1) * log(x)) * scaled_zeta(order + 1, x);
-    return fmod(order, 2.0) == 1 ? size : -size;
+    const double size = exp(lgamma(order + 1) - (order + 1) * log(x)) * scaled_zeta<T>(order + 1, x);
+    return order / 2 != floor(order / 2) ? size : -size;
 }
 
 // The continued fraction of the incomplete beta function, by Lentz's method. It takes about sqrt(max(a, b)) steps.
-static DEVICE double beta_fraction(double a, double b, double x) {
-    const auto nonzero = [](double value) { return fabs(value) < 1e-300 ? 1e-300 : value; };
-    double c = 1, d = 1 / nonzero(1 - (a + b) * x / (a + 1)), fraction = d;
-    const auto converges_with = [&](double numerator) {
+template <class T> static DEVICE T beta_fraction(T a, T b, T x) {
+    constexpr T TINY = T(IS_SAME<T, float> ? 1e-30 : 1e-300), PRECISION = T(IS_SAME<T, float> ? 2e-7 : 1e-15);
+    const auto nonzero = [=](T value) { return fabs(value) < TINY ? TINY : value; };
+    T c = 1, d = 1 / nonzero(1 - (a + b) * x / (a + 1)), fraction = d;
+    const auto converges_with = [&](T numerator) {
         d = 1 / nonzero(1 + numerator * d);
         c = nonzero(1 + numerator / c);
         fraction *= c * d;
-        return !(fabs(c * d - 1) > 1e-15);
+        return !(fabs(c * d - 1) > PRECISION);
     };
     for (int m = 1; m < 100000; ++m) {
         converges_with(m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m)));
@@ -66,24 +69,29 @@ static DEVICE double beta_fraction(double a, double b, double x) {
     return fraction;
 }
 
-static DEVICE_NOINLINE double incomplete_beta(double a, double b, double x) {
+template <class T> static DEVICE_NOINLINE double incomplete_beta(double a, double b, double x) {
     if (x == 0 || x == 1) return x;
     const double front = exp(lgamma(a + b) - lgamma(a) - lgamma(b) + a * log(x) + b * log1p(-x));
     // The fraction converges quickly only left of the mean. The other side follows by symmetry.
     const bool is_left = x < (a + 1) / (a + b + 2);
-    const double part = front * beta_fraction(is_left ? a : b, is_left ? b : a, is_left ? x : 1 - x);
-    return is_left ? part / a : 1 - part / b;
+    const double one = is_left ? a : b, other = is_left ? b : a, at = is_left ? x : 1 - x;
+    // In float, a long fraction would lose digits, and so would a result that is 1 less nearly 1.
+    const bool suits_float = a + b <= 16 && (is_left || b >= 0.25);
+    const double part = front * (suits_float ? beta_fraction<T>(one, other, at) : beta_fraction(one, other, at)) / one;
+    return is_left ? part : 1 - part;
 }
 
-static DEVICE_NOINLINE double hurwitz_zeta(double s, double q) { return pow(q, -s) * scaled_zeta(s, q); }
+template <class T> static DEVICE_NOINLINE double hurwitz_zeta(T s, T q) {
+    return pow(double(q), -double(s)) * scaled_zeta(s, q);
+}
 
 FORMULA(LogGamma, REAL) { return lgamma(x); }
 FORMULA(Digamma, REAL) { return T(digamma(x)); }
 // The derivative of order x of the digamma function, at y.
-FORMULA(Polygamma, REAL) { return T(polygamma(x, y)); }
+FORMULA(Polygamma, REAL) { return T(polygamma<T>(x, y)); }
 // The sum of (y + k)^-x over k from 0.
 FORMULA(HurwitzZeta, REAL) { return T(hurwitz_zeta(x, y)); }
 // The regularised function of the parameters x and y, at z.
-FORMULA(IncompleteBeta, REAL) { return T(incomplete_beta(x, y, z)); }
+FORMULA(IncompleteBeta, REAL) { return T(incomplete_beta<T>(x, y, z)); }
 
 REAL_MAP_KERNELS(special)

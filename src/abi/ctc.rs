@@ -21,5 +21,9 @@ pub struct CtcArgs {
     pub classes: i64,
     pub max_labels: i64,
     pub blank: i64,
+    /// The threads of a block that follow one example's paths: a power of two.
+    pub lanes: u32,
+    /// Which of the gradient's two launches this is.
+    pub subtracts_shares: u32,
     pub assert_slot: AssertSlot,
 }

@@ -1,13 +1,12 @@
 use super::common::*;
 
-/// A hash table of a vector's values, with linear probing. All vectors are contiguous.
+/// Looks for queries among values: in a hash table with linear probing, or by halving. All vectors are contiguous.
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct SearchArgs {
     pub values: Array,
     /// UINT32: 0 for a free slot, or else one more than the first position of a value.
     pub table: u64,
-    /// What is inserted or looked up. It has the values' type.
     pub queries: Array,
     /// INT32 for each query.
     pub positions: u64,

@@ -65,10 +65,20 @@ impl Scalar {
     }
 
     /// Reads one element from the start of `bytes`.
+    #[inline]
     pub fn decode(dtype: DType, bytes: &[u8]) -> Self {
-        let mut word = [0; 8];
-        word[..dtype.size()].copy_from_slice(&bytes[..dtype.size()]);
-        let bits = u64::from_le_bytes(word);
+        fn word<const SIZE: usize>(bytes: &[u8]) -> u64 {
+            let mut word = [0; 8];
+            word[..SIZE].copy_from_slice(&bytes[..SIZE]);
+            u64::from_le_bytes(word)
+        }
+        // A copy of a fixed length is one load.
+        let bits = match dtype.size() {
+            1 => word::<1>(bytes),
+            2 => word::<2>(bytes),
+            4 => word::<4>(bytes),
+            _ => word::<8>(bytes),
+        };
         match dtype {
             DType::F16 => Self::Real(f16::from_bits(bits as u16).into()),
             DType::BF16 => Self::Real(bf16::from_bits(bits as u16).into()),
@@ -84,6 +94,7 @@ impl Scalar {
     }
 
     /// This value as an element of `dtype`, in the low bytes of a word. Narrower integers wrap.
+    #[inline]
     pub fn bits(self, dtype: DType) -> u64 {
         match dtype {
             DType::F16 => f16::from_f64(self.to()).to_bits().into(),
@@ -97,8 +108,14 @@ impl Scalar {
     }
 
     pub fn encode_all(values: impl IntoIterator<Item = impl Into<Self>>, dtype: DType) -> Vec<u8> {
-        let encode = |value: Self| value.bits(dtype).to_le_bytes().into_iter().take(dtype.size());
-        values.into_iter().map(Into::into).flat_map(encode).collect()
+        let values = values.into_iter();
+        let mut bytes = Vec::with_capacity(values.size_hint().0 * dtype.size() + size_of::<u64>());
+        for value in values {
+            let end = bytes.len() + dtype.size();
+            bytes.extend_from_slice(&value.into().bits(dtype).to_le_bytes());
+            bytes.truncate(end);
+        }
+        bytes
     }
 }
 

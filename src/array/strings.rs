@@ -2,7 +2,7 @@
 
 use super::{DType, Layout, Tensor};
 use crate::error::Result;
-use crate::{ensure, invalid};
+use crate::{ensure, invalid, queue};
 
 const OFFSET_BYTES: usize = DType::I64.size();
 
@@ -12,7 +12,8 @@ impl Tensor {
         Ok(())
     }
 
-    /// The strings in c order, as bytes, since Java does not always store valid UTF-8. Waits for the GPU.
+    /// The strings in c order, as bytes, since Java does not always store valid UTF-8. Waits for the GPU, and lets
+    /// other threads have it meanwhile.
     pub fn to_strings(&self) -> Result<Vec<Vec<u8>>> {
         self.expect_strings()?;
         if self.is_empty() {
@@ -22,7 +23,9 @@ impl Tensor {
         let header = (bounds.len() * OFFSET_BYTES) as isize;
         let bytes = self.view(header, Layout::new(DType::U8, &[bounds[self.len()]]))?.to_vec::<u8>()?;
         let string = |number: usize| Some(bytes.get(*bounds.get(number)?..*bounds.get(number + 1)?)?.to_vec());
-        let strings = self.offsets().map(|number| string(number as usize)).collect::<Option<_>>();
+        let layout = self.layout();
+        let strings = queue::current()?
+            .unlocked(|| layout.offsets().map(|number| string(number as usize)).collect::<Option<_>>())?;
         strings.ok_or_else(|| invalid!("the offsets of the strings {self} point outside their buffer"))
     }
 
@@ -33,16 +36,21 @@ impl Tensor {
         if self.is_empty() {
             return Ok(());
         }
-        let mut stored: Vec<_> = self.offsets().zip(strings.iter().map(AsRef::as_ref)).collect();
-        stored.sort_unstable_by_key(|&(number, _)| number);
-        let (mut memory, mut end) = (vec![0; OFFSET_BYTES], 0);
-        for (_, string) in &stored {
-            end += string.len() as u64;
-            memory.extend(end.to_le_bytes());
-        }
-        memory.extend(stored.iter().flat_map(|(_, string)| *string));
-
+        let memory = queue::current()?.unlocked(|| encode(self.layout(), strings))?;
         // Java reads strings from the host side, without asking for it to be made fresh.
         self.storage().replace_contents(&memory)
     }
+}
+
+/// The buffer of an array of this layout.
+fn encode(layout: &Layout, strings: &[impl AsRef<[u8]>]) -> Vec<u8> {
+    let mut stored: Vec<_> = layout.offsets().zip(strings.iter().map(AsRef::as_ref)).collect();
+    stored.sort_unstable_by_key(|&(number, _)| number);
+    let (mut memory, mut end) = (vec![0; OFFSET_BYTES], 0);
+    for (_, string) in &stored {
+        end += string.len() as u64;
+        memory.extend(end.to_le_bytes());
+    }
+    stored.iter().for_each(|(_, string)| memory.extend_from_slice(string));
+    memory
 }

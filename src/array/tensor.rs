@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::{fmt, slice};
 
-use super::{Buffer, DType, Element, Layout, Scalar, Storage};
+use super::{Buffer, DType, Element, Layout, Order, Scalar, Storage};
 use crate::device::{Address, regions};
 use crate::ensure;
 use crate::error::{Error, Result};
@@ -297,18 +297,28 @@ impl Tensor {
 
     /// The elements in c order, converted to `T`. Waits for the GPU, unless the host has the values.
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
-        Ok(self.to_scalars()?.into_iter().map(Scalar::to).collect())
+        self.to_values(Scalar::to)
     }
 
     pub fn to_scalars(&self) -> Result<Vec<Scalar>> {
+        self.to_values(|value| value)
+    }
+
+    fn to_values<T>(&self, convert: impl Fn(Scalar) -> T) -> Result<Vec<T>> {
         if self.is_empty() {
             return Ok(Vec::new());
         }
-        // A failed allocation would abort the JVM, and a scalar is up to 16 times as large as an element.
+        // A failed allocation would abort the JVM, and a value is up to 16 times as large as an element.
         let mut values = Vec::new();
         let refused = |_| Error::OutOfMemory(format!("the host has no room for the elements of {self}"));
         values.try_reserve_exact(self.len()).map_err(refused)?;
-        values.extend(self.decode_span(&self.download_span()?));
+        let (memory, dtype) = (self.download_span()?, self.dtype);
+        if self.is_contiguous(Order::C) {
+            let elements = memory.chunks_exact(dtype.size()).take(self.len());
+            values.extend(elements.map(|bytes| convert(Scalar::decode(dtype, bytes))));
+        } else {
+            values.extend(self.decode_span(&memory).map(convert));
+        }
         Ok(values)
     }
 

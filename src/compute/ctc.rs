@@ -52,6 +52,8 @@ impl Ctc<'_> {
         let inputs = [log_probabilities, labels, label_counts, frame_counts].map(Tensor::contiguous);
         let inputs = inputs.into_iter().collect::<Result<Vec<_>>>()?;
 
+        let threads = Grid::THREADS as usize;
+        let lanes = paths.shape[3].next_power_of_two().min(threads);
         let launch = Launch::new()?;
         let describe = move |label| format!("the CTC label {label} is not one of the {classes} classes");
         let args = CtcArgs {
@@ -67,10 +69,15 @@ impl Ctc<'_> {
             classes: classes as i64,
             max_labels: max_labels as i64,
             blank: blank as i64,
+            lanes: lanes as u32,
+            subtracts_shares: 0,
             assert_slot: AssertSlot::attached_to(&launch, output, describe)?,
         };
-        launch.submit(PATHS.get(dtype), Grid { blocks: [batch, directions, 1], threads: Grid::THREADS }, &args)?;
+        let grid = Grid { blocks: [batch.div_ceil(threads / lanes), directions, 1], threads: Grid::THREADS };
+        launch.submit(PATHS.get(dtype), grid, &args)?;
         launch.submit(GRADIENT.get(dtype), Grid::covering(gradient.len()), &args)?;
+        let shares = Grid::covering(gradient.shape[0] * frames * (max_labels + 1));
+        launch.submit(GRADIENT.get(dtype), shares, &CtcArgs { subtracts_shares: 1, ..args })?;
         output.assign(if wants_gradient { &gradient } else { &losses })
     }
 }

@@ -2,6 +2,7 @@
 
 use super::iter_space::IterSpace;
 use super::launch::{Launch, PerSize, copy_if_overlapping};
+use super::scan::Scan;
 use crate::abi::common::{Array, AssertSlot, VEC_SIZE};
 use crate::abi::index::{COUNTED_VECS, FlattenArgs, GatherArgs, MAX_COORDINATES, SHARED_COUNTS};
 use crate::array::{DType, Shape, Strides, Tensor};
@@ -178,6 +179,11 @@ pub fn occurrences_in_grid(coordinates: &Tensor, shape: &[usize]) -> Result<Tens
         launch.submit(&COUNT, Grid::of_blocks(blocks), args)
     })?;
     Ok(counts)
+}
+
+/// For each of `length` positions, the number of the run that it is in. The runs end at these positions, which rise.
+pub fn runs(ends: &Tensor, length: usize) -> Result<Tensor> {
+    Scan::SUM.run(&occurrences(ends, length + 1)?.narrow(0, 0, length)?, 0)
 }
 
 impl Tensor {

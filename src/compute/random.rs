@@ -3,7 +3,7 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::launch::Launch;
-use super::{Map, formula};
+use super::{Map, formula, on_host};
 use crate::abi::common::{Array, VEC_SIZE};
 use crate::abi::gaussian::GaussianArgs;
 use crate::array::{DType, Order, Tensor};
@@ -80,6 +80,18 @@ impl Generator {
         let (output, mean, deviation) = (Array::writing(output, &launch)?, mean as f32, deviation as f32);
         let args = GaussianArgs { output, length: length as u64, root, node, mean, deviation };
         launch.submit(&GAUSSIAN, Grid::covering(length.div_ceil(2 * VEC_SIZE)), &args)
+    }
+
+    /// The numbers below `length`, shuffled. Fisher and Yates's method is sequential, so the host does it.
+    pub fn permutation(self, length: usize) -> Result<Tensor> {
+        Self::note_draw();
+        let mut order: Vec<usize> = (0..length).collect();
+        on_host::run(|| {
+            for (draw, last) in (1..length).rev().enumerate() {
+                order.swap(last, self.long(draw as u64) as usize % (last + 1));
+            }
+        })?;
+        Tensor::vector(&order)
     }
 
     /// Moves past an op that made `draws` values.

@@ -9,7 +9,7 @@ use crate::array::{Axes, DType, Layout, Tensor};
 use crate::device::{Grid, Kernel};
 use crate::ensure;
 use crate::error::Result;
-use crate::queue::{self, AddressRange, FusedReduction, View};
+use crate::queue::{self, AddressRange, FusedReduction, MIN_LARGE, View};
 
 const THREADS: usize = Grid::THREADS as usize;
 const MAX_ACCUMULATOR_BYTES: usize = 24;
@@ -234,7 +234,10 @@ impl Reduce {
         // A square might be contracted into the sum by one kernel and not by the other.
         let is_exact = matches!(self.term, Term::Value | Term::Abs);
         let is_run = !x.is_empty() && x.is_dense() && x.long_axes().all(|(_, stride)| stride > 0);
-        let input = View::contiguous(range, Type::of(x.dtype).ok()?).filter(|_| is_total && is_exact && is_run)?;
+        // A vector that is partial or unaligned costs the interpreter more than storing the input would.
+        let pays = x.len() < MIN_LARGE || plan.has_whole_vecs() || plan.is_one_run();
+        let input =
+            View::contiguous(range, Type::of(x.dtype).ok()?).filter(|_| is_total && is_exact && is_run && pays)?;
         Some(FusedReduction { input, keeps_input: self.keeps_input, kernel: &FUSED[usize::from(plan.along_kept)] })
     }
 }
@@ -256,6 +259,10 @@ impl ReduceConfig {
         let (kept, reduced) = (space(&x.other_axes(axes), &output.strides), space(axes, &indices));
         let closeness = |space: &IterSpace<3>| space.axes[0].strides[0].unsigned_abs().wrapping_sub(1);
         Self { along_kept: closeness(&kept) < closeness(&reduced), kept, reduced }
+    }
+
+    fn is_one_run(&self) -> bool {
+        self.kept.threads(1) == 1 && self.reduced.axes.len() == 1
     }
 
     /// Whether the input divides into whole vectors, each contiguous and a whole number of vectors from its start.

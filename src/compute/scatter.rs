@@ -11,6 +11,7 @@ use crate::abi::sort::{DIGIT_BITS, SHORT_SORT_TILE};
 use crate::array::{DType, Layout, Shape, Tensor};
 use crate::device::{Grid, Kernel};
 use crate::error::Result;
+use crate::queue::MIN_LARGE;
 use crate::{ensure, kernels};
 
 const SCATTER: PerType<Kernel<ScatterArgs>> = kernels!("scatter", "scatter", PerType);
@@ -19,6 +20,8 @@ const CLAIM: Kernel<ClaimArgs> = Kernel::new("scatter", "scatter_claim");
 
 /// A level of summaries with fewer blocks than this cannot save as much time as its launch takes.
 const MIN_BLOCKS: usize = 16;
+/// Large updates with rows this long are transposed first, if they lie across them.
+const MIN_WIDE_ROW: usize = 16;
 /// A table of winners has an entry for each row, so with more rows than this for each update a sort costs less.
 const MAX_ROWS_PER_CLAIM: usize = 64;
 
@@ -128,7 +131,13 @@ impl Scatter {
         if updates.is_empty() || target.is_empty() {
             return Ok(());
         }
-        let updates = &*copy_if_overlapping(updates, target)?;
+        // Neighbouring threads take neighbouring elements of a row.
+        let is_wide = updates.len() >= MIN_LARGE.max(MIN_WIDE_ROW * keys.len());
+        let is_across = updates.fastest_first()[0] == 0 && target.fastest_first()[0] != 0;
+        let updates = &match is_wide && is_across {
+            true => updates.contiguous()?,
+            false => copy_if_overlapping(updates, target)?.into_owned(),
+        };
         let compute_type = match common_type(target.dtype, updates.dtype) {
             // A product of divisors can overflow where the quotients do not.
             DType::F32 if self == Self::Divide => DType::F64,

@@ -18,6 +18,8 @@ const MANY_ROWS: usize = 1 << 15;
 /// The kernel gives a row one block at most. Rows as long and as few as this would leave most of a GPU idle.
 const LONG_ROW: usize = 1 << 15;
 const FEW_ROWS: usize = 128;
+/// Threads that share a strided row each fetch a sector for one element, which shows from this size on.
+const MIN_UNCACHED: usize = 1 << 21;
 
 /// Writes the softmax of `input` along `axis`, or its logarithm.
 pub fn write(input: &Tensor, axis: usize, logarithm: bool, output: &Tensor) -> Result<()> {
@@ -26,15 +28,16 @@ pub fn write(input: &Tensor, axis: usize, logarithm: bool, output: &Tensor) -> R
     if input.is_empty() {
         return Ok(());
     }
-    if input.shape[axis] >= LONG_ROW && input.len() / input.shape[axis] <= FEW_ROWS {
+    let (length, is_strided) = (input.shape[axis], input.fastest_first()[0] != axis);
+    let rows = input.len() / length;
+    if length >= LONG_ROW && rows <= FEW_ROWS || is_strided && rows < MANY_ROWS && input.len() >= MIN_UNCACHED {
         return by_reductions(input, axis, logarithm, output);
     }
     let input = copy_if_partially_overlapping(input, output)?;
     let others = input.other_axes(&[axis]);
     let (from, to) = (input.pick(&others), output.pick(&others));
-    let length = input.shape[axis];
 
-    let is_across = input.fastest_first()[0] != axis && from.len() >= MANY_ROWS;
+    let is_across = is_strided && rows >= MANY_ROWS;
     let lanes =
         if is_across { 1 } else { length.div_ceil(4 * VEC_SIZE).next_power_of_two().min(Grid::THREADS as usize) };
     let kernel = SOFTMAX.get(common_type(real_type(input.dtype), output.dtype));
@@ -59,13 +62,14 @@ pub fn write(input: &Tensor, axis: usize, logarithm: bool, output: &Tensor) -> R
 
 fn by_reductions(input: &Tensor, axis: usize, logarithm: bool, output: &Tensor) -> Result<()> {
     let x = input.cast(common_type(real_type(input.dtype), output.dtype))?;
-    let shifted = x.sub(&x.max(&[axis], true)?)?;
-    let powers = shifted.exp()?;
-    let total = powers.sum(&[axis], true)?;
+    let peak = x.max(&[axis], true)?;
+    // A result with one reader is never stored, and computing these twice costs less than that would.
+    let shifted = || x.sub(&peak);
+    let total = shifted()?.exp()?.sum(&[axis], true)?;
     if logarithm {
-        Map::new(formula::Subtract).of(&shifted).of(&total.log()?).write(output)
+        Map::new(formula::Subtract).of(&shifted()?).of(&total.log()?).write(output)
     } else {
-        Map::new(formula::Divide).of(&powers).of(&total).write(output)
+        Map::new(formula::Divide).of(&shifted()?.exp()?).of(&total).write(output)
     }
 }
 

@@ -4,6 +4,7 @@ use smallvec::smallvec;
 
 use crate::array::{DType, Layout, Tensor};
 use crate::compute::launch::copy_if_overlapping;
+use crate::compute::on_host;
 use crate::compute::scatter::Scatter;
 use crate::error::Result;
 use crate::ops::framework::{Call, Direct, Layouts, OnHost, ops, shapes};
@@ -15,30 +16,34 @@ ops! {
     "compat_sparse_to_dense": 4 -> 1           => Direct(dense_shape, densify);
 }
 
-/// The pieces of each string of the first input. The second input is the delimiter.
-fn pieces(call: &Call) -> Result<Vec<Vec<Vec<u8>>>> {
-    let [texts, delimiters] = call.take()?;
-    let delimiter = delimiters.to_strings()?.into_iter().next().filter(|delimiter| !delimiter.is_empty());
+/// Enough to outweigh handing them to another core.
+const STRINGS_PER_TASK: usize = 1 << 12;
+
+/// The pieces of each of the strings. The second input is the delimiter.
+fn pieces<'a>(call: &Call, texts: &'a [Vec<u8>]) -> Result<Vec<Vec<&'a [u8]>>> {
+    let delimiter = call.input(1)?.to_strings()?.into_iter().next().filter(|delimiter| !delimiter.is_empty());
     let delimiter = delimiter.ok_or_else(|| invalid!("the delimiter cannot be empty"))?;
-    let split = |text: &Vec<u8>| {
+    let split = |text: &'a Vec<u8>| {
         let mut pieces = Vec::new();
         let mut rest = &text[..];
         while let Some(at) = rest.windows(delimiter.len()).position(|window| window == delimiter) {
-            pieces.push(rest[..at].to_vec());
+            pieces.push(&rest[..at]);
             rest = &rest[at + delimiter.len()..];
         }
-        pieces.push(rest.to_vec());
+        pieces.push(rest);
         pieces
     };
-    Ok(texts.to_strings()?.iter().map(split).collect())
+    let tasks = on_host::for_each(texts.chunks(STRINGS_PER_TASK), |texts| texts.iter().map(split).collect::<Vec<_>>())?;
+    Ok(tasks.into_iter().flatten().collect())
 }
 
 fn pieces_shape(call: &Call) -> Result<Layouts> {
-    Ok(smallvec![Layout::new(DType::Utf8, &[pieces(call)?.iter().map(Vec::len).sum()])])
+    let count = pieces(call, &call.input(0)?.to_strings()?)?.iter().map(Vec::len).sum();
+    Ok(smallvec![Layout::new(DType::Utf8, &[count])])
 }
 
 fn write_pieces(call: &Call, outputs: &[Tensor]) -> Result<()> {
-    outputs[0].write_strings(&pieces(call)?.concat())
+    outputs[0].write_strings(&pieces(call, &call.input(0)?.to_strings()?)?.concat())
 }
 
 fn sparse_pieces_shapes(call: &Call) -> Result<Layouts> {
@@ -49,12 +54,15 @@ fn sparse_pieces_shapes(call: &Call) -> Result<Layouts> {
 /// The first output has, for each piece, the coordinates of its string and then its own number in that string.
 fn write_sparse_pieces(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let texts = Layout::new(DType::Utf8, &call.input(0)?.shape);
-    let pieces = pieces(call)?;
+    let strings = call.input(0)?.to_strings()?;
+    let pieces = pieces(call, &strings)?;
     let mut coordinates = Vec::new();
-    for (position, pieces) in pieces.iter().enumerate() {
-        let place = texts.shape.iter().zip(&texts.strides).map(|(size, &stride)| position / stride as usize % size);
-        coordinates.extend((0..pieces.len()).flat_map(|number| place.clone().chain([number])));
-    }
+    on_host::run(|| {
+        for (position, pieces) in pieces.iter().enumerate() {
+            let place = texts.shape.iter().zip(&texts.strides).map(|(size, &stride)| position / stride as usize % size);
+            coordinates.extend((0..pieces.len()).flat_map(|number| place.clone().chain([number])));
+        }
+    })?;
     outputs[0].assign(&Tensor::vector(&coordinates)?)?;
     outputs[1].write_strings(&pieces.concat())
 }

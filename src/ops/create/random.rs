@@ -12,6 +12,7 @@ use crate::compute::{Fold, Map, Operand, Reduce};
 use crate::ensure;
 use crate::error::Result;
 use crate::ops::framework::{Body, Call, Direct, Layouts, ops, shapes};
+use crate::ops::index::gather::gather_into;
 
 ops! {
     "random_normal" | "randomnormal": 1 -> 1, in_place, floats 2 => Direct(distribution_shape, normal);
@@ -139,18 +140,15 @@ fn multinomial(call: &Call, outputs: &[Tensor]) -> Result<()> {
     Reduce::new(Fold::ArgMax).write(&scores, &[2], &picks)
 }
 
-/// Along the first axis. Fisher and Yates's method is sequential, so the host makes the order.
+/// Along the first axis.
 fn shuffle(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let x = call.input(0)?;
     let generator = call.generator.get();
     if x.len() <= 1 {
         return outputs[0].assign(x);
     }
-    let mut order: Vec<usize> = (0..x.shape[0]).collect();
-    for (draw, last) in (1..order.len()).rev().enumerate() {
-        order.swap(last, generator.long(draw as u64) as usize % (last + 1));
-    }
-    outputs[0].assign(&x.gather(0, &Tensor::vector(&order)?)?)
+    let order = generator.permutation(x.shape[0])?;
+    gather_into(x, 0, &order, &outputs[0])
 }
 
 fn crop_shape(call: &Call) -> Result<Layouts> {

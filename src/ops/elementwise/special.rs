@@ -3,7 +3,8 @@
 use smallvec::smallvec;
 
 use crate::array::{DType, Tensor};
-use crate::compute::{Formula, Map, formula};
+use crate::compute::launch::{common_type, real_type};
+use crate::compute::{Fold, Formula, Map, Reduce, formula};
 use crate::ensure;
 use crate::error::Result;
 use crate::ops::framework::{Body, Call, Layouts, Unary, ops};
@@ -43,11 +44,12 @@ impl Body for Partial {
             return Ok(());
         }
         let inputs = &call.inputs[..self.1.len()];
-        let extremes = Tensor::empty(DType::F64, &[inputs.len(), 2])?;
+        let dtype = inputs.iter().map(|input| real_type(input.dtype)).fold(DType::F32, common_type);
+        let extremes = Tensor::empty(dtype, &[inputs.len(), 2])?;
         for (index, input) in inputs.iter().enumerate() {
-            let (axes, row) = (input.all_axes(), extremes.select(0, index)?);
-            row.select(0, 0)?.assign(&input.min(&axes, false)?)?;
-            row.select(0, 1)?.assign(&input.max(&axes, false)?)?;
+            for (end, fold) in [Fold::Min, Fold::Max].into_iter().enumerate() {
+                Reduce::new(fold).write(input, &input.all_axes(), &extremes.select(0, index)?.select(0, end)?)?;
+            }
         }
         for (pair, (name, Domain(words, contains))) in extremes.to_vec::<f64>()?.chunks(2).zip(self.1) {
             for &value in pair {

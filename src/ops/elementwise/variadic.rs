@@ -1,7 +1,7 @@
 //! Ops that combine any number of arrays of one shape, element by element.
 
 use crate::array::{DType, Order, Tensor};
-use crate::compute::{Formula, Map, formula};
+use crate::compute::{Fold, Formula, Map, Reduce, formula};
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, Direct, Tensors, ops, shapes};
 use crate::{ensure, invalid};
@@ -50,19 +50,21 @@ fn maximum(call: &Call, outputs: &[Tensor]) -> Result<()> {
 }
 
 /// The number of the first array that has the greatest value, for each element.
-fn argmax_across(arrays: &[Tensor]) -> Result<Tensor> {
+fn argmax_across(arrays: &[Tensor], dtype: DType) -> Result<Tensor> {
     // The new axis must be the slowest, for the copies and the search to run along memory.
     if arrays.first().is_some_and(|first| first.order == Order::F) {
         let transposed: Tensors = arrays.iter().map(|array| array.transpose().with_order(Order::C)).collect();
-        return Ok(argmax_across(&transposed)?.transpose());
+        return Ok(argmax_across(&transposed, dtype)?.transpose());
     }
-    Tensor::stacked(arrays, 0)?.argmax(&[0], false)
+    let stack = Tensor::stacked(arrays, 0)?;
+    let numbers = Tensor::empty(dtype, &stack.shape[1..])?;
+    Reduce::new(Fold::ArgMax).write(&stack, &[0], &numbers).map(|()| numbers)
 }
 
 fn maximum_index(call: &Call) -> Result<Tensors> {
     last_and_others(call)?;
     let dtype = if call.ints.is_empty() { DType::I32 } else { call.coded_dtype(0)? };
-    Ok(vec![argmax_across(call.inputs)?.with_order(call.input(0)?.order).cast(dtype)?])
+    Ok(vec![argmax_across(call.inputs, dtype)?.with_order(call.input(0)?.order)])
 }
 
 /// The gradient of each array, in its type and order.
@@ -83,6 +85,7 @@ fn mean_gradients(call: &Call) -> Result<Tensors> {
 
 fn maximum_gradients(call: &Call) -> Result<Tensors> {
     let (gradient, arrays) = last_and_others(call)?;
-    let winners = argmax_across(arrays)?;
+    // In floating point, the comparison and the choice share a launch.
+    let winners = argmax_across(arrays, DType::F32)?;
     shares(arrays, |index| winners.equal(index)?.choose(gradient, 0))
 }

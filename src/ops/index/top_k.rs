@@ -1,8 +1,8 @@
 //! Ops that pick elements by their rank along the last axis.
 
+use super::gather::as_indices;
 use crate::array::{DType, axis_index};
 use crate::compute::sort::{Sort, Sorted};
-use crate::compute::{Fold, Reduce, Term};
 use crate::ensure;
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, Tensors, ops};
@@ -43,12 +43,14 @@ fn in_top_k(call: &Call) -> Result<Tensors> {
     let k = call.size(0, "k")?;
     let [examples, classes] = scores.dims("the predictions")?;
     targets.expect_shape("the targets", &[examples])?;
-    let targets = targets.cast(DType::I64)?;
+    let targets = as_indices(targets)?;
     let nearest_class = targets.maximum(0)?.minimum(classes.saturating_sub(1))?;
     let own = scores.gather_along(1, &nearest_class.unsqueeze(1)?)?;
-    let better = Reduce::new(Fold::Sum).of(Term::NonZero).run(&scores.greater(&own)?, &[1], false)?;
-    let is_scored = targets.equal(&nearest_class)?.mul(&own.equal(&own)?.squeeze(1)?)?;
-    Ok(vec![better.less(k)?.mul(&is_scored)?])
+    // Counts in floating point share launches with the comparisons.
+    let (k, count_type) = (k.min(classes), if classes <= 1 << f32::MANTISSA_DIGITS { DType::F32 } else { DType::F64 });
+    let better = scores.greater(&own)?.cast(count_type)?.sum(&[1], false)?;
+    let own = own.squeeze(1)?;
+    Ok(vec![targets.equal(&nearest_class)?.choose(&own.equal(&own)?.choose(&better, k)?, k)?.less(k)?])
 }
 
 /// n counts from the least element, or from the greatest if the integer argument is set.

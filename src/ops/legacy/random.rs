@@ -2,11 +2,12 @@
 
 use super::transforms::with_extras;
 use super::{conformed, is_in_f_order, table};
-use crate::array::{DType, Order, Scalar, Tensor};
+use crate::array::{Order, Scalar, Tensor};
 use crate::compute::formula::*;
 use crate::compute::launch::real_type;
 use crate::compute::random::Generator;
 use crate::compute::scan::Scan;
+use crate::compute::search::count_below;
 use crate::compute::{Map, Operand};
 use crate::error::Result;
 use crate::{ensure, invalid};
@@ -142,14 +143,7 @@ impl Draw<'_> {
         let count = source.len();
         ensure!(count > 0 && probabilities.len() == count, "cannot choose from {source} by {probabilities}");
         let cumulative = Scan::SUM.run(&probabilities.cast(real_type(probabilities.dtype))?, 0)?;
-
-        // A binary search of all draws at once, for the number of cumulative probabilities that are below each.
-        let units = self.units()?;
-        let mut picks = Tensor::zeros(DType::I64, &self.z.shape)?;
-        for bit in (0..count.next_power_of_two().ilog2()).rev() {
-            let probes = picks.add((1usize << bit) - 1)?.minimum(count - 2)?;
-            picks = cumulative.gather(0, &probes)?.less(&units)?.choose(&probes.add(1)?, &picks)?;
-        }
+        let picks = count_below(&cumulative.narrow(0, 0, count - 1)?, &self.units()?)?;
         self.z.assign(&source.gather(0, &picks)?)
     }
 }

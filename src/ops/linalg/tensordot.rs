@@ -68,15 +68,10 @@ fn cross(call: &Call) -> Result<Tensors> {
     let [a, b] = call.take()?;
     ensure!(a.shape.last() == Some(&3), "the last axis must have size 3, but a is {a}");
     b.expect_shape("b", &a.shape)?;
-    let product = Tensor::allocate(a.like(a.dtype))?;
-    let last = a.rank() - 1;
-    let term = |i: usize, j: usize| {
-        Map::new(formula::Multiply).of(&a.select(last, i % 3)?).of(&b.select(last, j % 3)?).run_as(a.dtype.widened())
-    };
-    for i in 0..3 {
-        let plus = term(i + 1, i + 2)?;
-        let minus = term(i + 2, i + 1)?;
-        Map::new(formula::Subtract).of(&plus).of(&minus).write(&product.select(last, i)?)?;
-    }
-    Ok(vec![product])
+    // Each component of `a * turned(b) - turned(a) * b` is the one before it of the product.
+    let following = Tensor::vector::<i32>(&[1, 2, 0])?;
+    let turned = |vectors: &Tensor| vectors.gather(a.rank() - 1, &following);
+    let term = |x: &Tensor, y: &Tensor| Map::new(formula::Multiply).of(x).of(y).run_as(a.dtype.widened());
+    let shifted = Map::new(formula::Subtract).of(&term(&turned(b)?, a)?).of(&term(&turned(a)?, b)?).run_as(a.dtype)?;
+    Ok(vec![turned(&shifted)?.with_order(a.order)])
 }

@@ -7,4 +7,4 @@ mod predicates;
 mod reductions;
 mod reductions_bp;
 mod scan;
-mod segment;
+pub(super) mod segment;

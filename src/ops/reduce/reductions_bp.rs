@@ -2,7 +2,7 @@
 
 use super::reductions::{NORM_2, is_unbiased};
 use crate::array::{Axes, DType, Tensor};
-use crate::compute::formula::{Multiply, SafeDivide, Select, TimesDeviation, TimesSign};
+use crate::compute::formula::{Equal, Multiply, SafeDivide, Select, TimesDeviation, TimesSign};
 use crate::compute::launch::copy_if_overlapping;
 use crate::compute::{Fold, Map, Reduce, Term};
 use crate::ensure;
@@ -104,11 +104,12 @@ impl Body for Spread {
 fn product(product: &Reduced, output: &Tensor) -> Result<()> {
     let x = product.x.cast(product.wide_type())?;
     let axes = &product.axes;
-    let is_zero = x.equal(0)?;
-    let factors = is_zero.choose(1, &x)?;
-    let others = Reduce::new(Fold::Product).run(&factors, axes, true)?.mul(&product.gradient)?.div(&factors)?;
-    let has_other_zero = Reduce::new(Fold::Sum).of(Term::Zero).run(&x, axes, true)?.greater(&is_zero)?;
-    Map::new(Select).of(&has_other_zero).of(0).of(&others).write(output)
+    // Each use has its own, which is then never stored. Of a count in floating point, only 0 and 1 need be exact.
+    let is_zero = || Map::new(Equal).of(&x).of(0).run_as(x.dtype);
+    let factors = || x.choose(&x, 1);
+    let zeros = is_zero()?.sum(axes, true)?;
+    let whole = Reduce::new(Fold::Product).run(&factors()?, axes, true)?.mul(&product.gradient)?;
+    Map::new(Select).of(&zeros.greater(&is_zero()?)?).of(0).of(&whole.div(&factors()?)?).write(output)
 }
 
 fn norm_1(norm: &Reduced, output: &Tensor) -> Result<()> {

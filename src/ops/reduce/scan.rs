@@ -1,7 +1,8 @@
 //! Running sums and products.
 
-use crate::array::{Axes, DType, Tensor, normalize_axes};
+use crate::array::{Axes, Tensor, normalize_axes};
 use crate::compute::scan::Scan;
+use crate::compute::{Map, formula};
 use crate::error::Result;
 use crate::ops::framework::{Body, Call, Composed, Layouts, Tensors, ops, shapes};
 
@@ -28,17 +29,28 @@ impl Path {
         Ok(Self { exclusive, reverse, axes })
     }
 
-    fn write(&self, scan: Scan, x: &Tensor, output: &Tensor) -> Result<()> {
-        let (x, lines) = x.grouped(&self.axes)?;
-        let x = x.reshape(&lines)?;
-        let scan = scan.exclusive(self.exclusive).reverse(self.reverse);
-        output.grouped(&self.axes)?.0.update_as(&lines, |target| scan.write(&x, lines.len() - 1, target))
+    /// The lines of an array, along the last axis.
+    fn lines(&self, array: &Tensor) -> Result<Tensor> {
+        let (view, shape) = array.grouped(&self.axes)?;
+        view.reshape(&shape)
     }
 
-    fn run(&self, scan: Scan, x: &Tensor) -> Result<Tensor> {
-        let output = Tensor::empty(x.dtype, &x.shape)?;
-        self.write(scan, x, &output)?;
-        Ok(output)
+    /// The opposite of [`Path::lines`], for an array like `model`.
+    fn restored(&self, lines: &Tensor, model: &Tensor) -> Result<Tensor> {
+        let sequence = [&model.other_axes(&self.axes)[..], &self.axes].concat();
+        let mut inverse = model.all_axes();
+        inverse.sort_by_key(|&place| sequence[place]);
+        lines.reshape(&model.pick(&sequence).shape)?.permute(&inverse)
+    }
+
+    fn directed(&self, scan: Scan) -> Scan {
+        scan.exclusive(self.exclusive).reverse(self.reverse)
+    }
+
+    fn write(&self, scan: Scan, x: &Tensor, output: &Tensor) -> Result<()> {
+        let lines = self.lines(x)?;
+        let write = |target: &Tensor| self.directed(scan).write(&lines, lines.rank() - 1, target);
+        output.grouped(&self.axes)?.0.update_as(&lines.shape, write)
     }
 }
 
@@ -58,27 +70,35 @@ impl Body for Cumulative {
 }
 
 /// Axes that come as an input, before the gradient, get a second output of ones.
-fn gradients(call: &Call, formula: fn(&Path, &Tensor, &Tensor) -> Result<Tensor>) -> Result<Tensors> {
+fn gradients(call: &Call, slopes: fn(&Path, &Tensor, &Tensor) -> Result<Tensor>) -> Result<Tensors> {
     let (x, axes, gradient) = match call.inputs {
         [x, axes, gradient] => (x, Some(axes), gradient),
         _ => (call.input(0)?, None, call.input(1)?),
     };
     gradient.expect_shape("the gradient", &x.shape)?;
-    let result = formula(&Path::of(call, axes)?, x, gradient)?.with_order(x.order).cast(x.dtype);
+    let path = Path::of(call, axes)?;
+    let lines = slopes(&path, x, &path.lines(gradient)?)?;
+    let result = path.restored(&lines, x)?.with_order(x.order).cast(x.dtype);
     [result].into_iter().chain(axes.map(|axes| Tensor::full(axes.dtype, &axes.shape, 1))).collect()
 }
 
+/// Here and below, the gradient and the result are lines.
 fn sum_gradient(path: &Path, _: &Tensor, gradient: &Tensor) -> Result<Tensor> {
-    Path { reverse: !path.reverse, axes: path.axes.clone(), ..*path }.run(Scan::SUM, gradient)
+    path.directed(Scan::SUM).reverse(!path.reverse).run(gradient, gradient.rank() - 1)
 }
 
-/// Dividing the products by an element takes it out of them, unless it is zero. Then they are made without the line's
-/// first zero.
+/// Dividing the products by an element takes it out of them, unless it is zero. So they are made without the line's
+/// first zero. Those from before it count for the elements before it, and the others for that zero alone.
 fn product_gradient(path: &Path, x: &Tensor, gradient: &Tensor) -> Result<Tensor> {
-    let x = x.cast(x.dtype.floating().widened())?;
-    let weighted = |factors: &Tensor| sum_gradient(path, factors, &path.run(Scan::PRODUCT, factors)?.mul(gradient)?);
-    let is_zero = x.equal(0)?;
-    let inclusive = Path { exclusive: false, axes: path.axes.clone(), ..*path };
-    let is_first_zero = inclusive.run(Scan::SUM, &is_zero.cast(DType::I64)?)?.mul(&is_zero)?.equal(1)?;
-    is_zero.choose(&weighted(&is_first_zero.choose(1, &x)?)?, &weighted(&x)?.div(&x)?)
+    let x = path.lines(x)?.cast(x.dtype.floating().widened())?;
+    let axis = x.rank() - 1;
+    // Counts in floating point fuse with the arithmetic, and only 0 and 1 need be exact.
+    let is_zero = Map::new(formula::Equal).of(&x).of(0).run_as(x.dtype)?;
+    let earlier_zeros = Scan::SUM.exclusive(true).reverse(path.reverse).run(&is_zero, axis)?;
+    let factors = earlier_zeros.choose(&x, &x.add(&is_zero)?)?;
+    let terms = path.directed(Scan::PRODUCT).run(&factors, axis)?.mul(gradient)?;
+    let has_zero = if path.exclusive { earlier_zeros.clone() } else { earlier_zeros.add(&is_zero)? };
+    let at_zero = has_zero.choose(&terms, 0)?.sum(&[axis], true)?;
+    let before_zero = sum_gradient(path, &x, &has_zero.choose(0, &terms)?)?;
+    earlier_zeros.choose(0, &x.choose(&before_zero.div(&x)?, &at_zero)?)
 }

@@ -123,16 +123,22 @@ fn averaged(rows: &Tensor, sizes: &Tensor, reduction: Reduction) -> Result<Tenso
     rows.div(&(1..rows.rank()).try_fold(divisors, |divisors, axis| divisors.unsqueeze(axis))?)
 }
 
+/// For a vector of integers. It waits for the GPU unless the host has them.
+pub fn never_falls(numbers: &Tensor) -> Result<bool> {
+    let steps = numbers.len().saturating_sub(1);
+    Ok(match numbers.known_values() {
+        Some(known) => known.is_sorted_by_key(|number| number.to::<i64>()),
+        None => {
+            steps == 0 || !numbers.narrow(0, 1, steps)?.less(&numbers.narrow(0, 0, steps)?)?.total()?.item::<bool>()?
+        }
+    })
+}
+
 /// The numbers must not fall, and the last decides how many segments there are.
 fn sorted(call: &Call, reduction: Reduction) -> Result<Tensors> {
     let segments = Segments::of(call, length_to_hold(call.input(1)?)?)?;
     let ids = &segments.ids;
-    let steps = segments.ids.len().saturating_sub(1);
-    let falls = match ids.known_values() {
-        Some(known) => !known.is_sorted_by_key(|id| id.to::<i64>()),
-        None => steps > 0 && ids.narrow(0, 1, steps)?.less(&ids.narrow(0, 0, steps)?)?.total()?.item()?,
-    };
-    ensure!(!falls, "the segments {ids} must be in rising order; the unsorted op takes any order");
+    ensure!(never_falls(ids)?, "the segments {ids} must be in rising order; the unsorted op takes any order");
     Ok(vec![Segments { is_rising: true, ..segments }.reduced(reduction, 0.into())?])
 }
 

@@ -1,6 +1,7 @@
 //! Ops that report or calculate shapes. The host knows their results, so a later op can read them without waiting.
 
-use crate::array::{DType, Layout, Shape, Tensor, broadcast_shapes, normalize_axes};
+use crate::array::{DType, Layout, MAX_RANK, Shape, Tensor, broadcast_shapes, normalize_axes};
+use crate::ensure;
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, OnHost, Tensors, ops, shapes};
 
@@ -44,9 +45,14 @@ fn shapes_of(call: &Call) -> Result<Tensors> {
     call.inputs.iter().map(|x| Tensor::vector(shown_shape(x))).collect()
 }
 
+fn shape_in(sizes: &Tensor) -> Result<Shape> {
+    ensure!(sizes.len() <= MAX_RANK, "{sizes} is not a shape: ND4J's limit is {MAX_RANK} axes");
+    shapes::from_sizes(&sizes.to_vec()?)
+}
+
 /// The inputs are a shape and axes. The first flag keeps the axes, and the second asks for at least a matrix.
 fn reduction_shape(call: &Call) -> Result<Tensors> {
-    let original = Layout::new(DType::I64, &shapes::from_sizes(&call.input(0)?.to_vec()?)?);
+    let original = Layout::new(DType::I64, &shape_in(call.input(0)?)?);
     let axes = normalize_axes(&call.list(1)?, original.rank())?;
     let mut shape = original.reduced_shape(&axes, call.flag_or(0, false));
     while call.flag_or(1, false) && shape.len() < 2 {
@@ -57,7 +63,7 @@ fn reduction_shape(call: &Call) -> Result<Tensors> {
 
 fn broadcast_shape(call: &Call) -> Result<Tensors> {
     let [one, other] = call.take()?;
-    let read = |shape: &Tensor| shape.dims::<1>("a shape").and_then(|_| shapes::from_sizes(&shape.to_vec()?));
+    let read = |shape: &Tensor| shape.dims::<1>("a shape").and_then(|_| shape_in(shape));
     let shape = broadcast_shapes(&read(one)?, &read(other)?)?;
     Ok(vec![Tensor::from_values(one.dtype, &[shape.len()], &shape)?])
 }
@@ -65,7 +71,7 @@ fn broadcast_shape(call: &Call) -> Result<Tensors> {
 /// For each of two shapes, the axes of their broadcast that it lacks or that stretch it.
 fn stretched_axes(call: &Call) -> Result<Tensors> {
     let [left, right] = call.take()?;
-    let shapes = [shapes::from_sizes(&left.to_vec()?)?, shapes::from_sizes(&right.to_vec()?)?];
+    let shapes = [shape_in(left)?, shape_in(right)?];
     let full = broadcast_shapes(&shapes[0], &shapes[1])?;
     let axes_of = |shape: &Shape| {
         let added = full.len() - shape.len();

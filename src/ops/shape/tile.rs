@@ -5,7 +5,7 @@ use std::iter;
 use smallvec::smallvec;
 
 use crate::array::{Axes, Layout, Shape, Tensor, axis_index};
-use crate::compute::index::occurrences;
+use crate::compute::index::runs;
 use crate::compute::scan::Scan;
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, Direct, Layouts, Tensors, ops, shapes};
@@ -107,8 +107,6 @@ fn repeat(call: &Call, outputs: &[Tensor]) -> Result<()> {
         shape.insert(axis + 1, count);
         return output.update_as(&shape, |target| target.assign(&x.unsqueeze(axis + 1)?));
     }
-    // A position's source is the number of runs that end at or before it.
-    let length = output.shape[axis];
-    let marks = occurrences(&Scan::SUM.run(&Tensor::vector(&counts)?, 0)?, length + 1)?;
-    gather_into(x, axis, &Scan::SUM.run(&marks.narrow(0, 0, length)?, 0)?, output)
+    let ends = Scan::SUM.run(&Tensor::vector(&counts)?, 0)?;
+    gather_into(x, axis, &runs(&ends, output.shape[axis])?, output)
 }

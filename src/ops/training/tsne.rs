@@ -1,15 +1,16 @@
 //! The steps of Barnes-Hut t-SNE and of nearest-neighbour search.
 
-use std::ops::Range;
-
 use rustc_hash::FxHashMap;
 
 use crate::array::{DType, Layout, Tensor};
-use crate::compute::scatter::Scatter;
+use crate::compute::index::runs;
+use crate::compute::scatter::{Routes, Scatter};
 use crate::compute::{Fold, Reduce, Term, on_host};
 use crate::ensure;
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, OnHost, Tensors, ops};
+use crate::ops::index::gather::as_indices;
+use crate::ops::reduce::segment::never_falls;
 
 ops! {
     "barnes_edge_forces": 4 -> 1, ints 1 => Composed(edge_forces);
@@ -22,7 +23,9 @@ ops! {
 /// A sparse square matrix in compressed rows: the first three inputs are where each row starts, the columns and the
 /// values. The integer argument is the number of rows.
 struct Edges {
-    rows: Vec<Range<usize>>,
+    row_count: usize,
+    /// The row of each entry.
+    owners: Tensor,
     columns: Tensor,
     values: Tensor,
 }
@@ -32,18 +35,14 @@ impl Edges {
         let [starts, columns, values] = call.take()?;
         let count = if call.ints.is_empty() { starts.len().saturating_sub(1) } else { call.size(0, "the row count")? };
         ensure!(count < starts.len(), "{count} rows need one start more than that, but the starts are {starts}");
-        let starts = &starts.to_vec::<usize>()?[..=count];
+        let starts = as_indices(&starts.flatten()?.narrow(0, 0, count + 1)?)?;
         let most = columns.len().min(values.len());
-        let is_valid = starts[0] == 0 && starts.is_sorted() && starts[count] <= most;
+        let [first, last] = [starts.select(0, 0)?.item::<usize>()?, starts.select(0, count)?.item()?];
+        let is_valid = first == 0 && last <= most && never_falls(&starts)?;
         ensure!(is_valid, "the rows' starts must rise from 0 to at most {most}, the number of entries");
-        let used = |entries: &Tensor| entries.flatten()?.narrow(0, 0, starts[count]);
-        let rows = starts.windows(2).map(|pair| pair[0]..pair[1]).collect();
-        Ok(Self { rows, columns: used(columns)?, values: used(values)? })
-    }
-
-    /// The row of each entry.
-    fn owners(&self) -> Vec<usize> {
-        self.rows.iter().enumerate().flat_map(|(row, entries)| entries.clone().map(move |_| row)).collect()
+        let used = |entries: &Tensor| entries.flatten()?.narrow(0, 0, last);
+        let owners = runs(&starts.narrow(0, 1, count)?, last)?;
+        Ok(Self { row_count: count, owners, columns: used(columns)?, values: used(values)? })
     }
 }
 
@@ -52,12 +51,12 @@ fn edge_forces(call: &Call) -> Result<Tensors> {
     let edges = Edges::of(call)?;
     let points = call.input(3)?;
     points.dims::<2>("the points")?;
-    let owners = Tensor::vector(&edges.owners())?;
-    let offsets = points.gather(0, &owners)?.sub(&points.gather(0, &edges.columns)?)?;
+    let owners = &edges.owners;
+    let offsets = points.gather(0, owners)?.sub(&points.gather(0, &edges.columns)?)?;
     let spreads = Reduce::new(Fold::Sum).of(Term::Square).run(&offsets, &[1], true)?.add(1)?;
     let pulls = offsets.mul(&edges.values.unsqueeze(1)?.div(&spreads)?)?;
     let forces = Tensor::zeros(points.dtype, &points.shape)?;
-    Scatter::Add.along(&forces, 0, &owners, &pulls)?;
+    Scatter::Add.by(&Routes::rising(owners, points.shape[0], &forces)?, &forces, &pulls)?;
     Ok(vec![forces])
 }
 
@@ -90,7 +89,8 @@ fn symmetric_rows(count: usize, entries: impl Iterator<Item = (usize, (i64, f64)
 fn symmetrise(call: &Call) -> Result<Tensors> {
     let edges = Edges::of(call)?;
     let entries = edges.columns.to_vec::<i64>()?.into_iter().zip(edges.values.to_vec::<f64>()?);
-    let rows = on_host::run(|| symmetric_rows(edges.rows.len(), edges.owners().into_iter().zip(entries)))??;
+    let entries = edges.owners.to_vec::<usize>()?.into_iter().zip(entries);
+    let rows = on_host::run(|| symmetric_rows(edges.row_count, entries))??;
     let ends = rows.iter().scan(0, |end, row| Some(std::mem::replace(end, *end + row.len()) + row.len()));
     let starts: Vec<_> = [0].into_iter().chain(ends).collect();
     let (columns, values): (Vec<_>, Vec<_>) = rows.into_iter().flatten().unzip();

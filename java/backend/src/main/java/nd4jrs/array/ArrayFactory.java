@@ -6,10 +6,12 @@ import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import nd4jrs.blas.PatchedLapack;
 import nd4jrs.blas.PatchedLevel1;
 import nd4jrs.blas.PatchedLevel3;
@@ -132,10 +134,28 @@ public class ArrayFactory extends ArrayConstructors {
                 throw new ND4JIllegalStateException("to be shuffled alike, each array needs " + count + " sub-arrays");
             }
         }
-        INDArray partners = detached(ArrayUtil.buildInterleavedVector(random, Math.toIntExact(count)));
+        INDArray partners = detached(partners(random, Math.toIntExact(count)));
         for (int i = 0; i < arrays.size(); i++) {
             Utilities.shuffle(arrays.get(i), partners, axes.get(i % axes.size()));
         }
+    }
+
+    /**
+     * What each place swaps with, or -1. For a seed these are ND4J's own pairs, but its method takes quadratic time.
+     * Even places get the odd ones. If the last place is even, it takes over the partner of another.
+     */
+    private static int[] partners(Random random, int count) {
+        int pairs = count / 2;
+        List<Integer> odd = Arrays.asList(IntStream.range(0, pairs).mapToObj(i -> 2 * i + 1).toArray(Integer[]::new));
+        Collections.shuffle(odd, random);
+        int[] partners = new int[count];
+        Arrays.setAll(partners, i -> i % 2 == 0 && i / 2 < pairs ? odd.get(i / 2) : -1);
+        if (count % 2 == 1 && pairs > 0) {
+            int giver = 2 * random.nextInt(pairs);
+            partners[count - 1] = partners[giver];
+            partners[giver] = -1;
+        }
+        return partners;
     }
 
     /** A vector is shuffled element by element. */

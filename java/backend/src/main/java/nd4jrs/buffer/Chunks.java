@@ -38,6 +38,16 @@ final class Chunks {
         });
     }
 
+    /** Reads FLOAT elements. This conversion is so common that it gets a loop of its own. */
+    static void widen(HandleBuffer buffer, double[] values) {
+        inChunks(buffer, buffer.length(), (first, chunk, bytes) -> {
+            download(buffer, first, chunk, bytes);
+            for (int i = 0; i < bytes / Float.BYTES; i++) {
+                values[(int) first + i] = chunk.getFloat(i * Float.BYTES);
+            }
+        });
+    }
+
     /** Sets the bits of the first elements. */
     static void fill(HandleBuffer buffer, int count, IntToLongFunction bitsAt) {
         int width = buffer.getElementSize();

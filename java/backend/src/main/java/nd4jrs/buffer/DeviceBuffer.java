@@ -91,6 +91,8 @@ final class DeviceBuffer extends HandleBuffer {
         double[] values = new double[arrayLength()];
         if (type == DataType.DOUBLE) {
             readInto(values);
+        } else if (type == DataType.FLOAT) {
+            Chunks.widen(this, values);
         } else {
             Chunks.forEach(this, (index, bits) -> values[index] = Encoding.toDouble(type, bits));
         }

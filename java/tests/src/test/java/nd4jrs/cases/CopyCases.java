@@ -84,6 +84,7 @@ final class CopyCases extends Cases {
         call("tensorAlongDimension", in -> in[0].tensorAlongDimension(7, 1)).in(normal(3, 4, 5));
         call("tensorAlongDimension, copied", in -> in[0].tensorAlongDimension(2, 0, 2).dup()).in(normal(3, 4, 5));
         calls("shuffle", CopyCases::shuffled).in(distinct(21, 5), distinct(21, 2));
+        calls("shuffle", CopyCases::shuffled).in(distinct(20, 2), distinct(20, 3)).types(FLOAT).plain();
     }
 
     private LegacyCase assign() {

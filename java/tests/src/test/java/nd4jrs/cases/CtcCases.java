@@ -33,6 +33,9 @@ final class CtcCases extends Cases {
         // More states than a block has threads.
         op("ctc_loss").in(integers(1, 4, 1, 140).as(INT32), uniform(-3, -0.5, 1, 220, 5), indices(140), indices(220))
                 .ints(0).types(DOUBLE).plain();
+        // More examples than share a block.
+        op("ctc_loss_grad").in(integers(1, 3, 35, 3).as(INT32), uniform(-3, -0.5, 35, 6, 4), filled(3, 35).as(INT32),
+                filled(6, 35).as(INT32)).ints(0).types(DOUBLE).plain();
         // The gradients are differences of probabilities, so up to 1.
         call("ctc_loss_grad, less finite differences", CtcCases::gradientError)
                 .in(LABELS, normal(3, 6, 4), LABEL_COUNTS, indices(6, 4, 2)).types(DOUBLE).cancels(1).tolerance(1e-7)

@@ -58,6 +58,9 @@ final class EncodingCases extends Cases {
         op("compare_and_bitpack").in(normal(7), scalar(0)).fails("a multiple of 8");
         op("hashcode").in(integers(-9, 9, 4, 8)).types(FLOAT, DOUBLE, INT32, INT64);
         // The CPU backend leaves out most elements after the first 32.
+        long[] many = LongStream.range(0, 2500).map(i -> i * i - 999).toArray();
+        op("hashcode").in(longs(many)).types(INT64).plain()
+                .expect(longs(LongStream.of(many).reduce(1, (hash, next) -> 31 * hash + next)).as(INT64).shape());
         op("hashcode").in(filled(1, 40)).types(INT32)
                 .expect(longs(LongStream.range(0, 40).reduce(1, (hash, i) -> 31 * hash + 1)).as(INT64).shape());
 

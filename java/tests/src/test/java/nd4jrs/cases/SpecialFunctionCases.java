@@ -1,15 +1,23 @@
 package nd4jrs.cases;
 
 import static nd4jrs.harness.Input.empty;
+import static nd4jrs.harness.Input.filled;
 import static nd4jrs.harness.Input.indices;
 import static nd4jrs.harness.Input.integers;
 import static nd4jrs.harness.Input.normal;
 import static nd4jrs.harness.Input.uniform;
 import static nd4jrs.harness.Input.values;
+import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT16;
 
+import java.util.List;
+import java.util.stream.Stream;
 import nd4jrs.harness.Cases;
+import nd4jrs.harness.Input;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.api.ops.DynamicCustomOp;
+import org.nd4j.linalg.factory.Nd4j;
 
 final class SpecialFunctionCases extends Cases {
     private static final double EULER = 0.5772156649015329;
@@ -45,8 +53,18 @@ final class SpecialFunctionCases extends Cases {
         op("betainc").in(values(3, 1, 0.5, 1000, 2, 2), values(1, 2, 0.5, 1000, 3, 3),
                 values(0.5, 0.75, 0.25, 0.5, 0, 1))
                 .expect(values(0.125, 0.9375, 1.0 / 3, 0.5, 0, 1));
+        op("betainc").in(uniform(0.1, 12, 200), uniform(0.1, 12, 200), uniform(0, 1, 200)).types(FLOAT).plain();
         op("betainc").in(empty(0, 2), empty(0, 2), empty(0, 2)).expect(empty(0, 2)).plain();
         op("betainc").in(values(1), values(1), values(2)).fails("every element of x must be from 0 to 1");
+
+        // FLOAT has shorter series of its own.
+        besideDouble("zeta", uniform(1.001, 20, 400), uniform(0.05, 40, 400));
+        besideDouble("polygamma", integers(1, 9, 400), uniform(0.05, 40, 400));
+        besideDouble("betainc", uniform(0.01, 9, 400), uniform(0.01, 9, 400), uniform(0.001, 1, 400));
+        for (String name : List.of("igamma", "igammac")) {
+            besideDouble(name, uniform(0.001, 2, 400), uniform(0.001, 4, 400));
+            besideDouble(name, uniform(20, 70, 400), uniform(20, 70, 400));
+        }
 
         op("moments").in(normal(3, 4, 5)).ints(0, 2).types(FLOATS);
         op("moments").in(normal(3, 4), indices(-1)).flags(true);
@@ -54,5 +72,13 @@ final class SpecialFunctionCases extends Cases {
         op("moments").in(normal(3, 4)).ints(2).fails("axis 2 is out of range");
         op("sufficient_statistics").in(normal(3, 4, 5), indices(0, -1));
         op("sufficient_statistics").in(normal(3, 4), indices(1)).floats(0.5).plain();
+    }
+
+    private void besideDouble(String name, Input... inputs) {
+        call(name + " in FLOAT over DOUBLE", in -> {
+            INDArray[] wide = Stream.of(in).map(array -> array.castTo(DOUBLE)).toArray(INDArray[]::new);
+            INDArray narrow = Nd4j.exec(new DynamicCustomOp(name, in, null))[0];
+            return narrow.castTo(DOUBLE).div(Nd4j.exec(new DynamicCustomOp(name, wide, null))[0]).castTo(FLOAT);
+        }).in(inputs).types(FLOAT).plain().expect(filled(1, 400));
     }
 }

@@ -1,5 +1,6 @@
 package nd4jrs.cases;
 
+import static nd4jrs.harness.Input.filled;
 import static nd4jrs.harness.Input.indices;
 import static nd4jrs.harness.Input.integers;
 import static nd4jrs.harness.Input.normal;
@@ -49,6 +50,7 @@ final class TensorFlowCases extends Cases {
         op("normalize_moments").in(scalar(4), normal(2, 3), uniform(5, 9, 2, 3)).floats(1.5).types(DOUBLE);
         op("normalize_moments").in(scalar(4), normal(3), uniform(5, 9, 3)).floats(0).plain();
         op("broadcast_dynamic_shape").in(values(2, 1, 3), values(4, 1)).types(INT32, INT64);
+        op("broadcast_dynamic_shape").in(filled(1, 33), values(1)).types(INT32).fails("limit is 32 axes");
         op("broadcast_dynamic_shape").in(indices(2), indices(3)).fails("cannot broadcast shapes [2] and [3]");
         op("invoke").in(normal(2), normal(2)).fails(REFUSAL);
     }
