@@ -1,6 +1,7 @@
 """Times every op against its floor, and prints the worst first. scripts/bench describes the options."""
 
 import argparse
+import importlib.util
 import json
 import re
 import sys
@@ -19,7 +20,41 @@ CHECK_ELEMENTS = 1 << 10
 # An op stops growing before one run of it would take longer.
 SECONDS_PER_RUN = 0.04
 START_SECONDS = 120
+# As in a program that has run for a while. A heap that is still growing would add its page faults to a few calls.
+WARM_HEAP = ["-Xms2g", "-Xmx2g", "-XX:+AlwaysPreTouch"]
+# An op is a cliff if it takes more than this many times its floor, and more than this many times PyTorch's time.
 CLIFF = 5
+PEER_CLIFF = 2
+
+
+def excess(row: Row) -> float:
+    """Above 1 for a cliff."""
+    return float(row["seconds"] / max(CLIFF * row["floor"], PEER_CLIFF * row.get("peer", 0)))
+
+
+class Peer:
+    """PyTorch, in a process of its own."""
+
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        script = Path(__file__).with_name("torch_calls.py")
+        self.worker = Worker([sys.executable, str(script)], {"BENCH_TINY": "1"} if options.check else {})
+        self.is_used = not options.ours_only and importlib.util.find_spec("torch") is not None
+        self.twins: list[str] = []
+        if self.is_used:
+            self.worker.start()
+
+    def add_time(self, row: Row, call: dict[str, Any]) -> None:
+        """Only a row that is far from its floor needs one."""
+        if not self.is_used or (excess(row) <= 1 and not self.options.check):
+            return
+        if not (self.twins and self.worker.process):
+            about = self.worker.ask("", START_SECONDS)
+            self.twins = sys.exit(f"bench: PyTorch {about}") if isinstance(about, str) else about["ops"]
+        if row["op"] in self.twins:
+            answer = self.worker.ask(json.dumps({"op": row["op"], "call": call}), self.options.limit)
+            answer = {"error": answer} if isinstance(answer, str) else answer
+            row.update({"peer_error": answer["error"]} if "error" in answer else {"peer": answer["seconds"]})
 
 
 @dataclass
@@ -30,12 +65,14 @@ class Survey:
     unmeasured: list[str] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
 
-    def add(self, op: str, answer: dict[str, Any] | str) -> None:
+    def add(self, op: str, answer: dict[str, Any] | str, peer: Peer) -> None:
         if isinstance(answer, str):
             self.failures[op] = answer
             return
         timed = [{"op": op, "ratio": row["seconds"] / row["floor"], **row} for row in answer["rows"] if "floor" in row]
-        self.rows = sorted(self.rows + timed, key=lambda row: -row["ratio"])
+        for row in timed:
+            peer.add_time(row, row.pop("call"))
+        self.rows = sorted(self.rows + timed, key=excess, reverse=True)
         if not timed:
             self.unmeasured.append(op)
 
@@ -48,19 +85,23 @@ class Survey:
 
     def table(self) -> str:
         worst, rates = self.worst_rows(), self.about["rates"]
+        far = {row["op"] for row in self.rows if row["ratio"] > CLIFF}
         lines = [
             f"{self.about['system']}: {rates['device_bytes'] / 1e9:.0f} GB/s in its memory, "
             f"{rates['bus_bytes'] / 1e9:.1f} GB/s to the host, {rates['multiplications'] / 1e12:.1f} T "
             f"multiplications/s, and {rates['latency'] * 1e6:.0f} us for a tiny op and a wait.",
-            f"{sum(row['ratio'] > CLIFF for row in worst)} of {len(worst)} ops take over {CLIFF} times their floor.",
+            f"{len(far)} of {len(worst)} ops take over {CLIFF} times their floor. Of those, "
+            f"{sum(excess(row) > 1 for row in worst)} have no twin, or take over {PEER_CLIFF} times PyTorch's time.",
             "",
-            "| Op | Over its floor | ms | Launches | Waits | Bytes over those needed | Worst layout | Shapes |",
-            "|---|---|---|---|---|---|---|---|",
+            "| Op | Over its floor | Over PyTorch | ms | Launches | Waits | Bytes over needed | Layout | Shapes |",
+            "|---|---|---|---|---|---|---|---|---|",
         ]
         for row in worst:
+            over_peer = f"{row['seconds'] / row['peer']:.2f}" if "peer" in row else ""
             lines.append(
-                f"| {row['op']} | {row['ratio']:.1f} | {row['seconds'] * 1e3:.3f} | {row['launches']} | {row['waits']} "
-                f"| {row['kernel_bytes'] / max(row['bytes'], 1):.1f} | {row['layout']} | {row['shapes']} |"
+                f"| {row['op']} | {row['ratio']:.1f} | {over_peer} | {row['seconds'] * 1e3:.3f} | {row['launches']} "
+                f"| {row['waits']} | {row['kernel_bytes'] / max(row['bytes'], 1):.1f} | {row['layout']} "
+                f"| {row['shapes']} |"
             )
         return "\n".join(lines)
 
@@ -84,6 +125,7 @@ def read_options() -> argparse.Namespace:
     parser.add_argument("--java", required=True)
     parser.add_argument("--classpath", required=True)
     parser.add_argument("--check", action="store_true")
+    parser.add_argument("--ours-only", action="store_true")
     parser.add_argument("--json", type=Path)
     parser.add_argument("--route", choices=[FOUND, DRIVER], default=DRIVER)
     parser.add_argument("--limit", type=float, default=20)
@@ -95,8 +137,10 @@ def read_options() -> argparse.Namespace:
 def main() -> None:
     options = read_options()
     sizes = [str(CHECK_ELEMENTS), "Infinity"] if options.check else [str(ELEMENTS), str(SECONDS_PER_RUN)]
-    command = [options.java, "-cp", options.classpath, "nd4jrs.cliffs.OpBenchmark", *sizes]
+    heap = [] if options.check else WARM_HEAP
+    command = [options.java, *heap, "-cp", options.classpath, "nd4jrs.cliffs.OpBenchmark", *sizes]
     worker = Worker(command, {"ND4J_RS_DISABLE": "cublas,cudnn,cusolver"} if options.route == DRIVER else {})
+    peer = Peer(options)
 
     def start() -> dict[str, Any]:
         about = worker.ask("", START_SECONDS)
@@ -111,14 +155,18 @@ def main() -> None:
         for op in ops:
             if not worker.process:
                 start()
-            survey.add(op, worker.ask(op, options.limit))
+            survey.add(op, worker.ask(op, options.limit), peer)
     except KeyboardInterrupt:
         survey.failures[op] = "was interrupted"
     worker.stop()
+    peer.worker.stop()
 
     if options.json:
         options.json.write_text(json.dumps(vars(survey), indent=1) + "\n")
     print(f"{len(survey.worst_rows())} ops tried, in {len(survey.rows)} ways" if options.check else survey.table())
+    for row in survey.rows:
+        if "peer_error" in row:
+            print(f"The twin of {row['op']} failed on {row['shapes']}: {row['peer_error']}")
     if survey.unmeasured:
         print(f"\nNo case can grow: {', '.join(survey.unmeasured)}")
     if survey.failures:

@@ -1,4 +1,4 @@
-"""A process that times rows on request: Benchmarks.java, OpBenchmark.java or torch_rows.py."""
+"""A process that times rows on request: Benchmarks.java, OpBenchmark.java, torch_rows.py or torch_calls.py."""
 
 import contextlib
 import json

@@ -3,20 +3,27 @@ package nd4jrs.cliffs;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import nd4jrs.harness.OpCall;
 import nd4jrs.harness.Values;
+import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.shape.LongShapeDescriptor;
 import org.nd4j.linalg.factory.Nd4j;
 
 /** A case's call, with some of its sizes multiplied, and arrays to run it on. */
 final class Enlarged implements Work {
+    /** Of the inputs, and of the outputs. */
+    private static final int SHOWN = 4;
+
     private final OpCall call;
     private final INDArray[] inputs;
     private final List<INDArray> outputs = new ArrayList<>();
     private final List<LongShapeDescriptor> missingOutputs;
+    private final List<Supplier<Map<String, Object>>> recipes = new ArrayList<>();
 
     /** Throws if the op refuses these shapes. */
     Enlarged(OpCall small, List<Place> places, long factor, Filling filling, char order) {
@@ -33,9 +40,11 @@ final class Enlarged implements Work {
                     (place.kind == Place.Kind.AXIS ? factors : values.elements)[place.index] *= factor;
                 }
             }
-            INDArray array = filling.enlarge(values, factors, order);
+            Filling own = filling.forOneOf(values, arrays);
+            INDArray array = own.enlarge(values, factors, order);
             if (i < inputs.length) {
                 inputs[i] = array;
+                recipes.add(() -> Recipe.of(array, values, own));
             } else {
                 outputs.add(array);
             }
@@ -74,6 +83,16 @@ final class Enlarged implements Work {
     }
 
     @Override
+    public Map<String, Object> call() {
+        Stream<INDArray> results = elements() <= Recipe.MAX_LISTED ? outputs.stream().limit(SHOWN) : Stream.empty();
+        return Map.of("inputs", recipes.stream().map(Supplier::get).toArray(), "ints", call.ints,
+                "floats", call.floats, "flags", call.flags,
+                "type", outputs.isEmpty() ? DataType.FLOAT : outputs.get(0).dataType(),
+                "shape", outputs.isEmpty() ? new long[0] : outputs.get(0).shape(),
+                "results", results.filter(result -> !result.isS()).map(Recipe::exactly).toArray());
+    }
+
+    @Override
     public void close() {
         arrays().filter(array -> !array.isEmpty() && array.closeable()).forEach(INDArray::close);
     }
@@ -89,7 +108,7 @@ final class Enlarged implements Work {
     }
 
     private static String shapes(Stream<INDArray> arrays) {
-        return arrays.limit(4).map(array -> Arrays.toString(array.shape()).replace(" ", ""))
+        return arrays.limit(SHOWN).map(array -> Arrays.toString(array.shape()).replace(" ", ""))
                 .collect(Collectors.joining(" "));
     }
 

@@ -6,6 +6,7 @@ import static org.nd4j.linalg.api.buffer.DataType.INT64;
 
 import java.util.Arrays;
 import java.util.DoubleSummaryStatistics;
+import java.util.List;
 import java.util.stream.IntStream;
 import nd4jrs.harness.Layout;
 import nd4jrs.harness.Operand;
@@ -13,6 +14,7 @@ import nd4jrs.harness.Values;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
+import org.nd4j.linalg.ops.transforms.Transforms;
 
 /** How a larger array gets its values from a case's. Floats are drawn from the range of the case's own. */
 enum Filling {
@@ -21,7 +23,20 @@ enum Filling {
     /** Each integer is repeated. */
     REPEATED,
     /** Square matrices are made symmetric and positive definite. */
-    DEFINITE;
+    DEFINITE,
+    /** Floats are rounded. It is never tried, but follows from {@link #forOneOf}. */
+    WHOLE;
+
+    /** Whole numbers beside arrays with fractions are so on purpose, as are labels and the order of a derivative. */
+    Filling forOneOf(Values small, List<Values> arrays) {
+        boolean isWhole = small.type.isFPType() && !hasFraction(small);
+        boolean staysWhole = isWhole && arrays.stream().anyMatch(Filling::hasFraction);
+        return changes(small) ? this : staysWhole ? WHOLE : REPEATED;
+    }
+
+    private static boolean hasFraction(Values array) {
+        return IntStream.range(0, array.elements.length).anyMatch(i -> Math.abs(array.get(i) % 1) > 0);
+    }
 
     /** Whether it gives such an array other values than {@link #REPEATED} does. */
     boolean changes(Values small) {
@@ -56,7 +71,10 @@ enum Filling {
             values.addi(values.swapAxes(last, last - 1).dup());
             return values.addi(Nd4j.eye(shape[last]).castTo(DOUBLE).muli(2 * shape[last]));
         }
-        return range.getCount() == 0 ? values : values.muli(range.getMax() - range.getMin()).addi(range.getMin());
+        if (range.getCount() > 0) {
+            values.muli(range.getMax() - range.getMin()).addi(range.getMin());
+        }
+        return this == WHOLE ? Transforms.round(values, false) : values;
     }
 
     /** Each axis of the result is followed by one for its copies. */

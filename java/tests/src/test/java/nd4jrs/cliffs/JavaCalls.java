@@ -28,10 +28,10 @@ final class JavaCalls {
     private final Map<String, List<Series>> series = new TreeMap<>();
 
     JavaCalls() {
-        add("toFloatVector", 0, 1, x -> x.reshape(-1).toFloatVector());
-        add("toDoubleVector", 0, 1, x -> x.reshape(-1).toDoubleVector());
-        add("toFloatMatrix", 0, 1, INDArray::toFloatMatrix);
-        add("toDoubleMatrix", 0, 1, INDArray::toDoubleMatrix);
+        read("toFloatVector", Float.BYTES, x -> x.reshape(-1).toFloatVector());
+        read("toDoubleVector", Double.BYTES, x -> x.reshape(-1).toDoubleVector());
+        read("toFloatMatrix", Float.BYTES, INDArray::toFloatMatrix);
+        read("toDoubleMatrix", Double.BYTES, INDArray::toDoubleMatrix);
         add("Evaluation.eval", 2, 0, x -> new Evaluation().eval(x, x));
         add("RegressionEvaluation.eval", 2, 0, x -> new RegressionEvaluation().eval(x, x));
         add("DataSet.merge", 4 * MERGED, 0, x -> DataSet.merge(Collections.nCopies(MERGED, new DataSet(x, x))));
@@ -53,24 +53,29 @@ final class JavaCalls {
         });
     }
 
-    /** The call must move the matrix so many times in the GPU's memory, and so many times to the host. */
-    private void add(String name, int passes, int downloads, Consumer<INDArray> call) {
+    /** The call brings the matrix to the host, and returns so many bytes for each element. */
+    private void read(String name, int resultBytes, Consumer<INDArray> call) {
+        add(name, 0, resultBytes, call);
+    }
+
+    /** The call must move the matrix so many times in the GPU's memory. */
+    private void add(String name, int passes, int resultBytes, Consumer<INDArray> call) {
         List<Series> layouts = new ArrayList<>();
-        layouts.add(new Series("typical", 2, n -> new Call(4 * n, 2 * n, passes, downloads, call)));
-        layouts.add(new Series("one long axis", 1, n -> new Call(4 * n, NARROW, passes, downloads, call)));
+        layouts.add(new Series("typical", 2, n -> new Call(4 * n, 2 * n, passes, resultBytes, call)));
+        layouts.add(new Series("one long axis", 1, n -> new Call(4 * n, NARROW, passes, resultBytes, call)));
         series.put(name, layouts);
     }
 
     private static final class Call implements Work {
         private final INDArray matrix;
         private final int passes;
-        private final int downloads;
+        private final int resultBytes;
         private final Consumer<INDArray> call;
 
-        Call(long rows, long columns, int passes, int downloads, Consumer<INDArray> call) {
+        Call(long rows, long columns, int passes, int resultBytes, Consumer<INDArray> call) {
             matrix = Nd4j.rand(FLOAT, rows, columns);
             this.passes = passes;
-            this.downloads = downloads;
+            this.resultBytes = resultBytes;
             this.call = call;
         }
 
@@ -92,7 +97,18 @@ final class JavaCalls {
 
         @Override
         public long busBytes() {
-            return downloads * matrix.length() * FLOAT.width();
+            return resultBytes == 0 ? 0 : matrix.length() * FLOAT.width();
+        }
+
+        @Override
+        public long heapBytes() {
+            return resultBytes * matrix.length();
+        }
+
+        @Override
+        public Map<String, Object> call() {
+            return Map.of("inputs", List.of(Recipe.ofUnits(matrix)), "ints", List.of(), "floats", List.of(),
+                    "flags", List.of(), "type", FLOAT, "shape", matrix.shape(), "results", List.of());
         }
 
         @Override

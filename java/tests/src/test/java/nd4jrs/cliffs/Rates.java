@@ -18,6 +18,9 @@ final class Rates {
     private final double deviceBytes;
     private final double multiplications;
     private final double busBytes;
+    private final double heapBytes;
+    /** Keeps the JVM from leaving out an allocation. */
+    private float[] allocated;
 
     Rates(long elements) {
         long side = (long) Math.sqrt(elements / 2.0);
@@ -30,18 +33,19 @@ final class Rates {
             deviceBytes = 2 * bytes / beyondLatency(x::negi);
             busBytes = bytes / beyondLatency(
                     () -> Nd4j.getAffinityManager().ensureLocation(x.negi(), AffinityManager.Location.HOST));
+            heapBytes = bytes / beyondLatency(() -> allocated = new float[(int) x.length()]);
         }
     }
 
     /** The least time that some work could take. */
     double floor(Work work, long products) {
         return latency + Math.max(work.deviceBytes() / deviceBytes, products / multiplications)
-                + work.busBytes() / busBytes;
+                + work.busBytes() / busBytes + work.heapBytes() / heapBytes;
     }
 
     Map<String, Double> figures() {
         return Map.of("latency", latency, "device_bytes", deviceBytes, "multiplications", multiplications,
-                "bus_bytes", busBytes);
+                "bus_bytes", busBytes, "heap_bytes", heapBytes);
     }
 
     /** The mean of some runs. Each ends with a wait, so that none is dropped as unread. */

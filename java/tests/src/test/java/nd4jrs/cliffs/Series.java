@@ -63,6 +63,7 @@ final class Series {
             row.put(COUNTERS.get(i), (Native.counter(COUNTERS.get(i)) - before[i]) / runs);
         }
         row.put("shapes", work.toString());
+        row.put("call", work.call());
         row.put("bytes", work.deviceBytes() + work.busBytes());
         row.put("seconds", seconds);
         row.put("floor", rates.floor(work, (Long) row.get("multiplications")));

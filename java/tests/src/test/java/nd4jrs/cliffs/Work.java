@@ -1,5 +1,7 @@
 package nd4jrs.cliffs;
 
+import java.util.Map;
+
 /** Something to time, at one size. Its text gives its shapes. */
 interface Work extends AutoCloseable {
     void run();
@@ -14,6 +16,14 @@ interface Work extends AutoCloseable {
     default long busBytes() {
         return 0;
     }
+
+    /** What its results take in Java's heap, which the JVM clears first. */
+    default long heapBytes() {
+        return 0;
+    }
+
+    /** What a twin needs to do the same: the arguments, and a {@link Recipe} for each array. Asked after a run. */
+    Map<String, Object> call();
 
     @Override
     void close();
