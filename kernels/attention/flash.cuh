@@ -3,8 +3,11 @@
 // A block keeps some queries in shared memory while the keys and values stream past, or the other way round. The
 // backward pass is one kernel of each kind. That computes the weights twice, but each result has one writer and a fixed
 // order of sums, where the usual single kernel needs atomics.
+//
+// If few rows are kept and many stream past, those are split over blocks too, and a later launch joins the results.
 #pragma once
 
+#include "attention/statistics.cuh"
 #include "attention/tiles.cuh"
 
 namespace {
@@ -26,12 +29,13 @@ struct Block {
 
     DEVICE Matrix of(const Heads& heads) const { return {heads, batch * heads.strides[0] + head * heads.strides[1]}; }
 
+    DEVICE Matrix result(uint32_t which) const {
+        const Heads& heads = args.results[which];
+        return {heads, of(heads).origin + int64_t(blockIdx.y) * args.batches * heads.strides[0]};
+    }
+
     // Of the lane's two kept rows.
     DEVICE uint32_t row(uint32_t half) const { return top + warp_top() + lane_row() + 8 * half; }
-};
-
-struct alignas(8) Statistics {
-    float highest, highest_weight;
 };
 
 // What the backward pass needs of a query.
@@ -45,8 +49,6 @@ struct Query {
         return {*pointer<Statistics>(block.args.statistics, index), *pointer<float>(block.args.means, index)};
     }
 };
-
-DEVICE float exponential(float x) { return exp2(x * 1.4426950408889634f); }
 
 // Of the four lanes that share a row.
 template <class Combine> DEVICE float across_row(float x, Combine combine) {
@@ -90,19 +92,23 @@ template <class T, uint32_t KEPT> struct Shared {
     // Two stages, of two arrays each.
     typename T::Streamed stages[2][2];
 
-    // Calls `visit(start, tiles)` for each step through two arrays, while the next tiles are on their way.
-    template <class Visit> DEVICE void stream(const Matrix& first, const Matrix& second, Visit visit) {
+    // Calls `visit(start, tiles)` for each step through the split of two arrays, while the next tiles are on their way.
+    template <class Visit>
+    DEVICE void stream(const Block& block, const Heads& one, const Heads& other, Visit visit) {
+        const Matrix first = block.of(one), second = block.of(other);
+        const uint32_t begin = blockIdx.y * block.args.split_rows;
+        const uint32_t end = minimum(begin + block.args.split_rows, one.rows);
         const auto fetch = [&](uint32_t stage, uint32_t start) {
             T::fetch(stages[stage][0], first, start);
             T::fetch(stages[stage][1], second, start);
             cp_async_commit_group();
         };
-        fetch(0, 0);
+        fetch(0, begin);
         NO_UNROLL
-        for (uint32_t start = 0, stage = 0; start < first.heads.rows; start += T::STEP, stage ^= 1) {
+        for (uint32_t start = begin, stage = 0; start < end; start += T::STEP, stage ^= 1) {
             cp_async_wait_group<0>();
             sync_block();
-            if (start + T::STEP < first.heads.rows) fetch(stage ^ 1, start + T::STEP);
+            if (start + T::STEP < end) fetch(stage ^ 1, start + T::STEP);
             visit(start, stages[stage]);
         }
     }
@@ -117,7 +123,7 @@ template <class T> DEVICE void forward(const AttentionArgs& args) {
 
     typename T::Totals output = {};
     float highest[2] = {lowest<float>(), lowest<float>()}, sums[2] = {};
-    shared.stream(block.of(args.keys), block.of(args.values), [&](uint32_t start, const auto& tiles) {
+    shared.stream(block, args.keys, args.values, [&](uint32_t start, const auto& tiles) {
         typename T::Scores scores;
         score<T, true>(scores, block, shared.kept[0], tiles[0], start);
         UNROLL
@@ -143,15 +149,16 @@ template <class T> DEVICE void forward(const AttentionArgs& args) {
         T::accumulate(output, scores, tiles[1]);
     });
 
+    const int64_t first = block.first_query + int64_t(blockIdx.y) * args.batches * args.heads * args.queries.rows;
     float inverses[2];
     UNROLL
     for (uint32_t half = 0; half < 2; ++half) {
         inverses[half] = 1 / across_row(sums[half], [](float x, float y) { return x + y; });
         if (lane_pair() == 0 && block.row(half) < args.queries.rows) {
-            *pointer<Statistics>(args.statistics, block.first_query + block.row(half)) = {highest[half], inverses[half]};
+            *pointer<Statistics>(args.statistics, first + block.row(half)) = {highest[half], inverses[half]};
         }
     }
-    T::write(block.of(args.results[0]), block.top, output, inverses, shared.kept[0]);
+    T::write(block.result(0), block.top, output, inverses, shared.kept[0]);
 }
 
 // Turns a score into its weight, and the weight's gradient into the score's.
@@ -169,7 +176,7 @@ template <class T> DEVICE void query_gradients(const AttentionArgs& args) {
     const Query queries[2] = {Query::at(block, block.row(0)), Query::at(block, block.row(1))};
 
     typename T::Totals of_queries = {};
-    shared.stream(block.of(args.keys), block.of(args.values), [&](uint32_t start, const auto& tiles) {
+    shared.stream(block, args.keys, args.values, [&](uint32_t start, const auto& tiles) {
         typename T::Scores scores, gradients;
         score<T, true>(scores, block, shared.kept[0], tiles[0], start);
         T::dots(gradients, shared.kept[1], tiles[1]);
@@ -179,7 +186,7 @@ template <class T> DEVICE void query_gradients(const AttentionArgs& args) {
         }
         T::accumulate(of_queries, gradients, tiles[0]);
     });
-    T::write(block.of(args.results[0]), block.top, of_queries, {args.scale, args.scale}, shared.kept[0]);
+    T::write(block.result(0), block.top, of_queries, {args.scale, args.scale}, shared.kept[0]);
 }
 
 template <class T> DEVICE void key_gradients(const AttentionArgs& args) {
@@ -190,7 +197,7 @@ template <class T> DEVICE void key_gradients(const AttentionArgs& args) {
     T::fetch(shared.kept[1], block.of(args.values), block.top);
 
     typename T::Totals of_keys = {}, of_values = {};
-    shared.stream(block.of(args.queries), block.of(args.gradient), [&](uint32_t start, const auto& tiles) {
+    shared.stream(block, args.queries, args.gradient, [&](uint32_t start, const auto& tiles) {
         Query queries[T::STEP / 8][2];
         UNROLL
         for (uint32_t i = 0; i < T::STEP / 4; ++i) {
@@ -206,8 +213,8 @@ template <class T> DEVICE void key_gradients(const AttentionArgs& args) {
         T::accumulate(of_values, scores, tiles[1]);
         T::accumulate(of_keys, gradients, tiles[0]);
     });
-    T::write(block.of(args.results[0]), block.top, of_keys, {args.scale, args.scale}, shared.kept[0]);
-    T::write(block.of(args.results[1]), block.top, of_values, {1, 1}, shared.kept[0]);
+    T::write(block.result(0), block.top, of_keys, {args.scale, args.scale}, shared.kept[0]);
+    T::write(block.result(1), block.top, of_values, {1, 1}, shared.kept[0]);
 }
 
 }  // namespace

@@ -35,4 +35,21 @@ pub struct AttentionArgs {
     pub means: u64,
     pub heads: u32,
     pub scale: f32,
+    /// The streamed rows for each row of blocks, in whole tiles. If there are several such splits, the results and the
+    /// forward pass's statistics are partial: each split has its own batch of them, after that of the one before.
+    pub split_rows: u32,
+    pub batches: u32,
+}
+
+/// Joins the partial results of a forward pass.
+#[repr(C)]
+pub struct AttentionMergeArgs {
+    /// FLOAT, as `[splits, queries, columns]`, where the queries are those of all heads.
+    pub outputs: u64,
+    pub partial_statistics: u64,
+    pub output: Heads,
+    pub statistics: u64,
+    pub heads: u32,
+    pub queries: u32,
+    pub splits: u32,
 }

@@ -1,7 +1,7 @@
 //! Attention on tensor cores, by kernels that keep the scores in registers.
 
 use super::{Attended, Attention};
-use crate::abi::attention::{ATTENTION_ROWS, ATTENTION_THREADS, ATTENTION_TILE_BYTES, AttentionArgs, Heads};
+use crate::abi::attention::*;
 use crate::abi::common::Array;
 use crate::array::{DType, Layout, Order, Tensor};
 use crate::compute::gemm::implicit::Arithmetic;
@@ -16,6 +16,11 @@ const MIN_TOKENS: usize = 16;
 /// The kernels count tokens with 32 bits.
 const MAX_TOKENS: usize = 1 << 30;
 const ROW_ALIGNMENT: usize = 16;
+/// A split must save more than the launch that joins it costs. This is a whole number of any kernel's tiles.
+const SPLIT_ROWS: usize = 512;
+const BLOCKS_PER_MULTIPROCESSOR: usize = 2;
+
+const MERGE: Kernel<AttentionMergeArgs> = Kernel::new("attention/merge", "attention_merge");
 
 /// The kernels for factors of one type, with up to `width` features.
 struct Kernels {
@@ -92,12 +97,17 @@ impl Flash {
     pub fn forward(&self, output: &Tensor, statistics: Option<&Tensor>) -> Result<Attended> {
         let in_place = statistics.filter(|statistics| is_in_kernel_form(statistics));
         let written = in_place.cloned().map_or_else(|| Tensor::empty(DType::F32, &self.attention.per_query(2)), Ok)?;
+        let splits = Splits::of(output, &self.attention.keys)?;
+        let (outputs, partial_statistics) = (splits.partials(output)?, splits.partials(&written)?);
         let launch = Launch::new()?;
-        let mut args = self.arguments(&launch)?;
-        args.results[0] = heads(output, Array::writing(output, &launch)?);
-        args.statistics = launch.overwrite(&written)?;
+        let mut args = self.arguments(&launch, &splits)?;
+        args.results[0] = heads(&outputs, Array::writing(&outputs, &launch)?);
+        args.statistics = launch.overwrite(&partial_statistics)?;
         self.count_products(2);
-        launch.submit(&self.kernels.forward, grid(output), &args)?;
+        launch.submit(&self.kernels.forward, splits.grid, &args)?;
+        if splits.count() > 1 {
+            merge([&outputs, &partial_statistics], output, &written)?;
+        }
         statistics.map_or(Ok(()), |statistics| statistics.assign(&written))?;
         Ok(Attended { output: output.clone(), statistics: written })
     }
@@ -116,20 +126,26 @@ impl Flash {
         let gradient = self.kernels.factor(gradient)?;
         let means = Tensor::empty(DType::F32, &gradient.shape[..3])?;
         Reduce::new(Fold::Sum).of(Term::Product).write_pairs(&gradient, Some(output), &[3], &means)?;
-        let passes = [(&self.kernels.query_gradients, &results[..1]), (&self.kernels.key_gradients, &results[1..])];
-        passes.into_iter().try_for_each(|(kernel, results)| {
+        let passes = [
+            (&self.kernels.query_gradients, &results[..1], &self.attention.keys),
+            (&self.kernels.key_gradients, &results[1..], &self.attention.queries),
+        ];
+        passes.into_iter().try_for_each(|(kernel, results, streamed)| {
+            let splits = Splits::of(results[0], streamed)?;
+            let partials = results.iter().map(|result| splits.partials(result)).collect::<Result<Vec<_>>>()?;
             let launch = Launch::new()?;
-            let mut args = self.arguments(&launch)?;
+            let mut args = self.arguments(&launch, &splits)?;
             args.gradient = heads(&gradient, Array::reading(&gradient, &launch)?);
             (args.statistics, args.means) = (launch.read(&statistics)?, launch.read(&means)?);
-            for (place, result) in args.results.iter_mut().zip(results) {
-                *place = heads(result, Array::writing(result, &launch)?);
+            for (place, partial) in args.results.iter_mut().zip(&partials) {
+                *place = heads(partial, Array::writing(partial, &launch)?);
             }
-            launch.submit(kernel, grid(results[0]), &args)
+            launch.submit(kernel, splits.grid, &args)?;
+            partials.iter().zip(results).try_for_each(|(partial, result)| splits.add(partial, result))
         })
     }
 
-    fn arguments(&self, launch: &Launch) -> Result<AttentionArgs> {
+    fn arguments(&self, launch: &Launch, splits: &Splits) -> Result<AttentionArgs> {
         let Attention { queries, keys, values, mask, scale } = &self.attention;
         let read = |tensor: &Tensor| Array::reading(tensor, launch).map(|array| heads(tensor, array));
         Ok(AttentionArgs {
@@ -139,6 +155,8 @@ impl Flash {
             mask: mask.as_ref().map(read).transpose()?.unwrap_or_default(),
             heads: queries.shape[1] as u32,
             scale: *scale as f32,
+            split_rows: splits.rows as u32,
+            batches: queries.shape[0] as u32,
             ..AttentionArgs::default()
         })
     }
@@ -169,7 +187,52 @@ fn heads(tensor: &Tensor, array: Array) -> Heads {
     Heads { array, strides, rows: tensor.shape[2] as u32, columns: tensor.shape[3] as u32 }
 }
 
-fn grid(result: &Tensor) -> Grid {
-    let blocks = result.shape[0] * result.shape[1] * result.shape[2].div_ceil(ATTENTION_ROWS as usize);
-    Grid { blocks: [blocks, 1, 1], threads: ATTENTION_THREADS }
+/// How a pass is shared among blocks. Where the kept rows alone would leave the GPU idle, the streamed ones are split.
+struct Splits {
+    grid: Grid,
+    /// Streamed rows in each.
+    rows: usize,
+}
+
+impl Splits {
+    fn of(kept: &Tensor, streamed: &Tensor) -> Result<Self> {
+        let blocks = kept.shape[0] * kept.shape[1] * kept.shape[2].div_ceil(ATTENTION_ROWS as usize);
+        let wanted = (BLOCKS_PER_MULTIPROCESSOR * device::current()?.multiprocessors / blocks).max(1);
+        let rows = streamed.shape[2].div_ceil(wanted).next_multiple_of(SPLIT_ROWS);
+        let grid = Grid { blocks: [blocks, streamed.shape[2].div_ceil(rows), 1], threads: ATTENTION_THREADS };
+        Ok(Self { grid, rows })
+    }
+
+    fn count(&self) -> usize {
+        self.grid.blocks[1]
+    }
+
+    /// Where the kernel writes a result.
+    fn partials(&self, result: &Tensor) -> Result<Tensor> {
+        if self.count() == 1 {
+            return Ok(result.clone());
+        }
+        Tensor::empty(DType::F32, &[&[self.count() * result.shape[0]], &result.shape[1..]].concat())
+    }
+
+    fn add(&self, partials: &Tensor, result: &Tensor) -> Result<()> {
+        if self.count() == 1 {
+            return Ok(());
+        }
+        Reduce::new(Fold::Sum).write(&partials.reshape(&[&[self.count()], &result.shape[..]].concat())?, &[0], result)
+    }
+}
+
+fn merge([outputs, partial_statistics]: [&Tensor; 2], output: &Tensor, statistics: &Tensor) -> Result<()> {
+    let (launch, queries) = (Launch::new()?, output.shape[..3].iter().product::<usize>());
+    let args = AttentionMergeArgs {
+        outputs: launch.read(outputs)?,
+        partial_statistics: launch.read(partial_statistics)?,
+        output: heads(output, Array::writing(output, &launch)?),
+        statistics: launch.overwrite(statistics)?,
+        heads: output.shape[1] as u32,
+        queries: queries as u32,
+        splits: (outputs.len() / output.len()) as u32,
+    };
+    launch.submit(&MERGE, Grid::covering(output.len()), &args)
 }

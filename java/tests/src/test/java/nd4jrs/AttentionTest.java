@@ -56,6 +56,15 @@ final class AttentionTest {
         assertTrue(error < 2e-6, "the output is off by " + error);
     }
 
+    /** The mask hides all of the first block's keys from every other query. */
+    @Test
+    void aLongAxisIsSplitOverBlocks() {
+        INDArray mask = Nd4j.createFromArray(IntStream.range(0, 16 * 600)
+                .mapToDouble(i -> i / 600 % 2 == 0 && i % 600 < 520 ? Double.NEGATIVE_INFINITY : i % 3).toArray());
+        check(operands(FLOAT, 2, 16, 600, 4, 3), mask.reshape(16, 600).castTo(FLOAT), 2e-6);
+        check(operands(DataType.FLOAT16, 2, 520, 16, 4, 3), null, 1e-3);
+    }
+
     @Test
     void headsThatAreTooWideForTheKernelsTakeProducts() {
         check(operands(FLOAT, 2, 17, 18, 4, 130), null, 2e-6);
