@@ -81,6 +81,11 @@ impl<Call: Default, Event: Copy> Journal<Call, Event> {
         Some(event)
     }
 
+    /// Makes a mark due, however little work there has been since the last.
+    pub fn end_stretch(&mut self) {
+        self.unmarked = self.spacing;
+    }
+
     /// For work that cannot be repeated.
     pub fn note(&mut self, accesses: &[Access]) {
         self.clock += 1;

@@ -8,13 +8,15 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::plan::{Memory, Plan};
-use super::tape::{self, ASSERT_SLOT, BlockId, Origin, Tape};
+use super::tape::{self, ASSERT_SLOT, BlockId, Origin, Tape, Touch};
 use crate::cuda::driver::{CuGraph, CuGraphExec, query};
 use crate::device::Device;
 use crate::device::counters::Counter;
 use crate::error::Result;
 use crate::queue::asserts::DeviceAssert;
+use crate::queue::journal::Journal;
 use crate::queue::scope::Shared;
+use crate::queue::submit::Submitter;
 use crate::queue::{Access, AddressRange, Queue, scope};
 
 static NEXT_ID: AtomicU64 = AtomicU64::new(0);
@@ -23,11 +25,14 @@ pub struct Graph {
     shared: &'static Shared,
     id: u64,
     preparation: Option<Executable>,
+    /// The first part of a replay, if it has two.
+    head: Option<Executable>,
     executable: Executable,
     libraries: Mutex<Vec<Box<dyn Send>>>,
     memory: Memory,
     inputs: Vec<AddressRange>,
-    results: Vec<AddressRange>,
+    /// With whether the head makes each.
+    results: Vec<(AddressRange, bool)>,
     /// The part of each outside block that it uses.
     pub outside: Vec<(BlockId, Access)>,
     asserts: Arc<[Arc<DeviceAssert>]>,
@@ -45,8 +50,8 @@ impl Graph {
         let results = tape::with(touch_results);
         let mut plan = Plan::new(tape::take()?, results.unwrap_or_default());
         let (outside, libraries) = (plan.outside_accesses(), std::mem::take(&mut plan.tape.libraries));
-        let [preparing, replaying] = plan.parts();
-        let (shared, memory, homes, preparation, graph) = scope(device, |queue| {
+        let [preparing, early, late] = plan.parts();
+        let (shared, memory, homes, optional, graph) = scope(device, |queue| {
             let (memory, homes) = plan.allocate(queue, !libraries.is_empty())?;
             let workspace = memory.cublas_workspace.as_ref().map(|workspace| workspace.range);
             let mut capture = |part| {
@@ -55,23 +60,27 @@ impl Graph {
                     .map(|graph| Captured(device, graph))
             };
             let preparation = (!preparing.is_empty()).then(|| capture(preparing)).transpose()?;
-            let graph = capture(replaying)?;
-            Ok((queue.shared, memory, homes, preparation, graph))
+            let head = (!early.is_empty()).then(|| capture(early)).transpose()?;
+            let graph = capture(late)?;
+            Ok((queue.shared, memory, homes, [preparation, head], graph))
         })?;
         // This is the slow step, and other threads have the device meanwhile.
-        let (preparation, executable) = (preparation.map(Captured::instantiate).transpose()?, graph.instantiate()?);
-        let Plan { tape, results, .. } = plan;
+        let [preparation, head] = optional.map(|graph| graph.map(Captured::instantiate).transpose());
+        let (preparation, head, executable) = (preparation?, head?, graph.instantiate()?);
+        let placed = |result: &Touch| (result.range_in(homes[result.block]), plan.head_for(result).is_some());
+        let (results, tape) = (plan.results.iter().map(placed).collect(), plan.tape);
         tracing::debug!(arena = memory.arena.range().len(), "recorded a graph");
         let inputs = tape.blocks.iter().zip(&homes).filter(|(block, _)| block.origin == Origin::Input);
         Ok(Self {
             shared,
             id: NEXT_ID.fetch_add(1, Relaxed),
             preparation,
+            head,
             executable,
             libraries: libraries.into(),
             memory,
             inputs: inputs.map(|(_, home)| *home).collect(),
-            results: results.iter().map(|result| result.range_in(homes[result.block])).collect(),
+            results,
             outside,
             asserts: tape.asserts.into(),
             assert_slot: homes[ASSERT_SLOT],
@@ -83,7 +92,7 @@ impl Graph {
     }
 
     pub fn result_lengths(&self) -> impl Iterator<Item = usize> {
-        self.results.iter().map(|result| result.len())
+        self.results.iter().map(|(result, _)| result.len())
     }
 
     /// Returns the assert that says whether it met a bad index, if it has any to check. `version` must change with
@@ -106,17 +115,29 @@ impl Graph {
         let outside = self.outside.iter().map(|&(_, access)| access);
         let accesses: SmallVec<[_; 8]> =
             read.chain(outside).chain([Access::overwrite(self.memory.arena.range())]).collect();
-        if let Some(Executable(_, handle)) = self.preparation.as_ref().filter(|_| !is_prepared) {
+        // SAFETY: the graphs touch these and cuBLAS's workspace, which nothing else in the queue uses.
+        let run =
+            |graph: &Executable| unsafe { queue.call_now(&accesses, |stream| driver.cuGraphLaunch(graph.1, stream)) };
+        let hand_over = |early: bool| {
+            let mut due = self.results.iter().zip(outputs).filter(|((_, is_early), _)| *is_early == early);
+            due.try_for_each(|(&(home, _), &output)| queue.copy(output, home))
+        };
+        if let Some(preparation) = self.preparation.as_ref().filter(|_| !is_prepared) {
             Counter::Launches.add();
-            // SAFETY: as below.
-            unsafe { queue.call_now(&accesses, |stream| driver.cuGraphLaunch(*handle, stream))? };
+            run(preparation)?;
+        }
+        if let Some(head) = &self.head {
+            run(head)?;
+            hand_over(true)?;
+            // A mark right behind those copies lets a read of them overtake the rest.
+            Submitter::new(queue.shared, &mut queue.state()).submit_before(&accesses)?;
+            queue.shared.stream.with_journal(Journal::end_stretch);
         }
         Counter::Replays.add();
-        // SAFETY: the graph touches these and cuBLAS's workspace, which nothing else in the queue uses.
-        unsafe { queue.call_now(&accesses, |stream| driver.cuGraphLaunch(self.executable.1, stream))? };
+        run(&self.executable)?;
         *self.memory.arena.prepared_for.lock() = stamp;
         let assert = (!self.asserts.is_empty()).then(|| queue.relay_asserts(&self.asserts, self.assert_slot));
-        self.results.iter().zip(outputs).try_for_each(|(&home, &output)| queue.copy(output, home))?;
+        hand_over(false)?;
         assert.transpose()
     }
 }

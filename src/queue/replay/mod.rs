@@ -8,6 +8,9 @@
 //! Work that depends on outside arrays alone, such as rounding or rearranging weights, becomes a second graph: the
 //! *preparation*. Its results stay in the arena, and it runs again only if those arrays, or the arena's user, change.
 //!
+//! If a loss is ready long before the end, the work up to it is a graph of its own too. The host can then read the loss
+//! and go on to the next step, while the GPU is still in the backward pass.
+//!
 //! | File | Job |
 //! |---|---|
 //! | `tape` | The thread's tape, and the blocks of memory that it knows |

@@ -1,5 +1,6 @@
 //! Takes a finished tape through its own passes, gives its blocks memory, and records its commands again.
 
+use std::collections::BTreeSet;
 use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
@@ -18,6 +19,10 @@ const ALIGNMENT: usize = 256;
 const KEPT_ALIGNMENT: usize = 32;
 /// A prepared result is kept, so it may be only so many times as large as what it is made from.
 const MAX_GROWTH: usize = 2;
+/// A result of up to this many bytes is one number, such as a loss. The host is likely to read it at once.
+const MAX_EARLY_BYTES: usize = 8;
+/// A second graph costs the host about as much as the GPU takes for a few launches.
+const MIN_LATE_STEPS: usize = 32;
 
 pub struct Memory {
     pub arena: Arc<Arena>,
@@ -62,9 +67,19 @@ impl Plan {
         plan
     }
 
-    /// The steps of the preparation, and those of every replay.
-    pub fn parts(&self) -> [Range<usize>; 2] {
-        [0..self.preparing, self.preparing..self.steps.len()]
+    /// The steps of the preparation, those that lead to the [early](Plan::head_for) results, and the rest.
+    pub fn parts(&self) -> [Range<usize>; 3] {
+        let late = self.results.iter().filter_map(|result| self.head_for(result)).fold(self.preparing, usize::max);
+        [0..self.preparing, self.preparing..late, late..self.steps.len()]
+    }
+
+    /// For a result that is handed over as soon as it is there, the end of the steps that make it.
+    pub fn head_for(&self, result: &Touch) -> Option<usize> {
+        let is_number = result.access.range.len() <= MAX_EARLY_BYTES;
+        let writes_it =
+            |step: &Step| step.uses.iter().any(|&(block, mode)| block == result.block && mode != Mode::Read);
+        let last = is_number.then(|| self.steps.iter().rposition(|(step, _)| writes_it(step)))??;
+        (last >= self.preparing && last + MIN_LATE_STEPS < self.steps.len()).then_some(last + 1)
     }
 
     /// The blocks in the arena that are read after a graph has run.
@@ -113,16 +128,16 @@ impl Plan {
         is_invariant[ASSERT_SLOT] = false;
         let written = entries.iter().flat_map(|entry| &entry.touches).filter(|touch| touch.access.writes());
         written.for_each(|touch| is_invariant[touch.block] &= blocks[touch.block].origin == Origin::Made);
+        // A block may be made in parts, as joined weights are, so all that writes it counts.
+        let mut sources = vec![0; blocks.len()];
+        for Entry { touches, .. } in entries.iter() {
+            let (written, read): (Vec<&Touch>, Vec<_>) = touches.iter().partition(|touch| touch.access.writes());
+            let bytes: usize = read.iter().map(|touch| touch.access.range.len()).sum();
+            written.iter().for_each(|touch| sources[touch.block] += bytes);
+        }
         let pays = |entry: &Entry| {
-            let bytes = |is_counted: fn(Access) -> bool| -> usize {
-                entry
-                    .touches
-                    .iter()
-                    .filter(|touch| is_counted(touch.access))
-                    .map(|touch| touch.access.range.len())
-                    .sum()
-            };
-            bytes(Access::writes) <= MAX_GROWTH * bytes(Access::reads)
+            let mut written = entry.touches.iter().filter(|touch| touch.access.writes());
+            written.all(|touch| touch.home.len() <= MAX_GROWTH * sources[touch.block])
         };
         let steps: Vec<_> = self.steps.iter().map(|(step, _)| step).collect();
         let mut chosen =
@@ -212,6 +227,10 @@ impl Plan {
         homes: &[AddressRange],
         outside: &[(BlockId, Access)],
     ) -> Result<()> {
+        let blocks_of = |steps: &[(Step, Deaths)]| -> BTreeSet<BlockId> {
+            steps.iter().flat_map(|(step, _)| &step.uses).map(|&(block, _)| block).collect()
+        };
+        let passed_on = &blocks_of(&self.steps[part.clone()]) & &blocks_of(&self.steps[part.end..]);
         for (entry, (_, deaths)) in self.tape.entries.drain(..part.len()).zip(&self.steps[part]) {
             entry.redo(queue, homes)?;
             let state = &mut *queue.state();
@@ -222,7 +241,7 @@ impl Plan {
         }
         let state = &mut *queue.state();
         let mut submitter = Submitter::new(queue.shared, state);
-        let kept = self.kept_blocks().map(|block| homes[block]);
+        let kept = self.kept_blocks().chain(passed_on).map(|block| homes[block]);
         kept.chain(outside.iter().map(|(_, access)| access.range))
             .try_for_each(|range| submitter.write_constants(range))?;
         submitter.submit_all();

@@ -147,12 +147,15 @@ final class CompiledStep extends DynamicCustomOp {
         return shapes;
     }
 
-    /** Takes the place of running the op. The session recycles all but gradients, so the rest go in its own arrays. */
+    /**
+     * Takes the place of running the op. The session recycles all but gradients, so the rest go in its own arrays. A
+     * loss does not, since reading a copy would wait for the backward pass.
+     */
     INDArray[] deliver(OpContext context) {
         List<String> outputs = entry.getOutputsOfOp();
         for (int i = 0; i < outputs.size(); i++) {
             INDArray result = results.get(outputs.get(i));
-            if (i < gradientCount || result.isEmpty()) {
+            if (i < gradientCount || result.length() <= 1) {
                 context.setOutputArray(i, result);
             } else {
                 context.getOutputArray(i).assign(result);

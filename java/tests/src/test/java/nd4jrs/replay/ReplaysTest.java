@@ -31,6 +31,7 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.DynamicCustomOp;
 import org.nd4j.linalg.api.ops.impl.layers.convolution.config.Conv2DConfig;
 import org.nd4j.linalg.factory.Nd4j;
+import org.nd4j.linalg.indexing.NDArrayIndex;
 import org.nd4j.linalg.ops.transforms.Transforms;
 import org.nd4j.nativeblas.NativeOpsHolder;
 
@@ -85,6 +86,28 @@ final class ReplaysTest {
             assertValues(replays.call(Nd4j.scalar((float) i))[0], 11 * i, 12 * i);
         }
         assertEquals(RUNS, runs.get());
+    }
+
+    /** The outside array spans so much memory that it makes the rest of the work look heavy. */
+    @Test
+    void aLossIsReadBeforeTheWorkThatFollowsIt() {
+        INDArray outside = Nd4j.zeros(FLOAT, 2, 1 << 21).get(NDArrayIndex.all(), NDArrayIndex.interval(0, 2));
+        Replays replays = new Replays("the step", inputs -> {
+            INDArray ones = Nd4j.ones(FLOAT, 2, 2);
+            INDArray x = inputs[0].add(1);
+            INDArray loss = x.sum();
+            IntStream.range(0, 40).forEach(step -> x.addi(ones));
+            return new INDArray[] {x.addi(outside), loss, x.sum()};
+        });
+        long overtakes = Native.counter("overtakes");
+        for (int i = 0; i < CALLS; i++) {
+            INDArray[] results = replays.call(row(i, 0, 0, 0).reshape(2, 2));
+            assertEquals(i + 4, results[1].getDouble(0));
+            assertEquals(i + 164, results[2].getDouble(0));
+            assertValues(results[0], i + 41, 41, 41, 41);
+        }
+        // The emulator runs nothing unless it must, so it is always behind.
+        assertTrue(!Device.isEmulator() || Native.counter("overtakes") >= overtakes + CALLS - RUNS);
     }
 
     @Test
@@ -215,6 +238,23 @@ final class ReplaysTest {
             assertValues(squared.call(input, unused)[0], i + 16, 34);
         }
         assertEquals(2 * RUNS, runs.get());
+    }
+
+    @Test
+    void soIsJoiningThemWhichWritesAnArrayInParts() {
+        INDArray weights = row(1, 2).reshape(2, 1);
+        Replays replays = of(x -> x.mmul(Nd4j.concat(1, weights, weights, weights, weights, weights)));
+        long[] launches = IntStream.range(0, CALLS).mapToLong(call -> {
+            if (call == CALLS - 1) {
+                weights.addi(1);
+                Native.synchronize();
+            }
+            long before = Native.counter("launches");
+            float sum = call == CALLS - 1 ? 5 : 3;
+            assertValues(replays.call(row(1, 1))[0], sum, sum, sum, sum, sum);
+            return Native.counter("launches") - before;
+        }).toArray();
+        assertEquals(launches[CALLS - 2] + 1, launches[CALLS - 1]);
     }
 
     /** Other programs change what a real card has free. */
