@@ -26,6 +26,7 @@ public final class Sessions implements InferenceFactory {
     @Override
     public InferenceSession create(SameDiff graph) {
         TrainingWatch.installIfGradientGraph(graph, compilesFit);
+        IndexedVariables.install(graph);
         return new PlannedSession(graph);
     }
 }

@@ -6,6 +6,7 @@ import static nd4jrs.plan.Stock.sessionOf;
 import static nd4jrs.plan.Stock.uniform;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -28,6 +29,7 @@ import org.nd4j.autodiff.listeners.Operation;
 import org.nd4j.autodiff.samediff.SDVariable;
 import org.nd4j.autodiff.samediff.SameDiff;
 import org.nd4j.autodiff.samediff.internal.SameDiffOp;
+import org.nd4j.autodiff.samediff.internal.Variable;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.DynamicCustomOp;
 import org.nd4j.linalg.api.ops.OpContext;
@@ -62,6 +64,23 @@ final class SessionTest {
             assertPlanned(sd, batch(3 + call), y);
         }
         assertEquals(2, Native.counter("replays") - before);
+    }
+
+    @Test
+    void theIndexOfVariablesFollowsChangesThroughAnyReference() {
+        Map<String, Variable> early = sd.getVariables();
+        String y = x.mul(2).name();
+        for (int call = 0; call < REPEATS; call++) {
+            assertPlanned(sd, batch(1), y);
+        }
+        assertEquals(IndexedVariables.class, sd.getVariables().getClass());
+        sd.renameVariable(y, "renamed");
+        assertTrue(early.containsKey("renamed") && sd.hasVariable("renamed") && !sd.hasVariable(y));
+        for (int call = 0; call < REPEATS; call++) {
+            assertPlanned(sd, batch(1), "renamed");
+        }
+        early.keySet().remove("renamed");
+        assertFalse(sd.hasVariable("renamed"));
     }
 
     @Test
