@@ -22,6 +22,7 @@ pub mod map;
 pub mod pool;
 pub mod recurrence;
 pub mod reduce;
+pub mod rows;
 pub mod scan;
 pub mod scatter;
 pub mod search;

@@ -30,6 +30,7 @@ pub mod random;
 pub mod rearrange;
 pub mod recurrence;
 mod reduce;
+pub mod rows;
 pub mod scan;
 pub mod scatter;
 pub mod search;

@@ -1,8 +1,13 @@
 //! Layer normalisation, and standardisation, which is the same without a gain.
+//!
+//! Our own ops normalise the last axis. Their floating-point argument is added to the variance, and without one they
+//! follow ND4J's rule. If the first integer argument is set, the last output is a copy of the first in BFLOAT16. If
+//! the second is, `rs_layer_norm_bp` has one more output before that: the sum of the first's rows.
 
-use crate::array::{Axes, Tensor, axis_index, normalize_axes};
-use crate::compute::standardize::Standardize;
-use crate::compute::{Fold, Reduce};
+use smallvec::{SmallVec, smallvec};
+
+use crate::array::{Axes, DType, Layout, Tensor, axis_index, normalize_axes};
+use crate::compute::standardize::{Gradients, Standardize};
 use crate::ensure;
 use crate::error::Result;
 use crate::ops::framework::{Body, Call, Direct, Layouts, ops, shapes};
@@ -12,8 +17,8 @@ ops! {
     "standardize_bp":   2 -> 1, ints -2 => Direct(shapes::like_input, standardize_gradient);
     "layer_norm":       2 -> 1, ints -1 => Forward(Settings::listed);
     "layer_norm_bp":    3 -> -1, ints -1 => Backward(Settings::listed);
-    "rs_layer_norm":    2 -> 1, floats 1 => Forward(Settings::with_epsilon);
-    "rs_layer_norm_bp": 3 -> -1, floats 1 => Backward(Settings::with_epsilon);
+    "rs_layer_norm":    2 -> -1, floats -2, ints -2 => Forward(Settings::own);
+    "rs_layer_norm_bp": 3 -> -1, floats -2, ints -2 => Backward(Settings::own);
 }
 
 fn axes(x: &Tensor, listed: &[i64]) -> Result<Axes> {
@@ -24,7 +29,7 @@ fn axes(x: &Tensor, listed: &[i64]) -> Result<Axes> {
 
 fn standardize(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let x = call.input(0)?;
-    Standardize { x, axes: &axes(x, &call.list(1)?)?, gain: None, epsilon: None }.write(None, &outputs[0])
+    Standardize { x, axes: &axes(x, &call.list(1)?)?, gain: None, epsilon: None }.write(None, &outputs[..1])
 }
 
 /// If the axes are an input, they come before the gradient.
@@ -35,8 +40,7 @@ fn standardize_gradient(call: &Call, outputs: &[Tensor]) -> Result<()> {
         None => (call.ints.to_vec(), second),
     };
     Standardize { x, axes: &axes(x, &listed)?, gain: None, epsilon: None }
-        .write_gradient(gradient, &outputs[0])
-        .map(drop)
+        .write_gradients(gradient, &Gradients { x: &outputs[..1], ..Gradients::default() })
 }
 
 /// What a layer norm does, apart from its arrays.
@@ -45,6 +49,8 @@ struct Settings {
     /// The axis that the gain and the bias run along.
     channels: usize,
     epsilon: Option<f64>,
+    has_copy: bool,
+    has_sum: bool,
 }
 
 impl Settings {
@@ -52,15 +58,26 @@ impl Settings {
     fn listed(call: &Call) -> Result<Self> {
         let x = call.input(0)?;
         let channels = axis_index(if call.flag_or(0, true) { 1 } else { -1 }, x.rank())?;
-        Ok(Self { axes: axes(x, call.ints)?, channels, epsilon: None })
+        Ok(Self { axes: axes(x, call.ints)?, channels, epsilon: None, has_copy: false, has_sum: false })
     }
 
-    /// As other frameworks have it: over the last axis, with the floating-point argument added to the variance.
-    fn with_epsilon(call: &Call) -> Result<Self> {
-        let x = call.input(0)?;
-        let epsilon = call.float(0)?;
-        ensure!(epsilon >= 0.0, "epsilon cannot be negative, but is {epsilon}");
-        Ok(Self { axes: axes(x, &[-1])?, channels: axis_index(-1, x.rank())?, epsilon: Some(epsilon) })
+    fn own(call: &Call) -> Result<Self> {
+        let (x, epsilon) = (call.input(0)?, call.floats.first().copied());
+        ensure!(epsilon.is_none_or(|epsilon| epsilon >= 0.0), "epsilon cannot be negative, but is {}", call.float(0)?);
+        let (has_copy, has_sum) = (call.is_set(0)?, call.is_set(1)?);
+        Ok(Self { axes: axes(x, &[-1])?, channels: axis_index(-1, x.rank())?, epsilon, has_copy, has_sum })
+    }
+
+    fn with_copy(&self, mut layouts: Layouts) -> Layouts {
+        layouts.extend(self.has_copy.then(|| layouts[0].like(DType::BF16)));
+        layouts
+    }
+
+    /// The first output, and its copy if it has one.
+    fn first_and_copy(&self, outputs: &[Tensor]) -> SmallVec<[Tensor; 2]> {
+        let mut results: SmallVec<_> = smallvec![outputs[0].clone()];
+        results.extend(outputs.last().filter(|_| self.has_copy).cloned());
+        results
     }
 
     /// A value for each channel, shaped to broadcast against `x`.
@@ -74,7 +91,7 @@ struct Forward(fn(&Call) -> Result<Settings>);
 
 impl Body for Forward {
     fn shapes(&self, call: &Call) -> Result<Layouts> {
-        shapes::like_input(call)
+        Ok(self.0(call)?.with_copy(shapes::like_input(call)?))
     }
 
     fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
@@ -83,7 +100,7 @@ impl Body for Forward {
         let gain = settings.per_channel(x, gain, "the gain")?;
         let bias = call.inputs.get(2).map(|bias| settings.per_channel(x, bias, "the bias")).transpose()?;
         let norm = Standardize { x, axes: &settings.axes, gain: Some(&gain), epsilon: settings.epsilon };
-        norm.write(bias.as_ref(), &outputs[0])
+        norm.write(bias.as_ref(), &settings.first_and_copy(outputs))
     }
 }
 
@@ -92,7 +109,10 @@ struct Backward(fn(&Call) -> Result<Settings>);
 
 impl Body for Backward {
     fn shapes(&self, call: &Call) -> Result<Layouts> {
-        if call.inputs.len() > 3 { shapes::like_inputs::<3>(call) } else { shapes::like_inputs::<2>(call) }
+        let (settings, has_bias) = (self.0(call)?, call.inputs.len() > 3);
+        let mut layouts = if has_bias { shapes::like_inputs::<3>(call) } else { shapes::like_inputs::<2>(call) }?;
+        layouts.extend(settings.has_sum.then(|| Layout::new(layouts[0].dtype, &layouts[1].shape)));
+        Ok(settings.with_copy(layouts))
     }
 
     fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
@@ -100,15 +120,14 @@ impl Body for Backward {
         let (bias, gradient) = call.inputs.get(3).map_or((None, third), |gradient| (Some(third), gradient));
         let settings = self.0(call)?;
         let gain = settings.per_channel(x, gain, "the gain")?;
-        let summed = x.other_axes(&[settings.channels]);
-        let sum = Reduce::new(Fold::Sum);
-        // First, since the gradient of x may be written over that of the output.
-        if let Some(bias) = bias {
-            settings.per_channel(x, bias, "the bias")?;
-            gradient.expect_shape("the gradient", &x.shape)?;
-            sum.write(gradient, &summed, &outputs[2])?;
-        }
+        bias.map(|bias| settings.per_channel(x, bias, "the bias")).transpose()?;
+        let gradients = Gradients {
+            x: &settings.first_and_copy(outputs),
+            gain: Some(&outputs[1]),
+            bias: bias.map(|_| &outputs[2]),
+            earlier_bias: settings.has_sum.then(|| &outputs[2 + usize::from(bias.is_some())]),
+        };
         let norm = Standardize { x, axes: &settings.axes, gain: Some(&gain), epsilon: settings.epsilon };
-        norm.write_gradient(gradient, &outputs[0])?.iter().try_for_each(|terms| sum.write(terms, &summed, &outputs[1]))
+        norm.write_gradients(gradient, &gradients)
     }
 }

@@ -7,5 +7,6 @@ mod dense;
 mod dropout;
 mod gelu;
 mod layer_norm;
+mod linear;
 mod lrn;
 mod softmax;

@@ -2,9 +2,14 @@ package nd4jrs.plan;
 
 import java.util.Arrays;
 import java.util.HashSet;
+import java.util.stream.IntStream;
+import org.nd4j.linalg.api.buffer.DataType;
 
 /** {@code x (1 + erf(a x)) / 2}, and the approximation with {@code tanh(a x + b x^3)}. */
 final class Gelu implements Region.Fused {
+    private static final double[] USUAL_FOR_ERF = {Math.sqrt(0.5)};
+    private static final double[] USUAL_FOR_TANH = {Math.sqrt(2 / Math.PI), 0.044715 * Math.sqrt(2 / Math.PI)};
+
     private final Value x;
     /** Just a for the error function, and otherwise a and b. They are the graph's own, however it rounded them. */
     private final double[] coefficients;
@@ -28,6 +33,13 @@ final class Gelu implements Region.Fused {
             }
         }
         return false;
+    }
+
+    /** Whether a fused node has the usual coefficients, as far as its type can tell. */
+    static boolean isUsual(Node node) {
+        double[] usual = node.floats.length == 1 ? USUAL_FOR_ERF : USUAL_FOR_TANH;
+        double rounding = 2 * (node.outputs[0].type == DataType.DOUBLE ? Math.ulp(1.0) : Math.ulp(1f));
+        return IntStream.range(0, usual.length).allMatch(i -> Math.abs(node.floats[i] / usual[i] - 1) <= rounding);
     }
 
     private static Gelu matchGate(Region region, Value gate) {

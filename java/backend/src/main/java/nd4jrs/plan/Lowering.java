@@ -4,6 +4,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.nd4j.linalg.api.ops.DynamicCustomOp;
 
 /**
  * Splits ops into steps that read no more than they need.
@@ -37,12 +38,15 @@ final class Lowering {
                 lowerSumGradient(node, builder);
                 break;
             case "relu":
-                if ((node.op.isCustom() ? node.floatOr(0, 0) : node.op.scalar()) == 0) {
+                if (node.isRelu()) {
                     rectified.put(node.inputs[0], node.outputs[0]);
                 }
                 break;
             case "relu_bp":
                 lowerReluGradient(node, builder);
+                break;
+            case "layer_norm": case "layer_norm_bp":
+                lowerLayerNorm(node, builder);
                 break;
             case "multi_head_dot_product_attention": case "multi_head_dot_product_attention_bp":
                 lowerAttention(node, builder);
@@ -77,7 +81,7 @@ final class Lowering {
                     : builder.matmul(builder.transpose(a), g, alpha);
             replaceOutputs(node, builder,
                     builder.sumTo(ofA, node.inputs[0].shape), builder.sumTo(ofB, node.inputs[1].shape));
-        } else if (isOneProduct) {
+        } else if (isOneProduct || node.outputs[0].rank() == 2) {
             replaceOutputs(node, builder, builder.matmul(a, b, alpha));
         }
     }
@@ -95,6 +99,18 @@ final class Lowering {
         Value output = rectified.get(node.inputs[0]);
         if (output != null && node.floatOr(0, 0) == 0) {
             replaceOutputs(node, builder, builder.node("relu_bp", output, node.inputs[1]).produces(output.like()));
+        }
+    }
+
+    /** Over the last axis it is our own op, which later passes can give more to do. */
+    private static void lowerLayerNorm(Node node, Builder builder) {
+        int rank = node.inputs[0].rank();
+        boolean[] flags = ((DynamicCustomOp) node.op.function).bArgs();
+        boolean areChannelsLast = flags.length > 0 && !flags[0] || rank == 2;
+        if (areChannelsLast && node.ints.length == 1 && (node.ints[0] == -1 || node.ints[0] == rank - 1)) {
+            Value[] results = Arrays.stream(node.outputs).map(Value::like).toArray(Value[]::new);
+            builder.node("rs_" + node.name, node.inputs).produces(results);
+            replaceOutputs(node, builder, results);
         }
     }
 

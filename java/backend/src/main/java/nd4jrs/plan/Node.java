@@ -1,8 +1,10 @@
 package nd4jrs.plan;
 
+import java.util.Arrays;
 import nd4jrs.HelperOp;
 import nd4jrs.compat.Feature;
 import nd4jrs.compat.Needs;
+import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
 /** One step of a plan: an op of the graph, a custom op that a rewrite has added, or a view. */
@@ -55,6 +57,12 @@ final class Node {
         return values[0];
     }
 
+    void alsoProduces(Value value) {
+        outputs = Arrays.copyOf(outputs, outputs.length + 1);
+        outputs[outputs.length - 1] = value;
+        value.producer = this;
+    }
+
     boolean is(String other) {
         return name.equals(other);
     }
@@ -66,6 +74,21 @@ final class Node {
     /** Whether its output is its input. */
     boolean isIdentity() {
         return is(RESHAPE) && outputs[0].hasShape(inputs[0].shape);
+    }
+
+    /** Whether it adds two real arrays of one shape. */
+    boolean isSum() {
+        return is("add") && inputs.length == 2 && inputs[0].isLike(inputs[1]) && hasOneRealType();
+    }
+
+    /** Whether it multiplies two matrices, and has been lowered, so that it transposes neither. */
+    boolean isProduct() {
+        return is("matmul") && op == null && outputs[0].rank() == 2;
+    }
+
+    /** Whether it is {@code max(x, 0)} of a real array. */
+    boolean isRelu() {
+        return is("relu") && hasOneRealType() && (op.isCustom() ? floatOr(0, 0) : op.scalar()) == 0;
     }
 
     long intOr(int index, long absent) {
@@ -86,6 +109,12 @@ final class Node {
             }
         }
         return outputs[0].type.isFPType();
+    }
+
+    @Override
+    public String toString() {
+        boolean rounds = Arrays.stream(outputs).anyMatch(output -> output.type == DataType.BFLOAT16);
+        return rounds ? name + " to BFLOAT16" : name;
     }
 
     void run(INDArray[] in, INDArray[] out) {

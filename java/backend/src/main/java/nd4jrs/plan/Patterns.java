@@ -1,29 +1,23 @@
 package nd4jrs.plan;
 
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 
 /** Finds the functions that importers spell out in primitive ops, and puts fused ops in their place. */
 final class Patterns {
     private static final int MAX_DISTANCE = 3;
 
-    private final Map<Value, Integer> uses = new HashMap<>();
+    private final Readers readers;
     private final Set<Node> replaced = new HashSet<>();
 
-    private Patterns() {}
+    private Patterns(Readers readers) {
+        this.readers = readers;
+    }
 
     static void fuse(List<Value> outputs) {
-        Patterns patterns = new Patterns();
-        List<Node> nodes = Schedule.of(outputs);
-        outputs.forEach(patterns::countUse);
-        for (Node node : nodes) {
-            for (Value input : node.inputs) {
-                patterns.countUse(input);
-            }
-        }
+        Patterns patterns = new Patterns(new Readers(outputs));
+        List<Node> nodes = patterns.readers.nodes;
         // From the end, so that a layer norm is found with its gain and bias before it is found without them.
         for (int i = nodes.size() - 1; i >= 0; i--) {
             patterns.fuseEndingIn(nodes.get(i));
@@ -33,15 +27,11 @@ final class Patterns {
     /** Returns whether the region was replaced. */
     boolean replace(Region region, Region.Fused fused, Value... inputs) {
         boolean isReplaced = region.nodes().stream().noneMatch(replaced::contains)
-                && region.replace(uses, fused, inputs);
+                && region.replace(readers, fused, inputs);
         if (isReplaced) {
             replaced.addAll(region.nodes());
         }
         return isReplaced;
-    }
-
-    private void countUse(Value value) {
-        uses.merge(value, 1, Integer::sum);
     }
 
     private void fuseEndingIn(Node node) {

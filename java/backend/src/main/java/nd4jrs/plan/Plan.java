@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import nd4jrs.Precision;
 import nd4jrs.compat.Feature;
 import nd4jrs.compat.Needs;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -34,8 +35,15 @@ final class Plan {
     Plan(Subgraph subgraph, INDArray[] placeholders) {
         Importer imported = new Importer(subgraph, placeholders);
         Patterns.fuse(imported.outputs);
-        long joinedBytes = SharedInputs.join(imported.outputs);
+        long weightBytes = SharedInputs.join(imported.outputs);
         Lowering.lower(imported.outputs);
+        Permutes.simplify(imported.outputs);
+        Readers readers = new Readers(imported.outputs);
+        Epilogues.fuse(readers);
+        BiasGradients.fuse(readers.nodes);
+        if (Precision.current() == Precision.BF16) {
+            weightBytes += Rounding.apply(imported.outputs);
+        }
 
         Map<Value, Integer> registers = new HashMap<>();
         List<Value> contents = new ArrayList<>();
@@ -56,7 +64,7 @@ final class Plan {
         reads = new int[fixed.length];
         steps.forEach(step -> Arrays.stream(step.in).forEach(register -> reads[register]++));
         Arrays.stream(outputs).forEach(register -> reads[register]++);
-        peakBytes = peakBytes(contents) + joinedBytes;
+        peakBytes = peakBytes(contents) + weightBytes;
     }
 
     /** The results are new arrays in c order, which share no memory. */
@@ -71,7 +79,7 @@ final class Plan {
 
     /** The names of the ops that a run executes, in order. */
     List<String> ops() {
-        return steps.stream().filter(step -> !step.node.isView()).map(step -> step.node.name)
+        return steps.stream().filter(step -> !step.node.isView()).map(step -> step.node.toString())
                 .collect(Collectors.toList());
     }
 

@@ -6,6 +6,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import nd4jrs.Precision;
 import nd4jrs.compat.Feature;
 import nd4jrs.compat.Needs;
 import org.nd4j.autodiff.samediff.SameDiff;
@@ -25,7 +26,7 @@ final class Planner {
     private final Map<String, GraphOp> ops = new HashMap<>();
     /** By the names of their outputs. */
     private final Map<List<String>, Subgraph> subgraphs = recent(MAX_SUBGRAPHS, this::forget);
-    /** By a subgraph, the device, and the types and shapes of the placeholders. */
+    /** By a subgraph, the device, the precision, and the types and shapes of the placeholders. */
     private final Map<List<Object>, ReplayedPlan> plans = recent(MAX_PLANS, ReplayedPlan::stopReplaying);
     private final Map<List<Object>, Unplannable> refusals = recent(MAX_PLANS, refusal -> {});
 
@@ -86,6 +87,7 @@ final class Planner {
         List<Object> key = new ArrayList<>();
         key.add(subgraph);
         key.add(Nd4j.getAffinityManager().getDeviceForCurrentThread());
+        key.add(Precision.current());
         for (INDArray placeholder : placeholders) {
             key.add(placeholder.dataType());
             for (long size : placeholder.shape()) {

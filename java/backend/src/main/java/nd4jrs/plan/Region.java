@@ -58,10 +58,10 @@ final class Region {
         return node;
     }
 
-    /** Returns whether the region was replaced. {@code uses} counts each value's consumers, and the caller as one. */
-    boolean replace(Map<Value, Integer> uses, Fused fused, Value... inputs) {
+    /** Returns whether the region was replaced. */
+    boolean replace(Readers readers, Fused fused, Value... inputs) {
         Value gradient = output.gradient;
-        if (gradient == null ? isUsedOutside(uses) : gradient.gradientOf != 1 || !gradient.isLike(output)) {
+        if (gradient == null ? isUsedOutside(readers) : gradient.gradientOf != 1 || !gradient.isLike(output)) {
             return false;
         }
         if (Stream.of(inputs).anyMatch(input -> nodes.contains(input.producer))) {
@@ -97,9 +97,9 @@ final class Region {
                 builder.replace(input.gradient, terms.stream().reduce((x, y) -> builder.zip("add", x, y)).get()));
     }
 
-    private boolean isUsedOutside(Map<Value, Integer> uses) {
-        return nodes.stream().map(node -> node.outputs[0]).anyMatch(value -> value != output && uses.get(value)
-                > nodes.stream().flatMap(node -> Stream.of(node.inputs)).filter(input -> input == value).count());
+    private boolean isUsedOutside(Readers readers) {
+        return nodes.stream().map(node -> node.outputs[0]).filter(value -> value != output)
+                .anyMatch(value -> readers.isOutput(value) || !nodes.containsAll(readers.of(value)));
     }
 
     /** Collects the terms of a sum that are not the region's. Returns false if they cannot be told apart. */

@@ -42,6 +42,10 @@ final class Value {
         return new Value(type, shape);
     }
 
+    boolean isFrom(String name) {
+        return producer != null && producer.is(name);
+    }
+
     int rank() {
         return shape.length;
     }

@@ -36,6 +36,13 @@ final class LayerNormCases extends Cases {
                 .gradientOf("layer_norm");
         op("layer_norm_bp").in(normal(2, 5, 6), normal(6), normal(2, 5, 6)).ints(1).flags(false)
                 .gradientOf("layer_norm").plain();
+        // Rows of whole vectors stay in registers: within a warp, across several, and in several turns of a block.
+        op("layer_norm").in(normal(2, 3, 12), normal(12), normal(12)).ints(2).flags(false).types(FLOATS);
+        op("layer_norm").in(normal(5, 772), normal(772)).ints(1).types(FLOAT).plain();
+        op("standardize").in(filled(0.1, 2, 3, 4)).ints(1, 2).expect(filled(0, 2, 3, 4)).inPlace();
+        op("standardize_bp").in(filled(2, 2, 4), normal(2, 4)).ints(1).types(FLOAT).expect(filled(0, 2, 4));
+        op("layer_norm_bp").in(normal(7, 20), normal(20), normal(20), normal(7, 20)).ints(1).types(FLOAT, FLOAT16);
+        op("layer_norm_bp").in(normal(37, 772), normal(772), normal(772), normal(37, 772)).ints(1).types(FLOAT).plain();
         op("layer_norm_bp").in(normal(10, 512), normal(512), normal(10, 512)).ints(1).types(FLOAT).plain();
 
         // So few and so large that blocks share a group. A result is a sum of terms of about 1.

@@ -9,6 +9,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import nd4jrs.harness.CallCase;
 import nd4jrs.harness.Cases;
+import nd4jrs.harness.Input;
 import nd4jrs.plan.Spellings;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.inputs.InputType;
@@ -36,6 +37,25 @@ final class PlannedGraphCases extends Cases {
         op("rs_layer_norm").in(normal(3, 4), normal(4)).floats(-1).fails("epsilon cannot be negative");
         op("rs_layer_norm_bp").in(normal(2, 3, 5), normal(5), normal(5), normal(2, 3, 5)).floats(0.1)
                 .gradientOf("rs_layer_norm");
+
+        op("rs_layer_norm").in(values(1, 3, 5, 7), values(3, 6, 3, 6)).floats(4).ints(1)
+                .expect(values(-3, -2, 1, 6), values(-3, -2, 1, 6).as(DataType.BFLOAT16));
+
+        Input a = values(1, 2, -3, 4).shape(2, 2);
+        Input b = values(1, 0, 2, 0, 1, -1).shape(2, 3);
+        op("rs_linear").in(a, b, values(1, 1, 1), values(0, 1, 2, 3, 4, 5).shape(2, 3)).ints(1, 1).types(FLOATS)
+                .expect(values(2, 4, 3, 3, 9, 5).shape(2, 3));
+        op("rs_linear").in(a, b).ints(4, 0).fails("the activation must be");
+        op("rs_linear").in(a, b, normal(2)).ints(0, 1).fails("the bias must have shape [3]");
+        op("rs_linear").in(a, b, normal(3)).ints(0, 0).fails("the residual must have shape [2, 3]");
+        op("rs_bias_bp").in(a, values(1, 0, 2, 3).shape(2, 2)).types(FLOATS)
+                .expect(values(-2, 4), values(1, 0, -3, 4).shape(2, 2));
+        op("rs_bias_bp").in(a, b).fails("the ReLU's output must have shape [2, 2]");
+        graph("two dense layers", x -> x[0].getSameDiff().nn.relu(x[0].mmul(x[1]).add(x[2]), 0).mmul(x[3]).add(x[4]))
+                .in(normal(3, 4), normal(4, 5), normal(5), normal(5, 2), normal(2)).differentiates("rs_bias_bp");
+        // Enough rows for the kernel that sums them in parts. The signs of the inputs decide the ReLU.
+        graph("a tall ReLU", x -> x[0].getSameDiff().nn.relu(x[0].add(x[1]), 0).add(x[2]).mul(0.1))
+                .in(normal(301, 132), normal(132), normal(132)).types(DataType.FLOAT);
 
         // x times the normal distribution function, from tables of that.
         op("rs_gelu").in(values(-6, -1, 0, 2)).floats(Math.sqrt(0.5)).types(FLOATS)

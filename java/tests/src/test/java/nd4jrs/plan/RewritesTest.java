@@ -89,7 +89,7 @@ final class RewritesTest {
         SDVariable gated = variable(4, 4).mul(0.5).mul(sd.math.erf(x.div(1.4)).add(1));
         SDVariable acrossQueries = sd.nn.softmax(x.mmul(x), 0).mmul(x);
         List<String> ops = forward(byColumn.add(uncentred).add(gated).add(acrossQueries));
-        assertTrue(ops.stream().noneMatch(op -> op.startsWith("rs_")), ops::toString);
+        assertTrue(ops.stream().noneMatch(List.of("rs_layer_norm", "rs_gelu", "rs_attention")::contains), ops::toString);
     }
 
     @Test
@@ -115,7 +115,7 @@ final class RewritesTest {
             x.mmul(variable(4, 5)).add(variable(5))};
         SDVariable attended = Spellings.attention(layers[0], layers[1], layers[2]);
         for (int call = 0; call < 6; call++) {
-            assertEquals(List.of("concat", "concat", "matmul", "add", "rs_attention"), forward(attended));
+            assertEquals(List.of("concat", "concat", "rs_linear", "rs_attention"), forward(attended));
             Stock.assertPlanned(sd, Map.of(), layers[2].name(), layers[1].name());
             if (call == 4) {
                 weights.getArr().muli(2);
@@ -125,10 +125,43 @@ final class RewritesTest {
     }
 
     @Test
+    void aProductTakesItsBiasItsActivationAndItsResidual() {
+        SDVariable x = variable(2, 3, 4);
+        SDVariable hidden = sd.nn.relu(x.mmul(variable(4, 6)).add(variable(6)), 0);
+        x = sd.nn.layerNorm(x.add(variable(1, 1, 4).add(hidden.mmul(variable(6, 4)))), variable(4), false, 2);
+        x = Spellings.tanhGelu(Spellings.gelu(x.mmul(variable(4, 4)).add(variable(4))).mmul(variable(4, 4))).add(x);
+        assertEquals(List.of("rs_linear", "rs_linear", "rs_layer_norm", "rs_linear", "rs_linear"), forward(x));
+        List<String> ops = backward(x);
+        // The ReLU's gradient and the layer norm's sum the gradients of the first two biases.
+        assertEquals(2, Collections.frequency(ops, "rs_bias_bp"), ops::toString);
+        assertFalse(ops.contains("relu_bp"), ops::toString);
+    }
+
+    @Test
+    void whatIsNoEpilogueStaysOutOfTheProduct() {
+        SDVariable x = variable(4, 4);
+        SDVariable shared = x.mmul(variable(4, 4));
+        SDVariable[] terms = {shared.add(variable(4)), sd.nn.relu(shared, 0),
+            x.mmul(variable(4, 4)).add(variable(4, 1)), sd.nn.relu(x.mmul(variable(4, 4)), 0.5),
+            x.mmul(variable(4, 2)).reshape(2, 4).add(variable(4)).sum(), Spellings.onnxGelu(x.mmul(variable(4, 4)))};
+        SDVariable product = Stream.of(terms).reduce(SDVariable::mul).get();
+        assertFalse(forward(product).contains("rs_linear"));
+    }
+
+    @Test
+    void sumsOfProductsAreAChainEvenThroughPermutes() {
+        SDVariable x = variable(2, 3, 4);
+        SDVariable sum = Stream.generate(() -> variable(2, 3, 5).mmul(variable(5, 4)).permute(0, 2, 1)).limit(3)
+                .reduce(SDVariable::add).get().permute(0, 2, 1).add(x);
+        assertEquals(Collections.nCopies(3, "rs_linear"), forward(sum));
+        backward(sum.permute(1, 2, 0).permute(1, 2, 0).add(x.permute(2, 0, 1)));
+    }
+
+    @Test
     void gradientsThatNobodyWantsAreNotComputed() {
         SDVariable hidden = sd.nn.relu(sd.constant(Stock.uniform(2, 3, 4)).mmul(variable(4, 5)).add(variable(5)), 0);
         List<String> ops = backward(hidden.mmul(variable(1, 5, 2)));
-        assertEquals(5, Collections.frequency(ops, "matmul"), ops::toString);
+        assertEquals(5, ops.stream().filter(List.of("matmul", "rs_linear")::contains).count(), ops::toString);
     }
 
     @Test

@@ -29,9 +29,14 @@ final class Stock {
     /** Makes a call, which must be planned and give what the stock session does. Returns the ops of its plan. */
     static List<String> assertPlanned(SameDiff graph, Map<String, INDArray> placeholders, String... outputs) {
         assertMatches(graph, placeholders, outputs);
+        return opsOf(graph, placeholders, List.of(outputs));
+    }
+
+    /** Those of the call that was made last. */
+    static List<String> opsOf(SameDiff graph, Map<String, INDArray> placeholders, List<String> outputs) {
         assertNull(sessionOf(graph).refusal());
         Planner planner = sessionOf(graph).planner;
-        Subgraph subgraph = planner.subgraph(List.of(outputs));
+        Subgraph subgraph = planner.subgraph(outputs);
         INDArray[] inputs = subgraph.placeholders.stream().map(s -> placeholders.get(s.name)).toArray(INDArray[]::new);
         return planner.plan(subgraph, inputs).plan.ops();
     }

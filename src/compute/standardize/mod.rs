@@ -1,14 +1,17 @@
 //! Layer normalisation: zero mean and unit variance over some axes, then a gain and a bias. One kernel each way.
 
+mod in_registers;
+
 use std::borrow::Cow;
 
+use self::in_registers::InRegisters;
 use super::iter_space::IterSpace;
 use super::launch::{Launch, PerReal, common_type, copy_if_overlapping, copy_if_partially_overlapping, real_type};
 use super::{Fold, Reduce, Term, formula};
 use crate::abi::common::{Array, VEC_SIZE};
 use crate::abi::standardize::*;
-use crate::array::{DType, Strides, Tensor};
-use crate::device::{Grid, Kernel};
+use crate::array::{Axes, DType, Strides, Tensor};
+use crate::device::{self, Grid, Kernel};
 use crate::error::Result;
 use crate::kernels;
 
@@ -19,11 +22,10 @@ const THREADS: usize = Grid::THREADS as usize;
 const VECS_PER_THREAD: usize = 4;
 /// Where groups lie side by side in memory, this many neighbouring threads take one each: a 32-byte sector of FLOAT.
 const GROUPS_ABREAST: usize = 8;
-/// The kernel gives a group one block at most. Groups this large, in so few blocks, would leave most of a GPU idle.
+/// The kernel gives a group one block at most. Groups this large take long, unless they keep every multiprocessor busy.
 const LARGE_GROUP: usize = 1 << 15;
-const FEW_BLOCKS: usize = 32;
 
-/// The gain broadcasts to the shape of `x`, and is 1 if absent.
+/// The gain has the rank of `x`, broadcasts to its shape, and is 1 if absent.
 pub struct Standardize<'a> {
     pub x: &'a Tensor,
     pub axes: &'a [usize],
@@ -32,17 +34,60 @@ pub struct Standardize<'a> {
     pub epsilon: Option<f64>,
 }
 
+/// Where the gradients go. All but the first are sums along the axes over which the gain broadcasts, and need a gain.
+#[derive(Default)]
+pub struct Gradients<'a> {
+    /// That of x, and perhaps a copy of it in another type.
+    pub x: &'a [Tensor],
+    pub gain: Option<&'a Tensor>,
+    pub bias: Option<&'a Tensor>,
+    /// That of a bias which was added to x.
+    pub earlier_bias: Option<&'a Tensor>,
+}
+
+impl Gradients<'_> {
+    fn totals(&self) -> [Option<&Tensor>; 3] {
+        [self.gain, self.bias, self.earlier_bias]
+    }
+}
+
 impl Standardize<'_> {
-    /// The bias broadcasts too.
-    pub fn write(&self, bias: Option<&Tensor>, output: &Tensor) -> Result<()> {
+    /// The bias has the gain's shape. A second result gets a copy of the first, in its own type.
+    pub fn write(&self, bias: Option<&Tensor>, results: &[Tensor]) -> Result<()> {
+        if let Some(route) = InRegisters::of(self, results, bias) {
+            return route.forward(bias, results);
+        }
+        self.write_one(bias, &results[0])?;
+        results[1..].iter().try_for_each(|copy| copy.assign(&results[0]))
+    }
+
+    pub fn write_gradients(&self, gradient: &Tensor, gradients: &Gradients) -> Result<()> {
+        gradient.expect_shape("the gradient", &self.x.shape)?;
+        let (arrays, totals) = (gradients.x.iter().chain([gradient]), gradients.totals().into_iter().flatten());
+        if let Some(route) = InRegisters::of(self, arrays, totals) {
+            return route.backward(gradient, gradients);
+        }
+        let summed: Axes =
+            self.gain.iter().flat_map(|gain| (0..gain.rank()).filter(|&axis| gain.shape[axis] == 1)).collect();
+        let sum = |terms: &Tensor, total: Option<&Tensor>| {
+            total.map_or(Ok(()), |total| Reduce::new(Fold::Sum).write(terms, &summed, total))
+        };
+        // First, since the gradient of x may be written over that of the output.
+        sum(gradient, gradients.bias)?;
+        let of_x = &gradients.x[0];
+        self.write_gradient(gradient, of_x)?.iter().try_for_each(|terms| sum(terms, gradients.gain))?;
+        gradients.x[1..].iter().try_for_each(|copy| copy.assign(of_x))?;
+        sum(of_x, gradients.earlier_bias)
+    }
+
+    fn write_one(&self, bias: Option<&Tensor>, output: &Tensor) -> Result<()> {
         let Some([y, _]) = self.by_reductions(output)? else { return self.launch(&FORWARD, bias, output, None) };
         let scaled = self.times_gain(self.or_zero(y)?)?;
         output.assign(&bias.map_or(Ok(scaled.clone()), |bias| scaled.add(bias))?)
     }
 
     /// Writes the gradient of `x`. With a gain, returns the terms that sum to the gradient of that.
-    pub fn write_gradient(&self, gradient: &Tensor, output: &Tensor) -> Result<Option<Tensor>> {
-        gradient.expect_shape("the gradient", &self.x.shape)?;
+    fn write_gradient(&self, gradient: &Tensor, output: &Tensor) -> Result<Option<Tensor>> {
         if let Some([y, scale]) = self.by_reductions(output)? {
             let gradient = gradient.cast(y.dtype)?;
             let terms = self.gain.map(|_| gradient.mul(&self.or_zero(y.clone())?)).transpose()?;
@@ -58,8 +103,8 @@ impl Standardize<'_> {
 
     /// The standardised values and the reciprocal deviations, as the kernel has them. `None` if that suits the groups.
     fn by_reductions(&self, output: &Tensor) -> Result<Option<[Tensor; 2]>> {
-        let size = self.x.pick(self.axes).len();
-        if size < LARGE_GROUP || !(1..=FEW_BLOCKS * self.groups_abreast(self.x)).contains(&(self.x.len() / size)) {
+        let (size, blocks) = (self.x.pick(self.axes).len(), device::current()?.multiprocessors);
+        if size < LARGE_GROUP || !(1..=blocks * self.groups_abreast(self.x)).contains(&(self.x.len() / size)) {
             return Ok(None);
         }
         output.expect_shape("the output", &self.x.shape)?;
