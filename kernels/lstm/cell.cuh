@@ -33,15 +33,17 @@ template <class T> struct CellOperands {
     PerGate<T> sums, peepholes;
     T cell_before, mask;
 
-    DEVICE void load(const LstmStep& step, uint32_t example, uint32_t unit) {
+    // `row` counts examples from the first of the launch's first step.
+    DEVICE void load(const LstmStep& step, int64_t row, uint32_t unit) {
         const int64_t units = step.units;
-        at = example * units + unit;
-        gates_at = example * 4 * units + unit;
-        sums = read_gates(pointer<T>(step.gates, gates_at), step.rule.order, units);
+        at = row * units + unit;
+        gates_at = row * 4 * units + unit;
+        sums = {};
+        if (step.gates != 0) sums = read_gates(pointer<T>(step.gates, gates_at), step.rule.order, units);
         const auto peephole = [&](int gate) { return read_or(step.peepholes, gate * units + unit, T(0)); };
         peepholes = {peephole(0), peephole(1), T(0), peephole(2)};
         cell_before = *pointer<T>(step.cell_before, at);
-        mask = read_or(step.mask, example, T(1));
+        mask = read_or(step.mask, row, T(1));
     }
 
     DEVICE bool is_skipped(const CellRule& rule) const { return rule.masking == Masking::Skip && mask == T(0); }
@@ -52,8 +54,8 @@ template <class T> struct ForwardCell {
     CellOperands<T> in;
     PerGate<T> bias;
 
-    DEVICE void load(const Args& args, uint32_t example, uint32_t unit) {
-        in.load(args.step, example, unit);
+    DEVICE void load(const Args& args, int64_t first_row, uint32_t example, uint32_t unit) {
+        in.load(args.step, first_row + example, unit);
         bias = {};
         if (args.bias != 0) bias = read_gates(pointer<T>(args.bias, unit), args.step.rule.order, args.step.units);
     }
@@ -78,7 +80,9 @@ template <class T> struct ForwardCell {
         if (T(rule.clip) > T(0)) cell = clamp(cell, -T(rule.clip), T(rule.clip));
         sums.output += in.peepholes.output * cell;
 
-        write_gates(pointer<T>(args.step.gates, in.gates_at), rule.order, args.step.units, sums);
+        if (args.step.gates != 0) {
+            write_gates(pointer<T>(args.step.gates, in.gates_at), rule.order, args.step.units, sums);
+        }
         *new_cell = cell * in.mask;
         *new_hidden = activate(rule.gate, sums.output).value * activate(rule.output, cell).value * in.mask;
     }
@@ -87,14 +91,17 @@ template <class T> struct ForwardCell {
 template <class T> struct BackwardCell {
     using Args = LstmBackwardArgs;
     CellOperands<T> in;
+    // In the two gradients that all steps share.
+    int64_t state_at;
     T cell, output_gradient, hidden_gradient, cell_gradient;
 
-    DEVICE void load(const Args& args, uint32_t example, uint32_t unit) {
-        in.load(args.step, example, unit);
+    DEVICE void load(const Args& args, int64_t first_row, uint32_t example, uint32_t unit) {
+        in.load(args.step, first_row + example, unit);
+        state_at = int64_t(example) * args.step.units + unit;
         cell = *pointer<T>(args.step.cell, in.at);
         output_gradient = read_or(args.output_gradient, in.at, T(0));
-        hidden_gradient = *pointer<T>(args.hidden_gradient, in.at);
-        cell_gradient = *pointer<T>(args.cell_gradient, in.at);
+        hidden_gradient = *pointer<T>(args.hidden_gradient, state_at);
+        cell_gradient = *pointer<T>(args.cell_gradient, state_at);
     }
 
     // `products` is what each gate of the following step sends back, unless the hidden gradient has it already.
@@ -103,7 +110,7 @@ template <class T> struct BackwardCell {
         T* const deltas = pointer<T>(args.deltas, in.gates_at);
         T hidden_delta = hidden_gradient + (products.input + products.forget) + (products.candidate + products.output);
         if (in.is_skipped(rule)) {
-            *pointer<T>(args.hidden_gradient, in.at) = hidden_delta;
+            *pointer<T>(args.hidden_gradient, state_at) = hidden_delta;
             write_gates(deltas, rule.order, args.step.units, PerGate<T>{});
             return;
         }
@@ -128,8 +135,8 @@ template <class T> struct BackwardCell {
         delta.candidate = cell_delta * input.value * candidate.slope;
 
         write_gates(deltas, rule.order, args.step.units, delta);
-        *pointer<T>(args.hidden_gradient, in.at) = 0;
-        *pointer<T>(args.cell_gradient, in.at) =
+        *pointer<T>(args.hidden_gradient, state_at) = 0;
+        *pointer<T>(args.cell_gradient, state_at) =
             cell_delta * forget.value + delta.input * in.peepholes.input + delta.forget * in.peepholes.forget;
     }
 };

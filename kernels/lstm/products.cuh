@@ -26,36 +26,69 @@ template <uint32_t HALF, class T> DEVICE T sum_across_lanes(T (&values)[WARP_SIZ
     else return sum_across_lanes<HALF / 2>(values, lane);
 }
 
-// Lane l gets the product for example `first_example + l / WARP_UNITS` and unit `first_unit + l % WARP_UNITS`.
-template <class T, uint32_t WIDTH>
-DEVICE T warp_products(const GateProducts& products, const LstmStep& step, uint32_t gate, uint32_t first_example,
-                       uint32_t first_unit) {
+// A warp's share of one gate's products: WARP_EXAMPLES examples by WARP_UNITS units.
+template <class T, uint32_t WIDTH> struct WarpProducts {
     using Part = Run<T, WIDTH>;
-    const uint32_t lane = threadIdx.x % WARP_SIZE;
-    const T* const rows = pointer<T>(products.rows, gate * products.row_gate_stride);
-    const T* const weights = pointer<T>(products.weights, gate * products.weight_gate_stride);
+    static constexpr uint32_t STRIDE = WARP_SIZE * WIDTH;
+    // So many strides of the weights are loaded before the rows are ready.
+    static constexpr uint32_t EARLY = sizeof(T) == sizeof(float) ? 2 : 1;
 
-    T totals[WARP_SIZE] = {};
-    for (uint32_t k = lane * WIDTH; k < step.units; k += WARP_SIZE * WIDTH) {
-        // Past the edges, the last example or unit stands in. Nothing uses those results.
-        Part left[WARP_EXAMPLES], right[WARP_UNITS];
-        UNROLL
-        for (uint32_t i = 0; i < WARP_EXAMPLES; ++i) {
-            const uint32_t example = minimum(first_example + i, step.batch - 1);
-            left[i] = *reinterpret_cast<const Part*>(rows + example * products.row_stride + k);
-        }
+    const GateProducts& products;
+    const LstmStep& step;
+    uint32_t gate, first_example, first_unit;
+
+    // Past the edges, the last unit or example stands in. Nothing uses those results.
+    DEVICE void load_weights(uint32_t k, Part (&weights)[WARP_UNITS]) const {
+        const T* const first = pointer<T>(products.weights, gate * products.weight_gate_stride + k);
         UNROLL
         for (uint32_t i = 0; i < WARP_UNITS; ++i) {
             const uint32_t unit = minimum(first_unit + i, step.units - 1);
-            right[i] = *reinterpret_cast<const Part*>(weights + unit * products.unit_stride + k);
+            weights[i] = *reinterpret_cast<const Part*>(first + unit * products.unit_stride);
         }
+    }
+
+    DEVICE void load_rows(int64_t first_row, uint32_t k, Part (&rows)[WARP_EXAMPLES]) const {
+        const T* const first = pointer<T>(products.rows, gate * products.row_gate_stride + k);
+        UNROLL
+        for (uint32_t i = 0; i < WARP_EXAMPLES; ++i) {
+            const int64_t row = first_row + minimum(first_example + i, step.batch - 1);
+            rows[i] = *reinterpret_cast<const Part*>(first + row * products.row_stride);
+        }
+    }
+
+    static DEVICE void add(const Part (&rows)[WARP_EXAMPLES], const Part (&weights)[WARP_UNITS],
+                           T (&totals)[WARP_SIZE]) {
         UNROLL
         for (uint32_t i = 0; i < WARP_SIZE; ++i) {
             UNROLL
             for (uint32_t j = 0; j < WIDTH; ++j) {
-                totals[i] += left[i / WARP_UNITS].lane[j] * right[i % WARP_UNITS].lane[j];
+                totals[i] += rows[i / WARP_UNITS].lane[j] * weights[i % WARP_UNITS].lane[j];
             }
         }
     }
-    return sum_across_lanes<WARP_SIZE / 2>(totals, lane);
-}
+
+    // Lane l gets the product for example `first_example + l / WARP_UNITS` and unit `first_unit + l % WARP_UNITS`.
+    // No row is read until `await_rows` has returned.
+    template <class Await> DEVICE T run(int64_t first_row, Await await_rows) const {
+        const uint32_t lane = threadIdx.x % WARP_SIZE, first_k = lane * WIDTH;
+        Part weights[EARLY][WARP_UNITS] = {}, rows[EARLY][WARP_EXAMPLES] = {};
+        UNROLL
+        for (uint32_t i = 0; i < EARLY; ++i) {
+            if (first_k + i * STRIDE < products.depth) load_weights(first_k + i * STRIDE, weights[i]);
+        }
+        await_rows();
+        UNROLL
+        for (uint32_t i = 0; i < EARLY; ++i) {
+            if (first_k + i * STRIDE < products.depth) load_rows(first_row, first_k + i * STRIDE, rows[i]);
+        }
+        T totals[WARP_SIZE] = {};
+        UNROLL
+        for (uint32_t i = 0; i < EARLY; ++i) add(rows[i], weights[i], totals);
+        for (uint32_t k = first_k + EARLY * STRIDE; k < products.depth; k += STRIDE) {
+            load_weights(k, weights[0]);
+            load_rows(first_row, k, rows[0]);
+            add(rows[0], weights[0], totals);
+        }
+        return sum_across_lanes<WARP_SIZE / 2>(totals, lane);
+    }
+};

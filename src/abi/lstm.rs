@@ -1,5 +1,7 @@
 /// A block of the fused kernels serves this many examples by this many units.
 pub const LSTM_TILE: usize = 8;
+/// The distance between the counters of an [`LstmChain`], which gives each a line of the cache.
+pub const LSTM_COUNTER_STRIDE: usize = 32;
 
 /// The discriminants are ND4J's codes.
 #[repr(u32)]
@@ -69,6 +71,8 @@ pub struct GateProducts {
     pub row_gate_stride: i64,
     pub unit_stride: i64,
     pub weight_gate_stride: i64,
+    /// The length of k.
+    pub depth: u32,
     /// Whether both can be read in aligned vectors.
     pub is_packed: u32,
 }
@@ -80,7 +84,8 @@ pub struct LstmStep {
     pub rule: CellRule,
     pub batch: u32,
     pub units: u32,
-    /// `[batch, 4 units]`. The forward pass completes the sums that the gates' activations take.
+    /// `[batch, 4 units]`. The forward pass completes the sums that the gates' activations take. With none, they start
+    /// from zero and are not kept.
     pub gates: u64,
     /// `[3 units]`: for the input, forget and output gates.
     pub peepholes: u64,
@@ -90,18 +95,40 @@ pub struct LstmStep {
     pub cell: u64,
 }
 
+/// Several steps in one launch. The other arguments are those of the first.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct LstmChain {
+    /// Counters that start at zero: of the blocks that have started, and then of those that have finished, for each
+    /// tile of examples. A further launch with the same counters goes on where this one ends.
+    pub counters: u64,
+    /// The batch size, which is negative if time runs backwards.
+    pub rows_per_step: i64,
+}
+
 #[repr(C)]
 pub struct LstmForwardArgs {
     pub step: LstmStep,
+    pub chain: LstmChain,
     pub products: GateProducts,
     pub bias: u64,
     pub hidden_before: u64,
     pub hidden: u64,
 }
 
+/// A sequence of one step, with the product of its input.
+#[repr(C)]
+pub struct LstmSingleArgs {
+    pub forward: LstmForwardArgs,
+    pub input_products: GateProducts,
+    /// Gets the new hidden state too.
+    pub sequence: u64,
+}
+
 #[repr(C)]
 pub struct LstmBackwardArgs {
     pub step: LstmStep,
+    pub chain: LstmChain,
     pub products: GateProducts,
     pub output_gradient: u64,
     /// These two are updated from step to step. The first lacks what flows back through the recurrent weights.

@@ -2,7 +2,7 @@
 
 use super::steps::{Slices, Steps, prepared};
 use super::{Lstm, States, Trace};
-use crate::abi::lstm::LstmBackwardArgs;
+use crate::abi::lstm::{LstmBackwardArgs, LstmChain};
 use crate::array::{Layout, Tensor};
 use crate::compute::gemm::gemm;
 use crate::compute::launch::{Launch, PerReal};
@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::kernels;
 
 const FUSED: PerReal<Kernel<LstmBackwardArgs>> = kernels!("lstm/step", "lstm_backward", PerReal);
+const PAIRED: Kernel<LstmBackwardArgs> = Kernel::new("lstm/step", "lstm_backward_paired");
 const CELLS: PerReal<Kernel<LstmBackwardArgs>> = kernels!("lstm/step", "lstm_backward_cells", PerReal);
 
 /// The gradient of every step's gates, from which each of the layer's gradients is one product or sum.
@@ -53,22 +54,25 @@ impl Deltas<'_> {
         let (weights, deltas) = ((launch.read(&recurrent)?, strides), Slices::updating(&self.gates, &launch)?);
         let (hidden_gradient, cell_gradient) = (launch.update(&self.hidden)?, launch.update(&self.cell)?);
 
+        let args = |time, following: Option<usize>, chain| LstmBackwardArgs {
+            step: steps.at(time),
+            chain,
+            products: Steps::products((following.map_or(0, |time| deltas.at(time)), strides), weights, units),
+            output_gradient: outputs.at(time),
+            hidden_gradient,
+            cell_gradient,
+            deltas: deltas.at(time),
+        };
         let mut following = None;
         for time in self.trace.times().rev() {
-            let args = LstmBackwardArgs {
-                step: steps.at(time),
-                products: steps.products((following.map_or(0, |time| deltas.at(time)), strides), weights),
-                output_gradient: outputs.at(time),
-                hidden_gradient,
-                cell_gradient,
-                deltas: deltas.at(time),
-            };
+            // The last step has no product, so a chain starts with the one before it.
             if following.is_some() && steps.are_fused() {
-                launch.submit(FUSED.get(dtype), steps.fused_grid(), &args)?;
-            } else {
-                following.map_or(Ok(()), |time| self.send_back(time, &recurrent))?;
-                launch.submit(CELLS.get(dtype), steps.cells_grid(), &args)?;
+                let kernel = if steps.are_paired(dtype, &launch) { &PAIRED } else { FUSED.get(dtype) };
+                let submit = |chain, grid| launch.submit(kernel, grid, &args(time, following, chain));
+                return steps.run_chained(self.trace.sizes()[0] - 1, !self.trace.reversed, &launch, submit);
             }
+            following.map_or(Ok(()), |time| self.send_back(time, &recurrent))?;
+            launch.submit(CELLS.get(dtype), steps.cells_grid(), &args(time, following, LstmChain::default()))?;
             following = Some(time);
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use super::steps::{Slices, Steps, prepared};
 use super::{Lstm, States, Trace};
-use crate::abi::lstm::LstmForwardArgs;
+use crate::abi::lstm::{LstmChain, LstmForwardArgs};
 use crate::array::Tensor;
 use crate::compute::gemm::gemm;
 use crate::compute::launch::{Launch, PerReal};
@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::kernels;
 
 const FUSED: PerReal<Kernel<LstmForwardArgs>> = kernels!("lstm/step", "lstm_forward", PerReal);
+const PAIRED: Kernel<LstmForwardArgs> = Kernel::new("lstm/step", "lstm_forward_paired");
 const CELLS: PerReal<Kernel<LstmForwardArgs>> = kernels!("lstm/step", "lstm_forward_cells", PerReal);
 
 impl Lstm {
@@ -43,15 +44,20 @@ impl Lstm {
         let ([states_before, _], [states, _]) = (trace.before()?, trace.after()?);
         let (before, after) = (Slices::updating(&states_before, &launch)?, Slices::updating(&states, &launch)?);
 
-        trace.times().try_for_each(|time| {
+        let args = |time, chain| {
             let (hidden_before, hidden) = (before.at(time), after.at(time));
-            let products = steps.products((hidden_before, [units, 0]), weights);
-            let args = LstmForwardArgs { step: steps.at(time), products, bias, hidden_before, hidden };
-            if steps.are_fused() {
-                return launch.submit(FUSED.get(dtype), steps.fused_grid(), &args);
-            }
+            let products = Steps::products((hidden_before, [units, 0]), weights, units);
+            LstmForwardArgs { step: steps.at(time), chain, products, bias, hidden_before, hidden }
+        };
+        if steps.are_fused() {
+            let first = if self.reversed { time - 1 } else { 0 };
+            let kernel = if steps.are_paired(dtype, &launch) { &PAIRED } else { FUSED.get(dtype) };
+            let submit = |chain, grid| launch.submit(kernel, grid, &args(first, chain));
+            return steps.run_chained(time, self.reversed, &launch, submit);
+        }
+        trace.times().try_for_each(|time| {
             gemm(1.0, &states_before.select(0, time)?, &transposed.transpose(), 1.0, &trace.gates.select(0, time)?)?;
-            launch.submit(CELLS.get(dtype), steps.cells_grid(), &args)
+            launch.submit(CELLS.get(dtype), steps.cells_grid(), &args(time, LstmChain::default()))
         })
     }
 }

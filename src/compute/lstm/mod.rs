@@ -1,11 +1,12 @@
 //! An LSTM over a whole sequence. Everything here is time-major: `[time, batch, features]`.
 //!
 //! The input products of all steps are one GEMM, as is each weight gradient. Only the recurrence is left to run step by
-//! step. A small step is bound by latency, so it is one kernel that has its own product; a large one is a GEMM and a
-//! kernel for the cells.
+//! step. Small steps are bound by latency, so they are all one launch that has its own products; a large one is a GEMM
+//! and a kernel for the cells.
 
 mod backward;
 mod forward;
+mod single;
 mod steps;
 mod trace;
 

@@ -43,7 +43,11 @@ pub fn shapes(call: &Call) -> Result<Layouts> {
 pub fn forward(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let (lstm, x, sizes) = read(call)?;
     let lstm = Lstm { mask: call.optional(6).map(Tensor::transpose), ..lstm };
-    let initial = [Some(call.input(4)?), Some(call.input(5)?)];
+    let initial = [call.input(4)?, call.input(5)?];
+    if lstm.suits_single_step(sizes) && !call.flag_or(0, false) {
+        return lstm.single_step(&x.squeeze(0)?, initial, [&outputs[0].squeeze(2)?, &outputs[1], &outputs[2]]);
+    }
+    let initial = initial.map(Some);
     let trace = if let [_, _, _, gates, hidden, cells, ..] = outputs
         && call.flag_or(0, false)
     {

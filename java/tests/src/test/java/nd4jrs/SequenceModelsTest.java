@@ -9,6 +9,7 @@ import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 
 import java.io.IOException;
 import nd4jrs.bench.SequenceStep;
+import nd4jrs.examples.SequenceModels;
 import nd4jrs.support.Jvm;
 import nd4jrs.support.WarmSteps;
 import org.deeplearning4j.cuda.recurrent.CudnnLSTMHelper;
@@ -33,11 +34,13 @@ import org.nd4j.linalg.lossfunctions.LossFunctions;
 final class SequenceModelsTest {
     private static final int LAYERS = 2;
     private static final int TIME = 50;
-    /** Everything but the recurrence: batched products, copies, the output layer and the updater. */
-    private static final int OTHER_LAUNCHES = 100;
+    /** The recurrences, batched products, copies, the output layer and the updater. */
+    private static final int LAUNCHES = 60;
+    /** A layer is one, and the output layer has the rest. */
+    private static final int TIME_STEP_LAUNCHES = LAYERS + 5;
 
     @Test
-    void aWarmLstmStepLaunchesOnceEachWayPerLayerAndTime() throws IOException {
+    void aWarmLstmStepsLaunchesDoNotGrowWithTime() throws IOException {
         // In a child, because this JVM runs without the allocator's cache, where every free waits.
         helped().run(LstmSteps.class).assertSuccess();
     }
@@ -82,7 +85,16 @@ final class SequenceModelsTest {
 
     static final class LstmSteps {
         public static void main(String[] args) {
-            WarmSteps.check(SequenceStep.lstm(8, 4, TIME), 2 * LAYERS * TIME + OTHER_LAUNCHES);
+            WarmSteps.check(SequenceStep.lstm(8, 4, TIME), LAUNCHES);
+
+            MultiLayerNetwork network = SequenceModels.lstm(FLOAT, 80, 8);
+            long launches = 0;
+            for (int call = 0; call < 4; call++) {
+                launches = -Native.counter("launches");
+                network.rnnTimeStep(Nd4j.create(new float[80], new long[] {1, 80}, FLOAT)).toFloatVector();
+                launches += Native.counter("launches");
+            }
+            assertTrue(launches <= TIME_STEP_LAUNCHES, launches + " launches in rnnTimeStep");
         }
     }
 

@@ -57,6 +57,7 @@ final class SequenceTrainingCases extends Cases {
                 layer(Activation.SIGMOID, Activation.SWISH).build(), plain()), in[0], false)).types(DOUBLE);
         lstm("features last", true, SequenceTrainingCases::featuresLast).types(DOUBLE);
         lstm("rnnTimeStep", true, SequenceTrainingCases::timeSteps).types(FLOAT, DOUBLE, FLOAT16);
+        lstm("rnnTimeStep of one example", true, SequenceTrainingCases::singleSteps).types(FLOAT, DOUBLE);
 
         transformer(3).types(FLOAT);
         transformer(20).types(DOUBLE).tolerance(DOUBLE, 1e-9);
@@ -147,6 +148,19 @@ final class SequenceTrainingCases extends Cases {
             network.rnnTimeStep(in[0].get(all(), all(), interval(0, 3)).dup()),
             network.rnnTimeStep(in[0].get(all(), all(), point(3)).dup()),
             network.rnnTimeStep(in[0].get(all(), all(), interval(4, TIME)).dup())};
+    }
+
+    /** The outputs, and the cell state that the second step left, which later ones must not change. */
+    private static INDArray[] singleSteps(INDArray[] in) {
+        MultiLayerNetwork network = network(in, plain(), plain());
+        INDArray[] results = new INDArray[TIME + 1];
+        for (int time = 0; time < TIME; time++) {
+            results[time] = network.rnnTimeStep(in[0].get(interval(0, 1), all(), point(time)).dup());
+            if (time == 1) {
+                results[TIME] = network.rnnGetPreviousState(0).get("prevMem");
+            }
+        }
+        return results;
     }
 
     /** The loss at each step, and the predictions after the last. */

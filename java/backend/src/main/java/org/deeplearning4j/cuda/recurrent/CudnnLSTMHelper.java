@@ -4,6 +4,7 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.function.Supplier;
 import nd4jrs.HelperOp;
 import nd4jrs.LayerHelpers;
 import nd4jrs.compat.Feature;
@@ -29,6 +30,7 @@ import org.nd4j.linalg.activations.impl.ActivationSoftSign;
 import org.nd4j.linalg.activations.impl.ActivationTanH;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.factory.Nd4j;
 
 /**
  * Runs DL4J's {@code LSTM} layer as one op each way. DL4J finds the class by this name; it does not use cuDNN.
@@ -97,10 +99,16 @@ public final class CudnnLSTMHelper implements LSTMHelper {
         long[] shape = {input.size(0), recurrentWeights.size(0), input.size(2)};
         long[] state = {shape[0], shape[1]};
         pass.fwdPassOutput = workspaces.createUninitialized(ArrayType.ACTIVATIONS, type, shape, 'f');
-        pass.lastAct = workspaces.createUninitialized(ArrayType.FF_WORKING_MEM, type, state, 'f');
-        pass.lastMemCell = workspaces.createUninitialized(ArrayType.FF_WORKING_MEM, type, state, 'f');
+        // In rnnTimeStep, DL4J copies the cell state on the way in, and both states out of the workspace afterwards.
+        INDArray keptCell = training || forBackprop ? null : keptCell((RecurrentLayer) layer, hidden);
+        Supplier<INDArray> newState = keptCell == null
+                ? () -> workspaces.createUninitialized(ArrayType.FF_WORKING_MEM, type, state, 'f')
+                : () -> Nd4j.createUninitializedDetached(type, 'f', state);
+        pass.lastAct = newState.get();
+        pass.lastMemCell = newState.get();
 
-        HelperOp op = op("rs_lstm", conf, gate, input, inputWeights, recurrentWeights, biases, hidden, cell);
+        HelperOp op = op("rs_lstm", conf, gate, input, inputWeights, recurrentWeights, biases, hidden,
+                keptCell == null ? cell : keptCell);
         if (mask != null) {
             op.addInputArgument(mask);
         }
@@ -158,6 +166,14 @@ public final class CudnnLSTMHelper implements LSTMHelper {
 
     private static int code(IActivation activation) {
         return ACTIVATIONS.get(activation.getClass());
+    }
+
+    /** The cell state that {@code rnnTimeStep} has kept beside this hidden state, or null. */
+    private static INDArray keptCell(RecurrentLayer layer, INDArray hidden) {
+        Map<String, INDArray> kept = layer.rnnGetPreviousState();
+        boolean isKept = kept.get(LSTM.STATE_KEY_PREV_ACTIVATION) == hidden
+                && layer.rnnGetTBPTTState().get(LSTM.STATE_KEY_PREV_ACTIVATION) != hidden;
+        return isKept ? kept.get(LSTM.STATE_KEY_PREV_MEMCELL) : null;
     }
 
     /** The objects that a pass's results follow from. Those that DL4J makes anew for each call are traced back. */
