@@ -3,6 +3,7 @@
 //! The driver takes 70 us to allocate and free, and waits for the GPU when it frees. A cached block can be handed out
 //! again at once: the device has one stream, so its next user runs after its last.
 
+use std::collections::BTreeMap;
 use std::mem;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -36,19 +37,27 @@ impl Usage {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Block {
-    address: Address,
-    bytes: usize,
-    segment: Address,
-}
-
 /// One allocation from the source, divided into blocks of one size.
 struct Segment {
+    block_bytes: usize,
+    /// What each live block has beyond the size that was asked for. A program drops small arrays by the hundred
+    /// thousand, and one hash table of them all would miss the processor's caches on every use.
+    slack: Vec<Option<usize>>,
     live_blocks: usize,
     /// Whether it is larger than a slab, and no block of it has been freed since the last trim.
     is_cold: bool,
-    bytes: usize,
+}
+
+impl Segment {
+    fn bytes(&self) -> usize {
+        self.slack.len() * self.block_bytes
+    }
+
+    /// The block that starts so far into it.
+    fn index_at(&self, offset: u64) -> Option<usize> {
+        let (offset, bytes) = (offset as usize, self.block_bytes);
+        (offset < self.bytes() && offset.is_multiple_of(bytes)).then(|| offset / bytes)
+    }
 }
 
 #[derive(Default)]
@@ -57,11 +66,9 @@ pub struct Allocator {
     uncached: bool,
     /// The most that may be held from the source.
     capacity: usize,
-    segments: FxHashMap<Address, Segment>,
-    /// Each with the size that was asked for.
-    live: FxHashMap<Address, (Block, usize)>,
+    segments: BTreeMap<Address, Segment>,
     huge_sizes_seen: FxHashSet<usize>,
-    idle_by_size: FxHashMap<usize, Vec<Block>>,
+    idle_by_size: FxHashMap<usize, Vec<Address>>,
     usage: Usage,
 }
 
@@ -107,14 +114,20 @@ impl Allocator {
 
     /// `None` if there is no room, even with the cache emptied.
     pub fn allocate(&mut self, bytes: usize, source: &mut impl Source) -> Result<Option<Address>> {
-        let Some(block) = self.find_block(bytes.max(1), source)? else { return Ok(None) };
-        self.segments.entry(block.segment).and_modify(|segment| segment.live_blocks += 1);
-        self.usage.in_use += block.bytes;
-        self.live.insert(block.address, (block, bytes));
-        Ok(Some(block.address))
+        let Some(address) = self.find_block(bytes.max(1), source)? else { return Ok(None) };
+        let (segment, index) = self.block_at(address).expect("a block lies in a segment");
+        segment.slack[index] = Some(segment.block_bytes - bytes);
+        segment.live_blocks += 1;
+        self.usage.in_use += segment.block_bytes;
+        Ok(Some(address))
     }
 
-    fn find_block(&mut self, exact: usize, source: &mut impl Source) -> Result<Option<Block>> {
+    fn block_at(&mut self, address: Address) -> Option<(&mut Segment, usize)> {
+        let (start, segment) = self.segments.range_mut(..=address).next_back()?;
+        segment.index_at(address - start).map(|index| (segment, index))
+    }
+
+    fn find_block(&mut self, exact: usize, source: &mut impl Source) -> Result<Option<Address>> {
         if exact > self.capacity {
             return Ok(None);
         }
@@ -142,21 +155,25 @@ impl Allocator {
 
     /// The size that was asked for, if a live block starts at `address`.
     pub fn requested_size(&self, address: Address) -> Option<usize> {
-        self.live.get(&address).map(|&(_, requested)| requested)
+        let (start, segment) = self.segments.range(..=address).next_back()?;
+        segment.slack[segment.index_at(address - start)?].map(|slack| segment.block_bytes - slack)
     }
 
     /// Ignores an address that is not a live block.
     pub fn free(&mut self, address: Address, source: &mut impl Source) -> Result<()> {
-        let Some((block, _)) = self.live.remove(&address) else { return Ok(()) };
-        self.usage.in_use -= block.bytes;
+        let Some((segment, index)) = self.block_at(address) else { return Ok(()) };
+        if segment.slack[index].take().is_none() {
+            return Ok(());
+        }
+        (segment.live_blocks, segment.is_cold) = (segment.live_blocks - 1, false);
+        let bytes = segment.block_bytes;
+        self.usage.in_use -= bytes;
         if self.uncached {
-            self.segments.remove(&block.segment);
-            return source.release(&[block.segment]);
+            self.segments.remove(&address);
+            return source.release(&[address]);
         }
-        if let Some(segment) = self.segments.get_mut(&block.segment) {
-            (segment.live_blocks, segment.is_cold) = (segment.live_blocks - 1, false);
-        }
-        self.shelve(block);
+        self.usage.cached += bytes;
+        self.idle_by_size.entry(bytes).or_default().push(address);
         Ok(())
     }
 
@@ -167,21 +184,31 @@ impl Allocator {
 
     /// Returns the large blocks that have not been used since the last call.
     pub fn trim(&mut self, source: &mut impl Source) -> Result<()> {
-        self.release_idle(source, |segment| mem::replace(&mut segment.is_cold, segment.bytes > SLAB_BYTES))
+        self.release_idle(source, |segment| {
+            let is_large = segment.bytes() > SLAB_BYTES;
+            mem::replace(&mut segment.is_cold, is_large)
+        })
     }
 
     fn release_idle(&mut self, source: &mut impl Source, mut goes: impl FnMut(&mut Segment) -> bool) -> Result<()> {
-        let idle = self.segments.extract_if(|_, segment| segment.live_blocks == 0 && goes(segment));
+        let idle = self.segments.extract_if(.., |_, segment| segment.live_blocks == 0 && goes(segment));
         let idle: Vec<_> = idle.map(|(address, _)| address).collect();
+        if idle.is_empty() {
+            return Ok(());
+        }
+        let is_held = |block: &Address| {
+            let below = self.segments.range(..=block).next_back();
+            below.is_some_and(|(start, segment)| block - start < segment.bytes() as u64)
+        };
         self.idle_by_size.retain(|_, blocks| {
-            blocks.retain(|block| self.segments.contains_key(&block.segment));
+            blocks.retain(is_held);
             !blocks.is_empty()
         });
         self.usage.cached = self.idle_by_size.iter().map(|(bytes, blocks)| bytes * blocks.len()).sum();
         source.release(&idle)
     }
 
-    fn take_or_grow(&mut self, bytes: usize, source: &mut impl Source) -> Result<Option<Block>> {
+    fn take_or_grow(&mut self, bytes: usize, source: &mut impl Source) -> Result<Option<Address>> {
         if let Some(block) = self.idle_by_size.get_mut(&bytes).and_then(Vec::pop) {
             self.usage.cached -= bytes;
             return Ok(Some(block));
@@ -191,16 +218,12 @@ impl Allocator {
         let blocks = if self.uncached { 1 } else { (SLAB_BYTES.min(room) / bytes).max(1) };
         let segment = if bytes <= room { source.acquire(blocks * bytes, held)? } else { None };
         let Some(segment) = segment else { return Ok(None) };
-        self.segments.insert(segment, Segment { live_blocks: 0, is_cold: false, bytes: blocks * bytes });
-        for index in (1..blocks).rev() {
-            self.shelve(Block { address: segment + (index * bytes) as u64, bytes, segment });
-        }
-        Ok(Some(Block { address: segment, bytes, segment }))
-    }
-
-    fn shelve(&mut self, block: Block) {
-        self.usage.cached += block.bytes;
-        self.idle_by_size.entry(block.bytes).or_default().push(block);
+        let slack = vec![None; blocks];
+        self.segments.insert(segment, Segment { block_bytes: bytes, slack, live_blocks: 0, is_cold: false });
+        let others = (1..blocks).rev().map(|index| segment + (index * bytes) as u64);
+        self.idle_by_size.entry(bytes).or_default().extend(others);
+        self.usage.cached += (blocks - 1) * bytes;
+        Ok(Some(segment))
     }
 }
 
@@ -274,6 +297,19 @@ mod tests {
         starts.sort_unstable();
         assert!(starts.windows(2).all(|pair| pair[1] - pair[0] >= 1000));
         assert_eq!(card.acquired, 1);
+    }
+
+    #[test]
+    fn only_the_start_of_a_live_block_has_a_size_or_can_be_freed() {
+        let (mut allocator, mut card) = with_capacity(2 * MIB);
+        let [first, second] = [924, 1024].map(|bytes| allocator.allocate(bytes, &mut card).unwrap().unwrap());
+        for address in [first - 1024, second + 4, second + 1024, first + 2 * MIB as u64] {
+            assert_eq!(allocator.requested_size(address), None);
+            allocator.free(address, &mut card).unwrap();
+        }
+        assert_eq!([first, second].map(|address| allocator.requested_size(address)), [Some(924), Some(1024)]);
+        (0..2).for_each(|_| allocator.free(first, &mut card).unwrap());
+        assert_eq!(allocator.usage(), Usage { in_use: 1024, cached: 2 * MIB - 1024 });
     }
 
     #[test]

@@ -18,6 +18,8 @@ final class Handle extends OpaqueDataBuffer {
     /** Counts the allocations that found no memory. */
     static final AtomicLong FAILURES = new AtomicLong();
 
+    /** Keeps the reference by which this handle is deleted while others of its age are alive. */
+    Reclaimer.Cohort cohort;
     /** Whatever owns memory that the library has borrowed for this handle. */
     private Object lender;
     /** What stands in for the memory until that is needed. The address is 0 meanwhile. */
