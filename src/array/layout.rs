@@ -207,6 +207,21 @@ impl Layout {
         })
     }
 
+    /// Where the lowest element starts and the highest ends, in bytes from the first element. `None` if there are no
+    /// elements, or no array can have this layout.
+    #[inline]
+    pub fn byte_reach(&self) -> Option<(isize, isize)> {
+        let element = self.dtype.size() as isize;
+        let (mut bytes, mut low, mut high) = (element, 0isize, 1isize);
+        for (&size, &stride) in self.shape.iter().zip(&self.strides) {
+            let size = isize::try_from(size).ok().filter(|&size| size > 0)?;
+            let span = stride.checked_mul(size - 1)?;
+            (bytes, low, high) =
+                (bytes.checked_mul(size)?, low.checked_add(span.min(0))?, high.checked_add(span.max(0))?);
+        }
+        low.checked_mul(element).zip(high.checked_mul(element)).filter(|_| self.rank() <= MAX_RANK)
+    }
+
     /// The offset of each element, in c order.
     pub fn offsets(&self) -> impl Iterator<Item = isize> + '_ {
         let mut index: Shape = per_axis(self.rank(), |_| 0);

@@ -21,7 +21,7 @@ use crate::device::{self, Address, Device, regions};
 use crate::error::Result;
 use crate::queue::asserts::DeviceAssert;
 use crate::queue::replay::tape;
-use crate::queue::{self, AddressRange, Queue, dry_run};
+use crate::queue::{self, AddressRange, Mode, Queue, dry_run};
 use crate::{ensure, invalid};
 
 /// The block that holds the host side, unless there is none or it is the program's memory.
@@ -146,6 +146,11 @@ impl Storage {
 
     pub fn is_host_constant(&self) -> bool {
         self.kind == StorageKind::HostConstant
+    }
+
+    /// Whether it is an array whose device side belongs to this device.
+    pub fn is_on(&self, device: usize) -> bool {
+        self.kind == StorageKind::Array && self.device.id == device
     }
 
     pub fn is_meta(&self) -> bool {
@@ -314,14 +319,22 @@ impl Storage {
         })
     }
 
-    /// Makes `span` of the device side current, for an op that reads it and perhaps writes to it. The op must end with
-    /// [`super::escapes::write_back`].
-    pub(super) fn prepare_device_side(
-        self: &Arc<Self>,
-        _held: &Queue,
-        span: Range<usize>,
-        is_written: bool,
-    ) -> Result<()> {
+    /// Gets `span` of the device side ready for a command on the storage's own device, and returns its addresses. The
+    /// op must end with [`super::escapes::write_back`].
+    #[inline]
+    pub fn access(self: &Arc<Self>, queue: &Queue, span: Range<usize>, mode: Mode) -> Result<AddressRange> {
+        let range = self.device_range()?.part(span.start, span.len());
+        ensure!(range.len() == span.len(), "the buffer under an operand has shrunk");
+        self.note_use();
+        self.prepare_device_side(span, mode != Mode::Read)?;
+        if self.is_mapped || self.is_escaped() {
+            queue.hand_over_at_end(range, self.is_mapped);
+        }
+        Ok(range)
+    }
+
+    /// Makes `span` of the device side current, for an op that reads it and perhaps writes to it.
+    fn prepare_device_side(self: &Arc<Self>, span: Range<usize>, is_written: bool) -> Result<()> {
         if is_written {
             self.preserve(span.clone())?;
         }

@@ -137,20 +137,27 @@ impl Tensor {
         Self::checked(storage, (address - start) as isize, layout)?.into_current_device()
     }
 
+    #[inline]
     fn checked(storage: Arc<Storage>, offset: isize, layout: Layout) -> Result<Self> {
-        layout.checked_bytes()?;
-        if layout.is_empty() {
-            return Ok(Self { storage, offset: 0, extent: 0, layout });
+        let bytes = layout.byte_reach().and_then(|(low, high)| offset.checked_add(low).zip(offset.checked_add(high)));
+        match bytes.filter(|&(start, end)| start >= 0 && end as usize <= storage.bytes()) {
+            Some((start, end)) => Ok(Self { storage, offset: offset as usize, extent: (end - start) as usize, layout }),
+            None => Self::empty_or_refused(storage, offset, layout),
         }
+    }
+
+    #[cold]
+    fn empty_or_refused(storage: Arc<Storage>, offset: isize, layout: Layout) -> Result<Self> {
+        layout.checked_bytes()?;
         let ((low, high), size) = (layout.reach(), layout.dtype.size() as i128);
         let (start, end) = (offset as i128 + low as i128 * size, offset as i128 + (high as i128 + 1) * size);
-        let bytes = storage.bytes();
         ensure!(
-            start >= 0 && end <= bytes as i128,
-            "a view {layout} with strides {:?} reaches bytes {start} to {end} of a buffer of {bytes} bytes",
-            layout.strides
+            layout.is_empty(),
+            "a view {layout} with strides {:?} reaches bytes {start} to {end} of a buffer of {} bytes",
+            layout.strides,
+            storage.bytes()
         );
-        Ok(Self { storage, offset: offset as usize, extent: (end - start) as usize, layout })
+        Ok(Self { storage, offset: 0, extent: 0, layout })
     }
 
     /// The same as the layout's answer.
@@ -178,7 +185,7 @@ impl Tensor {
     }
 
     /// The start and the length in bytes of the memory that the elements span, counted from the storage's start.
-    pub(super) fn span(&self) -> (usize, usize) {
+    pub fn span(&self) -> (usize, usize) {
         if self.extent == 0 {
             return (0, 0);
         }
@@ -189,9 +196,19 @@ impl Tensor {
         (self.offset.wrapping_add_signed(low * self.dtype.size() as isize), self.extent)
     }
 
+    /// How much of its span lies before the first element, which takes a negative stride.
+    pub fn bytes_before_first(&self) -> usize {
+        self.offset - self.span().0
+    }
+
+    /// Whether the two have their first elements at one place of one storage.
+    pub fn starts_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.storage, &other.storage) && self.offset == other.offset
+    }
+
     /// The same layout over a storage that holds just what the elements span.
     pub(super) fn over_span(&self, storage: Arc<Storage>) -> Result<Self> {
-        Self::checked(storage, (self.offset - self.span().0) as isize, self.layout.clone())
+        Self::checked(storage, self.bytes_before_first() as isize, self.layout.clone())
     }
 
     /// Whether the tensor is contiguous along `axis`, with every such run starting on a multiple of `bytes`.
@@ -243,19 +260,14 @@ impl Tensor {
         }
         let (home, here) = (self.storage.device().id, queue.device.id);
         ensure!(home == here, "an operand {self} is on device {home}, but this thread uses device {here}");
-        let range = self.device_range()?;
-        self.storage.note_use();
         let (start, bytes) = self.span();
-        self.storage.prepare_device_side(queue, start..start + bytes, mode != Mode::Read)?;
-        if self.storage.is_mapped || self.storage.is_escaped() {
-            queue.hand_over_at_end(range, self.storage.is_mapped);
-        }
+        let range = self.storage.access(queue, start..start + bytes, mode)?;
         Ok(Access { range, mode: if mode == Mode::Overwrite && !self.is_dense() { Mode::Update } else { mode } })
     }
 
     /// Where the first element is, given the range of an access.
     pub fn first_address(&self, range: AddressRange) -> Address {
-        if range.is_empty() { 0 } else { range.start() + (self.offset - self.span().0) as u64 }
+        if range.is_empty() { 0 } else { range.start() + self.bytes_before_first() as u64 }
     }
 
     /// The memory that the elements span.

@@ -8,7 +8,7 @@ use super::map::{Function, Operands};
 use crate::abi::common::Type;
 use crate::array::{Expression, Source, Tensor};
 use crate::error::Result;
-use crate::queue::{Mode, Queue};
+use crate::queue::Queue;
 
 impl Operands<'_> {
     /// Returns whether the map was deferred. The output must be deferrable.
@@ -23,14 +23,12 @@ impl Operands<'_> {
         if tensors().next().is_none() || !tensors().all(|tensor| tensor.is_private(queue)) {
             return Ok(false);
         }
-        let space = self.space(output);
         let mut inputs = self.values.map(Source::Constant);
         for (index, tensor) in self.tensors.iter().enumerate() {
             let Some(tensor) = tensor else { continue };
-            let is_in_step = space.axes.iter().all(|axis| axis.strides[index + 1] == axis.strides[0]);
-            inputs[index] = match tensor.unread_expression().filter(|_| is_in_step) {
+            inputs[index] = match tensor.unread_expression().filter(|_| self.is_in_step(index, output)) {
                 Some(expression) => Source::Computed(expression),
-                None => match space.view(index + 1, tensor, queue, Mode::Read)? {
+                None => match self.view(index, tensor, queue, output)? {
                     Some(view) => tensor.as_source(view),
                     None => return Ok(false),
                 },

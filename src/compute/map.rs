@@ -9,8 +9,8 @@ use super::copy::arranged_for;
 use super::formula::{Domain, Formula, Identity};
 use super::iter_space::IterSpace;
 use super::launch::{Launch, common_type, copy_if_partially_overlapping, parameters};
-use super::mixed;
 use super::random::Generator;
+use super::{map_plan, mixed};
 use crate::abi::common::{Array, Type, VEC_SIZE};
 use crate::abi::fused::COPY;
 use crate::abi::map::{MAP_INPUTS, MAP_PARAMETERS, MapArgs};
@@ -18,7 +18,7 @@ use crate::array::{DType, Layout, Order, Scalar, Shape, Strides, Tensor, broadca
 use crate::device::Grid;
 use crate::ensure;
 use crate::error::Result;
-use crate::queue::{self, Input, MIN_LARGE, Mode, Queue, View};
+use crate::queue::{self, Input, Mode, Queue, View};
 
 /// From this size on, an input that runs across the output is transposed first. Smaller ones stay in the L2 cache.
 const MIN_TRANSPOSED_FIRST: usize = 1 << 21;
@@ -67,38 +67,46 @@ pub(super) struct Operands<'a> {
     pub values: [u64; MAP_INPUTS],
 }
 
-/// The output's strides, and then the inputs'.
-pub(super) type Space = IterSpace<{ 1 + MAP_INPUTS }>;
-
 /// What a fused kernel computes: a formula's number, whether in DOUBLE, and the parameters.
 pub(super) type Function = (u16, bool, [u64; MAP_PARAMETERS]);
 
 impl Operands<'_> {
-    pub fn space(&self, output: &Tensor) -> Space {
-        let [x, y, z] = &self.strides;
-        IterSpace::new(&output.shape, [&output.strides, x, y, z])
+    /// How a map over `output` reads one of its inputs, unless that is beyond the fused kernels.
+    pub fn view(&self, index: usize, tensor: &Tensor, queue: &Queue, output: &Tensor) -> Result<Option<View>> {
+        view_along(&output.fastest_first(), output, tensor, &self.strides[index], queue, Mode::Read)
+    }
+
+    /// Whether an input's elements lie as the output's do.
+    pub fn is_in_step(&self, index: usize, output: &Tensor) -> bool {
+        (0..output.rank()).all(|axis| output.shape[axis] == 1 || self.strides[index][axis] == output.strides[axis])
     }
 
     /// The map as the queue takes it, unless its layout is beyond the fused kernels.
     fn as_command(&self, queue: &Queue, function: Function, output: &Tensor) -> Result<Option<queue::Map>> {
-        let (space, (formula, is_double, parameters)) = (self.space(output), function);
+        let (axes, (formula, is_double, parameters)) = (output.fastest_first(), function);
+        let view = |tensor, strides, mode| view_along(&axes, output, tensor, strides, queue, mode);
         let mut inputs = self.values.map(Input::Constant);
-        for (index, tensor) in self.tensors.iter().enumerate() {
+        for ((input, tensor), strides) in inputs.iter_mut().zip(&self.tensors).zip(&self.strides) {
             let Some(tensor) = tensor else { continue };
-            let Some(view) = space.view(index + 1, tensor, queue, Mode::Read)? else { return Ok(None) };
-            inputs[index] = Input::Memory(view);
+            let Some(view) = view(tensor, strides, Mode::Read)? else { return Ok(None) };
+            *input = Input::Memory(view);
         }
         let command = |output| queue::Map { formula, is_double, inputs, parameters, output };
-        Ok(space.view(0, output, queue, Mode::Overwrite)?.map(command))
+        Ok(view(output, &output.strides, Mode::Overwrite)?.map(command))
     }
 }
 
-impl Space {
-    /// Gets the operand in this place ready for a command.
-    pub(super) fn view(&self, place: usize, tensor: &Tensor, queue: &Queue, mode: Mode) -> Result<Option<View>> {
-        let axes = self.axes.iter().map(|axis| (axis.size, axis.strides[place]));
-        Ok(View::new(tensor.access(queue, mode)?.range, Type::of(tensor.dtype)?, axes))
-    }
+/// Gets a tensor ready for a command that runs over the output's `axes`, in that order.
+fn view_along(
+    axes: &[usize],
+    output: &Layout,
+    tensor: &Tensor,
+    strides: &[isize],
+    queue: &Queue,
+    mode: Mode,
+) -> Result<Option<View>> {
+    let axes = axes.iter().map(|&axis| (output.shape[axis], strides[axis] as i64));
+    Ok(View::new(tensor.access(queue, mode)?.range, Type::of(tensor.dtype)?, axes))
 }
 
 impl<'a> Map<'a> {
@@ -150,6 +158,7 @@ impl<'a> Map<'a> {
     /// Broadcasts the inputs to the output's shape, and converts the results to its type.
     pub fn write(self, output: &Tensor) -> Result<()> {
         ensure!(self.inputs.len() <= MAP_INPUTS, "{} cannot take {} inputs", self.formula.name, self.inputs.len());
+        map_plan::note_map();
         let on_others = |inputs: &[Operand], output: &Tensor| {
             Map { inputs: inputs.into(), parameters: self.parameters.clone(), ..Map::new(self.formula) }.write(output)
         };
@@ -157,9 +166,6 @@ impl<'a> Map<'a> {
             return Ok(());
         }
         let compute_type = self.compute_type(output.dtype)?;
-        if self.is_plain(output) && self.write_plain(compute_type, output)? {
-            return Ok(());
-        }
         let mut operands = Operands::default();
         for (index, input) in self.inputs.iter().enumerate() {
             match *input {
@@ -182,41 +188,16 @@ impl<'a> Map<'a> {
             }
             operands.inline(queue, output)?;
             if let Some(command) = operands.as_command(queue, function, output)? {
+                map_plan::note_command(
+                    queue.op_name(),
+                    &command,
+                    operands.tensors.each_ref().map(Option::as_deref),
+                    output,
+                );
                 return activation_reuse::record(queue, command);
             }
         }
         self.launch(&launch, &operands, compute_type, output)
-    }
-
-    /// Whether the map is small, and just one run through the memory of each tensor, as most are.
-    fn is_plain(&self, output: &Tensor) -> bool {
-        let is_in_step = |input: &Tensor| {
-            input.shape.iter().eq(&output.shape)
-                && input.long_axes().eq(output.long_axes())
-                && (!input.overlaps(output) || input.is_same_view(output))
-        };
-        (2..MIN_LARGE).contains(&output.len()) && output.is_plain() && self.tensors().all(is_in_step)
-    }
-
-    /// Records the command that the general way would, with none of its planning. Returns false if there is none.
-    fn write_plain(&self, compute_type: DType, output: &Tensor) -> Result<bool> {
-        let Some((formula, is_double, parameters)) = self.function(compute_type, output)? else { return Ok(false) };
-        let queue = &queue::current()?;
-        let view = |tensor: &Tensor, mode| {
-            Result::Ok(View::contiguous(tensor.access(queue, mode)?.range, Type::of(tensor.dtype)?))
-        };
-        let mut inputs = [Input::Constant(0); MAP_INPUTS];
-        for (input, operand) in inputs.iter_mut().zip(&self.inputs) {
-            *input = match *operand {
-                Operand::Value(value) => Input::Constant(value.bits(compute_type)),
-                Operand::Tensor(tensor) => match view(tensor, Mode::Read)? {
-                    Some(view) => Input::Memory(view),
-                    None => return Ok(false),
-                },
-            };
-        }
-        let Some(output) = view(output, Mode::Overwrite)? else { return Ok(false) };
-        activation_reuse::record(queue, queue::Map { formula, is_double, inputs, parameters, output }).map(|()| true)
     }
 
     /// `None` if the map is beyond the fused kernels. That depends on the op alone, so an op always runs the same

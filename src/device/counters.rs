@@ -40,6 +40,8 @@ pub enum Counter {
     Multiplications,
     /// The sizes of the ranges that kernels have declared.
     KernelBytes,
+    /// Elementwise ops whose plans were remembered.
+    MapPlans,
 }
 
 const NAMES: &[&str] = &[
@@ -60,6 +62,7 @@ const NAMES: &[&str] = &[
     "staged_bytes",
     "multiplications",
     "kernel_bytes",
+    "map_plans",
 ];
 
 pub struct Counts([AtomicU64; NAMES.len()]);

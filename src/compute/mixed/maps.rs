@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{MIN_IMAGE_RANK, Mixed, channels_of, share};
+use super::{Mixed, channels_of, is_image, share};
 use crate::array::Tensor;
 use crate::compute::Operand;
 use crate::compute::formula::{self, Formula};
@@ -35,7 +35,7 @@ pub fn map(
     output: &Tensor,
     write: &dyn Fn(&[Operand], &Tensor) -> Result<()>,
 ) -> Result<bool> {
-    if output.rank() < MIN_IMAGE_RANK {
+    if !is_image(output) {
         return Ok(false);
     }
     let Some(&(_, second)) = FORMULAS.iter().find(|(known, _)| *known == formula) else { return Ok(false) };

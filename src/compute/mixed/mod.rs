@@ -57,6 +57,16 @@ pub fn share(source: &Tensor, target: &Tensor) -> Result<bool> {
     mixed.value_of(source)?.map_or(Ok(false), |value| mixed.set(target, value).map(|()| true))
 }
 
+/// Whether this thread's ops may round and pack their results.
+pub fn is_on() -> bool {
+    !precision::current().is_ok_and(|precision| precision != Precision::Bf16)
+}
+
+/// Whether a map over an array of this layout may keep it packed.
+pub fn is_image(layout: &Layout) -> bool {
+    layout.rank() >= MIN_IMAGE_RANK
+}
+
 /// The axis of a packed image's channels.
 pub fn channels_of(packed: &Layout) -> usize {
     packed.fastest_first()[0]

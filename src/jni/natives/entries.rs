@@ -1,5 +1,6 @@
 //! `nd4jrs.exec.Entry`: what a packed call can run, other than a custom op.
 
+use self::Kind::*;
 use super::generators::Random;
 use crate::array::{Scalar, Tensor};
 use crate::compute::formula::Formula;
@@ -25,56 +26,77 @@ pub struct Operands<'a> {
     pub operand: u64,
 }
 
-type Entry = fn(&Operands) -> Result<()>;
+pub struct Entry {
+    name: &'static str,
+    kind: Kind,
+    pub body: fn(&Operands) -> Result<()>,
+}
 
-static ENTRIES: &[(&str, Entry)] = &[
-    ("transform_strict", |call| call.transform(&STRICT)),
-    ("transform_same", |call| call.transform(&SAME)),
-    ("transform_any", |call| call.transform(&ANY)),
-    ("transform_float", |call| call.transform(&FLOAT)),
-    ("transform_bool", |call| call.transform(&BOOL)),
-    ("pairwise", |call| call.combine(&PAIRWISE, Pairing::Elements)),
-    ("pairwise_bool", |call| call.combine(&PAIRWISE_BOOL, Pairing::Elements)),
-    ("scalar", |call| call.combine(&SCALAR, Pairing::Scalar)),
-    ("scalar_bool", |call| call.combine(&SCALAR_BOOL, Pairing::Scalar)),
-    ("scalar_value", |call| call.combine_with_value(&SCALAR)),
-    ("scalar_bool_value", |call| call.combine_with_value(&SCALAR_BOOL)),
-    ("scalar_along", |call| call.combine(&SCALAR, Pairing::ScalarAlong(call.axes))),
-    ("scalar_bool_along", |call| call.combine(&SCALAR_BOOL, Pairing::ScalarAlong(call.axes))),
-    ("broadcast", |call| call.combine(&BROADCAST, Pairing::Along(call.axes))),
-    ("broadcast_bool", |call| call.combine(&BROADCAST_BOOL, Pairing::Along(call.axes))),
-    ("reduce_same", |call| call.reduce(&REDUCE_SAME)),
-    ("reduce_float", |call| call.reduce(&REDUCE_FLOAT)),
-    ("reduce_bool", |call| call.reduce(&REDUCE_BOOL)),
-    ("reduce_long", |call| call.reduce(&REDUCE_LONG)),
-    ("index_reduce", |call| call.reduce(&INDEX_REDUCE)),
-    ("summary_stats", |call| call.summarise()),
-    ("reduce3", |call| distances::compare(call.number, call.first()?, call.axes, call.extras)),
-    ("reduce3_all", |call| distances::compare_all(call.number, call.first()?, call.axes, call.extras)),
-    ("random", |call| call.draw()),
-    ("pull_rows", |call| call.pull_rows()),
-    ("tear", |call| call.tear()),
-    ("shuffle", |call| call.shuffle()),
-    ("sort", |call| indexing::sort(call.first::<1>()?[0], call.axes, call.number != 0)),
-    ("scatter_update", |call| call.scatter_update()),
-    ("accumulate", |call| average::accumulate(call.first::<1>()?[0], &call.arrays[1..])),
-    ("average", |call| call.average()),
+#[derive(PartialEq)]
+enum Kind {
+    /// It does nothing but maps, which follow from its arrays' layouts and its arguments.
+    Elementwise,
+    /// It takes its arrays on their own devices, because all of them at once might not fit on one.
+    AcrossDevices,
+    Other,
+}
+
+const fn entry(name: &'static str, kind: Kind, body: fn(&Operands) -> Result<()>) -> Entry {
+    Entry { name, kind, body }
+}
+
+static ENTRIES: &[Entry] = &[
+    entry("transform_strict", Elementwise, |call| call.transform(&STRICT)),
+    entry("transform_same", Elementwise, |call| call.transform(&SAME)),
+    entry("transform_any", Elementwise, |call| call.transform(&ANY)),
+    entry("transform_float", Elementwise, |call| call.transform(&FLOAT)),
+    entry("transform_bool", Elementwise, |call| call.transform(&BOOL)),
+    entry("pairwise", Elementwise, |call| call.combine(&PAIRWISE, Pairing::Elements)),
+    entry("pairwise_bool", Elementwise, |call| call.combine(&PAIRWISE_BOOL, Pairing::Elements)),
+    entry("scalar", Elementwise, |call| call.combine(&SCALAR, Pairing::Scalar)),
+    entry("scalar_bool", Elementwise, |call| call.combine(&SCALAR_BOOL, Pairing::Scalar)),
+    entry("scalar_value", Elementwise, |call| call.combine_with_value(&SCALAR)),
+    entry("scalar_bool_value", Elementwise, |call| call.combine_with_value(&SCALAR_BOOL)),
+    entry("scalar_along", Elementwise, |call| call.combine(&SCALAR, Pairing::ScalarAlong(call.axes))),
+    entry("scalar_bool_along", Elementwise, |call| call.combine(&SCALAR_BOOL, Pairing::ScalarAlong(call.axes))),
+    entry("broadcast", Elementwise, |call| call.combine(&BROADCAST, Pairing::Along(call.axes))),
+    entry("broadcast_bool", Elementwise, |call| call.combine(&BROADCAST_BOOL, Pairing::Along(call.axes))),
+    entry("reduce_same", Other, |call| call.reduce(&REDUCE_SAME)),
+    entry("reduce_float", Other, |call| call.reduce(&REDUCE_FLOAT)),
+    entry("reduce_bool", Other, |call| call.reduce(&REDUCE_BOOL)),
+    entry("reduce_long", Other, |call| call.reduce(&REDUCE_LONG)),
+    entry("index_reduce", Other, |call| call.reduce(&INDEX_REDUCE)),
+    entry("summary_stats", Other, |call| call.summarise()),
+    entry("reduce3", Other, |call| distances::compare(call.number, call.first()?, call.axes, call.extras)),
+    entry("reduce3_all", Other, |call| distances::compare_all(call.number, call.first()?, call.axes, call.extras)),
+    entry("random", Other, |call| call.draw()),
+    entry("pull_rows", Other, |call| call.pull_rows()),
+    entry("tear", Other, |call| call.tear()),
+    entry("shuffle", Other, |call| call.shuffle()),
+    entry("sort", Other, |call| indexing::sort(call.first::<1>()?[0], call.axes, call.number != 0)),
+    entry("scatter_update", Other, |call| call.scatter_update()),
+    entry("accumulate", AcrossDevices, |call| average::accumulate(call.first::<1>()?[0], &call.arrays[1..])),
+    entry("average", AcrossDevices, |call| call.average()),
 ];
 
-/// The number that [`run`] knows an entry by.
+/// The number that [`get`] knows an entry by.
 pub fn find(name: &str) -> Result<i32> {
-    let index = ENTRIES.iter().position(|(known, _)| *known == name);
+    let index = ENTRIES.iter().position(|entry| entry.name == name);
     index.map(|index| index as i32).ok_or_else(|| Error::Internal(format!("the library has no entry named {name}")))
 }
 
-/// Whether an entry takes its arrays on their own devices, because all of them at once might not fit on one.
-pub fn leaves_arrays_in_place(entry: i32) -> bool {
-    matches!(ENTRIES.get(entry as usize), Some(("accumulate" | "average", _)))
+pub fn get(index: i64) -> Result<&'static Entry> {
+    ENTRIES.get(index as usize).ok_or_else(|| Error::Internal(format!("there is no entry {index}")))
 }
 
-pub fn run(entry: i32, operands: &Operands) -> Result<()> {
-    let (_, body) = ENTRIES.get(entry as usize).ok_or_else(|| Error::Internal(format!("there is no entry {entry}")))?;
-    body(operands)
+impl Entry {
+    pub fn is_elementwise(&self) -> bool {
+        self.kind == Elementwise
+    }
+
+    pub fn leaves_arrays_in_place(&self) -> bool {
+        self.kind == AcrossDevices
+    }
 }
 
 impl Operands<'_> {

@@ -20,6 +20,7 @@ mod merging;
 mod monitoring;
 mod npy;
 mod packed;
+mod plan_cache;
 pub mod recordings;
 mod shapes;
 mod unsupported;

@@ -7,7 +7,7 @@ use crate::compute::formula::*;
 use crate::compute::{Formula, Map};
 use crate::ensure;
 use crate::error::Result;
-use crate::ops::framework::{Body, Call, Direct, Layouts, execute, ops};
+use crate::ops::framework::{Body, Call, Direct, Layouts, ops};
 
 ops! {
     "add":                                   2 -> 1 => Zip(Add);
@@ -77,14 +77,8 @@ impl Body for Zip {
         }
     }
 
-    /// Arrays of one shape need none worked out.
-    fn execute(&self, call: &Call) -> Result<()> {
-        match (call.inputs, call.outputs) {
-            ([x, y], [z]) if x.shape == z.shape && y.shape == z.shape && !z.is_empty() => {
-                self.write(call, call.outputs)
-            }
-            _ => execute(self, call),
-        }
+    fn is_elementwise(&self) -> bool {
+        true
     }
 }
 
@@ -101,6 +95,10 @@ impl Body for Compare {
         let output = &outputs[0];
         ensure!(x.dtype == y.dtype || output.is_empty(), "cannot compare {x} with {y}: their types must be equal");
         zip(self.0, x, y, output)
+    }
+
+    fn is_elementwise(&self) -> bool {
+        true
     }
 }
 

@@ -33,6 +33,12 @@ pub trait Body: Sync {
         false
     }
 
+    /// Whether it does nothing but maps, which follow from its arrays' layouts and its arguments. A repeat may then run
+    /// from a [plan](crate::compute::MapPlan).
+    fn is_elementwise(&self) -> bool {
+        false
+    }
+
     fn execute(&self, call: &Call) -> Result<()> {
         execute(self, call)
     }
@@ -173,5 +179,9 @@ impl Body for Unary {
 
     fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
         Map::new(self.0).of(call.input(0)?).parameters(call.floats.iter().copied().take(4)).write(&outputs[0])
+    }
+
+    fn is_elementwise(&self) -> bool {
+        true
     }
 }

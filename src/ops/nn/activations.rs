@@ -92,6 +92,10 @@ impl Body for Forward {
     fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
         Map::new(self.0).of(call.input(0)?).of(self.1(call)).write(&outputs[0])
     }
+
+    fn is_elementwise(&self) -> bool {
+        true
+    }
 }
 
 impl Body for Backward {
@@ -102,6 +106,10 @@ impl Body for Backward {
     fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
         let [x, gradient] = call.take()?;
         Map::new(self.0).of(x).of(&gradient_for(x, gradient)?).of(self.1(call)).write(&outputs[0])
+    }
+
+    fn is_elementwise(&self) -> bool {
+        true
     }
 }
 

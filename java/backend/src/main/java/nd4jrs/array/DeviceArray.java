@@ -27,6 +27,8 @@ public final class DeviceArray extends Arithmetic {
     private static final long serialVersionUID = 1;
 
     transient AxisProbe probe;
+    /** Those that were last asked for. Threads may race for it, since its fields are final. */
+    private transient SubArrays subArrays;
 
     DeviceArray(DataBuffer data, long[] shape, long[] stride, long offset, long step, char order, DataType type) {
         super(data, shape, stride, offset, step, order, type);
@@ -58,6 +60,19 @@ public final class DeviceArray extends Arithmetic {
     @Override
     public boolean isEmpty() {
         return jvmShapeInfo.getLength() == 0 && super.isEmpty();
+    }
+
+    @Override
+    public INDArray tensorAlongDimension(long index, int... axes) {
+        SubArrays known = subArrays;
+        INDArray found = known == null ? null : known.get(this, index, axes);
+        if (found == null) {
+            // The stock method changes them.
+            int[] asked = axes == null ? null : axes.clone();
+            found = super.tensorAlongDimension(index, axes);
+            subArrays = SubArrays.like(found, this, asked);
+        }
+        return found;
     }
 
     /** The stock method first downloads the whole buffer, and so fails on a closed array. */

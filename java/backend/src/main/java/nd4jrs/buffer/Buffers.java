@@ -20,6 +20,11 @@ public final class Buffers {
         throw new IllegalArgumentException("a buffer of type " + buffer.dataType() + " is not in device memory");
     }
 
+    /** Whether it is one of the jar's buffers, is open, and passes ND4J's checks of its workspace. It may be null. */
+    public static boolean isInUse(DataBuffer buffer) {
+        return buffer instanceof HandleBuffer && ((HandleBuffer) buffer).isInUse();
+    }
+
     /** How many bytes after its {@link #handleOf handle} the buffer starts. */
     public static long offsetOf(DataBuffer buffer) {
         return buffer instanceof HandleBuffer ? buffer.offset() * buffer.getElementSize() : 0;

@@ -144,6 +144,13 @@ abstract class HandleBuffer extends BaseCudaDataBuffer {
         return root.scope != null && root.scope.epoch() != root.epoch;
     }
 
+    final boolean isInUse() {
+        MemoryWorkspace workspace = root.parentWorkspace;
+        return !root.released && (workspace == null
+                || workspace.isScopeActive() && workspace.getGenerationId() == root.workspaceGenerationId
+                || workspace.getWorkspaceType() == MemoryWorkspace.Type.CIRCULAR);
+    }
+
     final boolean hasHadViews() {
         return root.hasHadViews;
     }

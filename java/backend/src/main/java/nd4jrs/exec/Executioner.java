@@ -39,6 +39,8 @@ import org.nd4j.linalg.exception.ND4JOpProfilerException;
 import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.linalg.jcublas.ops.executioner.CudaExecutioner;
 import org.nd4j.linalg.jcublas.rng.CudaNativeRandom;
+import org.nd4j.linalg.profiler.OpProfiler;
+import org.nd4j.linalg.profiler.ProfilerConfig;
 import org.nd4j.shade.guava.base.Supplier;
 import org.nd4j.shade.guava.base.Suppliers;
 
@@ -50,6 +52,8 @@ import org.nd4j.shade.guava.base.Suppliers;
  */
 public class Executioner extends CudaExecutioner {
     private final boolean synchronous = PackedCall.isSynchronous();
+    /** A program's own subclass expects to see every op. */
+    private final boolean isExtended = !getClass().getName().startsWith("nd4jrs.RustCudaExecutioner");
     private final TADManager tads = new TadCache();
     private final Supplier<StandIns> standIns = Suppliers.memoize(() -> new StandIns(super.getCustomOperations()));
 
@@ -119,8 +123,22 @@ public class Executioner extends CudaExecutioner {
         } catch (ND4JOpProfilerException e) {
             throw e;
         } catch (RuntimeException e) {
-            throw new RuntimeException("Op [" + op.opName() + "] execution failed: " + e.getMessage(), e);
+            throw failureOf(op.opName(), e);
         }
+    }
+
+    static RuntimeException failureOf(String opName, RuntimeException cause) {
+        return new RuntimeException("Op [" + opName + "] execution failed: " + cause.getMessage(), cause);
+    }
+
+    /** Whether ND4J's hooks would do nothing for an op on {@link DirectOps#isSound sound} arrays but read the clock. */
+    final boolean isUnwatched() {
+        ProfilerConfig config = OpProfiler.getInstance().getConfig();
+        boolean isProfiled = config != null && (config.isStackTrace() || config.isCheckElapsedTime()
+                || config.isCheckForNAN() || config.isCheckForINF() || config.isNativeStatistics()
+                || config.isNotOptimalTAD() || config.isNotOptimalArguments());
+        return !isProfiled && !isExtended && !isVerbose()
+                && !CudaEnvironment.getInstance().getConfiguration().isDebug();
     }
 
     @Override
@@ -147,38 +165,63 @@ public class Executioner extends CudaExecutioner {
                 throw new IllegalStateException("an input of the op has been closed");
             }
         }
-        List<LongShapeDescriptor> shapes = PackedCall.of(op, context, Collections.emptyList()).outputShapes(hash);
+        List<LongShapeDescriptor> shapes =
+                PackedCall.of(hash, false, op, context, Collections.emptyList()).outputShapes();
         Reachability.fence(inputs);
         return shapes;
     }
 
     /** Returns the result. With no generator, a random op draws from the thread's. */
     private INDArray runLegacy(Op op, OpContext context, Random random) {
+        if (context == null && isUnwatched() && isSoundIfAny(op.x()) && isSoundIfAny(op.y())
+                && isSoundIfAny(op.z())) {
+            return callLegacy(op, null, random);
+        }
         checkForCompression(op);
         long start = profilingConfigurableHookIn(op);
         if (CudaEnvironment.getInstance().getConfiguration().isDebug()) {
             lastOp.set(op.opName());
         }
-        INDArray result = new LegacyCall(Corrections.legacy(op, context), context).run(random, experimentalMode.get());
+        INDArray result = callLegacy(op, context, random);
         profilingConfigurableHookOut(op, context, start);
         return result;
+    }
+
+    private INDArray callLegacy(Op op, OpContext context, Random random) {
+        return new LegacyCall(Corrections.legacy(op, context), context).run(random, experimentalMode.get());
+    }
+
+    private static boolean isSoundIfAny(INDArray array) {
+        return array == null || DirectOps.isSound(array);
+    }
+
+    private static boolean areSound(List<INDArray> arrays) {
+        for (INDArray array : arrays) {
+            if (array == null || !DirectOps.isSound(array)) {
+                return false;
+            }
+        }
+        return true;
     }
 
     /** Returns the outputs. */
     private INDArray[] runCustom(CustomOp op, OpContext context) {
         Corrections.custom(op, context);
-        long start = profilingConfigurableHookIn(op, context);
-        long hash = standIns.get().hashOf(op);
         List<INDArray> outputs = context == null ? op.outputArguments() : context.getOutputArrays();
+        boolean needsHooks = context != null || !isUnwatched() || !areSound(op.inputArguments()) || !areSound(outputs);
+        long start = needsHooks ? profilingConfigurableHookIn(op, context) : 0;
+        long hash = standIns.get().hashOf(op);
         if (context == null) {
             runOnThreadsGenerator(op, hash, outputs);
         } else if (context instanceof PackedContext && !((PackedContext) context).hasGaps()) {
             PackedContext packed = (PackedContext) context;
-            PackedCall.of(op, context, outputs).run(hash, packed.isInPlace(), packed.generator(), outputs);
+            PackedCall.of(hash, packed.isInPlace(), op, context, outputs).run(packed.generator(), outputs);
         } else {
             runOnNativeContext(hash, context, outputs);
         }
-        profilingConfigurableHookOut(op, context, start);
+        if (needsHooks) {
+            profilingConfigurableHookOut(op, context, start);
+        }
         Reachability.fence(op);
         Reachability.fence(context);
         return outputs.toArray(new INDArray[0]);
@@ -192,7 +235,7 @@ public class Executioner extends CudaExecutioner {
             generator.setStates(random.rootState(), random.nodeState());
         }
         long handle = generator.getStatePointer().address();
-        PackedCall.of(op, null, outputs).run(hash, op.isInplaceCall(), handle, outputs);
+        PackedCall.of(hash, op.isInplaceCall(), op, null, outputs).run(handle, outputs);
         if (!isOurs) {
             random.setStates(generator.rootState(), generator.nodeState());
         }

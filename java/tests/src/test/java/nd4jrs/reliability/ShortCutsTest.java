@@ -10,9 +10,11 @@ import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 import static org.nd4j.linalg.indexing.NDArrayIndex.all;
 import static org.nd4j.linalg.indexing.NDArrayIndex.interval;
 
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import nd4jrs.Native;
 import nd4jrs.buffer.Buffers;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
@@ -111,11 +113,110 @@ final class ShortCutsTest {
         try {
             List<Executable> calls =
                     List.of(() -> x.add(nans), () -> x.sub(nans), () -> x.mul(nans), () -> x.div(nans),
-                            () -> x.mmul(nans));
+                            () -> x.mmul(nans), () -> nans.add(1), () -> matrix().addiRowVector(nans.getRow(0)),
+                            () -> x.ulike().assign(nans), () -> Nd4j.exec(new ScalarAdd(nans, 1)));
             calls.forEach(call -> assertThrows(ND4JOpProfilerException.class, call));
         } finally {
             Nd4j.getExecutioner().setProfilingConfig(ProfilerConfig.builder().build());
         }
+    }
+
+    @Test
+    void aRepeatedOpRunsFromItsPlanWhereverItsArraysLie() {
+        INDArray data = Nd4j.create(FLOAT, 24);
+        float[] model = new float[24];
+        Random random = new Random(1);
+        long plans = Native.counter("map_plans");
+        for (int round = 0; round < 200; round++) {
+            for (int i = 0; i < model.length; i++) {
+                model[i] = random.nextInt(100);
+            }
+            data.data().setData(model);
+            // They coincide, overlap and lie apart, in every combination.
+            int[] starts = random.ints(3, 0, 6).map(place -> 3 * place).toArray();
+            INDArray[] views = Arrays.stream(starts).mapToObj(start -> data.get(interval(start, start + 7)))
+                    .toArray(INDArray[]::new);
+            views[0].subi(views[1], views[2]);
+            float[] before = model.clone();
+            for (int i = 0; i < 7; i++) {
+                model[starts[2] + i] = before[starts[0] + i] - before[starts[1] + i];
+            }
+            assertArrayEquals(model, data.toFloatVector(), Arrays.toString(starts));
+        }
+        long learnt = Native.counter("map_plans") - plans;
+        assertTrue(learnt > 0 && learnt <= 5, learnt + " plans for the five ways in which three arrays can coincide");
+    }
+
+    @Test
+    void aPlanDoesNotReachPastItsBuffer() {
+        INDArray inside = Nd4j.zeros(FLOAT, 9);
+        inside.addi(1).addi(1);
+        INDArray outside = Nd4j.create(Nd4j.createBuffer(FLOAT, 8, true), new long[] {9}, new long[] {1}, 0, 'c');
+        String message = assertThrows(RuntimeException.class, () -> outside.addi(1)).getMessage();
+        assertTrue(message.contains("of a buffer of 32 bytes"), message);
+    }
+
+    @Test
+    void aRowOrAColumnOfTheMatrixIsReadAsItWasBefore() {
+        INDArray x = matrix();
+        assertArrayEquals(new float[][] {{0, 0}, {2, 2}}, x.subiRowVector(x.getRow(0)).toFloatMatrix());
+        INDArray y = matrix();
+        assertArrayEquals(new float[][] {{1, 2}, {9, 12}}, y.muliColumnVector(y.getColumn(0, true)).toFloatMatrix());
+    }
+
+    @Test
+    void anArrayThatIsOutOfItsScopeOrClosedIsRefusedAsByNd4j() {
+        Nd4j.getExecutioner().setProfilingConfig(ProfilerConfig.builder().checkWorkspaces(true).build());
+        try (MemoryWorkspace scope = Nd4j.getWorkspaceManager().getAndActivateWorkspace("short cuts")) {
+            INDArray old = matrix();
+            scope.notifyScopeLeft().notifyScopeEntered();
+            List<Executable> calls = List.of(() -> old.addi(1), () -> matrix().addi(old), () -> matrix().assign(old));
+            for (Executable call : calls) {
+                String message = assertThrows(RuntimeException.class, call).getMessage();
+                assertTrue(message.contains("outdated workspace pointer"), message);
+            }
+        } finally {
+            Nd4j.getWorkspaceManager().destroyAllWorkspacesForCurrentThread();
+            Nd4j.getExecutioner().setProfilingConfig(ProfilerConfig.builder().build());
+        }
+        INDArray closed = matrix();
+        closed.close();
+        assertTrue(assertThrows(IllegalStateException.class, () -> closed.muli(2)).getMessage().contains("closed"));
+    }
+
+    @Test
+    void laterSubArraysAreThoseThatNd4jGives() {
+        INDArray block = Nd4j.linspace(1, 120, 120, FLOAT).reshape(2, 3, 4, 5);
+        for (INDArray array : List.of(block, block.dup('f'), block.permute(2, 0, 3, 1).get(interval(1, 3)),
+                block.reshape(6, 1, 20, 1))) {
+            for (int[] axes : new int[][] {{1}, {3}, {1, 0}, {0, 2, 3}, {-1}}) {
+                for (long index = 0; index < array.tensorsAlongDimension(axes.clone()); index++) {
+                    INDArray fresh = Nd4j.create(array.data(), array.shape(), array.stride(), array.offset(),
+                            array.elementWiseStride(), array.ordering());
+                    INDArray expected = fresh.tensorAlongDimension(index, axes.clone());
+                    INDArray actual = array.tensorAlongDimension(index, axes.clone());
+                    assertArrayEquals(expected.shapeInfoJava(), actual.shapeInfoJava());
+                    assertEquals(expected.offset(), actual.offset());
+                }
+            }
+        }
+        block.tensorAlongDimension(0, 1);
+        assertArrayEquals(new long[] {4}, block.permutei(3, 2, 1, 0).tensorAlongDimension(0, 1).shape());
+    }
+
+    @Test
+    void aSurvivorKeepsNoneOfItsNeighboursAlive() throws InterruptedException {
+        long before = Fixtures.liveBytes();
+        List<INDArray> survivors = new ArrayList<>();
+        for (int i = 0; i < 500; i++) {
+            INDArray array = Nd4j.valueArrayOf(new long[] {256}, (double) i, FLOAT);
+            if (i % 100 == 0) {
+                survivors.add(array);
+            }
+        }
+        long held = Fixtures.liveBytes() - before;
+        assertTrue(held <= 5 << 10, held + " bytes are held");
+        assertArrayEquals(new int[] {0, 100, 200, 300, 400}, survivors.stream().mapToInt(x -> x.getInt(255)).toArray());
     }
 
     @Test
