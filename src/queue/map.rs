@@ -143,6 +143,13 @@ impl Map {
         })
     }
 
+    /// The source, if the map only moves one run of bytes.
+    pub(super) fn plain_source(&self) -> Option<AddressRange> {
+        let Input::Memory(source) = self.inputs[0] else { return None };
+        let is_plain = self.formula == COPY && source.layout == self.output.layout && source.layout.is_contiguous();
+        is_plain.then_some(source.range)
+    }
+
     pub(super) fn is_in_place(&self) -> bool {
         self.views_read().any(|view| *view == self.output)
     }

@@ -190,9 +190,11 @@ impl Queue {
             let values = &mut submitter.state.values;
             let depth = depth.saturating_add(u8::from(map.formula != COPY));
             let is_numbered = depth <= MAX_NUMBERED_DEPTH || map.formula == COPY || map.is_large();
-            match is_numbered.then(|| number_of(&map, |range| values.identify(range))).flatten() {
-                Some(number) => values.set_result(written.range, number, depth, is_sought),
-                None => values.forget(written.range),
+            if !map.plain_source().is_some_and(|source| values.set_copy_of_sought(source, written.range)) {
+                match is_numbered.then(|| number_of(&map, |range| values.identify(range))).flatten() {
+                    Some(number) => values.set_result(written.range, number, depth, is_sought),
+                    None => values.forget(written.range),
+                }
             }
             if is_relu && submitter.state.list.take_epilogues(written.range, submitter.state.op.name) {
                 return Ok(());

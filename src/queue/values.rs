@@ -131,8 +131,8 @@ impl Value {
 pub struct Values {
     /// Disjoint, by their starts.
     values: BTreeMap<Address, Value>,
-    /// Where results that may be looked for were put. They may have been overwritten since.
-    homes: FxHashMap<Number, AddressRange>,
+    /// Where results that may be looked for were put, and then last copied. Either may have been overwritten since.
+    homes: FxHashMap<Number, [AddressRange; 2]>,
     clock: u64,
 }
 
@@ -175,13 +175,24 @@ impl Values {
     pub fn set_result(&mut self, range: AddressRange, number: Number, depth: u8, is_sought: bool) {
         self.insert(range, Some(number), depth, None);
         if is_sought {
-            self.homes.insert(number, range);
+            self.homes.insert(number, [range; 2]);
         }
+    }
+
+    /// Makes a copy of a sought result the same value, so that it is found after its source has gone. Returns false,
+    /// and changes nothing, if the source is no such result.
+    pub fn set_copy_of_sought(&mut self, source: AddressRange, target: AddressRange) -> bool {
+        let whole = self.covering(source).filter(|value| value.origin == source.start());
+        let Some(&Value { number, depth, .. }) = whole else { return false };
+        let Some(homes) = self.homes.get_mut(&number).filter(|homes| homes.contains(&source)) else { return false };
+        *homes = [source, target];
+        self.insert(target, Some(number), depth, None);
+        true
     }
 
     /// Where a result is, if it is still whole.
     pub fn find(&self, number: Number) -> Option<AddressRange> {
-        self.homes.get(&number).copied().filter(|&home| self.part(home) == Some((number, 0, home.len())))
+        self.homes.get(&number)?.iter().copied().find(|&home| self.part(home) == Some((number, 0, home.len())))
     }
 
     /// `None` unless one known value covers the range.
@@ -293,7 +304,7 @@ impl Values {
     fn forget_old(&mut self) {
         self.values.retain(|_, value| value.constant.is_some() || value.birth + MAX_AGE > self.clock);
         let mut homes = std::mem::take(&mut self.homes);
-        homes.retain(|number, home| self.part(*home).is_some_and(|(found, ..)| found == *number));
+        homes.retain(|number, ranges| ranges.iter().filter_map(|&home| self.part(home)).any(|part| part.0 == *number));
         self.homes = homes;
     }
 }

@@ -11,8 +11,10 @@ import nd4jrs.support.TestMain;
 import org.deeplearning4j.nn.conf.ConvolutionMode;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.inputs.InputType;
+import org.deeplearning4j.nn.conf.layers.Convolution1DLayer;
 import org.deeplearning4j.nn.conf.layers.ConvolutionLayer;
 import org.deeplearning4j.nn.conf.layers.DenseLayer;
+import org.deeplearning4j.nn.conf.layers.GlobalPoolingLayer;
 import org.deeplearning4j.nn.conf.layers.OutputLayer;
 import org.deeplearning4j.nn.conf.layers.SubsamplingLayer;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
@@ -41,6 +43,22 @@ final class SavedWorkTest {
         // layer's product for the gradient, and again for the score.
         int expected = HIDDEN_LAYERS * (forwardProducts + 2) - 1 + 4;
         assertEquals(expected, count("products", () -> network.fit(batch)));
+    }
+
+    /** This layer's activation reaches the workspace that lasts only as a copy. */
+    @Test
+    void aConvolutionOfSequencesDoesNotRepeatItsForwardProduct() {
+        MultiLayerNetwork network = new MultiLayerNetwork(new NeuralNetConfiguration.Builder()
+                .seed(1).activation(Activation.RELU).list()
+                .layer(new Convolution1DLayer.Builder(3).nOut(4).build())
+                .layer(new Convolution1DLayer.Builder(3).nOut(4).build())
+                .layer(new GlobalPoolingLayer.Builder().build())
+                .layer(new OutputLayer.Builder().nOut(2).activation(Activation.SOFTMAX).build())
+                .setInputType(InputType.recurrent(3, 9)).build());
+        network.init();
+        DataSet batch = new DataSet(Nd4j.rand(FLOAT, 2, 3, 9), Nd4j.eye(2).castTo(FLOAT));
+        IntStream.range(0, WARM_UP_STEPS).forEach(step -> network.fit(batch));
+        assertEquals(2 * 3 - 1 + 4, count("products", () -> network.fit(batch)));
     }
 
     @Test
