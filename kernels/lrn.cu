@@ -13,18 +13,21 @@ template <class T> DEVICE void normalize(const LrnArgs& args) {
     const uint32_t lanes = THREADS / args.pixels;
     const uint32_t own = args.is_channels_last ? threadIdx.x / lanes : threadIdx.x % args.pixels;
     const uint32_t first = args.is_channels_last ? threadIdx.x % lanes : threadIdx.x / args.pixels;
-    const uint32_t pixel = blockIdx.x * args.pixels + own;
-    const uint32_t channels = pixel < args.offsets.count ? args.channels : 0;
+    const uint32_t pixel = blockIdx.x / args.segments * args.pixels + own;
+    // Channels are counted from the first that the block holds. Those outside its segment give no results.
+    const uint32_t start = blockIdx.x % args.segments * args.segment, before = minimum(start, 2 * args.radius);
+    const uint32_t channels = pixel < args.offsets.count ? minimum(args.channels - start + before, args.held) : 0;
+    const auto is_own = [&](uint32_t channel) { return channel - before < args.segment; };
     const auto place = locate(args.offsets, channels > 0 ? pixel : 0);
     const auto at = [&](int operand, uint32_t channel) {
-        return place.at[operand] + channel * args.channel_strides[operand];
+        return place.at[operand] + (start - before + channel) * args.channel_strides[operand];
     };
 
     // Three rows for the pixel, with `step` between their channels.
-    const int64_t size = int64_t(args.pixels) * args.channels;
+    const int64_t size = int64_t(args.pixels) * args.held;
     const uint32_t step = args.is_channels_last ? 1 : args.pixels;
     T* const memory = args.scratch ? pointer<T>(args.scratch, 3 * size * blockIdx.x) : shared;
-    T* const xs = memory + (args.is_channels_last ? own * args.channels : own);
+    T* const xs = memory + (args.is_channels_last ? own * args.held : own);
     T *const direct = xs + size, *const slopes = direct + size;
     const auto window_sum = [&](const T* row, uint32_t channel, auto term) {
         T sum = term(row[channel * step]);
@@ -51,7 +54,7 @@ template <class T> DEVICE void normalize(const LrnArgs& args) {
         if (is_backward) {
             direct[channel * step] = gradient * scale;
             slopes[channel * step] = gradient * scale * xs[channel * step] / (args.has_one_base ? T(1) : base);
-        } else {
+        } else if (is_own(channel)) {
             store(args.output, at(2, channel), scale * xs[channel * step]);
         }
     }
@@ -59,6 +62,7 @@ template <class T> DEVICE void normalize(const LrnArgs& args) {
     sync_block();
     const T factor = T(2 * args.alpha * args.beta);
     for (uint32_t channel = first; channel < channels; channel += lanes) {
+        if (!is_own(channel)) continue;
         T through_squares = xs[channel * step] * window_sum(slopes, channel, [](T slope) { return slope; });
         if (args.has_one_base) through_squares /= base_at(channel);
         store(args.output, at(2, channel), direct[channel * step] - factor * through_squares);

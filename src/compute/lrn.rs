@@ -1,7 +1,7 @@
 //! Local response normalisation across the last axis: `x / (bias + alpha sum(x^2))^beta`, summed over a window.
 
 use super::iter_space::IterSpace;
-use super::launch::{Launch, PerReal, copy_if_partially_overlapping, real_type};
+use super::launch::{Launch, PerReal, copy_if_overlapping, copy_if_partially_overlapping, real_type};
 use super::mixed;
 use crate::abi::common::Array;
 use crate::abi::lrn::{LRN_SHARED_BYTES, LrnArgs};
@@ -16,6 +16,11 @@ const THREADS: usize = Grid::THREADS as usize;
 const WARP: usize = 32;
 /// The numbers that the kernel keeps for each element.
 const KEPT: usize = 3;
+/// The channels that a block holds of a pixel with very many. Few are held where pixels are read side by side.
+const HELD_OF_FEW_PIXELS: usize = 1024;
+const HELD_OF_MANY_PIXELS: usize = 128;
+/// Four of these are read only for the windows of the rest.
+const MIN_HELD_RADII: usize = 16;
 
 pub struct LocalResponse {
     pub radius: usize,
@@ -39,19 +44,26 @@ impl LocalResponse {
             return Ok(());
         };
         ensure!(channels <= i32::MAX as usize, "{input} has too many channels: the limit is 2^31");
-        let input = copy_if_partially_overlapping(input, output)?;
-        let gradient = gradient.map(|gradient| copy_if_partially_overlapping(gradient, output)).transpose()?;
-        let operands = [&*input, gradient.as_deref().unwrap_or(&input), output];
         let (dtype, last) = (real_type(input.dtype), pixel_shape.len());
+        let (is_channels_last, pixel_count) = (input.fastest_first()[0] == last, input.len() / channels);
+        let radius = self.radius.min(channels);
+        let usual = if is_channels_last || pixel_count < WARP { HELD_OF_FEW_PIXELS } else { HELD_OF_MANY_PIXELS };
+        let held = usual.max(MIN_HELD_RADII * radius);
+        let (held, segment) = if channels > 2 * held { (held, held - 4 * radius) } else { (channels, channels) };
+        let segments = channels.div_ceil(segment);
+
+        // Blocks read into each other's segments.
+        let keep = if segments > 1 { copy_if_overlapping } else { copy_if_partially_overlapping };
+        let (input, gradient) = (keep(input, output)?, gradient.map(|gradient| keep(gradient, output)).transpose()?);
+        let operands = [&*input, gradient.as_deref().unwrap_or(&input), output];
         let space = IterSpace::new(pixel_shape, operands.map(|operand| &operand.strides[..last]));
 
-        let is_channels_last = input.fastest_first()[0] == last;
-        let fitting = LRN_SHARED_BYTES / (KEPT * dtype.size() * channels);
-        let most = THREADS / if is_channels_last { channels.next_power_of_two().min(WARP) } else { 1 };
-        let pixels = 1 << fitting.clamp(1, most).ilog2();
+        let fitting = LRN_SHARED_BYTES / (KEPT * dtype.size() * held);
+        let most = THREADS / if is_channels_last { held.next_power_of_two().min(WARP) } else { 1 };
+        let pixels = 1 << fitting.clamp(1, most.min(pixel_count)).ilog2();
 
         let launch = Launch::new()?;
-        let scratch = Tensor::empty(dtype, &[if fitting == 0 { KEPT } else { 0 }, input.len()])?;
+        let scratch = Tensor::empty(dtype, &[if fitting == 0 { KEPT } else { 0 }, pixel_count, segments, held])?;
         let (scratch, source) = (launch.update(&scratch)?, Array::reading(&input, &launch)?);
         let gradient = gradient.as_ref().map(|gradient| Array::reading(gradient, &launch)).transpose()?;
         let output = Array::writing(output, &launch)?;
@@ -67,12 +79,15 @@ impl LocalResponse {
                 alpha: self.alpha,
                 beta: self.beta,
                 channels: channels as u32,
-                radius: self.radius.min(channels) as u32,
+                radius: radius as u32,
+                segment: segment as u32,
+                segments: segments as u32,
+                held: held as u32,
                 pixels: pixels as u32,
                 is_channels_last: is_channels_last.into(),
                 has_one_base: self.has_one_base.into(),
             };
-            launch.submit(LRN.get(dtype), Grid::of_blocks((offsets.count as usize).div_ceil(pixels)), &args)
+            launch.submit(LRN.get(dtype), Grid::of_blocks((offsets.count as usize).div_ceil(pixels) * segments), &args)
         })
     }
 }

@@ -80,8 +80,10 @@ final class BatchNormCases extends Cases {
         // The floating-point arguments are the bias, alpha and beta, and the integer one is the window's radius.
         op("lrn").in(normal(2, 2, 3, 7)).floats(2, 0.25, 0.75).ints(2).types(FLOATS).inPlace();
         op("lrn").in(normal(1, 2, 2, 3)).floats(1, 1, 0.5).ints(5).plain();
-        // Several blocks, and more channels than shared memory holds.
+        // Several blocks, segments of channels, and a window so wide that a block outgrows its shared memory.
         op("lrn").in(normal(2, 9, 7, 40)).floats(2, 0.25, 0.75).ints(2).types(FLOAT);
+        op("lrn").in(normal(1, 6, 6, 300)).floats(2, 0.25, 0.75).ints(3).types(FLOAT).inPlace();
+        op("lrn").in(normal(1, 1, 2, 2100)).floats(2, 0.25, 0.75).ints(70).types(DOUBLE).plain();
         op("lrn_bp").in(normal(1, 1, 2, 4100), filled(1.5, 1, 1, 2, 4100)).floats(2, 0.25, 0.75).ints(1).types(FLOAT)
                 .plain();
         // The CPU backend's gradient is right only if the output's gradient is the same in all channels.
