@@ -4,6 +4,7 @@
 // aligned, and either all padding or none. Copies run ahead through a ring of stages. On data-centre cards
 // two blocks share a multiprocessor, and each covers the other's waits.
 #include "conv/tensor_tile.cuh"
+#include "platform/cached_copy.cuh"
 
 namespace {
 
@@ -12,12 +13,19 @@ template <uint32_t LINES> using Panel = Words[LINES * CHUNKS_OF_LINE];
 // Copies a thread's chunks of a factor: one for each 64 lines.
 template <uint32_t LINES, Major MAJOR> struct Loader {
     static constexpr uint32_t CHUNKS = LINES / 64;
+    // With this few channels, the pixels that a block reads for one tap are still in the L1 cache for the next.
+    static constexpr uint32_t MAX_CACHED_CHANNELS = 64;
     uint32_t sources[CHUNKS], masks[CHUNKS];
+    bool is_cached;
 
     static DEVICE uint32_t line() { return MAJOR == Major::DEPTH ? threadIdx.x / 4 : threadIdx.x % 8 * CHUNK; }
     static DEVICE uint32_t depth() { return MAJOR == Major::DEPTH ? threadIdx.x % 4 * CHUNK : threadIdx.x / 8; }
 
-    DEVICE explicit Loader(const SideTable<float, LINES>& side) {
+    // The index along which the chunks run has the channels first, and then any taps.
+    DEVICE Loader(const SideTable<float, LINES>& side, const ProductIndex& lines, const ProductIndex& summed) {
+        const ProductIndex& chunked = MAJOR == Major::DEPTH ? summed : lines;
+        const uint32_t channels = chunked.axes[0].size.divisor;
+        is_cached = channels <= MAX_CACHED_CHANNELS && chunked.count > channels;
         UNROLL
         for (uint32_t i = 0; i < CHUNKS; ++i) {
             sources[i] = side.sources[line() + 64 * i];
@@ -31,9 +39,10 @@ template <uint32_t LINES, Major MAJOR> struct Loader {
         UNROLL
         for (uint32_t i = 0; i < CHUNKS; ++i) {
             const bool is_padding = mask & masks[i];
-            cp_async(&panel[chunk_at<MAJOR>(line(), depth()) + i * 64 * CHUNKS_OF_LINE],
-                     pointer<uint16_t>(factor.address, is_padding ? 0 : int32_t(offset + sources[i])),
-                     is_padding ? 0 : sizeof(Words));
+            Words* const target = &panel[chunk_at<MAJOR>(line(), depth()) + i * 64 * CHUNKS_OF_LINE];
+            const void* const source = pointer<uint16_t>(factor.address, is_padding ? 0 : int32_t(offset + sources[i]));
+            const uint32_t bytes = is_padding ? 0 : sizeof(Words);
+            is_cached ? cp_async_cached(target, source, bytes) : cp_async(target, source, bytes);
         }
     }
 };
@@ -56,8 +65,8 @@ DEVICE void multiply(const ImplicitGemmArgs& args) {
     const uint32_t row = Tile::first_row() * CHUNKS_OF_LINE, column = Tile::first_column() * CHUNKS_OF_LINE;
     with_majors(args, [&](auto row_major, auto column_major) {
         constexpr Major ROW_MAJOR = decltype(row_major)::VALUE, COLUMN_MAJOR = decltype(column_major)::VALUE;
-        const Loader<ROWS, ROW_MAJOR> rows(tile.rows);
-        const Loader<COLUMNS, COLUMN_MAJOR> columns(tile.columns);
+        const Loader<ROWS, ROW_MAJOR> rows(tile.rows, args.sides[0], args.depth);
+        const Loader<COLUMNS, COLUMN_MAJOR> columns(tile.columns, args.sides[1], args.depth);
         const auto fetch = [&](uint32_t step, Stage<ROWS, COLUMNS>& stage) {
             const uint32_t slot = Tile::slot(step);
             if (step < steps) {
