@@ -34,3 +34,10 @@ template <class T> struct Linear {
         return {read<T>(args.mean, channel), slope, -(scale * gradient + slope * centred) / T(args.count), scale};
     }
 };
+
+// The forward pass as x slope + level. `sums` gets each channel's slope, and then each one's level.
+template <class T> DEVICE void write_coefficients(const BatchNormArgs& args, int64_t channel) {
+    const auto own = Linear<T>::forward(args, channel);
+    *pointer<T>(args.sums, channel) = own.slope;
+    *pointer<T>(args.sums, args.channels.count + channel) = own.level - own.mean * own.slope;
+}

@@ -127,11 +127,6 @@ COOPERATIVE_KERNEL(row_moments, BatchNormArgs, THREADS, 4) FROM_SM_80(moments(ar
 COOPERATIVE_KERNEL(row_sums, BatchNormArgs, THREADS, 2) FROM_SM_80(gradient_sums(args))
 COOPERATIVE_KERNEL(row_gradient, BatchNormArgs, THREADS, 2) FROM_SM_80(input_gradient(args))
 
-// Writes each channel's slope to `sums`, and then each one's level.
 KERNEL(batch_norm_coefficients, BatchNormArgs, THREADS) {
-    const uint32_t channel = thread_number();
-    if (channel >= args.channels.count) return;
-    const auto own = Linear<float>::forward(args, channel);
-    *pointer<float>(args.sums, channel) = own.slope;
-    *pointer<float>(args.sums, args.channels.count + channel) = own.level - own.mean * own.slope;
+    if (thread_number() < args.channels.count) write_coefficients<float>(args, thread_number());
 }

@@ -68,6 +68,7 @@ template <class T> struct Moments {
     DEVICE void publish(const BatchNormArgs& args, int64_t channel) const {
         write(args.mean, channel, mean);
         write(args.variance, channel, spread / T(args.count));
+        if (args.sums != 0) write_coefficients<T>(args, channel);
     }
 };
 

@@ -112,8 +112,9 @@ template <class C> DEVICE void sum_pool(const PoolArgs& args, const Strip& strip
 
 }  // namespace
 
+// The bound is twice the block, which keeps the registers few enough for two blocks to share a multiprocessor.
 #define POOL_KERNEL(body, suffix, ...)                                                          \
-    KERNEL(body##_##suffix, PoolArgs, THREADS) {                                                \
+    KERNEL(body##_##suffix, PoolArgs, 2 * THREADS) {                                            \
         const uint32_t number = thread_number();                                                \
         if (number < args.strips.count) body<__VA_ARGS__>(args, {args.strips, number, number}); \
     }

@@ -31,7 +31,7 @@ pub struct BatchNormArgs {
     pub gain_gradient: PerChannel,
     /// A summary for each channel and split, when there are several splits.
     pub partials: u64,
-    /// The backward pass's summary of each channel.
+    /// The backward pass's summary of each channel. In the forward pass, zero or room for its coefficients.
     pub sums: u64,
     /// The elements of a channel.
     pub count: f64,

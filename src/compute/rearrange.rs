@@ -23,7 +23,7 @@ pub fn joined_layout(parts: &[Tensor], axis: usize) -> Result<Layout> {
 /// Writes `parts` one after another along `axis`, with a launch for each.
 pub fn join(parts: &[Tensor], axis: usize, output: &Tensor) -> Result<()> {
     output.expect_shape("the output", &joined_layout(parts, axis)?.shape)?;
-    if let Some(mixed) = Mixed::of(parts.iter().chain([output]))?
+    if let Some(mixed) = Mixed::of_images(parts.iter().chain([output]))?
         && let Some(packed) = parts.iter().map(|part| mixed.packed(part)).collect::<Result<Option<Vec<_>>>>()?
     {
         return mixed.write(output, channels_of(&packed[0]), |output| join(&packed, axis, output));

@@ -1,4 +1,4 @@
-//! FLOAT values that are kept in BF16, for mixed precision.
+//! Images that are kept in 16 bits with their channels last: FLOAT ones under mixed precision, and 16-bit ones.
 //!
 //! A *packed* value lies in a block of its own, channels last, and its range holds nothing yet. To the rest of the
 //! queue it is a constant: whatever reads the range has it written first, and whatever writes the range ends it. A
@@ -23,7 +23,6 @@ use crate::abi::common::Type;
 use crate::device::Address;
 use crate::error::Result;
 
-const FLOAT_BYTES: usize = 4;
 const PACKED_BYTES: usize = 2;
 
 /// Memory that is freed with its last value. That happens while the queue's state is in use, so it goes by the list of
@@ -102,7 +101,9 @@ impl Packing {
 pub struct Packed {
     pub block: Arc<Block>,
     pub packing: Packing,
-    /// In bytes of floats, from the start of the whole value.
+    /// Of the range's elements. The block has FLOAT ones in BFLOAT16, and others as they are.
+    pub dtype: Type,
+    /// In bytes of the range, from the start of the whole value.
     pub offset: usize,
 }
 
@@ -113,18 +114,19 @@ impl Packed {
 
     /// The copies that put this part into its range.
     pub(super) fn unpack(&self, target: AddressRange) -> impl Iterator<Item = Map> {
-        let Self { packing, offset, .. } = *self;
+        let Self { packing, dtype, offset, .. } = *self;
+        let (size, packed_type) = (dtype.size(), if dtype == Type::F32 { Type::BF16 } else { dtype });
         let strides = [packing.channels, 1, packing.channels * packing.pixels];
         let copy = move |(first, counts): (usize, [usize; 3])| {
             let axes = || counts.into_iter().zip(strides);
             let span = 1 + axes().map(|(count, stride)| (count - 1) * stride).sum::<usize>();
             let source = self.block.range.part(packing.place(first) * PACKED_BYTES, span * PACKED_BYTES);
-            let floats = target.part(first * FLOAT_BYTES - offset, counts.iter().product::<usize>() * FLOAT_BYTES);
-            let source = View::new(source, Type::BF16, axes().map(|(count, stride)| (count, stride as i64)));
-            let (source, floats) = source.zip(View::contiguous(floats, Type::F32)).expect("a box lies in its value");
+            let floats = target.part(first * size - offset, counts.iter().product::<usize>() * size);
+            let source = View::new(source, packed_type, axes().map(|(count, stride)| (count, stride as i64)));
+            let (source, floats) = source.zip(View::contiguous(floats, dtype)).expect("a box lies in its value");
             Map::copy(source, floats)
         };
-        packing.boxes(offset.div_ceil(FLOAT_BYTES), (offset + target.len()) / FLOAT_BYTES).map(copy)
+        packing.boxes(offset.div_ceil(size), (offset + target.len()) / size).map(copy)
     }
 }
 
@@ -148,7 +150,8 @@ impl Queue {
             packed.unpack(target).try_for_each(|copy| self.map(copy, false))?;
         }
         let state = &mut *self.state();
-        let number = state.values.identify(packed.block.range).map(|part| (part, packed.packing, packed.offset));
+        let number =
+            state.values.identify(packed.block.range).map(|part| (part, packed.packing, packed.dtype, packed.offset));
         state.values.set_packed(target, packed, number.map(Number::of));
         if is_written {
             state.values.mark_written(target);

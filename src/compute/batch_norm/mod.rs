@@ -5,7 +5,7 @@ mod rows;
 pub use self::rows::sum_rows;
 use super::iter_space::IterSpace;
 use super::launch::{Launch, PerReal, copy_if_partially_overlapping, real_type};
-use super::mixed::{self, Mixed};
+use super::mixed;
 use crate::abi::batch_norm::{BatchNormArgs, PerChannel, SUMMARY_SIZE};
 use crate::abi::common::{Array, VEC_SIZE};
 use crate::array::{DType, Layout, Tensor};
@@ -48,25 +48,32 @@ pub struct BatchNorm<'a> {
 }
 
 impl BatchNorm<'_> {
-    /// Writes the mean and the variance of the batch, without Bessel's correction.
-    pub fn measure(&self) -> Result<()> {
-        if self.input.is_empty() {
+    /// Writes the mean and the variance of the batch, without Bessel's correction, and normalises by them.
+    pub fn train(&self, offset: Option<&Tensor>, output: &Tensor) -> Result<()> {
+        output.expect_shape("the output", &self.input.shape)?;
+        if output.is_empty() {
             return [self.mean, self.variance].into_iter().try_for_each(|statistic| statistic.fill(f64::NAN));
         }
-        if let Some(mixed) = Mixed::of([self.input])?
-            && let Some(input) = &mixed.packed(self.input)?
-        {
-            return BatchNorm { input, ..*self }.measure();
-        }
+        mixed::layer(self.input, None, output, |input, _, output| {
+            BatchNorm { input, ..*self }.measure_and_write(offset, output)
+        })
+    }
+
+    fn measure_and_write(&self, offset: Option<&Tensor>, output: &Tensor) -> Result<()> {
         let launch = Launch::new()?;
         let mut args = self.arguments(&launch, self.input, None, self.input)?;
         args.mean = self.per_channel(Some(self.mean), 0.0, |mean| Array::writing(mean, &launch))?;
         args.variance = self.per_channel(Some(self.variance), 0.0, |variance| Array::writing(variance, &launch))?;
-        if self.is_in_rows(&[])? {
-            let grid = rows::grid(&launch, &mut args);
-            return self.summarise_in_splits(&launch, [&rows::MOMENTS, MOMENTS[1].get(self.dtype())], grid, args);
+        if !self.is_in_rows(&[output])? {
+            self.summarise(&launch, &MOMENTS, args)?;
+            return self.write(offset, output);
         }
-        self.summarise(&launch, &MOMENTS, args)
+        let read = |vector, absent| self.per_channel(vector, absent, |vector| Array::reading(vector, &launch));
+        (args.gain, args.offset) = (read(self.gain, 1.0)?, read(offset, 0.0)?);
+        self.apply_as_map(&launch, args, output, |mut args| {
+            let grid = rows::grid(&launch, &mut args);
+            self.summarise_in_splits(&launch, [&rows::MOMENTS, MOMENTS[1].get(self.dtype())], grid, args)
+        })
     }
 
     pub fn apply(&self, offset: Option<&Tensor>, output: &Tensor) -> Result<()> {
@@ -84,7 +91,8 @@ impl BatchNorm<'_> {
         (args.mean, args.variance) = (read(Some(self.mean), 0.0)?, read(Some(self.variance), 1.0)?);
         (args.gain, args.offset) = (read(self.gain, 1.0)?, read(offset, 0.0)?);
         if self.is_in_rows(&[output])? {
-            return self.apply_as_map(&launch, args, output);
+            let grid = Grid::covering(self.channels());
+            return self.apply_as_map(&launch, args, output, |args| launch.submit(&rows::COEFFICIENTS, grid, &args));
         }
         args.output = Array::writing(output, &launch)?;
         launch.submit(APPLY.get(self.dtype()), elementwise_grid(&args), &args)

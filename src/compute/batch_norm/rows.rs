@@ -13,7 +13,7 @@ use crate::error::Result;
 pub(super) static MOMENTS: Kernel<BatchNormArgs> = Kernel::new("batch_norm/rows", "row_moments");
 pub(super) static GRADIENT_SUMS: Kernel<BatchNormArgs> = Kernel::new("batch_norm/rows", "row_sums");
 pub(super) static GRADIENT: Kernel<BatchNormArgs> = Kernel::new("batch_norm/rows", "row_gradient");
-static COEFFICIENTS: Kernel<BatchNormArgs> = Kernel::new("batch_norm/rows", "batch_norm_coefficients");
+pub(super) static COEFFICIENTS: Kernel<BatchNormArgs> = Kernel::new("batch_norm/rows", "batch_norm_coefficients");
 
 /// With fewer rows, a thread spends more on its channels than on the elements.
 const ROWS_PER_THREAD: usize = 8;
@@ -28,11 +28,18 @@ impl BatchNorm<'_> {
         Ok(is_matrix && others.iter().all(is_alike) && is_in_octets([input].iter().chain(others).copied(), axis)?)
     }
 
-    /// Normalising is a map, so that a residual sum and an activation can share its launch.
-    pub(super) fn apply_as_map(&self, launch: &Launch, mut args: BatchNormArgs, output: &Tensor) -> Result<()> {
+    /// Normalising is a map, so that a residual sum and an activation can share its launch. `prepare` launches what
+    /// writes its coefficients.
+    pub(super) fn apply_as_map(
+        &self,
+        launch: &Launch,
+        mut args: BatchNormArgs,
+        output: &Tensor,
+        prepare: impl FnOnce(BatchNormArgs) -> Result<()>,
+    ) -> Result<()> {
         let coefficients = Tensor::empty(DType::F32, &[2, self.channels()])?;
         args.sums = launch.overwrite(&coefficients)?;
-        launch.submit(&COEFFICIENTS, Grid::covering(self.channels()), &args)?;
+        prepare(args)?;
         let shape: Shape = output.reduced_shape(&output.other_axes(self.axes), true);
         let [slopes, levels] = [0, 1].map(|row| coefficients.select(0, row)?.reshape(&shape));
         Map::new(formula::MultiplyAdd).of(self.input).of(&slopes?).of(&levels?).write(output)

@@ -3,7 +3,7 @@
 use super::{Convolution, Pass, by_group, is_channels_last};
 use crate::abi::common::{Array, VEC_SIZE};
 use crate::abi::depthwise::{DepthwiseArgs, DepthwiseWgradArgs};
-use crate::abi::strips::STRIP_TAPS;
+use crate::abi::strips::{STRIP, STRIP_TAPS};
 use crate::array::Tensor;
 use crate::compute::launch::Launch;
 use crate::compute::mixed::channels_last;
@@ -26,20 +26,30 @@ const MIN_STRIPS_PER_THREAD: usize = 2;
 
 /// From this many pairs of an input and an output channel in a group, a product is faster.
 const MIN_PAIRS_FOR_A_PRODUCT: usize = 16;
+const MAX_THIN_CHANNELS: usize = 4;
 
 pub(super) fn suits(convolution: &Convolution) -> bool {
     let pairs = convolution.weights.shape[1] * convolution.weights.shape[2];
     pairs == 1 || (convolution.groups() > 1 && pairs < MIN_PAIRS_FOR_A_PRODUCT) || convolution.groups() > 0xffff
 }
 
-/// Whether the kernels can do this pass on the arrays as they are. The weights' gradient may be wider.
-pub(super) fn can_run(convolution: &Convolution, pass: Pass) -> bool {
+/// Whether the kernels should do this pass on the arrays as they are. The weights' gradient may be wider.
+pub(super) fn takes(convolution: &Convolution, pass: Pass) -> Result<bool> {
     let ([first, second], result) = (convolution.factors(pass), convolution.result(pass));
-    suits(convolution)
+    Ok((suits(convolution) || makes_thin_image(convolution, pass)?)
         && first.dtype.is_float()
         && second.dtype == first.dtype
         && (result.dtype == first.dtype || pass == Pass::Wgrad && result.dtype == first.dtype.widened())
-        && (pass != Pass::Dgrad || convolution.windows.iter().all(is_reversible))
+        && (pass != Pass::Dgrad || convolution.windows.iter().all(is_reversible)))
+}
+
+/// A large image of very few channels, such as a generator's RGB, would leave a product's tiles nearly empty.
+fn makes_thin_image(convolution: &Convolution, pass: Pass) -> Result<bool> {
+    let result = convolution.result(pass);
+    Ok(pass != Pass::Wgrad
+        && result.shape[1] <= MAX_THIN_CHANNELS
+        && convolution.windows.len() <= 2
+        && result.len() >= STRIP * THREADS * device::current()?.multiprocessors)
 }
 
 pub(super) fn convolve(convolution: &Convolution, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
@@ -47,15 +57,19 @@ pub(super) fn convolve(convolution: &Convolution, pass: Pass, bias: Option<&Tens
     let is_one_to_one = weights.shape[1..3] == [1, 1];
     let lanes = if is_one_to_one && has_vectors(image, 1) && has_vectors(output, 1) { VEC_SIZE } else { 1 };
     let (image, output) = (by_group(image, convolution.groups())?, by_group(output, convolution.groups())?);
-    let (source, target, mut weights) = match pass {
-        Pass::Forward => (&image, &output, weights.clone()),
-        Pass::Dgrad => (&output, &image, weights.swap_axes(1, 2)?),
+    let (mut source, target, mut weights) = match pass {
+        Pass::Forward => (image, &output, weights.clone()),
+        Pass::Dgrad => (output, &image, weights.swap_axes(1, 2)?),
         Pass::Wgrad => return wgrad(convolution, &image, &output, lanes),
     };
     if lanes > 1 && !has_vectors(&weights, 0) {
         weights = weights.copy_as(channels_last(weights.dtype, &weights.shape, 0))?;
     }
-    let is_backward = pass == Pass::Dgrad;
+    // A thread goes through the channels that it sums one by one, so its neighbours must have neighbouring pixels.
+    if source.shape[2] >= MIN_PAIRS_FOR_A_PRODUCT && source.fastest_first()[0] == 2 {
+        source = source.contiguous()?;
+    }
+    let (source, is_backward) = (&source, pass == Pass::Dgrad);
     let walk = Walk { source, target, weight_strides: &weights.strides, windows, is_backward, lanes };
     let (strips, _) = walk.strips(Numbering::Joint)?;
 

@@ -16,6 +16,7 @@ use crate::abi::conv::{GroupedArray, INDEX_AXES, ImplicitGemmArgs, IndexAxis, Ma
 use crate::array::{Axes, DType, Layout, Tensor};
 use crate::compute::gemm::implicit::{self, Tiling};
 use crate::compute::launch::Launch;
+use crate::compute::mixed::channels_last;
 use crate::compute::window::{self, Window};
 use crate::compute::{Fold, Reduce};
 use crate::device::{self, Grid};
@@ -62,10 +63,13 @@ fn prepare(convolution: &Convolution, pass: Pass) -> Result<Convolution> {
     }
     let crosses_image = is_channels_last(image) && weights.fastest_first()[0] >= 3;
     if pass == Pass::Forward && crosses_image && convolution.multiplications() >= MIN_WORK_TO_REARRANGE {
-        let fastest_first: Axes = [2].into_iter().chain((3..weights.rank()).rev()).chain([1, 0]).collect();
-        prepared.weights = weights.copy_as(Layout::packed(weights.dtype, &weights.shape, &fastest_first))?;
+        prepared.weights = weights.copy_as(inputs_last(weights))?;
     }
     Ok(prepared)
+}
+
+fn inputs_last(weights: &Layout) -> Layout {
+    channels_last(weights.dtype, &weights.shape, 2)
 }
 
 /// All the arguments of a launch except its addresses. Working them out takes longer than the launch, so they are
@@ -99,8 +103,11 @@ impl ImplicitGemmPlan {
     fn new(mut problem: Problem, tiling: Tiling) -> Self {
         let Product { factors, target, groups, .. } = Product::of(&problem);
         let partials = (tiling.splits > 1).then(|| {
+            // Weights are made in the image's order, so only their sum is stored with gaps.
+            let has_inputs_last = target == WEIGHTS && is_channels_last(&problem.arrays[IMAGE]);
             let result = &mut problem.arrays[target];
-            let fastest_first: Axes = result.fastest_first().into_iter().map(|axis| axis + 1).chain([0]).collect();
+            let order = if has_inputs_last { inputs_last(result) } else { result.clone() };
+            let fastest_first: Axes = order.fastest_first().into_iter().map(|axis| axis + 1).chain([0]).collect();
             let partials =
                 Layout::packed(result.dtype.widened(), &[&[tiling.splits], &result.shape[..]].concat(), &fastest_first);
             *result = partials.pick(&partials.other_axes(&[0]));

@@ -17,7 +17,6 @@ use smallvec::SmallVec;
 pub use self::mixed::bias_gradient;
 use super::gemm::implicit::{Arithmetic, is_indexable};
 use super::launch::{self, common_type, copy_if_overlapping, real_type};
-use super::mixed::Mixed;
 use super::window::{self, Window, Windows};
 use super::{Map, formula, precision};
 use crate::array::{DType, Layout, Shape, Tensor};
@@ -62,9 +61,11 @@ impl Convolution {
         if result.is_empty() || self.factors(pass).iter().any(|factor| factor.is_empty()) {
             return fill_with_bias(result, bias);
         }
-        if let Some(mixed) = Mixed::of(self.arrays())? {
-            return mixed::convolve(&mixed, self, pass, bias);
-        }
+        if mixed::convolve(self, pass, bias)? { Ok(()) } else { self.record(pass, bias) }
+    }
+
+    fn record(&self, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
+        let result = self.result(pass);
         launch::count_multiplications(&self.output, self.weights.shape[2..].iter().product());
         let inputs: SmallVec<[_; 3]> = self.factors(pass).into_iter().chain(bias).collect();
         launch::product((pass, &self.windows), &inputs, (result, Mode::Overwrite), || self.run_apart(pass, bias))
@@ -174,7 +175,7 @@ impl Convolution {
 
     fn built_in(&self, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
         match half::arithmetic(self, pass)? {
-            _ if depthwise::can_run(self, pass) => depthwise::convolve(self, pass, bias),
+            _ if depthwise::takes(self, pass)? => depthwise::convolve(self, pass, bias),
             Some(arithmetic) => half::convolve(self, pass, arithmetic, bias),
             None => self.widened(pass, self.arithmetic(pass)?, bias),
         }
@@ -191,7 +192,7 @@ impl Convolution {
             return result.assign(&wide_result);
         }
         match pass {
-            _ if depthwise::can_run(&wide, pass) => depthwise::convolve(&wide, pass, bias),
+            _ if depthwise::takes(&wide, pass)? => depthwise::convolve(&wide, pass, bias),
             Pass::Dgrad => phases::dgrad(&wide, bias, |phase| phase.widened(Pass::Forward, arithmetic, bias)),
             _ if winograd::suits(&wide, arithmetic)? => winograd::convolve(&wide, pass, bias),
             _ => implicit_gemm::convolve(&wide, pass, arithmetic, bias),

@@ -48,7 +48,7 @@ pub fn map(
         return Ok(false);
     }
     let images: SmallVec<[_; 2]> = images.iter().filter_map(Operand::tensor).collect();
-    let Some(mixed) = Mixed::of(images.iter().copied().chain([output]))? else { return Ok(false) };
+    let Some(mixed) = Mixed::of_images(images.iter().copied().chain([output]))? else { return Ok(false) };
     if formula == formula::Identity && share(images[0], output)? {
         return Ok(true);
     }

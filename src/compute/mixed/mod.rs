@@ -3,6 +3,8 @@
 //! A convolution's result is *packed*: to Java it is a FLOAT array, but the queue keeps its values in BF16, channels
 //! last. The layers that follow take a packed image as it is, and pack their own result. Any other op reads floats.
 //! So what is rounded follows from the ops that were called, and not from when results were read or work was submitted.
+//!
+//! HALF and BFLOAT16 images are packed too, whatever the precision. They keep their type, and only move their channels.
 
 mod maps;
 
@@ -12,7 +14,9 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 pub(super) use self::maps::map;
+use super::launch::OCTET;
 use super::precision::{self, Precision};
+use crate::abi::common::Type;
 use crate::array::{Axes, DType, Layout, Storage, Strides, Tensor};
 use crate::error::Result;
 use crate::queue::{self, Block, Mode, Packed, Packing, Queue, dry_run};
@@ -22,14 +26,16 @@ const MAX_PACKED: usize = i32::MAX as usize;
 /// An example, a channel and a pixel.
 const MIN_IMAGE_RANK: usize = 3;
 
-/// The BFLOAT16 forms of one primitive's operands. They are good only for as long as this lives.
+/// The 16-bit forms of one primitive's operands. They are good only for as long as this lives.
 pub struct Mixed {
     queue: Queue,
+    /// Of those forms.
+    dtype: DType,
     blocks: RefCell<SmallVec<[Arc<Block>; 4]>>,
 }
 
 /// Runs a layer on its image, and on the gradient of its result if it has one. If the image is packed, `body` gets all
-/// three arrays in BFLOAT16, and the output becomes packed.
+/// three arrays in 16 bits, and the output becomes packed.
 pub fn layer(
     image: &Tensor,
     gradient: Option<&Tensor>,
@@ -38,7 +44,7 @@ pub fn layer(
 ) -> Result<()> {
     let arrays = || [image, output].into_iter().chain(gradient);
     if arrays().all(|array| array.rank() == image.rank())
-        && let Some(mixed) = Mixed::of(arrays())?
+        && let Some(mixed) = Mixed::of_images(arrays())?
         && let Some(image) = mixed.packed(image)?
     {
         let channels = channels_of(&image);
@@ -50,7 +56,7 @@ pub fn layer(
 
 /// Copies a packed array by sharing its block. Returns false, having done nothing, unless the two are arranged alike.
 pub fn share(source: &Tensor, target: &Tensor) -> Result<bool> {
-    let Some(mixed) = Mixed::of([source, target])? else { return Ok(false) };
+    let Some(mixed) = Mixed::of_images([source, target])? else { return Ok(false) };
     if !target.is_dense() || target.shape != source.shape || !target.long_axes().eq(source.long_axes()) {
         return Ok(false);
     }
@@ -85,10 +91,25 @@ impl Mixed {
         if !are_floats || precision::current()? != Precision::Bf16 || dry_run::is_active() {
             return Ok(None);
         }
-        Ok(Some(Self { queue: queue::current()?, blocks: RefCell::default() }))
+        Ok(Some(Self { queue: queue::current()?, dtype: DType::BF16, blocks: RefCell::default() }))
     }
 
-    /// The same elements in BFLOAT16, if the image is packed.
+    /// Also for images that all have one 16-bit type, on a card with tensor cores.
+    pub fn of_images<'a>(arrays: impl IntoIterator<Item = &'a Tensor, IntoIter: Clone>) -> Result<Option<Self>> {
+        let mut arrays = arrays.into_iter();
+        let Some(dtype @ (DType::F16 | DType::BF16)) = arrays.clone().next().map(|array| array.dtype) else {
+            return Self::of(arrays);
+        };
+        if dry_run::is_active()
+            || !arrays.all(|array| array.dtype == dtype && array.rank() >= MIN_IMAGE_RANK && !array.is_empty())
+        {
+            return Ok(None);
+        }
+        let queue = queue::current()?;
+        Ok(queue.device.has_tensor_cores().then(|| Self { queue, dtype, blocks: RefCell::default() }))
+    }
+
+    /// The same elements in 16 bits, if the image is packed.
     pub fn packed(&self, image: &Tensor) -> Result<Option<Tensor>> {
         if image.rank() < MIN_IMAGE_RANK {
             return Ok(None);
@@ -96,9 +117,16 @@ impl Mixed {
         self.value_of(image)?.map_or(Ok(None), |value| self.view(image, value))
     }
 
-    /// The array in BFLOAT16: as it is if it is packed, and else as a copy with the channels last.
+    /// The array in 16 bits with its channels last: as it is if it is packed or in that form, and else as a copy.
     pub fn rounded(&self, array: &Tensor, channels: usize) -> Result<Tensor> {
-        self.packed(array)?.map_or_else(|| self.copy(array, channels_last(DType::BF16, &array.shape, channels)), Ok)
+        if let Some(packed) = self.packed(array)? {
+            return Ok(packed);
+        }
+        let layout = channels_last(self.dtype, &array.shape, channels);
+        let is_in_form = array.dtype == self.dtype
+            && array.long_axes().eq(layout.long_axes())
+            && array.starts_aligned(OCTET * self.dtype.size());
+        if is_in_form { Ok(array.clone()) } else { self.copy(array, layout) }
     }
 
     /// A copy in BFLOAT16, arranged like the array. A matrix and its transpose share one.
@@ -111,17 +139,17 @@ impl Mixed {
         self.copy(&flat, Layout::new(DType::BF16, &flat.shape))?.view(0, layout)
     }
 
-    /// Has `body` write the output in BFLOAT16. It stays packed, unless it has gaps.
+    /// Has `body` write the output in 16 bits. It stays packed, unless it has gaps.
     pub fn write(&self, output: &Tensor, channels: usize, body: impl FnOnce(&Tensor) -> Result<()>) -> Result<()> {
         if output.is_dense() && output.reach().0 == 0 && output.len() <= MAX_PACKED {
             let block = self.queue.allocate_block(output.len())?;
-            let value = Packed { block, packing: packing(output, channels), offset: 0 };
+            let value = Packed { block, packing: packing(output, channels), dtype: Type::of(output.dtype)?, offset: 0 };
             if let Some(packed) = self.view(output, value.clone())? {
                 body(&packed)?;
                 return self.set(output, value);
             }
         }
-        let rounded = Tensor::allocate(channels_last(DType::BF16, &output.shape, channels))?;
+        let rounded = Tensor::allocate(channels_last(self.dtype, &output.shape, channels))?;
         body(&rounded)?;
         output.assign(&rounded)
     }
@@ -138,10 +166,12 @@ impl Mixed {
     }
 
     fn view(&self, array: &Layout, value: Packed) -> Result<Option<Tensor>> {
-        let first = value.offset / DType::F32.size();
-        let is_aligned = value.offset.is_multiple_of(DType::F32.size());
-        let Some(strides) = packed_strides(array, value.packing, first).filter(|_| is_aligned) else { return Ok(None) };
-        let layout = Layout { strides, ..Layout::new(DType::BF16, &array.shape) };
+        let first = value.offset / array.dtype.size();
+        let has_its_elements = value.dtype == Type::of(array.dtype)? && value.offset.is_multiple_of(array.dtype.size());
+        let Some(strides) = packed_strides(array, value.packing, first).filter(|_| has_its_elements) else {
+            return Ok(None);
+        };
+        let layout = Layout { strides, ..Layout::new(self.dtype, &array.shape) };
         self.in_block(value.block, value.packing.place(first), layout).map(Some)
     }
 
@@ -163,7 +193,7 @@ impl Mixed {
         // SAFETY: the block has these bytes, and is kept for as long as the tensor is good.
         let storage = unsafe { Storage::borrow(block.range.len(), 0, block.range.start())? };
         self.blocks.borrow_mut().push(block);
-        Tensor::over(storage, first * DType::BF16.size(), layout)
+        Tensor::over(storage, first * self.dtype.size(), layout)
     }
 }
 

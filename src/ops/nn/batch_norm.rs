@@ -144,8 +144,7 @@ fn fused(call: &Call, outputs: &[Tensor]) -> Result<()> {
         norm.apply(Some(&vector(call, 2)?), &outputs[0])?;
         return outputs[1..3].iter().try_for_each(|statistic| statistic.fill(0));
     }
-    norm.measure()?;
-    norm.apply(Some(&vector(call, 2)?), &outputs[0])?;
+    norm.train(Some(&vector(call, 2)?), &outputs[0])?;
     let count = (input.len() / channels.max(1)) as f64;
     outputs[1].assign(mean)?;
     Map::new(formula::Multiply).of(variance).of(count / (count - 1.0).max(1.0)).write(&outputs[2])
@@ -173,8 +172,7 @@ fn training(call: &Call, outputs: &[Tensor]) -> Result<()> {
         let mean = &statistics[0];
         let variance = &statistics[1];
         let norm = BatchNorm { input, axes: &[axis], mean, variance, gain: Some(&gain), epsilon };
-        norm.measure()?;
-        norm.apply(Some(&vector(call, 2)?), &outputs[0])
+        norm.train(Some(&vector(call, 2)?), &outputs[0])
     })
 }
 

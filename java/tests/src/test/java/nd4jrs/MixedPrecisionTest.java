@@ -10,6 +10,7 @@ import static org.nd4j.linalg.activations.Activation.RELU;
 import static org.nd4j.linalg.api.buffer.DataType.BFLOAT16;
 import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
+import static org.nd4j.linalg.api.buffer.DataType.FLOAT16;
 import static org.nd4j.linalg.indexing.NDArrayIndex.all;
 import static org.nd4j.linalg.indexing.NDArrayIndex.interval;
 
@@ -41,6 +42,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.nd4j.linalg.api.buffer.DataType;
+import org.nd4j.linalg.api.memory.MemoryWorkspace;
+import org.nd4j.linalg.api.memory.conf.WorkspaceConfiguration;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.DynamicCustomOp;
 import org.nd4j.linalg.factory.Nd4j;
@@ -181,6 +184,40 @@ final class MixedPrecisionTest {
                 / exact.getFlattenedGradients().norm2Number().doubleValue();
         // Rounding moves a few of the inputs of ReLU and of max pooling to the other side.
         assertTrue(error > 1e-3 && error < 0.1, "the gradients are off by " + error);
+    }
+
+    /** That a copy is free shows that the image is packed. */
+    @ParameterizedTest
+    @EnumSource(names = {"HALF", "BFLOAT16"})
+    void aSixteenBitImageInAWorkspaceIsPackedWithoutLoss(DataType type) {
+        INDArray image = integers(1, 4, 3, 3, 5, 4).castTo(type);
+        INDArray weights = integers(2, 4, 8, 3, 2, 2).castTo(type);
+        INDArray plain = convolve(image.castTo(DOUBLE), weights.castTo(DOUBLE)).castTo(FLOAT);
+        WorkspaceConfiguration room = WorkspaceConfiguration.builder().initialSize(1 << 20).build();
+        try (MemoryWorkspace workspace = Nd4j.getWorkspaceManager().getAndActivateWorkspace(room, "packed")) {
+            INDArray packed = convolve(image, weights);
+            assertEquals(workspace, packed.data().getParentWorkspace());
+            Native.synchronize();
+            long launches = Native.counter("launches");
+            INDArray copy = packed.dup();
+            Native.synchronize();
+            assertEquals(launches, Native.counter("launches"));
+            packed.reshape(-1).get(interval(41, 230)).assign(7);
+            assertSame(plain, copy.castTo(FLOAT));
+            plain.reshape(-1).get(interval(41, 230)).assign(7);
+            assertSame(plain, packed.castTo(FLOAT));
+        }
+    }
+
+    /** The first step teaches the workspaces their sizes. */
+    @Test
+    void aHalfNetworksGradientsStayNearThoseOfFloat32() {
+        INDArray exact = train(CNN2DFormat.NCHW, false, 2).getFlattenedGradients();
+        ComputationGraph half = train(CNN2DFormat.NCHW, false, 0).convertDataType(FLOAT16);
+        fit(half, CNN2DFormat.NCHW);
+        fit(half, CNN2DFormat.NCHW);
+        double error = half.getFlattenedGradients().castTo(FLOAT).distance2(exact) / exact.norm2Number().doubleValue();
+        assertTrue(error < 0.03, "the gradients are off by " + error);
     }
 
     @Test

@@ -30,6 +30,9 @@ final class StripCases extends Cases {
         }
         // Enough strips for the weights' gradient to be split over blocks.
         depthwise(1, 3, 64, 12, 3, 1, 1, 1);
+        // A large image of three channels, made of many.
+        op("deconv2d").in(small(2, 40, 40, 16), small(4, 4, 3, 16), small(3)).ints(4, 4, 2, 2, 1, 1, 1, 1, 0, 1)
+                .types(FLOAT).plain();
         // More taps than a byte can number.
         op("maxpool2d_bp").in(small(1, 2, 18, 17), small(1, 2, 2, 1)).ints(17, 17, 1, 1, 0, 0, 1, 1, 0, 0, 0)
                 .types(FLOAT).plain();
