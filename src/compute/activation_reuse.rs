@@ -74,10 +74,11 @@ pub(super) fn record(queue: &Queue, mut map: Map) -> crate::error::Result<()> {
     if RULES.iter().any(|rule| is(rule.activation)) {
         // None of them has parameters, but ND4J repeats a setting there.
         map.parameters = Default::default();
-        let output = map.output.layout();
-        let is_relu = is(formula::Maximum) && map.inputs[..2] == [Input::Memory(map.output), Input::Constant(0)];
-        let may_join_product = is_relu && output.dtype == Type::F32 && output.is_contiguous();
-        return if may_join_product { queue.relu(map) } else { queue.map(map, true) };
+        let is_relu = is(formula::Maximum) && map.inputs[1] == Input::Constant(0);
+        return if is_relu { queue.relu(map) } else { queue.map(map, true) };
+    }
+    if is(formula::Add) {
+        return queue.add(map);
     }
     let rewritten = RULES.iter().find(|rule| is(rule.gradient)).and_then(|rule| rule.rewrite(queue, &map));
     queue.map(rewritten.unwrap_or(map), false)

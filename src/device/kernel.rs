@@ -239,7 +239,8 @@ fn parameters<Access>(arguments: &ArgumentBytes, accesses: &[Access]) -> [*mut c
 #[derive(Default)]
 pub struct Modules {
     modules: FxHashMap<&'static str, CuModule>,
-    functions: FxHashMap<(&'static str, &'static str), CuFunction>,
+    /// By where the names of their modules and their own lie, which is quicker to hash than the text.
+    functions: FxHashMap<[usize; 4], CuFunction>,
 }
 
 fn c_name(name: &str) -> Result<CString> {
@@ -268,12 +269,17 @@ impl Modules {
     }
 
     pub fn function<Args>(&mut self, context: &Context, kernel: &Kernel<Args>) -> Result<CuFunction> {
-        match self.functions.get(&(kernel.module, kernel.name)) {
-            Some(function) => Ok(*function),
-            None => self.load_function(context, kernel.module, kernel.name, kernel.shared_bytes),
+        let Kernel { module, name, shared_bytes, .. } = *kernel;
+        let key = [module.as_ptr() as usize, module.len(), name.as_ptr() as usize, name.len()];
+        if let Some(function) = self.functions.get(&key) {
+            return Ok(*function);
         }
+        let function = self.load_function(context, module, name, shared_bytes)?;
+        self.functions.insert(key, function);
+        Ok(function)
     }
 
+    #[cold]
     fn load_function(
         &mut self,
         context: &Context,
@@ -290,7 +296,6 @@ impl Modules {
             // SAFETY: the function is loaded.
             unsafe { driver.cuFuncSetAttribute(function, limit, shared_bytes as i32)? };
         }
-        self.functions.insert((module, name), function);
         Ok(function)
     }
 

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::epilogue::{Offer, Tail};
 use super::{Access, Map};
 use crate::cuda::driver::CuStream;
 use crate::device::{ArgumentBytes, KernelCall};
@@ -16,16 +17,10 @@ pub struct Command {
     pub op: &'static str,
     /// Whether it is the first of a product's commands, and so counts for them all.
     pub starts_product: bool,
-    pub epilogue: Epilogue,
-}
-
-/// Whether a kernel applies a ReLU to its FLOAT results as it stores them.
-pub enum Epilogue {
-    None,
-    /// It would, with these arguments.
-    Offered(Box<ArgumentBytes>),
-    /// It does, on behalf of this op.
-    Taken(&'static str),
+    /// Set if it is a kernel that can take on [the maps that follow it](super::epilogue).
+    pub offer: Option<Offer>,
+    /// The ops that recorded those maps.
+    tails: SmallVec<[&'static str; 2]>,
 }
 
 // Nearly all commands are maps, and a box would cost each an allocation.
@@ -43,22 +38,27 @@ pub enum Opaque {
 
 impl Command {
     pub fn new(work: Work, op: &'static str) -> Self {
-        Self { work, op, starts_product: false, epilogue: Epilogue::None }
+        Self { work, op, starts_product: false, offer: None, tails: SmallVec::new() }
     }
 
     /// The ops whose work it does.
-    pub fn ops(&self) -> impl Iterator<Item = &'static str> + use<> {
-        let taken = if let Epilogue::Taken(op) = self.epilogue { Some(op) } else { None };
-        [self.op].into_iter().chain(taken)
+    pub fn ops(&self) -> impl Iterator<Item = &'static str> {
+        [self.op].into_iter().chain(self.tails.iter().copied())
     }
 
-    /// Does nothing unless one was offered.
-    pub fn take_epilogue(&mut self, op: &'static str) {
-        if let (Work::Opaque(Opaque::Kernel(_, arguments), _), Epilogue::Offered(offered)) =
-            (&mut self.work, &mut self.epilogue)
-        {
-            std::mem::swap(arguments, offered);
-            self.epilogue = Epilogue::Taken(op);
+    /// The arguments with which it would do this too.
+    pub fn arguments_with(&self, tail: &Tail) -> Option<Box<ArgumentBytes>> {
+        let Work::Opaque(Opaque::Kernel(_, arguments), _) = &self.work else { return None };
+        // SAFETY: whoever made the offer vouched for the type.
+        unsafe { self.offer?.apply(arguments, tail) }
+    }
+
+    /// Takes on an op's map, with the arguments from [`Command::arguments_with`] and what they read besides.
+    pub fn extend(&mut self, op: &'static str, extended: Box<ArgumentBytes>, read: Option<Access>) {
+        if let Work::Opaque(Opaque::Kernel(_, arguments), accesses) = &mut self.work {
+            *arguments = extended;
+            accesses.extend(read);
+            self.tails.push(op);
         }
     }
 

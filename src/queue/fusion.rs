@@ -41,13 +41,14 @@ pub struct Outcome {
     pub finished: Set,
     pub inlined: Set,
     /// The maps that the following work must run itself, to get its input.
-    pub prologue: Option<Box<(Members, Fused)>>,
+    pub prologue: Option<Members>,
 }
 
 pub type Members = SmallVec<[Id; MAX_STEPS]>;
 
-/// Calls `emit` for each launch, in order. The list must have no dead commands.
-pub fn plan(list: &CommandList, request: &Request, emit: impl FnMut(Launch)) -> Outcome {
+/// Calls `emit` for each launch, in order. The list must have no dead commands. Each program is made in `fused`, which
+/// ends as the prologue's if there is one.
+pub fn plan(list: &CommandList, request: &Request, fused: &mut Fused, emit: impl FnMut(Launch)) -> Outcome {
     let mut selected = list.closure(request.needs.all());
     let mut forced = request.needs.all();
     if request.computable.is_none() {
@@ -55,7 +56,7 @@ pub fn plan(list: &CommandList, request: &Request, emit: impl FnMut(Launch)) -> 
         selected = list.closure(forced);
     }
     let outcome = Outcome::default();
-    let mut planner = Planner { list, request, selected, forced, current: list.current(), emit, outcome };
+    let mut planner = Planner { list, request, selected, forced, current: list.current(), fused, emit, outcome };
 
     let mut group = Group::default();
     for node in list.nodes().iter().filter(|node| selected.has(node.id)) {
@@ -66,7 +67,8 @@ pub fn plan(list: &CommandList, request: &Request, emit: impl FnMut(Launch)) -> 
             None => !(node.dependencies.all() & group.set).is_empty(),
         };
         if ends_group {
-            planner.launch(&std::mem::take(&mut group).members);
+            planner.launch(&group.members);
+            group.clear();
         }
         match map {
             Some(map) => group.add(node.id, map),
@@ -117,6 +119,12 @@ impl<'a> Group<'a> {
         first.is_double == map.is_double && is_alike && has_room && is_independent
     }
 
+    fn clear(&mut self) {
+        self.members.clear();
+        self.views.clear();
+        (self.set, self.first, self.loads) = Default::default();
+    }
+
     fn has(&self, view: &View) -> bool {
         self.views.iter().any(|&(other, _)| other == view)
     }
@@ -145,12 +153,13 @@ struct Planner<'a, F> {
     /// Those that must leave the list.
     forced: Set,
     current: Set,
+    fused: &'a mut Fused,
     emit: F,
     outcome: Outcome,
 }
 
-impl<F: FnMut(Launch)> Planner<'_, F> {
-    fn map(&self, id: Id) -> &Map {
+impl<'a, F: FnMut(Launch)> Planner<'a, F> {
+    fn map(&self, id: Id) -> &'a Map {
         self.list.command(id).as_map().expect("a group has only maps")
     }
 
@@ -158,9 +167,9 @@ impl<F: FnMut(Launch)> Planner<'_, F> {
         if members.is_empty() {
             return;
         }
-        if let Some((fused, inlined)) = self.assemble(members, Set::default()) {
+        if let Some(inlined) = self.assemble(members, Set::default()) {
             self.outcome.inlined |= inlined;
-            return (self.emit)(Launch::Maps(members, &fused));
+            return (self.emit)(Launch::Maps(members, self.fused));
         }
         assert!(members.len() > 1, "one map always fits a program");
         let (head, tail) = members.split_at(members.len() / 2);
@@ -180,14 +189,15 @@ impl<F: FnMut(Launch)> Planner<'_, F> {
             return false;
         }
         let passed = if is_kept { Set::default() } else { producers };
-        let Some((fused, inlined)) = self.assemble(members, passed) else { return false };
+        let Some(inlined) = self.assemble(members, passed) else { return false };
         self.outcome.inlined |= inlined;
-        self.outcome.prologue = Some(Box::new((members.into(), fused)));
+        self.outcome.prologue = Some(members.into());
         true
     }
 
-    /// The program, and the members that it inlines. The following work gets the results of `passed` in registers.
-    fn assemble(&self, members: &[Id], passed: Set) -> Option<(Fused, Set)> {
+    /// Makes the program, and returns the members that it inlines. The following work gets the results of `passed` in
+    /// registers.
+    fn assemble(&mut self, members: &[Id], passed: Set) -> Option<Set> {
         let group: Set = members.iter().copied().collect();
         let inlined = self.inlinable(group, self.forced - passed);
         let finished = group - inlined;
@@ -195,17 +205,19 @@ impl<F: FnMut(Launch)> Planner<'_, F> {
         for node in self.list.nodes().iter().filter(|node| !finished.has(node.id)) {
             wanted |= node.dependencies.producers;
         }
-        let step = |&id: &Id| (self.map(id), (wanted & finished).has(id));
-        Some((Fused::assemble(&members.iter().map(step).collect::<SmallVec<[_; MAX_STEPS]>>())?, inlined))
+        let steps: SmallVec<[_; MAX_STEPS]> =
+            members.iter().map(|&id| (self.map(id), (wanted & finished).has(id))).collect();
+        self.fused.assemble(&steps).map(|()| inlined)
     }
 
     /// The members that can stay in the list, because their inputs will be as they are now.
     fn inlinable(&self, group: Set, forced: Set) -> Set {
         let list = self.list;
         let mut inlined = (group & list.large()) - list.inlined() - list.expiring() - forced;
-        loop {
-            let before = inlined;
-            for node in list.nodes().iter().filter(|node| !before.is_empty() && self.selected.has(node.id)) {
+        let mut before = Set::default();
+        while inlined != before && !inlined.is_empty() {
+            before = inlined;
+            for node in list.nodes().iter().filter(|node| self.selected.has(node.id)) {
                 let Dependencies { producers, conflicts } = node.dependencies;
                 if !group.has(node.id) {
                     inlined -= producers | conflicts;
@@ -218,10 +230,8 @@ impl<F: FnMut(Launch)> Planner<'_, F> {
                     inlined -= Set::of(node.id);
                 }
             }
-            if inlined == before {
-                return inlined;
-            }
         }
+        inlined
     }
 }
 
@@ -239,7 +249,7 @@ mod tests {
         let needs = list.follow_with(&[access]);
         list.drop_dead(needs.producers);
         let mut launches = Vec::new();
-        let outcome = plan(list, &Request { needs, computable: None, fuses: true }, |launch| {
+        let outcome = plan(list, &Request { needs, computable: None, fuses: true }, &mut Fused::default(), |launch| {
             launches.push(match launch {
                 Launch::Opaque(id) => (vec![id], vec![]),
                 Launch::Maps(members, fused) => (members.to_vec(), stores(fused)),
@@ -336,8 +346,10 @@ mod tests {
         let needs = list.follow_with(&[Access::read(range(large(3)))]);
         let reduce = |is_kept| {
             let computable = Some(Computable { view: &floats(large(3)), is_kept });
-            let outcome = plan(&list, &Request { needs, computable, fuses: true }, |_| panic!("nothing is launched"));
-            (stores(&outcome.prologue.unwrap().1), outcome.inlined.len())
+            let (request, mut prologue) = (Request { needs, computable, fuses: true }, Fused::default());
+            let outcome = plan(&list, &request, &mut prologue, |_| panic!("nothing is launched"));
+            assert!(outcome.prologue.is_some());
+            (stores(&prologue), outcome.inlined.len())
         };
         assert_eq!([false, true].map(reduce), [(vec![], 2), (vec![large(3).start], 1)]);
     }

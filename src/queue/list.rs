@@ -8,7 +8,8 @@ use std::ops::{BitAnd, BitOr, BitOrAssign, Sub, SubAssign};
 
 use smallvec::SmallVec;
 
-use super::command::{Command, Epilogue, Work};
+use super::command::{Command, Work};
+use super::epilogue::Tail;
 use super::{Access, AddressRange, Mode};
 
 /// A place in the list. It is reused once its command has left.
@@ -99,18 +100,38 @@ pub struct Node {
     pub dependencies: Dependencies,
 }
 
-/// The accesses of all commands lie in one short array, which is quicker to scan than a tree is to search.
+/// The accesses of all commands lie in two short arrays, which are quicker to scan than a tree is to search.
+#[derive(Clone, Copy)]
 struct Entry {
-    access: Access,
+    range: AddressRange,
+    mode: Mode,
     id: Id,
-    is_current: bool,
+}
+
+/// Few entries overlap a range, so they are tested several at a time, without a branch.
+fn touching(entries: &[Entry], range: AddressRange) -> Set {
+    let mut found = Set::default();
+    let (groups, rest) = entries.as_chunks::<4>();
+    let mut note = |entries: &[Entry]| {
+        entries.iter().filter(|entry| entry.range.overlaps(range)).for_each(|entry| found |= Set::of(entry.id));
+    };
+    for group in groups {
+        if group.iter().fold(0, |signs, entry| signs | entry.range.overlap_sign(range)) < 0 {
+            note(group);
+        }
+    }
+    note(rest);
+    found
 }
 
 #[derive(Default)]
 pub struct CommandList {
     /// In the order of recording.
     nodes: Vec<Node>,
-    entries: Vec<Entry>,
+    /// The writes that are current, in the order of recording.
+    current: Vec<Entry>,
+    /// The reads, and the writes that are no longer current.
+    others: Vec<Entry>,
     commands: Vec<Option<Command>>,
     pending: Set,
     /// Those whose work outweighs a launch.
@@ -137,23 +158,32 @@ impl CommandList {
         self.commands[usize::from(self.nodes.last()?.id)].as_mut()
     }
 
-    /// Has the commands that make a range's value apply a ReLU to it. Returns false, and changes nothing, unless all
-    /// have offered that and nothing reads the value.
-    pub fn take_epilogues(&mut self, range: AddressRange, op: &'static str) -> bool {
-        let mut writers = SmallVec::<[Id; 2]>::new();
-        let touching = self.entries.iter().rev().filter(|entry| entry.access.range.overlaps(range));
-        for Entry { access, id, is_current } in touching {
-            if !is_current || access.range != range || !matches!(self.command(*id).epilogue, Epilogue::Offered(_)) {
-                return false;
-            }
-            writers.push(*id);
-            if access.mode == Mode::Overwrite {
-                let commands = self.commands.iter_mut().enumerate().filter(|(id, _)| writers.contains(&(*id as Id)));
-                commands.flat_map(|(_, command)| command).for_each(|command| command.take_epilogue(op));
-                return true;
+    /// Has the commands that make a range's value do a map's work on it too. Returns false, and changes nothing, unless
+    /// all of them can, nothing reads the value, and an addend is in memory.
+    pub fn join(&mut self, range: AddressRange, tail: &Tail, op: &'static str) -> bool {
+        let writes = self.current.iter().filter(|entry| entry.range.overlaps(range));
+        let mut extended = SmallVec::<[_; 2]>::new();
+        for entry in writes {
+            let is_whole = entry.range == range && (entry.mode == Mode::Overwrite) == extended.is_empty();
+            match is_whole.then(|| self.command(entry.id).arguments_with(tail)).flatten() {
+                Some(arguments) => extended.push((entry.id, arguments)),
+                None => return false,
             }
         }
-        false
+        let writers: Set = extended.iter().map(|(id, _)| *id).collect();
+        let is_read = |node: &Node| !writers.has(node.id) && !(node.dependencies.producers & writers).is_empty();
+        let read = if let Tail::Add(addend) = tail { Some(Access::read(addend.range())) } else { None };
+        let is_waiting = |read: Access| {
+            self.current.iter().chain(&self.others).any(|it| it.mode != Mode::Read && it.range.overlaps(read.range))
+        };
+        if writers.is_empty() || self.nodes.iter().any(is_read) || read.is_some_and(is_waiting) {
+            return false;
+        }
+        for (id, arguments) in extended {
+            self.others.extend(read.map(|Access { range, mode }| Entry { range, mode, id }));
+            self.commands[usize::from(id)].as_mut().expect("a node has a command").extend(op, arguments, read);
+        }
+        true
     }
 
     pub fn pending(&self) -> Set {
@@ -174,30 +204,32 @@ impl CommandList {
 
     /// The commands with a current write.
     pub fn current(&self) -> Set {
-        self.entries.iter().filter(|entry| entry.is_current).map(|entry| entry.id).collect()
+        self.current.iter().map(|entry| entry.id).collect()
     }
 
     pub fn touching(&self, range: AddressRange) -> Set {
-        self.entries.iter().filter(|entry| entry.access.range.overlaps(range)).map(|entry| entry.id).collect()
+        touching(&self.current, range) | touching(&self.others, range)
     }
 
     /// Takes note of work that follows everything in the list, and returns what it depends on.
     pub fn follow_with(&mut self, accesses: &[Access]) -> Dependencies {
         let mut dependencies = Dependencies::default();
-        for entry in &mut self.entries {
-            let was_current = entry.is_current;
-            for access in accesses.iter().filter(|access| access.range.overlaps(entry.access.range)) {
-                if access.reads() && was_current {
-                    dependencies.producers |= Set::of(entry.id);
-                }
-                if access.writes() {
-                    dependencies.conflicts |= Set::of(entry.id);
-                }
-                if was_current && access.mode == Mode::Overwrite && access.range.contains(entry.access.range) {
-                    entry.is_current = false;
-                    self.may_have_dead = true;
-                }
+        let mut ends_values = false;
+        for access in accesses {
+            let writers = touching(&self.current, access.range);
+            if access.reads() {
+                dependencies.producers |= writers;
             }
+            if access.writes() {
+                dependencies.conflicts |= writers | touching(&self.others, access.range);
+                ends_values |= access.mode == Mode::Overwrite && !writers.is_empty();
+            }
+        }
+        if ends_values {
+            let overwrites = |entry: &Entry, it: &Access| it.mode == Mode::Overwrite && it.range.contains(entry.range);
+            let before = self.others.len();
+            self.others.extend(self.current.extract_if(.., |entry| accesses.iter().any(|it| overwrites(entry, it))));
+            self.may_have_dead |= self.others.len() > before;
         }
         dependencies
     }
@@ -212,7 +244,9 @@ impl CommandList {
             self.large |= Set::of(id);
         }
         self.nodes.push(Node { id, dependencies });
-        self.entries.extend(accesses.iter().map(|&access| Entry { access, id, is_current: access.writes() }));
+        for &Access { range, mode } in accesses {
+            if mode == Mode::Read { &mut self.others } else { &mut self.current }.push(Entry { range, mode, id });
+        }
         if usize::from(id) == self.commands.len() {
             self.commands.push(None);
         }
@@ -282,13 +316,14 @@ impl CommandList {
             }
             !leaving.has(*id)
         });
-        self.entries.retain(|entry| !leaving.has(entry.id));
+        self.current.retain(|entry| !leaving.has(entry.id));
+        self.others.retain(|entry| !leaving.has(entry.id));
         for set in [&mut self.pending, &mut self.large, &mut self.inlined, &mut self.expiring] {
             *set -= leaving;
         }
         self.held.iter_mut().for_each(|(_, commands)| *commands -= leaving);
         // What stays may have been kept only for what has left.
-        self.may_have_dead |= self.entries.iter().any(|entry| entry.access.writes() && !entry.is_current);
+        self.may_have_dead |= self.others.iter().any(|entry| entry.mode != Mode::Read);
     }
 }
 

@@ -28,6 +28,17 @@ impl ViewLayout {
         self.rank == 1 && self.axes[0].1 == 1
     }
 
+    /// The strides along a row and down a column, if the elements are a matrix with rows of this length.
+    pub fn matrix_strides(&self, columns: u32) -> Option<[i64; 2]> {
+        match self.axes[..self.rank] {
+            [(size, stride)] if size.is_multiple_of(columns) => {
+                Some([stride.into(), i64::from(stride) * i64::from(columns)])
+            }
+            [(size, along), (_, down)] if size == columns => Some([along.into(), down.into()]),
+            _ => None,
+        }
+    }
+
     pub fn length(&self) -> u32 {
         self.axes[..self.rank].iter().map(|&(size, _)| size).product()
     }
@@ -91,7 +102,8 @@ impl View {
         &self.layout
     }
 
-    pub(super) fn address(&self) -> Address {
+    /// That of element 0.
+    pub fn address(&self) -> Address {
         self.range.start() + self.offset as u64
     }
 
@@ -169,6 +181,13 @@ mod tests {
         let matrix = View::new(range(0..96), Type::F32, [(4, 1), (1, 99), (6, 4)]);
         assert_eq!(matrix, View::contiguous(range(0..96), Type::F32));
         assert_ne!(matrix, View::new(range(0..96), Type::F32, [(6, 4), (4, 1)]));
+    }
+
+    #[test]
+    fn a_row_that_is_broadcast_is_a_matrix_only_of_its_own_width() {
+        let row = View::new(range(0..16), Type::F32, [(4, 1), (6, 0)]).unwrap();
+        assert_eq!([4, 6].map(|columns| row.layout().matrix_strides(columns)), [Some([1, 0]), None]);
+        assert_eq!(View::contiguous(range(0..96), Type::F32).unwrap().layout().matrix_strides(6), Some([1, 6]));
     }
 
     #[test]

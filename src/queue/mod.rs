@@ -8,7 +8,7 @@
 //! |---|---|
 //! | `scope` | The one way to open a queue, and the order of the locks |
 //! | `record` | What primitives can record |
-//! | `values`, `list`, `fusion`, `program` | The passes. They are pure, and are tested without a device. |
+//! | `values`, `list`, `fusion`, `program`, `epilogue` | The passes. They are pure, and are tested without a device. |
 //! | `packed`, `octets` | Values that are kept in BF16, and the programs that have a kernel for 16 bits |
 //! | `submit`, `stream`, `chains`, `lost` | Taking work to the driver, and what becomes of its failures |
 //! | `paging`, `page_table` | Workspaces whose memory is mapped as work first touches it |
@@ -22,6 +22,7 @@ pub mod asserts;
 mod chains;
 mod command;
 pub mod dry_run;
+mod epilogue;
 mod exit;
 mod figures;
 #[cfg(test)]
@@ -52,6 +53,7 @@ mod transfer;
 mod values;
 mod vendor_handles;
 
+pub use self::epilogue::{Epilogue, Tail};
 pub use self::figures::{MemoryFigures, memory_figures, reset_peak};
 pub use self::map::{Input, MIN_LARGE, Map, View};
 pub use self::memory::{allocate, available_memory, discard, free, release};

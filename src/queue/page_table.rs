@@ -8,6 +8,7 @@ use crate::device::Address;
 
 struct Block {
     range: AddressRange,
+    page_bytes: usize,
     /// One for each page.
     is_mapped: Vec<bool>,
     /// The runs of pages as they were mapped, which is also how the driver takes them back.
@@ -22,13 +23,9 @@ pub struct PageTable {
 }
 
 impl Block {
-    fn page_bytes(&self) -> usize {
-        self.range.len() / self.is_mapped.len()
-    }
-
     fn pages_of(&self, range: AddressRange) -> std::ops::Range<usize> {
         let [start, end] = [range.start(), range.end()].map(|address| (address - self.range.start()) as usize);
-        start / self.page_bytes()..end.min(self.range.len()).div_ceil(self.page_bytes())
+        start / self.page_bytes..end.min(self.range.len()).div_ceil(self.page_bytes)
     }
 }
 
@@ -40,7 +37,8 @@ impl PageTable {
     /// The range is a whole number of pages.
     pub fn insert(&mut self, range: AddressRange, page_bytes: usize) {
         let is_mapped = vec![false; range.len() / page_bytes];
-        self.blocks.insert(range.start(), Block { range, is_mapped, mappings: Vec::new(), is_vacant: false });
+        self.blocks
+            .insert(range.start(), Block { range, page_bytes, is_mapped, mappings: Vec::new(), is_vacant: false });
     }
 
     pub fn starting_at(&self, start: Address) -> Option<AddressRange> {
@@ -59,7 +57,7 @@ impl PageTable {
         let pages = block.pages_of(access.range);
         let first = pages.start + block.is_mapped[pages.clone()].iter().position(|is_mapped| !is_mapped)?;
         let count = block.is_mapped[first..pages.end].iter().take_while(|&&is_mapped| !is_mapped).count();
-        Some(block.range.part(first * block.page_bytes(), count * block.page_bytes()))
+        Some(block.range.part(first * block.page_bytes, count * block.page_bytes))
     }
 
     /// For a run from [`PageTable::touch`].

@@ -11,6 +11,7 @@ use crate::abi::map::{MAP_INPUTS, MAP_PARAMETERS};
 /// The alignment of a vector access.
 const VECTOR_BYTES: u64 = 16;
 
+#[derive(Default)]
 pub struct Fused {
     pub program: Program,
     pub is_double: bool,
@@ -27,9 +28,11 @@ enum Source {
 }
 
 impl Fused {
+    /// Replaces the program. It is large, so that happens in place.
+    ///
     /// Each map comes with whether its result is stored. Views that overlap a written one must equal it. `None` if the
     /// program would need more of anything than it can have, which one map never does.
-    pub fn assemble(maps: &[(&Map, bool)]) -> Option<Self> {
+    pub fn assemble(&mut self, maps: &[(&Map, bool)]) -> Option<()> {
         let is_double = maps.first()?.0.is_double;
         let compute_type = if is_double { Type::F64 } else { Type::F32 };
         let (loads, vector_loads) = loads_of(maps, compute_type);
@@ -39,14 +42,12 @@ impl Fused {
         let sources: SmallVec<[_; MAX_STEPS]> = (0..maps.len()).map(|step| sources_of(maps, step, &loads)).collect();
         let mut slots = Slots::new(loads.len(), &sources);
         let mut tables = Tables::default();
-        let mut program = Program {
-            load_count: loads.len() as u32,
-            step_count: maps.len() as u32,
-            vector_loads: vector_loads as u32,
-            vector_length: loads[..vector_loads].iter().map(|view| view.layout().length()).min().unwrap_or(0),
-            ..Program::default()
-        };
-        let mut accesses: SmallVec<_> = loads.iter().map(|view| Access::read(view.range())).collect();
+        let Self { program, accesses, .. } = self;
+        (program.load_count, program.step_count, program.length) = (loads.len() as u32, maps.len() as u32, 0);
+        program.vector_loads = vector_loads as u32;
+        program.vector_length = loads[..vector_loads].iter().map(|view| view.layout().length()).min().unwrap_or(0);
+        accesses.clear();
+        accesses.extend(loads.iter().map(|view| Access::read(view.range())));
         for (load, view) in program.loads.iter_mut().zip(&loads) {
             *load = tables.operand(view)?;
         }
@@ -62,7 +63,7 @@ impl Fused {
             step.parameters = tables.constants(&map.parameters)?;
             step.slot = slots.keep_result(number)?;
             let output = &mut program.outputs[number];
-            output.dtype = map.output.layout().dtype;
+            *output = Operand { dtype: map.output.layout().dtype, ..Operand::default() };
             step.has_output = is_stored || output.dtype != compute_type;
             if is_stored {
                 *output = tables.operand(&map.output)?;
@@ -70,8 +71,9 @@ impl Fused {
             }
             program.length = program.length.max(map.length());
         }
-        tables.write_into(&mut program);
-        Some(Self { program, is_double, slots: slots.used, accesses })
+        tables.write_into(program);
+        (self.is_double, self.slots) = (is_double, slots.used);
+        Some(())
     }
 
     /// The shared memory that a block of this many threads needs.
@@ -208,10 +210,15 @@ mod tests {
     use super::*;
     use crate::queue::fixtures::{A, B, C, map_of};
 
+    fn assemble(maps: &[(&Map, bool)]) -> Option<Fused> {
+        let mut fused = Fused::default();
+        fused.assemble(maps).map(|()| fused)
+    }
+
     #[test]
     fn a_chain_passes_its_value_in_registers_and_touches_only_its_ends() {
         let (first, second) = (map_of(&[A], B), map_of(&[B, A], C));
-        let fused = Fused::assemble(&[(&first, false), (&second, true)]).unwrap();
+        let fused = assemble(&[(&first, false), (&second, true)]).unwrap();
         assert_eq!(fused.program.steps[0].slot, NO_SLOT);
         assert_eq!(fused.program.steps[1].inputs[..2], [FROM_LAST_STEP, 0]);
         assert_eq!(
@@ -223,7 +230,7 @@ mod tests {
     #[test]
     fn a_result_takes_the_slot_of_a_value_that_is_finished_with() {
         let maps = [map_of(&[A], B), map_of(&[B], C), map_of(&[B, C], A)];
-        let fused = Fused::assemble(&maps.each_ref().map(|map| (map, true))).unwrap();
+        let fused = assemble(&maps.each_ref().map(|map| (map, true))).unwrap();
         assert_eq!((fused.program.steps[0].slot, fused.slots), (0, 1));
         assert_eq!(fused.program.steps[2].inputs[..2], [0, FROM_LAST_STEP]);
     }
@@ -234,6 +241,6 @@ mod tests {
         let results = (1..=MAX_SLOTS as u64 + 1).map(|number| map_of(&[], array(number)));
         let uses = (1..=MAX_SLOTS as u64 + 1).map(|number| map_of(&[array(number)], array(100)));
         let maps: Vec<_> = results.chain(uses).collect();
-        assert!(Fused::assemble(&maps.iter().map(|map| (map, false)).collect::<Vec<_>>()).is_none());
+        assert!(assemble(&maps.iter().map(|map| (map, false)).collect::<Vec<_>>()).is_none());
     }
 }

@@ -36,8 +36,13 @@ impl AddressRange {
 
     /// Neither range may be empty.
     pub fn overlaps(self, other: Self) -> bool {
-        // No short circuit: in a scan, either half alone is a branch that cannot be predicted.
-        (self.start < other.end) & (other.start < self.end)
+        self.overlap_sign(other) < 0
+    }
+
+    /// Negative if they overlap, since addresses are far below 2^63. In a scan, a comparison of either end alone would
+    /// be a branch that cannot be predicted.
+    pub(super) fn overlap_sign(self, other: Self) -> i64 {
+        (self.start.wrapping_sub(other.end) & other.start.wrapping_sub(self.end)) as i64
     }
 
     pub fn contains(self, other: Self) -> bool {

@@ -4,7 +4,8 @@ use std::hash::Hash;
 
 use smallvec::SmallVec;
 
-use super::command::{Command, Epilogue, Opaque, Work};
+use super::command::{Command, Opaque, Work};
+use super::epilogue::{Epilogue, Joiner, Offer};
 use super::replay::{entries, tape};
 use super::scope::Product;
 use super::submit::Submitter;
@@ -64,18 +65,25 @@ impl Queue {
         })
     }
 
-    /// Says that the kernel just launched would, with these arguments, apply a ReLU to the FLOAT results that it stores.
-    /// It must write one range, and compute nothing from what that held.
+    /// Says that the kernel just launched can take on the maps that follow it. It must write one range of FLOAT results,
+    /// and compute nothing from what that held.
     ///
     /// # Safety
-    /// As for that launch.
-    pub unsafe fn offer_relu<Args: Arguments>(&self, arguments: &Args) {
-        entries::offer_relu(arguments);
+    /// These must be the arguments of that launch.
+    pub unsafe fn offer_epilogue<Args: Epilogue>(&self, _arguments: &Args) {
+        // SAFETY: passed on to the caller.
+        unsafe { self.offer(Offer::of::<Args>()) }
+    }
+
+    /// # Safety
+    /// The offer must be for the arguments of the last launch.
+    pub(super) unsafe fn offer(&self, offer: Offer) {
+        entries::offer(offer);
         let state = &mut *self.state();
         if state.op.product == Some(Product::Waiting)
             && let Some(command) = state.list.last_mut()
         {
-            command.epilogue = Epilogue::Offered(argument_bytes(arguments).into());
+            command.offer = Some(offer);
         }
     }
 
@@ -162,16 +170,21 @@ impl Queue {
 
     /// With `is_sought`, [`Queue::find`] can find the result later.
     pub fn map(&self, map: Map, is_sought: bool) -> Result<()> {
-        self.record_map(map, is_sought, false)
+        self.record_map(map, is_sought, None)
     }
 
-    /// For a map that is a ReLU of a whole FLOAT array, in place. It is sought, and may join the end of a product.
+    /// For a map that is a ReLU of its first input. It is sought.
     pub fn relu(&self, map: Map) -> Result<()> {
-        self.record_map(map, true, true)
+        self.record_map(map, true, Some(Joiner::Relu))
     }
 
-    fn record_map(&self, mut map: Map, is_sought: bool, is_relu: bool) -> Result<()> {
-        let _taped = entries::map(&map, is_relu);
+    /// For a map that adds its first two inputs.
+    pub fn add(&self, map: Map) -> Result<()> {
+        self.record_map(map, false, Some(Joiner::Add))
+    }
+
+    pub(super) fn record_map(&self, mut map: Map, is_sought: bool, joiner: Option<Joiner>) -> Result<()> {
+        let _taped = entries::map(&map, joiner);
         self.record(|submitter| {
             submitter.load_fused(map.is_double)?;
             let mut depth = NO_PRODUCT;
@@ -196,7 +209,8 @@ impl Queue {
                     None => values.forget(written.range),
                 }
             }
-            if is_relu && submitter.state.list.take_epilogues(written.range, submitter.state.op.name) {
+            let tail = joiner.and_then(|joiner| joiner.tail(&map));
+            if tail.is_some_and(|tail| submitter.state.list.join(written.range, &tail, submitter.state.op.name)) {
                 return Ok(());
             }
             let accesses = map.accesses();

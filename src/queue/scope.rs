@@ -23,6 +23,7 @@ use super::asserts::AssertBuffer;
 use super::list::CommandList;
 use super::memory::DeviceMemory;
 use super::overtake::Lane;
+use super::program::Fused;
 use super::replay::Arenas;
 use super::staging::{PinnedBuffer, UploadRing};
 use super::stream::Stream;
@@ -58,6 +59,8 @@ pub(super) struct Shared {
 pub(super) struct State {
     pub list: CommandList,
     pub values: Values,
+    /// The last program that was made.
+    pub fused: Fused,
     pub memory: DeviceMemory,
     pub modules: Modules,
     pub uploads: UploadRing,

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::command::{Command, Opaque, Work};
-use super::fusion::{self, Computable, Launch, Members, Request};
+use super::fusion::{self, Computable, Launch, Request};
 use super::list::{CommandList, Dependencies, Id, Set};
 use super::paging::Pager;
 use super::program::Fused;
@@ -111,8 +111,9 @@ impl<'a> Submitter<'a> {
 
     pub fn push_opaque(&mut self, work: Opaque, accesses: &[Access]) {
         let starts_product = self.state.op.product.replace(Product::Waiting) == Some(Product::Starting);
-        let command = Command::new(Work::Opaque(work, accesses.into()), self.state.op.name);
-        self.push(Command { starts_product, ..command }, accesses);
+        let mut command = Command::new(Work::Opaque(work, accesses.into()), self.state.op.name);
+        command.starts_product = starts_product;
+        self.push(command, accesses);
     }
 
     pub fn push(&mut self, command: Command, accesses: &[Access]) {
@@ -169,13 +170,14 @@ impl<'a> Submitter<'a> {
         let [plain, mut fused] = calls;
         let needs = self.state.list.follow_with(accesses);
         let input = Computable { view: &how.input, is_kept: how.keeps_input };
-        let Some((ops, prologue)) = self.run_plan(needs, Some(input)) else {
+        let Some(ops) = self.run_plan(needs, Some(input)) else {
             if self.admits(accesses) {
                 // SAFETY: passed on to the caller.
                 unsafe { self.launch(plain, argument_bytes(reduce), accesses) };
             }
             return;
         };
+        let prologue = &self.state.fused;
         fused.shared_bytes = prologue.shared_bytes(Grid::THREADS);
         let arguments = FusedReduceArgs { reduce: *reduce, program: prologue.program };
         let accesses: SmallVec<[_; 16]> = prologue.accesses.iter().chain(&accesses[1..]).copied().collect();
@@ -186,23 +188,20 @@ impl<'a> Submitter<'a> {
         }
     }
 
-    /// Returns the maps that the following work must run itself, with the ops that recorded them.
-    fn run_plan(&mut self, needs: Dependencies, computable: Option<Computable>) -> Option<(Vec<&'static str>, Fused)> {
-        let (shared, State { list, modules, memory, values, op, .. }) = (self.shared, &mut *self.state);
+    /// If the following work must run some maps itself, returns the ops that recorded them. The state has the program.
+    fn run_plan(&mut self, needs: Dependencies, computable: Option<Computable>) -> Option<SmallVec<[&'static str; 8]>> {
+        let (shared, State { list, modules, memory, values, fused, op, .. }) = (self.shared, &mut *self.state);
         list.drop_dead(needs.producers);
         // A launch with a lost input loses all its results, so unrelated maps must not share one with it.
         let fuses = !shared.stream.has_lost_values();
         let request = Request { needs, computable, fuses };
         let mut pager = Pager { shared, list, memory, values };
-        let outcome = fusion::plan(list, &request, |step| match step {
+        let outcome = fusion::plan(list, &request, fused, |step| match step {
             _ if !pager.admits(accesses_of(list, &step), &mut op.failure) => {}
             Launch::Opaque(id) => run_opaque(shared, list.command(id)),
             Launch::Maps(members, fused) => run_fused(shared, modules, ops_of(list, members), fused),
         });
-        let prologue = outcome.prologue.map(|prologue| {
-            let (members, fused): (Members, Fused) = *prologue;
-            (ops_of(list, &members).collect(), fused)
-        });
+        let prologue = outcome.prologue.map(|members| ops_of(list, &members).collect());
         list.mark_inlined(outcome.inlined);
         list.remove(outcome.finished);
         prologue

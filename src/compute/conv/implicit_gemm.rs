@@ -19,8 +19,9 @@ use crate::compute::launch::Launch;
 use crate::compute::mixed::channels_last;
 use crate::compute::window::{self, Window};
 use crate::compute::{Fold, Reduce};
-use crate::device::{self, Grid};
+use crate::device::{self, Arguments, Grid};
 use crate::error::Result;
+use crate::queue::{Epilogue, Tail};
 
 /// The floats in the unit in which a GPU reads memory.
 const SECTOR: usize = 8;
@@ -162,10 +163,17 @@ impl ImplicitGemmPlan {
         let grid = Grid { blocks, threads: Grid::THREADS };
         launch.submit(&self.tiling.tile.kernel, grid, &args)?;
         if target.dtype == DType::F32 && !grid.is_empty() {
-            // SAFETY: the flag changes no address.
-            unsafe { launch.queue.offer_relu(&ImplicitGemmArgs { relu: true.into(), ..args }) };
+            // SAFETY: they are the launch's.
+            unsafe { launch.queue.offer_epilogue(&args) };
         }
         Ok(())
+    }
+}
+
+// SAFETY: the flag changes no address.
+unsafe impl Epilogue for ImplicitGemmArgs {
+    fn followed_by(&self, tail: &Tail) -> Option<Self> {
+        matches!(tail, Tail::Relu).then(|| Self { relu: true.into(), ..self.copied() })
     }
 }
 

@@ -6,6 +6,7 @@ mod epilogue;
 pub(super) mod implicit;
 mod pairwise;
 mod product;
+mod tails;
 mod tensor_cores;
 mod tiling;
 mod vendor;

@@ -4,7 +4,7 @@ use super::product::is_computed_in_float;
 use super::{Activation, Product};
 use crate::abi::common::{Type, VEC_SIZE};
 use crate::abi::gemm::{GEMM_DEPTH, GemmArgs, Matrices};
-use crate::array::{Scalar, Tensor};
+use crate::array::{DType, Scalar, Tensor};
 use crate::compute::launch::Launch;
 use crate::compute::{Fold, Map, Reduce, formula};
 use crate::device::{self, Address, Grid, Kernel};
@@ -137,6 +137,10 @@ fn submit(
         });
         let blocks = [grid.blocks[0], grid.blocks[1], (batches - first).min(MAX_BATCHES_PER_LAUNCH)];
         launch.submit(kernel, Grid { blocks, ..grid }, &args)?;
+        if batches == 1 && partials.is_none() && c.dtype == DType::F32 && !grid.is_empty() {
+            // SAFETY: they are the launch's.
+            unsafe { launch.queue.offer_epilogue(&args) };
+        }
     }
     Ok(())
 }

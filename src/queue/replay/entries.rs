@@ -15,6 +15,7 @@ use crate::device::{Address, Arguments, Grid, Kernel, Words};
 use crate::ensure;
 use crate::error::{Error, Result};
 use crate::queue::asserts::{DeviceAssert, SLOT_BYTES};
+use crate::queue::epilogue::{Joiner, Offer};
 use crate::queue::range::relocated;
 use crate::queue::scope::Product;
 use crate::queue::{Access, AddressRange, FusedReduction, Input, Map, Mode, Queue, View, dry_run};
@@ -165,7 +166,7 @@ pub fn call<const N: usize>(
 }
 
 #[inline]
-pub fn map(map: &Map, is_relu: bool) -> Pause {
+pub fn map(map: &Map, joiner: Option<Joiner>) -> Pause {
     note(|tape| {
         let mut map = map.clone();
         let kind = if is_plain_copy(&map) { Kind::Copy } else { Kind::Waiting };
@@ -177,7 +178,7 @@ pub fn map(map: &Map, is_relu: bool) -> Pause {
             for (place, view) in read.chain([&mut map.output]).enumerate() {
                 *view = moves.view(view, place)?;
             }
-            if is_relu { queue.relu(map) } else { queue.map(map, false) }
+            queue.record_map(map, false, joiner)
         }))
     })
 }
@@ -188,20 +189,18 @@ fn is_plain_copy(Map { formula, inputs, output, .. }: &Map) -> bool {
         && matches!(inputs, [Input::Memory(source), Input::Constant(_), Input::Constant(_)] if is_alike(source))
 }
 
-/// Lets the launch that was noted last wait for a ReLU, whether or not it waited when it ran.
+/// Lets the launch that was noted last wait for its epilogue, whether or not it waited when it ran.
 #[inline]
-pub fn offer_relu<Args: Arguments>(arguments: &Args) {
+pub fn offer(offer: Offer) {
     if !tape::is_running() || dry_run::is_active() {
         return;
     }
     tape::with(|tape| {
         let Some(Entry { touches, redo, .. }) = tape.entries.pop() else { return Ok(()) };
-        let mut arguments = arguments.copied();
         tape.entries.push(Entry::new(touches, Kind::Waiting, move |queue, moves| {
-            moves.apply(&mut arguments);
             queue.state().op.product = Some(Product::Starting);
             // SAFETY: as for the launch.
-            let outcome = redo(queue, moves).map(|()| unsafe { queue.offer_relu(&arguments) });
+            let outcome = redo(queue, moves).map(|()| unsafe { queue.offer(offer) });
             queue.state().op.product = None;
             outcome
         }));
