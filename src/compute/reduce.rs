@@ -13,8 +13,10 @@ use crate::queue::{self, AddressRange, FusedReduction, MIN_LARGE, View};
 
 const THREADS: usize = Grid::THREADS as usize;
 const MAX_ACCUMULATOR_BYTES: usize = 24;
-/// An output is split over blocks, at the price of a second launch, only if each thread keeps this many loads.
-const LOADS_PER_SPLIT_THREAD: usize = 16;
+/// An output is split over blocks, at the price of a second launch, only if each thread would have this many loads...
+const MIN_LOADS_TO_SPLIT: usize = 32;
+/// ...or this many, while most multiprocessors would be idle.
+const MIN_LOADS_TO_SPLIT_IF_IDLE: usize = 8;
 /// Once that price is paid, the splits can be this short. Each load of a small reduction is a wait for memory.
 const MIN_LOADS_ONCE_SPLIT: usize = 2;
 const BLOCKS_PER_MULTIPROCESSOR: usize = 8;
@@ -175,10 +177,12 @@ impl Reduce {
             (plan.kept.offset_calculator(kept_vec_size)?, plan.reduced.offset_calculator(reduced_vec_size)?);
         let (slots, loads) = (kept.count as usize, reduced.count as usize);
 
-        let enough_blocks = BLOCKS_PER_MULTIPROCESSOR * launch.queue.device.multiprocessors;
-        let lanes = plan.lanes(slots, loads, launch.queue.device.multiprocessors);
+        let multiprocessors = launch.queue.device.multiprocessors;
+        let enough_blocks = BLOCKS_PER_MULTIPROCESSOR * multiprocessors;
+        let lanes = plan.lanes(slots, loads, multiprocessors);
         let blocks = slots.div_ceil(THREADS / lanes);
-        let is_long = loads / (lanes * LOADS_PER_SPLIT_THREAD) > 1;
+        let min_loads = if 4 * blocks <= multiprocessors { MIN_LOADS_TO_SPLIT_IF_IDLE } else { MIN_LOADS_TO_SPLIT };
+        let is_long = loads / lanes >= min_loads;
         let splits =
             if is_long { (enough_blocks / blocks).clamp(1, loads / (lanes * MIN_LOADS_ONCE_SPLIT)) } else { 1 };
         let partials = (splits > 1)
