@@ -89,7 +89,7 @@ final class RewritesTest {
         SDVariable gated = variable(4, 4).mul(0.5).mul(sd.math.erf(x.div(1.4)).add(1));
         SDVariable acrossQueries = sd.nn.softmax(x.mmul(x), 0).mmul(x);
         List<String> ops = forward(byColumn.add(uncentred).add(gated).add(acrossQueries));
-        assertTrue(ops.stream().noneMatch(List.of("rs_layer_norm", "rs_gelu", "rs_attention")::contains), ops::toString);
+        assertTrue(Collections.disjoint(ops, List.of("rs_layer_norm", "rs_gelu", "rs_attention")), ops::toString);
     }
 
     @Test
