@@ -40,21 +40,35 @@ template <class T> static DEVICE void crop_element(const CropArgs& args) {
 KERNEL(crop_f32, CropArgs, THREADS) { crop_element<float>(args); }
 KERNEL(crop_f64, CropArgs, THREADS) { crop_element<double>(args); }
 
-// Each pixel looks for the last box whose outline it is on, so boxes that cross need no order of writes.
-KERNEL(outline, OutlineArgs, THREADS) {
+// A warp walks round one box, and leaves its number on the pixels. The last box wins, in whatever order they run.
+KERNEL(claim_outlines, OutlineArgs, THREADS) {
+    const int64_t number = (int64_t(blockIdx.x) * THREADS + threadIdx.x) / WARP_SIZE;
+    if (number >= args.count) return;
+    const float* const edges = pointer<float>(args.boxes, 4 * number);
+    int64_t ends[2][2];
+    UNROLL
+    for (uint32_t i = 0; i < 4; ++i) ends[i % 2][i / 2] = to_integer(edges[i] * float(args.sizes[i % 2] - 1));
+    if (ends[0][0] > ends[0][1] || ends[1][0] > ends[1][1]) return;
+
+    int32_t* const owners = pointer<int32_t>(args.owners, number / args.boxes_of_image * args.strides[0]);
+    UNROLL
+    for (uint32_t side = 0; side < 4; ++side) {
+        const uint32_t across = side % 2, along = 1 - across;
+        const int64_t line = ends[across][side / 2], last = minimum(ends[along][1], args.sizes[along] - 1);
+        if (line < 0 || line >= args.sizes[across]) continue;
+        const int64_t first = clamp<int64_t>(ends[along][0], 0, args.sizes[along]);
+        for (int64_t at = first + threadIdx.x % WARP_SIZE; at <= last; at += WARP_SIZE) {
+            const int64_t offset = line * args.strides[1 + across] + at * args.strides[1 + along];
+            atomic_max(owners + offset, int32_t(number % args.boxes_of_image + 1));
+        }
+    }
+}
+
+KERNEL(paint_outlines, PaintArgs, THREADS) {
     if (thread_number() >= args.offsets.count) return;
     const auto place = locate(args.offsets, thread_number());
-    const int64_t row = place.at[2], column = place.at[3];
-    for (int64_t box = args.box_count - 1; box >= 0; --box) {
-        const float* const edges = pointer<float>(args.boxes, 4 * (place.at[1] * args.box_count + box));
-        const auto edge = [&](int i) { return to_integer(edges[i] * float(args.sizes[i % 2] - 1)); };
-        const int64_t top = edge(0), left = edge(1), bottom = edge(2), right = edge(3);
-        if (row < top || row > bottom || column < left || column > right) continue;
-        if (row != top && row != bottom && column != left && column != right) continue;
-        const float* const colour = pointer<float>(args.colours, box % args.colour_count * args.channels);
-        for (int64_t i = 0; i < args.channels; ++i) {
-            store(args.canvas, place.at[0] + i * args.channel_stride, colour[i]);
-        }
-        return;
-    }
+    const int32_t owner = *pointer<int32_t>(args.owners, place.at[1]);
+    if (owner == 0) return;
+    const float* const colour = pointer<float>(args.colours, (owner - 1) % args.colour_count * args.channels);
+    for (int64_t i = 0; i < args.channels; ++i) store(args.canvas, place.at[0] + i * args.channel_stride, colour[i]);
 }

@@ -71,16 +71,26 @@ pub struct CropArgs {
 
 #[repr(C)]
 pub struct OutlineArgs {
-    /// The canvas; the image; the row; the column.
-    pub offsets: OffsetCalculator<4>,
-    pub canvas: Array,
-    /// FLOAT: `box_count` for each image.
+    /// FLOAT: `count` in all.
     pub boxes: u64,
+    /// INT32, for each pixel: the last box of its image whose outline it is on, counted from 1, or else 0.
+    pub owners: u64,
+    pub count: i64,
+    pub boxes_of_image: i64,
+    pub sizes: [i64; 2],
+    /// Of the owners, along the images, rows and columns.
+    pub strides: [i64; 3],
+}
+
+#[repr(C)]
+pub struct PaintArgs {
+    /// Over pixels: the canvas and the owners.
+    pub offsets: OffsetCalculator<2>,
+    pub canvas: Array,
+    pub owners: u64,
     /// FLOAT: `channels` for each colour.
     pub colours: u64,
-    pub box_count: i64,
     pub colour_count: i64,
-    pub sizes: [i64; 2],
     pub channels: i64,
     pub channel_stride: i64,
 }

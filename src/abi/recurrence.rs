@@ -12,21 +12,35 @@ pub struct Sequence {
 }
 
 #[repr(u32)]
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub enum CellKind {
+    #[default]
     Tanh,
     Gru,
     GruBackward,
+    ProjectedLstm,
+}
+
+/// A packed matrix. Only the kernel that takes all the steps reads it.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Weights {
+    pub address: u64,
+    pub depth: u32,
+    pub columns: u32,
+    /// So many threads share the depth of each column.
+    pub slices: u32,
 }
 
 /// All arrays are in the kernel's own type, unless it says otherwise. `compute::recurrence::Cell` has their meanings.
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct RecurrenceArgs {
-    /// `depth` wide. Step s multiplies slice s by the weights, and its cells write slice s + 1.
+    /// Step s multiplies slice s by the weights, and its cells write slice s + 1.
     pub messages: Sequence,
-    /// Packed `[depth, columns]`, for the kernel that takes all the steps.
-    pub weights: u64,
+    pub weights: Weights,
+    /// An LSTM's, with an address of 0 if it has none.
+    pub projection: Weights,
     /// Packed `[batch, columns]`, for the kernel that takes one step after a GEMM.
     pub products: u64,
     pub gates: Sequence,
@@ -36,15 +50,17 @@ pub struct RecurrenceArgs {
     pub states_before: Sequence,
     pub gradient: Sequence,
     pub candidate_deltas: Sequence,
+    /// An LSTM's, with a slice more than there are steps.
+    pub cells: Sequence,
+    pub peepholes: u64,
+    /// Packed `[batch, units]`: what a GRU carries back, or what an LSTM is about to project.
     pub carried: u64,
+    /// On the magnitudes of an LSTM's cells and of its projection, where positive.
+    pub bounds: [f64; 2],
     pub batch: i64,
     /// How many steps to take, or which one.
     pub step: i64,
     pub units: u32,
-    pub depth: u32,
-    pub columns: u32,
-    /// So many threads share the depth of each column.
-    pub slices: u32,
     pub cell: CellKind,
 }
 

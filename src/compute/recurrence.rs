@@ -1,12 +1,13 @@
-//! The step-by-step part of recurrent layers other than LSTMs.
+//! The step-by-step part of recurrent layers, but for the LSTMs that [`super::lstm`] has.
 //!
 //! A sequence here is `[steps, batch, width]` in FLOAT or DOUBLE, in the order of the steps, so a pass against time takes
 //! flipped views. Each step's slice of one that is written must be packed.
 
 use super::gemm::gemm;
 use super::launch::{Launch, PerReal, count_multiplications};
+use super::{Map, formula};
 use crate::abi::recurrence::{
-    BLOCK_EXAMPLES, CellKind, LinearRecurrenceArgs, RECURRENCE_THREADS, RecurrenceArgs, Sequence,
+    BLOCK_EXAMPLES, CellKind, LinearRecurrenceArgs, RECURRENCE_THREADS, RecurrenceArgs, Sequence, Weights,
 };
 use crate::array::{Order, Tensor};
 use crate::device::{Grid, Kernel};
@@ -21,7 +22,7 @@ const LINEAR: PerReal<Kernel<LinearRecurrenceArgs>> = kernels!("recurrence", "li
 const MAX_WEIGHT_BYTES_OF_BLOCK: usize = 3 << 18;
 /// A thread's share of a column's depth, unless there are too few threads.
 const SLICE_DEPTH: usize = 16;
-const WARP: usize = 32;
+const WARP: u32 = 32;
 
 /// What a step does with the product of its message and the weights.
 pub enum Cell<'a> {
@@ -41,6 +42,29 @@ pub enum Cell<'a> {
         candidate_deltas: &'a Tensor,
         carried: &'a Tensor,
     },
+    /// The message is the hidden state, after any projection. The sums are those of the input gate, the forget gate, the
+    /// candidate and the output gate. `cells` has a slice more than there are steps, like the messages. `bounds` limit
+    /// the magnitudes of the cells and of the projection, where they are positive.
+    ProjectedLstm {
+        sums: &'a Tensor,
+        cells: &'a Tensor,
+        peepholes: Option<&'a Tensor>,
+        projection: Option<&'a Tensor>,
+        bounds: [f64; 2],
+    },
+}
+
+impl Weights {
+    /// For one block to multiply by.
+    fn reading(matrix: &Tensor, launch: &Launch) -> Result<Self> {
+        let [depth, columns] = matrix.dims("the weights")?;
+        let slices = depth.div_ceil(SLICE_DEPTH).min(RECURRENCE_THREADS / columns) as u32;
+        Ok(Self { address: launch.read(&matrix.contiguous()?)?, depth: depth as u32, columns: columns as u32, slices })
+    }
+
+    fn threads(&self) -> u32 {
+        (self.slices * self.columns).next_multiple_of(WARP)
+    }
 }
 
 fn has_packed_steps(sequence: &Tensor) -> bool {
@@ -62,60 +86,75 @@ impl Sequence {
 impl Cell<'_> {
     /// `messages` has one slice more than there are steps. The first is given, and each step writes the next.
     pub fn run(&self, weights: &Tensor, messages: &Tensor) -> Result<()> {
-        let ([length, batch, _], [depth, columns]) = (messages.dims("the states")?, weights.dims("the weights")?);
-        let (steps, units, dtype) = (length - 1, depth.min(columns), messages.dtype);
-        if steps == 0 || messages.is_empty() {
+        let ([length, batch, _], [_, columns]) = (messages.dims("the states")?, weights.dims("the weights")?);
+        let (steps, dtype) = (length - 1, messages.dtype);
+        let (units, projection) = match *self {
+            Self::Gru { .. } => (columns / 3, None),
+            Self::ProjectedLstm { projection, .. } => (columns / 4, projection),
+            _ => (columns, None),
+        };
+        if steps == 0 || batch == 0 || weights.shape[..] == [0, 0] {
             return Ok(());
         }
+        ensure!(columns <= u32::MAX as usize, "the weights {weights} have too many columns");
         let launch = Launch::new()?;
-        let args = self.arguments(&launch, messages, [depth, columns])?;
-        if depth.max(columns) <= RECURRENCE_THREADS && weights.len() * dtype.size() <= MAX_WEIGHT_BYTES_OF_BLOCK {
-            let slices = depth.div_ceil(SLICE_DEPTH).min(RECURRENCE_THREADS / columns);
-            let threads = (slices * columns).next_multiple_of(WARP) as u32;
-            let packed = launch.read(&weights.contiguous()?)?;
-            let args = RecurrenceArgs { weights: packed, step: steps as i64, slices: slices as u32, ..args };
-            count_multiplications(&messages.narrow(0, 0, steps)?, columns);
+        let mut args = RecurrenceArgs { units: units as u32, ..self.arguments(&launch, messages)? };
+        let unprojected = projection.map(|_| Tensor::empty(dtype, &[batch, units])).transpose()?;
+        if let Some(unprojected) = &unprojected {
+            args.carried = launch.update(unprojected)?;
+        }
+
+        let bytes = (weights.len() + projection.map_or(0, |projection| projection.len())) * dtype.size();
+        if weights.shape.iter().all(|side| (1..=RECURRENCE_THREADS).contains(side))
+            && bytes <= MAX_WEIGHT_BYTES_OF_BLOCK
+        {
+            count_multiplications(&messages.narrow(0, 0, steps)?, columns + projection.map_or(0, |_| units));
+            args.weights = Weights::reading(weights, &launch)?;
+            args.projection = projection.map_or(Ok(Weights::default()), |matrix| Weights::reading(matrix, &launch))?;
+            args.step = steps as i64;
+            let threads = args.weights.threads().max(args.projection.threads());
             let grid = Grid { blocks: [batch.div_ceil(BLOCK_EXAMPLES), 1, 1], threads };
             return launch.submit(ALL_STEPS.get(dtype), grid, &args);
         }
+
         let products = Tensor::empty(dtype, &[batch, columns])?;
-        let args = RecurrenceArgs { products: launch.update(&products)?, ..args };
-        (0..steps).try_for_each(|step| {
+        args.products = launch.update(&products)?;
+        args.weights.columns = columns as u32;
+        for step in 0..steps {
             gemm(1.0, &messages.select(0, step)?, weights, 0.0, &products)?;
-            let args = RecurrenceArgs { step: step as i64, ..args };
-            launch.submit(ONE_STEP.get(dtype), Grid::covering(batch * units), &args)
-        })
+            args.step = step as i64;
+            launch.submit(ONE_STEP.get(dtype), Grid::covering(batch * units), &args)?;
+            if let Some((unprojected, projection)) = unprojected.as_ref().zip(projection) {
+                let (hidden, bound) = (messages.select(0, step + 1)?, args.bounds[1]);
+                gemm(1.0, unprojected, projection, 0.0, &hidden)?;
+                if bound > 0.0 {
+                    Map::new(formula::ClampMagnitude).of(&hidden).of(bound).write(&hidden)?;
+                }
+            }
+        }
+        Ok(())
     }
 
-    fn arguments(&self, launch: &Launch, messages: &Tensor, [depth, columns]: [usize; 2]) -> Result<RecurrenceArgs> {
+    fn arguments(&self, launch: &Launch, messages: &Tensor) -> Result<RecurrenceArgs> {
         let (read, update) = (|array| Sequence::reading(array, launch), |array| Sequence::updating(array, launch));
-        let absent = Sequence::default();
-        let common = RecurrenceArgs {
-            messages: update(messages)?,
-            weights: 0,
-            products: 0,
-            gates: absent,
-            active: absent,
-            recalled: absent,
-            states_before: absent,
-            gradient: absent,
-            candidate_deltas: absent,
-            carried: 0,
-            batch: messages.shape[1] as i64,
-            step: 0,
-            units: depth.min(columns) as u32,
-            depth: depth as u32,
-            columns: columns as u32,
-            slices: 0,
-            cell: CellKind::Tanh,
-        };
+        let common =
+            RecurrenceArgs { messages: update(messages)?, batch: messages.shape[1] as i64, ..Default::default() };
         Ok(match *self {
             Self::Tanh { sums, active } => {
-                RecurrenceArgs { gates: update(sums)?, active: active.map_or(Ok(absent), read)?, ..common }
+                let active = active.map(read).transpose()?.unwrap_or_default();
+                RecurrenceArgs { cell: CellKind::Tanh, gates: update(sums)?, active, ..common }
             }
             Self::Gru { gates, recalled } => {
                 RecurrenceArgs { cell: CellKind::Gru, gates: update(gates)?, recalled: update(recalled)?, ..common }
             }
+            Self::ProjectedLstm { sums, cells, peepholes, bounds, .. } => RecurrenceArgs {
+                cell: CellKind::ProjectedLstm,
+                gates: read(sums)?,
+                cells: update(cells)?,
+                peepholes: peepholes.map_or(Ok(0), |weights| launch.read(&weights.contiguous()?))?,
+                bounds,
+                ..common
+            },
             Self::GruBackward { gates, recalled, states_before, gradient, candidate_deltas, carried } => {
                 RecurrenceArgs {
                     cell: CellKind::GruBackward,

@@ -1,11 +1,13 @@
 //! The Schur form of a real square matrix, by Francis's double-shift steps. faer keeps its own private.
 
+use std::array::from_fn;
+
 use faer::linalg::evd::hessenberg::{hessenberg_in_place, hessenberg_in_place_scratch};
 use faer::linalg::householder::{
     apply_block_householder_sequence_on_the_left_in_place_scratch as reflect_scratch,
     apply_block_householder_sequence_on_the_left_in_place_with_conj as reflect_by_all, make_householder_in_place,
 };
-use faer::prelude::{ReborrowMut, default};
+use faer::prelude::default;
 use faer::{ColMut, Conj, Mat, MatMut, c64};
 
 use crate::{Failure, parallelism, with_scratch};
@@ -124,17 +126,37 @@ fn francis_step(h: &mut Mat<f64>, q: &mut Mat<f64>, start: usize, end: usize, is
             h.col_as_slice_mut(k - 1)[k..k + count].fill(0.0);
             h[(k, k - 1)] = head;
         }
-        reflect(h.get_mut(k..k + count, k..), v, tau);
-        reflect(h.subcols_mut(k, count).transpose_mut(), v, tau);
-        reflect(q.subcols_mut(k, count).transpose_mut(), v, tau);
+        // Further down, these columns of `h` hold zeros.
+        let rows = end.min(k + 4);
+        match *v {
+            [first, second] => reflect(h, q, k, rows, [first, second], tau),
+            _ => reflect(h, q, k, rows, [v[0], v[1], v[2]], tau),
+        }
     }
 }
 
-/// Multiplies by `1 - tau v v'` from the left.
-fn reflect(a: MatMut<f64>, v: &[f64], tau: f64) {
-    for mut column in a.col_iter_mut() {
-        let along: f64 = v.iter().enumerate().map(|(row, v)| v * column[row]).sum();
-        column.rb_mut().iter_mut().zip(v).for_each(|(value, v)| *value -= tau * along * v);
+/// Applies `1 - tau v v'` at `k`: to both sides of `h`, on the right in its first `rows` alone, and to the right of `q`.
+fn reflect<const N: usize>(h: &mut Mat<f64>, q: &mut Mat<f64>, k: usize, rows: usize, v: [f64; N], tau: f64) {
+    let reflected = |values: [f64; N]| -> [f64; N] {
+        let along = tau * (0..N).map(|i| v[i] * values[i]).sum::<f64>();
+        from_fn(|i| values[i] - along * v[i])
+    };
+    for column in k..h.ncols() {
+        let values = &mut h.col_as_slice_mut(column)[k..k + N];
+        values.copy_from_slice(&reflected(from_fn(|i| values[i])));
+    }
+    let size = q.nrows();
+    for (a, rows) in [(h, rows), (q, size)] {
+        // As slices, which the compiler can vectorise.
+        let mut columns = a.get_mut(..rows, k..k + N).col_iter_mut();
+        let columns: [&mut [f64]; N] = from_fn(|_| {
+            let column = columns.next().and_then(ColMut::try_as_col_major_mut);
+            &mut column.expect("a matrix has contiguous columns").as_slice_mut()[..rows]
+        });
+        for row in 0..rows {
+            let values = reflected(from_fn(|i| columns[i][row]));
+            (0..N).for_each(|i| columns[i][row] = values[i]);
+        }
     }
 }
 

@@ -56,6 +56,12 @@ pub(super) fn multiply(product: &Product) -> Result<()> {
     if dtype != a.dtype {
         return multiply(&Product { a: a.cast(dtype)?, b: b.cast(dtype)?, ..product.clone() });
     }
+    without_tensor_cores(product)
+}
+
+/// The factors have a compute type.
+pub(super) fn without_tensor_cores(product: &Product) -> Result<()> {
+    let dtype = product.a.dtype;
     match dtype {
         DType::F32 if suits_slices(product)? => SLICED.multiply(product),
         DType::F32 => PRODUCTS.multiply(product),

@@ -130,8 +130,8 @@ fn multiply([alpha, beta]: [f64; 2], a: &Tensor, b: &Tensor, epilogue: &Epilogue
 /// They may lie in one matrix, but `c` shares no element with the others. The product is never in TF32, which would
 /// spoil the factors.
 pub fn block_gemm(alpha: f64, a: &Tensor, b: &Tensor, beta: f64, c: &Tensor) -> Result<()> {
-    let product = Product::new(alpha, a.clone(), b.clone(), beta, c.clone());
-    builtin::PRODUCTS.multiply(&product.with_contiguous_rows()?)
+    let product = Product::new(alpha, a.clone(), b.clone(), beta, c.clone()).with_contiguous_rows()?;
+    if direct::multiply(&product)? { Ok(()) } else { builtin::without_tensor_cores(&product) }
 }
 
 impl Tensor {

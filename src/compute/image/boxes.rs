@@ -1,7 +1,7 @@
 //! Boxes in images. A box is its top, left, bottom and right edge, with 0 and 1 as the first and last pixel.
 
 use crate::abi::common::{Array, AssertSlot};
-use crate::abi::image::{CropArgs, OutlineArgs};
+use crate::abi::image::{CropArgs, OutlineArgs, PaintArgs};
 use crate::array::{DType, Layout, Tensor};
 use crate::compute::iter_space::IterSpace;
 use crate::compute::launch::{Launch, PerReal, copy_if_overlapping, real_type};
@@ -10,7 +10,9 @@ use crate::error::Result;
 use crate::{ensure, kernels};
 
 const CROP: PerReal<Kernel<CropArgs>> = kernels!("image/boxes", "crop", PerReal);
-static OUTLINE: Kernel<OutlineArgs> = Kernel::new("image/boxes", "outline");
+const CLAIM: Kernel<OutlineArgs> = Kernel::new("image/boxes", "claim_outlines");
+const PAINT: Kernel<PaintArgs> = Kernel::new("image/boxes", "paint_outlines");
+const WARP: usize = 32;
 
 /// Always a copy, which no output can overlap.
 fn packed(tensor: &Tensor, dtype: DType) -> Result<Tensor> {
@@ -72,21 +74,34 @@ pub fn outline(canvas: &Tensor, boxes: &Tensor, colours: &Tensor) -> Result<()> 
     let ([_, box_count, _], [colour_count, depth]) = (boxes.dims("the boxes")?, colours.dims("the colours")?);
     boxes.expect_shape("the boxes", &[count, box_count, 4])?;
     ensure!(colour_count > 0 && depth >= channels, "the colours {colours} do not cover {channels} channels");
+    ensure!(box_count < i32::MAX as usize, "{boxes} has too many boxes for one image");
+    if canvas.is_empty() || boxes.is_empty() {
+        return Ok(());
+    }
     let (boxes, colours) = (packed(boxes, DType::F32)?, packed(&colours.narrow(1, 0, channels)?, DType::F32)?);
+    let owners = Tensor::allocate(canvas.pick(&[0, 1, 2]).arranged_alike(DType::I32))?;
+    owners.fill(0)?;
 
     let launch = Launch::new()?;
-    IterSpace::new(&canvas.shape[..3], [&canvas.strides, &[1], &[0, 1], &[0, 0, 1]]).for_each_launch(1, |offsets| {
-        let args = OutlineArgs {
+    let args = OutlineArgs {
+        boxes: launch.read(&boxes)?,
+        owners: launch.update(&owners)?,
+        count: (count * box_count) as i64,
+        boxes_of_image: box_count as i64,
+        sizes: [height as i64, width as i64],
+        strides: [0, 1, 2].map(|axis| owners.strides[axis] as i64),
+    };
+    launch.submit(&CLAIM, Grid::covering(count * box_count * WARP), &args)?;
+    IterSpace::new(&owners.shape, [&canvas.strides, &owners.strides]).for_each_launch(1, |offsets| {
+        let args = PaintArgs {
             offsets,
-            boxes: launch.read(&boxes)?,
-            colours: launch.read(&colours)?,
             canvas: Array::updating(canvas, &launch)?,
-            box_count: box_count as i64,
+            owners: args.owners,
+            colours: launch.read(&colours)?,
             colour_count: colour_count as i64,
-            sizes: [height as i64, width as i64],
             channels: channels as i64,
             channel_stride: canvas.strides[3] as i64,
         };
-        launch.submit(&OUTLINE, Grid::covering(offsets.count as usize), &args)
+        launch.submit(&PAINT, Grid::covering(offsets.count as usize), &args)
     })
 }

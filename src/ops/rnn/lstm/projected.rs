@@ -1,11 +1,11 @@
 //! `lstm` and `lstmCell`: the LSTM whose hidden state may be projected to another width before it is fed back.
 
 use crate::array::Tensor;
-use crate::compute::formula::ClampMagnitude;
+use crate::compute::recurrence::Cell;
 use crate::ensure;
 use crate::error::Result;
 use crate::ops::framework::{Call, Tensors};
-use crate::ops::rnn::sequences::{checked, results, split, state_type};
+use crate::ops::rnn::sequences::{biased_products, checked, results, split, state_type};
 
 pub fn sequence(call: &Call) -> Result<Tensors> {
     let [x, hidden] = call.take()?;
@@ -17,10 +17,6 @@ pub fn cell(call: &Call) -> Result<Tensors> {
     x.dims::<2>("the input")?;
     let [hiddens, cells] = run(call, &x.unsqueeze(0)?)?;
     results([hiddens.squeeze(0)?, cells.squeeze(0)?], x, hidden.order)
-}
-
-fn clipped(state: Tensor, bound: f64) -> Result<Tensor> {
-    if bound > 0.0 { state.zip(ClampMagnitude, bound) } else { Ok(state) }
 }
 
 /// Every step's hidden and cell state.
@@ -35,32 +31,27 @@ fn run(call: &Call, x: &Tensor) -> Result<[Tensor; 2]> {
     let [_, units] = cell.dims("the cell state")?;
     ensure!(is_projected || width == units, "without a projection, the states {hidden} and {cell} must be alike");
 
-    let mut hidden = checked(hidden, "the hidden state", &[batch, width], dtype)?;
-    let mut cell = checked(cell, "the cell state", &[batch, units], dtype)?;
+    let hidden = checked(hidden, "the hidden state", &[batch, width], dtype)?;
+    let cell = checked(cell, "the cell state", &[batch, units], dtype)?;
     let input_weights = checked(input_weights, "the input weights", &[features, units.saturating_mul(4)], dtype)?;
     let recurrent_weights = checked(recurrent_weights, "the recurrent weights", &[width, 4 * units], dtype)?;
-    let [input_peephole, forget_peephole, output_peephole] =
-        split(&checked(peepholes, "the peephole weights", &[3 * units], dtype)?)?;
+    let peepholes = checked(peepholes, "the peephole weights", &[3 * units], dtype)?;
     let projection = checked(projection, "the projection", &[units, width], dtype)?;
-    let sums = x.cast(dtype)?.times_matrix(&input_weights)?.add(&checked(bias, "the bias", &[4 * units], dtype)?)?;
+    let bias = checked(bias, "the bias", &[4 * units], dtype)?.duplicate()?;
+    let [_, forget, _, _] = split(&bias)?;
+    forget.assign(&forget.add(forget_bias)?)?;
 
-    let gate = |sum: Tensor, peephole: &Tensor, cell: &Tensor| {
-        if has_peepholes { sum.add(&cell.mul(peephole)?)?.sigmoid() } else { sum.sigmoid() }
+    let hiddens = Tensor::empty(dtype, &[time + 1, batch, width])?;
+    let cells = Tensor::empty(dtype, &[time + 1, batch, units])?;
+    hiddens.select(0, 0)?.assign(&hidden)?;
+    cells.select(0, 0)?.assign(&cell)?;
+    let lstm = Cell::ProjectedLstm {
+        sums: &biased_products(&x.cast(dtype)?, &input_weights, &bias)?,
+        cells: &cells,
+        peepholes: has_peepholes.then_some(&peepholes),
+        projection: is_projected.then_some(&projection),
+        bounds: [cell_bound, hidden_bound],
     };
-    let hiddens = Tensor::empty(dtype, &[time, batch, width])?;
-    let cells = Tensor::empty(dtype, &[time, batch, units])?;
-    for step in 0..time {
-        let [input, forget, candidate, output] =
-            split(&sums.select(0, step)?.add(&hidden.matmul(&recurrent_weights)?)?)?;
-        let kept = gate(forget.add(forget_bias)?, &forget_peephole, &cell)?.mul(&cell)?;
-        let added = gate(input, &input_peephole, &cell)?.mul(&candidate.tanh()?)?;
-        cell = clipped(kept.add(&added)?, cell_bound)?;
-        hidden = gate(output, &output_peephole, &cell)?.mul(&cell.tanh()?)?;
-        if is_projected {
-            hidden = clipped(hidden.matmul(&projection)?, hidden_bound)?;
-        }
-        hiddens.select(0, step)?.assign(&hidden)?;
-        cells.select(0, step)?.assign(&cell)?;
-    }
-    Ok([hiddens, cells])
+    lstm.run(&recurrent_weights, &hiddens)?;
+    Ok([hiddens.narrow(0, 1, time)?, cells.narrow(0, 1, time)?])
 }

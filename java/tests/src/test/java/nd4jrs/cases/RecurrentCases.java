@@ -41,6 +41,12 @@ final class RecurrentCases extends Cases {
 
         projected("lstm", normal(4, 2, 5), 2).ints(1, 1).floats(0.75, 0.25, 1).types(FLOAT);
         projected("lstm", normal(4, 2, 5), 3).ints(0, 0).floats(0, 0, 0.5).plain();
+        // Five examples take two blocks, and each step of 260 units has GEMMs.
+        for (int units : new int[] {20, 260}) {
+            op("lstm").in(normal(3, 5, 1), normal(5, 2), normal(5, units), weights(1, 4 * units), weights(2, 4 * units),
+                    normal(3 * units), uniform(-0.1, 0.1, units, 2), normal(4 * units))
+                    .ints(1, 1).floats(0.75, 0.1, 1).types(DOUBLE).plain();
+        }
         projected("lstmCell", normal(2, 5), 2).ints(1, 1).floats(0, 0, 1);
         projected("lstmCell", normal(2, 5), 2).ints(1, 0).floats(0, 0, 1).fails("without a projection");
     }
