@@ -5,6 +5,7 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
+import nd4jrs.Precision;
 import nd4jrs.compat.Feature;
 import nd4jrs.compat.Needs;
 import nd4jrs.gradients.GradientGuard;
@@ -148,7 +149,13 @@ final class GraphOp {
         }
         INDArray[] out = shapes.stream().map(shape -> shape.isEmpty() ? Nd4j.create(shape)
                 : Views.allocate(shape.dataType(), shape.getShape(), null)).toArray(INDArray[]::new);
-        run(in, out);
+        // The result serves later calls, whatever their precision.
+        Precision.Scope exact = Precision.FLOAT32.enter();
+        try {
+            run(in, out);
+        } finally {
+            exact.close();
+        }
         return out;
     }
 

@@ -8,6 +8,7 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import nd4jrs.Native;
 import nd4jrs.compat.Feature;
 import nd4jrs.compat.Needs;
 import org.nd4j.autodiff.listeners.At;
@@ -35,14 +36,23 @@ import org.nd4j.linalg.factory.Nd4j;
 final class PlannedSession extends InferenceSession {
     final Planner planner;
 
+    private final Thread owner = Thread.currentThread();
     private final SessionMemMgr ownMemory = getMmgr();
     /** The last call, if it was planned and can be repeated. */
     private PastCall last;
     private String lastRefusal;
 
     PlannedSession(SameDiff graph) {
+        this(graph, new Planner(graph));
+    }
+
+    PlannedSession(SameDiff graph, Planner planner) {
         super(graph);
-        planner = new Planner(graph);
+        this.planner = planner;
+    }
+
+    boolean hasThreadEnded() {
+        return !owner.isAlive();
     }
 
     @Override
@@ -103,7 +113,12 @@ final class PlannedSession extends InferenceSession {
                 return null;
             }
             call.results = call.plan.run(call.inputs);
-            return subgraph.isCurrent() ? call : null;
+            if (subgraph.isCurrent()) {
+                return call;
+            }
+            // An index may be bad for the old arrays alone. That must throw here, and not at the caller's next read.
+            Native.synchronize();
+            return null;
         } catch (RuntimeException e) {
             // Either the subgraph is stale, or the usual way will meet the same error and report it.
             return null;

@@ -15,7 +15,7 @@ import org.nd4j.linalg.factory.Nd4j;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One thread's plans for one graph. Those that were used last are kept. */
+/** The plans for one graph, which one thread uses at a time. Those that were used last are kept. */
 @Needs(Feature.SESSION_VALUES)
 final class Planner {
     static final Logger LOG = LoggerFactory.getLogger("nd4jrs.plan");

@@ -1,5 +1,6 @@
 package nd4jrs.plan;
 
+import java.util.Map;
 import nd4jrs.compat.Feature;
 import nd4jrs.compat.Needs;
 import org.nd4j.autodiff.samediff.InferenceFactory;
@@ -27,6 +28,21 @@ public final class Sessions implements InferenceFactory {
     public InferenceSession create(SameDiff graph) {
         TrainingWatch.installIfGradientGraph(graph, compilesFit);
         IndexedVariables.install(graph);
-        return new PlannedSession(graph);
+        return new PlannedSession(graph, inheritedPlanner(graph));
+    }
+
+    /**
+     * SameDiff keeps the session of every thread that has ever called it. A new one replaces that of a thread that has
+     * ended, so a server with a thread for each request neither leaks nor plans each request anew.
+     */
+    private static Planner inheritedPlanner(SameDiff graph) {
+        for (Map.Entry<Long, InferenceSession> entry : graph.getSessions().entrySet()) {
+            InferenceSession session = entry.getValue();
+            if (session instanceof PlannedSession && ((PlannedSession) session).hasThreadEnded()
+                    && graph.getSessions().remove(entry.getKey(), session)) {
+                return ((PlannedSession) session).planner;
+            }
+        }
+        return new Planner(graph);
     }
 }

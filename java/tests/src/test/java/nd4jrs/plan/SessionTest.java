@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import nd4jrs.Native;
+import nd4jrs.Precision;
 import org.junit.jupiter.api.Test;
 import org.nd4j.autodiff.listeners.At;
 import org.nd4j.autodiff.listeners.BaseListener;
@@ -149,6 +150,45 @@ final class SessionTest {
                 () -> weights.setArray(uniform(4, 4).dup('f')), () -> offset.getArr().addi(1),
                 () -> offset.getArr().putScalar(2, 5), () -> offset.setArray(uniform(4)),
                 () -> offset.getArr().data().asNioDouble().put(0, 3), () -> weights.convertToConstant());
+    }
+
+    @Test
+    void anIndexIsJudgedByTheTableOfTheMoment() {
+        String y = sd.gather(sd.var("table", uniform(3, 2)), sd.placeHolder("index", INT64, 1), 0).name();
+        Native.emptyCache();
+        IntStream.range(0, REPEATS).forEach(call -> sd.output(Map.of("index", Nd4j.createFromArray(2L)), y));
+        sd.getVariablesArrays().setArray("table", uniform(9, 2));
+        assertPlanned(sd, Map.of("index", Nd4j.createFromArray(7L)), y);
+    }
+
+    @Test
+    void constantsAreFoldedInFloat32WhateverTheFirstCallsPrecision() {
+        float fine = 1 + 0x1p-12f;
+        SDVariable factor = sd.constant(Nd4j.valueArrayOf(new long[] {32, 32}, fine, FLOAT));
+        SDVariable y = factor.mmul(sd.constant(Nd4j.eye(32).castTo(FLOAT))).mul(sd.placeHolder("one", FLOAT, 1));
+        Map<String, INDArray> input = Map.of("one", Nd4j.ones(FLOAT, 1));
+        Precision.Scope rounding = Precision.TF32.enter();
+        try (rounding) {
+            y.eval(input);
+        }
+        assertEquals(fine, y.eval(input).getFloat(0));
+    }
+
+    @Test
+    void aThreadForEachRequestLeavesOneSessionWhosePlansAreReplayed() throws InterruptedException {
+        SDVariable y = x.mul(2);
+        Native.emptyCache();
+        long before = Native.counter("replays");
+        for (int request = 0; request < REPEATS; request++) {
+            Map<String, INDArray> input = batch(2);
+            INDArray[] result = new INDArray[1];
+            Thread thread = new Thread(() -> result[0] = y.eval(input));
+            thread.start();
+            thread.join();
+            assertClose(input.get("x").mul(2), result[0], "request " + request);
+        }
+        assertEquals(1, sd.getSessions().values().stream().filter(session -> session != sessionOf(sd)).count());
+        assertEquals(2, Native.counter("replays") - before);
     }
 
     @Test
