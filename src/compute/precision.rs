@@ -3,7 +3,7 @@
 //! A primitive asks when it records its work, so work that waits in the queue keeps the precision that it was asked in.
 
 use std::cell::Cell;
-use std::sync::Once;
+use std::sync::{Once, OnceLock};
 
 use crate::error::Result;
 pub use crate::settings::Precision;
@@ -13,10 +13,17 @@ thread_local! {
     static CHOSEN: Cell<Option<Precision>> = const { Cell::new(None) };
 }
 
+static VIRTUAL_CHOICE: OnceLock<fn() -> Option<Precision>> = OnceLock::new();
+
+/// Sets how to get the choice of a virtual thread, which moves between system threads and shares them with others.
+pub fn set_virtual_choice(ask: fn() -> Option<Precision>) {
+    VIRTUAL_CHOICE.get_or_init(|| ask);
+}
+
 /// This thread's own choice, or else the setting. On a card without tensor cores it is always float32.
 pub fn current() -> Result<Precision> {
     static WARNING: Once = Once::new();
-    let wanted = CHOSEN.get().unwrap_or(settings::get()?.precision);
+    let wanted = CHOSEN.get().or_else(|| VIRTUAL_CHOICE.get()?()).unwrap_or(settings::get()?.precision);
     let device = device::current()?;
     if wanted == Precision::Float32 || device.has_tensor_cores() {
         return Ok(wanted);

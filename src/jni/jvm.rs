@@ -4,7 +4,7 @@ use jni::errors::Result;
 use jni::objects::{JClass, JClassLoader, JString, JThread};
 use jni::refs::Global;
 use jni::strings::JNIString;
-use jni::{Env, JValue, jni_sig, jni_str};
+use jni::{Env, JValue, JavaVM, jni_sig, jni_str};
 
 use super::env::Class;
 
@@ -57,4 +57,11 @@ pub fn system_property(env: &Env, name: &str) -> Option<String> {
 /// Runs a step that may fail, and leaves neither an exception nor local references behind.
 pub fn or_none<T>(env: &Env, step: impl FnOnce(&mut Env) -> Result<T>) -> Option<T> {
     env.with_local_frame(FRAME, step).inspect_err(|_| env.exception_clear()).ok()
+}
+
+/// The same, from code that has no `Env`. It is also `None` on a thread that the JVM does not know, and while an
+/// exception is on its way to Java, which forbids other calls.
+pub fn call_java<T>(step: impl FnOnce(&mut Env) -> Result<T>) -> Option<T> {
+    let run = |env: &mut Env| Result::Ok(if env.exception_check() { None } else { or_none(env, step) });
+    JavaVM::singleton().and_then(|vm| vm.with_top_local_frame(run)).ok()?
 }

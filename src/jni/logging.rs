@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use jni::{JValue, JavaVM, jni_sig, jni_str};
+use jni::{JValue, jni_sig, jni_str};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use tracing::level_filters::LevelFilter;
@@ -19,7 +19,7 @@ use tracing_subscriber::fmt::format::{DefaultFields, Writer};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use super::env::Class;
-use super::jvm::or_none;
+use super::jvm::{call_java, or_none};
 use crate::{queue, settings};
 
 /// As `nd4jrs.Log` numbers them.
@@ -64,17 +64,13 @@ pub fn deliver_waiting() {
 #[cold]
 fn deliver() {
     let Some(slf4j) = SLF4J.get().filter(|_| queue::current().is_err()) else { return };
-    let deliver_all = |env: &mut jni::Env| {
-        // An exception that is on its way to Java forbids other calls.
-        if !env.exception_check() {
-            HAS_WAITING.store(false, Relaxed);
-            let waiting = mem::take(&mut *slf4j.waiting.lock());
-            // If the logger throws, there is nobody to tell.
-            waiting.iter().for_each(|(level, text)| _ = or_none(env, |env| slf4j.log(env, *level, text)));
-        }
-        jni::errors::Result::Ok(())
-    };
-    _ = JavaVM::singleton().and_then(|vm| vm.with_top_local_frame(deliver_all));
+    call_java(|env| {
+        HAS_WAITING.store(false, Relaxed);
+        let waiting = mem::take(&mut *slf4j.waiting.lock());
+        // If the logger throws, there is nobody to tell.
+        waiting.iter().for_each(|(level, text)| _ = or_none(env, |env| slf4j.log(env, *level, text)));
+        Ok(())
+    });
 }
 
 impl Slf4j {

@@ -1,10 +1,16 @@
 //! `nd4jrs.Native`: what the library offers beyond ND4J's interface.
 
+use std::sync::OnceLock;
+
+use jni::{jni_sig, jni_str};
+
 use crate::compute::precision::{self, Precision};
 use crate::cuda::search;
 use crate::device::{self, counters};
 use crate::doctor::{self, JavaFindings};
 use crate::jni::declare::natives;
+use crate::jni::env::Class;
+use crate::jni::jvm::call_java;
 use crate::jni::logging;
 use crate::jni::marshal::{ClassLoader, JavaClass, Logger, LongArray};
 use crate::ops::legacy;
@@ -31,10 +37,22 @@ natives! { NATIVES:
         fn emptyCache() = queue::empty_cache();
         fn counter(name: String) -> i64 = Ok(counters::read(&name)? as i64);
         fn precision() -> i32 = Ok(precision::current()? as i32);
-        fn choosePrecision(code: i32) -> i32 = {
-            let chosen = Precision::ALL.into_iter().find(|&precision| precision as i32 == code);
-            Ok(precision::choose(chosen).map_or(-1, |outer| outer as i32))
-        };
+        fn choosePrecision(code: i32) -> i32 = Ok(precision::choose(precision_of(code)).map_or(-1, |outer| outer as i32));
+        fn askForPrecision(class: JavaClass) = class.keep().map(ask_for_precision);
         fn legacyOps() -> String = Ok(legacy::listing());
     }
+}
+
+fn precision_of(code: i32) -> Option<Precision> {
+    Precision::ALL.into_iter().find(|&precision| precision as i32 == code)
+}
+
+fn ask_for_precision(class: Class) {
+    static CLASS: OnceLock<Class> = OnceLock::new();
+    CLASS.get_or_init(|| class);
+    precision::set_virtual_choice(|| {
+        let class = CLASS.get()?;
+        call_java(|env| env.call_static_method(class, jni_str!("virtualChoice"), jni_sig!("()I"), &[])?.i())
+            .and_then(precision_of)
+    });
 }

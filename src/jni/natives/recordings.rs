@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use jni::{JavaVM, jni_sig, jni_str};
+use jni::{jni_sig, jni_str};
 use smallvec::SmallVec;
 
 use crate::array::{Buffer, DType, Recording, Tensor};
@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::jni::declare::natives;
 use crate::jni::env::Class;
 use crate::jni::handle::Handle;
-use crate::jni::jvm::or_none;
+use crate::jni::jvm::call_java;
 use crate::jni::marshal::{LongArray, Runnable};
 use crate::jni::slots::Slots;
 use crate::ops::perform;
@@ -63,12 +63,7 @@ fn spans(words: LongArray, length: i32) -> Result<SmallVec<[Tensor; 4]>> {
 pub fn set_class(class: Class) {
     JAVA_CLASS.get_or_init(|| class);
     tape::on_refusal(|| {
-        let notify = |env: &mut jni::Env| {
-            if let Some(class) = JAVA_CLASS.get().filter(|_| !env.exception_check()) {
-                or_none(env, |env| env.call_static_method(class, jni_str!("noteRefusal"), jni_sig!("()V"), &[])?.v());
-            }
-            jni::errors::Result::Ok(())
-        };
-        _ = JavaVM::singleton().and_then(|vm| vm.with_top_local_frame(notify));
+        let Some(class) = JAVA_CLASS.get() else { return };
+        call_java(|env| env.call_static_method(class, jni_str!("noteRefusal"), jni_sig!("()V"), &[])?.v());
     });
 }

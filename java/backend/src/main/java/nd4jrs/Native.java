@@ -42,6 +42,9 @@ public final class Native {
     /** Sets this thread's precision, and returns the one before. Each is an ordinal, or -1 for the setting's. */
     static native int choosePrecision(int code);
 
+    /** From now on, the library calls {@code virtualChoice} of this class for threads that have chosen nothing. */
+    static native void askForPrecision(Class<?> precision);
+
     /** The library's version, which must be that of these classes. */
     static native String version();
 

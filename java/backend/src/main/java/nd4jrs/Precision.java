@@ -24,6 +24,10 @@ public enum Precision {
     /** The library's code for a thread that follows the setting. Those of the others are their ordinals. */
     private static final int UNCHOSEN = -1;
     private static final Precision[] BY_CODE = values();
+    /** The jar is compiled for Java 8, which has no {@code Thread.isVirtual}. */
+    private static final String VIRTUAL_THREAD = "java.lang.VirtualThread";
+    /** The library keeps choices by system thread, and virtual threads share those. So it asks for theirs. */
+    private static final ThreadLocal<Integer> VIRTUAL_CHOICE = ThreadLocal.withInitial(() -> UNCHOSEN);
 
     /** What this thread's ops get on its device. That is {@link #FLOAT32} on a card that lacks the one asked for. */
     public static Precision current() {
@@ -35,8 +39,23 @@ public enum Precision {
         return new Scope(choose(ordinal()));
     }
 
+    /** Returns the code that held before. */
     private static int choose(int code) {
-        return RustCudaBackend.isRunning() ? Native.choosePrecision(code) : UNCHOSEN;
+        if (!RustCudaBackend.isRunning()) {
+            return UNCHOSEN;
+        }
+        if (!VIRTUAL_THREAD.equals(Thread.currentThread().getClass().getName())) {
+            return Native.choosePrecision(code);
+        }
+        Native.askForPrecision(Precision.class);
+        int outer = VIRTUAL_CHOICE.get();
+        VIRTUAL_CHOICE.set(code);
+        return outer;
+    }
+
+    /** The library calls this. */
+    private static int virtualChoice() {
+        return VIRTUAL_CHOICE.get();
     }
 
     /** Closing it brings back the precision that held when it was entered. */

@@ -7,8 +7,13 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import nd4jrs.support.Jvm;
 import nd4jrs.support.TestSetup;
@@ -48,6 +53,25 @@ final class PrecisionTest {
         });
         assertEquals(1, rounded.getFloat(0));
         assertEquals(FINE, product().getFloat(0));
+    }
+
+    @Test
+    void aVirtualThreadsScopeFollowsItAndStaysOffItsCarrier() throws ReflectiveOperationException {
+        assumeTrue(Runtime.version().feature() >= 21);
+        assumeTrue(in(Precision.TF32, () -> true));
+        Executor virtual = (Executor) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
+        Supplier<Float> afterParking = () -> {
+            LockSupport.parkNanos(5_000_000);
+            return product().getFloat(0);
+        };
+        List<CompletableFuture<Float>> rounded = new ArrayList<>();
+        List<CompletableFuture<Float>> exact = new ArrayList<>();
+        for (int i = 0; i < 8; i++) {
+            rounded.add(CompletableFuture.supplyAsync(() -> in(Precision.TF32, afterParking), virtual));
+            exact.add(CompletableFuture.supplyAsync(afterParking, virtual));
+        }
+        rounded.forEach(result -> assertEquals(1, result.join()));
+        exact.forEach(result -> assertEquals(FINE, result.join()));
     }
 
     @Test
