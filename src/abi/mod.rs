@@ -34,6 +34,7 @@ pub mod standardize;
 pub mod strips;
 pub mod substitute;
 pub mod suppression;
+pub mod to_host;
 pub mod transpose;
 pub mod window;
 pub mod winograd;

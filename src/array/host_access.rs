@@ -7,6 +7,10 @@ use super::{Buffer, DType, Layout, Tensor, escapes};
 use crate::error::{Error, Result};
 use crate::{invalid, queue};
 
+/// A whole array that is read in bulk gets a host side up to this size. Faulting in the pages of a larger one would
+/// cost more than its download.
+const MAX_KEPT_BYTES: usize = 64 << 10;
+
 /// What is likely to follow an access.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Access {
@@ -18,20 +22,24 @@ pub enum Access {
 
 impl Buffer {
     /// Lends `body` the current bytes from `offset` on. Waits for the GPU, unless the host has them.
-    pub fn read<T>(
-        &self,
-        offset: usize,
-        bytes: usize,
-        access: Access,
-        body: impl FnOnce(&[u8]) -> Result<T>,
-    ) -> Result<T> {
+    pub fn read<T>(&self, offset: usize, bytes: usize, access: Access, body: impl Fn(&[u8]) -> Result<T>) -> Result<T> {
         let (storage, range) = (&self.storage, self.range(offset, bytes)?);
         if range.is_empty() {
             return body(&[]);
         }
         storage.note_value_used();
         let mut host = storage.lock_host_side();
-        if access == Access::Element || bytes == storage.bytes() || storage.is_host_fresh() {
+        let is_whole = bytes == storage.bytes();
+        if access == Access::Bulk && !storage.is_host_fresh() && !(is_whole && bytes <= MAX_KEPT_BYTES) {
+            let staged =
+                queue::download_staged(storage.device(), storage.device_range()?.part(range.start, bytes), &body);
+            // A bad index is reported once, whether or not this thread's own op met it.
+            let checked = if matches!(staged, Ok(None)) { Ok(()) } else { storage.check_watch() };
+            if let Some(result) = staged.and_then(|staged| checked.map(|()| staged))? {
+                return Ok(result);
+            }
+        }
+        if access == Access::Element || is_whole || storage.is_host_fresh() {
             storage.download(&mut host)?;
             // SAFETY: the range is within the host side, which the lock keeps.
             return body(unsafe {

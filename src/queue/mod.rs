@@ -21,6 +21,7 @@
 pub mod asserts;
 mod chains;
 mod command;
+mod download;
 pub mod dry_run;
 mod epilogue;
 mod exit;
@@ -53,6 +54,7 @@ mod transfer;
 mod values;
 mod vendor_handles;
 
+pub use self::download::{download, download_staged};
 pub use self::epilogue::{Epilogue, Tail};
 pub use self::figures::{MemoryFigures, memory_figures, reset_peak};
 pub use self::map::{Input, MIN_LARGE, Map, View};
@@ -63,5 +65,5 @@ pub use self::range::{Access, AddressRange, Mode};
 pub use self::reclaim::empty_cache;
 pub use self::record::FusedReduction;
 pub use self::scope::{Queue, current, op_scope, scope};
-pub use self::transfer::{copy, copy_all, download, fill, synchronize};
+pub use self::transfer::{copy, copy_all, fill, synchronize};
 pub use self::vendor_handles::{check_vendor, vendor};

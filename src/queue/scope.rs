@@ -25,7 +25,7 @@ use super::memory::DeviceMemory;
 use super::overtake::Lane;
 use super::program::Fused;
 use super::replay::Arenas;
-use super::staging::{PinnedBuffer, UploadRing};
+use super::staging::{DownloadBuffers, UploadRing};
 use super::stream::Stream;
 use super::values::Values;
 use super::vendor_handles::VendorHandles;
@@ -46,7 +46,7 @@ pub(super) struct Shared {
     pub settings: &'static Settings,
     pub stream: Stream,
     pub asserts: AssertBuffer,
-    pub download_buffers: Mutex<Vec<PinnedBuffer>>,
+    pub download_buffers: DownloadBuffers,
     /// Blocks that were freed without the lock.
     pub released: Mutex<Vec<Address>>,
     /// The threads that are waiting for the lock, and are not yet asleep.
@@ -181,7 +181,7 @@ impl Shared {
             settings,
             stream: Stream::new(device, settings),
             asserts: AssertBuffer::new(&device.context)?,
-            download_buffers: Mutex::default(),
+            download_buffers: DownloadBuffers::default(),
             released: Mutex::default(),
             spinners: AtomicUsize::new(0),
             state: ReentrantMutex::new(RefCell::new(state)),

@@ -1,6 +1,10 @@
 //! Pinned host memory through which transfers pass.
 
 use std::slice;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
 
 use super::AddressRange;
 use crate::cuda::driver::{CuEvent, CuStream};
@@ -11,17 +15,60 @@ use crate::error::Result;
 const SEGMENTS: usize = 4;
 /// Pinning costs about 0.5 ms per MB, so segments are small and made on first use.
 const SEGMENT_BYTES: usize = 4 << 20;
-pub(super) const DOWNLOAD_BUFFER_BYTES: usize = 64 << 10;
+pub(super) const SMALL_DOWNLOAD_BYTES: usize = 64 << 10;
+const MAX_DOWNLOAD_BYTES: usize = 4 << 20;
+/// Of all the buffers for larger downloads. Beyond it they are not staged.
+const MAX_PINNED_FOR_DOWNLOADS: usize = 16 << 20;
 
 /// Pinned memory, and an event that says when the GPU has finished with it.
 pub(super) struct PinnedBuffer {
     pub memory: Address,
     pub event: CuEvent,
+    bytes: usize,
 }
 
 impl PinnedBuffer {
     pub fn new(context: &Context, bytes: usize) -> Result<Self> {
-        Ok(Self { event: context.new_event()?, memory: context.allocate_pinned(bytes)? })
+        Ok(Self { event: context.new_event()?, memory: context.allocate_pinned(bytes)?, bytes })
+    }
+}
+
+/// The buffers that downloads pass through. Each thread that is waiting has one to itself.
+#[derive(Default)]
+pub(super) struct DownloadBuffers {
+    spare: Mutex<Vec<PinnedBuffer>>,
+    large_bytes: AtomicUsize,
+}
+
+impl DownloadBuffers {
+    /// `None` if so much is not to be staged now.
+    pub fn take(&self, context: &Context, bytes: usize) -> Result<Option<PinnedBuffer>> {
+        if bytes <= SMALL_DOWNLOAD_BYTES {
+            return self.take_small(context).map(Some);
+        }
+        let Some(bytes) = bytes.checked_next_power_of_two().filter(|&bytes| bytes <= MAX_DOWNLOAD_BYTES) else {
+            return Ok(None);
+        };
+        let grow = |pinned: usize| Some(pinned + bytes).filter(|&total| total <= MAX_PINNED_FOR_DOWNLOADS);
+        let new = || {
+            self.large_bytes.fetch_update(Relaxed, Relaxed, grow).ok()?;
+            PinnedBuffer::new(context, bytes).ok()
+        };
+        Ok(self.take_spare(|size| size >= bytes).or_else(new))
+    }
+
+    pub fn take_small(&self, context: &Context) -> Result<PinnedBuffer> {
+        let spare = self.take_spare(|size| size == SMALL_DOWNLOAD_BYTES);
+        spare.map_or_else(|| PinnedBuffer::new(context, SMALL_DOWNLOAD_BYTES), Ok)
+    }
+
+    fn take_spare(&self, suits: impl Fn(usize) -> bool) -> Option<PinnedBuffer> {
+        let mut spare = self.spare.lock();
+        spare.iter().rposition(|buffer| suits(buffer.bytes)).map(|index| spare.swap_remove(index))
+    }
+
+    pub fn give_back(&self, buffer: PinnedBuffer) {
+        self.spare.lock().push(buffer);
     }
 }
 

@@ -1,4 +1,4 @@
-//! Downloads and waits, and the raw copies that ND4J asks for.
+//! Waits, and the raw copies that ND4J asks for.
 
 use std::slice;
 use std::time::Instant;
@@ -6,70 +6,15 @@ use std::time::Instant;
 use super::peer::{self, PeerCopy};
 use super::replay::{entries, tape};
 use super::scope::Shared;
-use super::staging::{DOWNLOAD_BUFFER_BYTES, PinnedBuffer};
+use super::staging::PinnedBuffer;
 use super::submit::Submitter;
-use super::{Access, AddressRange, Map, Queue, View, asserts, profile, scope};
+use super::{Access, AddressRange, Map, Queue, View, asserts, download, profile, scope};
 use crate::abi::common::Type;
 use crate::cuda::driver::CuEvent;
 use crate::device::counters::Counter;
 use crate::device::{self, Address, Device, regions};
 use crate::ensure;
 use crate::error::Result;
-
-/// Copies device memory to the host, after the work that makes it. `target` has the source's length.
-///
-/// Outside an op, other threads can go on recording while this one waits.
-pub fn download(device: &'static Device, source: AddressRange, target: &mut [u8]) -> Result<()> {
-    assert_eq!(source.len(), target.len(), "a download's ends differ in length");
-    let (read, driver) = ([Access::read(source)], device.context.driver);
-    let is_small = target.len() <= DOWNLOAD_BUFFER_BYTES;
-    let started = scope(device, |queue| {
-        if queue.peek(source, target) {
-            return Ok(None);
-        }
-        let shared = queue.shared;
-        {
-            let state = &mut *queue.state();
-            let mut submitter = Submitter::new(shared, state);
-            submitter.update_values(&read)?;
-            submitter.submit_before(&read)?;
-        }
-        let buffer = shared.take_download_buffer()?;
-        let in_turn = || {
-            shared.stream.call(&read, |stream| match is_small {
-                // SAFETY: the pinned memory is this long, is never freed, and is ours until we give it back.
-                true => unsafe { driver.cuMemcpyAsync(buffer.memory, source.start(), source.len(), stream) },
-                false => Ok(()),
-            })
-        };
-        let has_overtaken = match is_small.then(|| queue.overtake(source, &buffer)) {
-            None | Some(Ok(false)) => in_turn().map(|()| false),
-            Some(outcome) => outcome,
-        };
-        Ok(Some((shared, buffer, has_overtaken)))
-    })?;
-    let Some((shared, buffer, has_overtaken)) = started else { return Ok(()) };
-    Counter::Downloads.add();
-    let wait = |has_overtaken| if has_overtaken { shared.wait_for(buffer.event) } else { shared.wait(&buffer) };
-    let finished = has_overtaken.and_then(wait).and_then(|()| {
-        if is_small {
-            // SAFETY: the buffer is this long, and the copy to it has finished.
-            target.copy_from_slice(unsafe { slice::from_raw_parts(buffer.memory as *const u8, target.len()) });
-            return Ok(());
-        }
-        // A copy to unpinned memory blocks inside the driver, where it would hold up other threads, so it waited first.
-        let to = target.as_mut_ptr() as Address;
-        // SAFETY: `target` outlives the copy, which the event waits for.
-        shared.stream.call(&[], |stream| unsafe { driver.cuMemcpyAsync(to, source.start(), source.len(), stream) })?;
-        shared.stream.record(buffer.event)?;
-        device.context.wait_for(buffer.event)
-    });
-    shared.download_buffers.lock().push(buffer);
-    finished?;
-    // Whoever holds the lock may be waiting for something that this thread holds.
-    shared.lock_if_free().map_or(Ok(()), |queue| queue.note_download())?;
-    asserts::report_own()
-}
 
 /// Submits every command, and waits for the GPU.
 pub fn synchronize(device: &'static Device) -> Result<()> {
@@ -83,21 +28,19 @@ pub fn synchronize(device: &'static Device) -> Result<()> {
 impl Shared {
     /// Waits for all submitted work, and reports what went wrong in it.
     pub fn wait_for_all(&self) -> Result<()> {
-        let buffer = self.take_download_buffer()?;
-        let waited = self.wait(&buffer);
-        self.download_buffers.lock().push(buffer);
+        let waited = self.with_event(|buffer| self.wait(buffer));
         self.stream.report_failure().and(waited)?;
         asserts::report_own()
     }
 
-    fn wait(&self, buffer: &PinnedBuffer) -> Result<()> {
+    pub(super) fn wait(&self, buffer: &PinnedBuffer) -> Result<()> {
         self.stream.record(buffer.event)?;
         self.wait_for(buffer.event)?;
         asserts::mark_finished(self.device.id);
         Ok(())
     }
 
-    fn wait_for(&self, event: CuEvent) -> Result<()> {
+    pub(super) fn wait_for(&self, event: CuEvent) -> Result<()> {
         Counter::Waits.add();
         let start = Instant::now();
         self.device.context.wait_for(event)?;
@@ -105,9 +48,12 @@ impl Shared {
         Ok(())
     }
 
-    fn take_download_buffer(&self) -> Result<PinnedBuffer> {
-        let spare = self.download_buffers.lock().pop();
-        spare.map_or_else(|| PinnedBuffer::new(&self.device.context, DOWNLOAD_BUFFER_BYTES), Ok)
+    /// Lends a buffer, for the sake of its event.
+    pub(super) fn with_event(&self, body: impl FnOnce(&PinnedBuffer) -> Result<()>) -> Result<()> {
+        let buffer = self.download_buffers.take_small(&self.device.context)?;
+        let outcome = body(&buffer);
+        self.download_buffers.give_back(buffer);
+        outcome
     }
 }
 
