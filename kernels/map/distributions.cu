@@ -98,8 +98,6 @@ FORMULA(Successes, REAL) {
 FORMULA(Exponential, REAL) { return -log(positive_unit<T>(site)) / p[0]; }
 // The value below which a share x of an exponential distribution of rate p0 lies.
 FORMULA(ExponentialQuantile, REAL) { return -log1p(-x) / p[0]; }
-// x plus Gumbel noise. The largest of these among logits is a sample of their softmax.
-FORMULA(Gumbel, REAL) { return x - log(-log(positive_unit<T>(site))); }
 // Of shape x and rate y.
 FORMULA(GammaSample, REAL) { return T(draw_gamma(x, Draws(site))) / y; }
 // Of rate x. Small rates give the CPU backend's values; its method fails from 87 on.

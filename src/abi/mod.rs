@@ -19,6 +19,7 @@ pub mod jacobi;
 pub mod lrn;
 pub mod lstm;
 pub mod map;
+pub mod multinomial;
 pub mod pool;
 pub mod recurrence;
 pub mod reduce;

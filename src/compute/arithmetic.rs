@@ -29,6 +29,12 @@ macro_rules! reductions {
     )*};
 }
 
+/// A floating-point type that holds every whole number up to `highest`. Positions and counts in such a type can share a
+/// launch with the arithmetic around them, which integers cannot.
+pub fn counting_type(highest: usize) -> DType {
+    if highest <= 1 << f32::MANTISSA_DIGITS { DType::F32 } else { DType::F64 }
+}
+
 impl Tensor {
     pub fn map(&self, formula: Formula) -> Result<Tensor> {
         Map::new(formula).of(self).run()
@@ -86,6 +92,17 @@ impl Tensor {
         let stretched = crate::array::Layout::new(self.dtype, shape).broadcast_strides(&self.shape)?;
         let axes: Axes = (0..self.rank()).filter(|&axis| stretched[axis] == 0 && self.shape[axis] != 1).collect();
         if axes.is_empty() { self.reshape(shape) } else { self.sum(&axes, false)?.reshape(shape) }
+    }
+
+    /// Whether each element is the one that `search`, such as an argmax, finds along `axes`.
+    pub fn is_found(&self, search: Reduce, axes: &[usize]) -> Result<Tensor> {
+        let count = self.pick(axes).len();
+        let found = Tensor::empty(counting_type(count), &self.reduced_shape(axes, true))?;
+        search.write(self, axes, &found)?;
+        let places = Tensor::sequence(found.dtype, count, 0, 1)?;
+        let marks = Tensor::allocate(self.arranged_alike(DType::Bool))?;
+        let places = places.reshape(&self.reduced_shape(&self.other_axes(axes), true))?;
+        Map::new(formula::Equal).of(&places).of(&found).write(&marks).map(|()| marks)
     }
 
     /// `count` values from `start` on, `step` apart.

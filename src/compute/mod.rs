@@ -43,6 +43,7 @@ pub mod window;
 pub mod words;
 
 pub use crate::abi::reduce::{Fold, Term};
+pub use arithmetic::counting_type;
 pub use formula::Formula;
 pub use map::{Map, Operand};
 pub use map_plan::MapPlan;

@@ -2,16 +2,22 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::launch::Launch;
+use super::launch::{Launch, PerReal, real_type};
 use super::{Map, formula, on_host};
 use crate::abi::common::{Array, VEC_SIZE};
 use crate::abi::gaussian::GaussianArgs;
+use crate::abi::multinomial::MultinomialArgs;
 use crate::array::{DType, Order, Tensor};
 use crate::device::{Grid, Kernel};
 use crate::error::Result;
+use crate::kernels;
 use crate::queue::replay::tape;
 
 const GAUSSIAN: Kernel<GaussianArgs> = Kernel::new("gaussian", "gaussian");
+const MULTINOMIAL: PerReal<Kernel<MultinomialArgs>> = kernels!("multinomial", "multinomial", PerReal);
+
+/// The most classes that one warp scores for a sample.
+const CLASSES_PER_PART: usize = 2048;
 
 const DEFAULT_NODE: u64 = 1_298_567_341;
 const SALT: u64 = 0xDEAD_BEEF;
@@ -80,6 +86,33 @@ impl Generator {
         let (output, mean, deviation) = (Array::writing(output, &launch)?, mean as f32, deviation as f32);
         let args = GaussianArgs { output, length: length as u64, root, node, mean, deviation };
         launch.submit(&GAUSSIAN, Grid::covering(length.div_ceil(2 * VEC_SIZE)), &args)
+    }
+
+    /// INT64 `[rows, samples]`: classes drawn from the softmax of each row of `logits`, which must not be empty.
+    pub fn multinomial(self, logits: &Tensor, samples: usize) -> Result<Tensor> {
+        Self::note_draw();
+        let [rows, classes] = logits.dims("the logits")?;
+        let logits = logits.cast(real_type(logits.dtype))?.contiguous()?;
+        let parts = classes.div_ceil(CLASSES_PER_PART);
+        let lanes = classes.div_ceil(8).next_power_of_two().min(32);
+        let scores = Tensor::empty(logits.dtype, &[rows, samples, parts])?;
+        let picks = Tensor::empty(DType::I64, &scores.shape)?;
+        let launch = Launch::new()?;
+        let args = MultinomialArgs {
+            logits: launch.read(&logits)?,
+            scores: launch.overwrite(&scores)?,
+            picks: launch.overwrite(&picks)?,
+            root: self.root,
+            node: self.node,
+            rows: rows as u64,
+            samples: samples as u64,
+            classes: classes as u64,
+            parts: parts as u64,
+            part_length: CLASSES_PER_PART as u32,
+            lanes: lanes as u32,
+        };
+        launch.submit(MULTINOMIAL.get(logits.dtype), Grid::covering(picks.len() * lanes), &args)?;
+        if parts == 1 { picks.squeeze(2) } else { picks.gather_along(2, &scores.argmax(&[2], true)?)?.squeeze(2) }
     }
 
     /// The numbers below `length`, shuffled. Fisher and Yates's method is sequential, so the host does it.

@@ -2,7 +2,8 @@
 
 use super::{batch_of, flat_batch, matrices, square_matrices};
 use crate::abi::substitute::{SUBSTITUTE_ROWS, SubstituteArgs, SubstituteTileArgs, TILE_ROWS, TILE_SIDES};
-use crate::array::{DType, Layout, Tensor, broadcast_shapes};
+use crate::array::{Layout, Tensor, broadcast_shapes};
+use crate::compute::counting_type;
 use crate::compute::gemm::block_gemm;
 use crate::compute::iter_space::IterSpace;
 use crate::compute::launch::{Launch, PerReal, common_type, count_multiplications, real_type};
@@ -34,8 +35,9 @@ impl Triangle {
 
     /// A BOOL matrix that is true in the triangle. Its edge is `offset` diagonals above the main one.
     pub fn mask(self, [rows, columns]: [usize; 2], offset: i64) -> Result<Tensor> {
-        let edge = Tensor::sequence(DType::I64, rows, offset.clamp(-(rows as i64), columns as i64), 1)?.unsqueeze(1)?;
-        let column = Tensor::sequence(DType::I64, columns, 0, 1)?;
+        let dtype = counting_type(rows.saturating_add(columns));
+        let edge = Tensor::sequence(dtype, rows, offset.clamp(-(rows as i64), columns as i64), 1)?.unsqueeze(1)?;
+        let column = Tensor::sequence(dtype, columns, 0, 1)?;
         if self == Self::Lower { column.less_or_equal(&edge) } else { column.greater_or_equal(&edge) }
     }
 }

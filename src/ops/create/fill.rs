@@ -2,7 +2,8 @@
 
 use smallvec::smallvec;
 
-use crate::array::{DType, Layout, Scalar, Tensor};
+use crate::array::{DType, Layout, Order, Scalar, Tensor};
+use crate::compute::{Map, formula};
 use crate::error::Result;
 use crate::ops::framework::{Call, Direct, Layouts, ops, shapes};
 use crate::{bail, invalid};
@@ -73,7 +74,9 @@ fn lin_space(call: &Call, outputs: &[Tensor]) -> Result<()> {
     };
     let count = outputs[0].len();
     let step = if count > 1 { (last - first) / (count - 1) as f64 } else { 0.0 };
-    outputs[0].assign(&Tensor::sequence(DType::F64, count, first, step)?)
+    // The operand is there for its type: the steps are taken in DOUBLE, whatever the output's.
+    let wide = Tensor::scalar(DType::F64, 0)?;
+    Map::new(formula::Sequence).of(&wide).parameters([first, step]).indexed(Order::C).write(&outputs[0])
 }
 
 /// The operands of `range`: a limit, a start and a limit, or those and a step.

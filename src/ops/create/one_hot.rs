@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 
 use crate::array::{DType, Layout, MAX_RANK, Tensor, axis_index};
-use crate::compute::{Map, Operand, formula};
+use crate::compute::{Map, Operand, counting_type, formula};
 use crate::ensure;
 use crate::error::Result;
 use crate::ops::framework::{Call, Direct, Layouts, ops};
@@ -34,9 +34,9 @@ fn one_hot_shape(call: &Call) -> Result<Layouts> {
 
 /// The values for on and off are the third and fourth inputs, or arguments. An index that is no class is all off.
 fn one_hot(call: &Call, outputs: &[Tensor]) -> Result<()> {
-    let indices = as_indices(call.input(0)?)?;
     let (axis, depth) = axis_and_depth(call)?;
-    let classes = Tensor::sequence(DType::I64, depth, 0, 1)?;
+    let indices = as_indices(call.input(0)?)?.cast(counting_type(depth))?;
+    let classes = Tensor::sequence(indices.dtype, depth, 0, 1)?;
     let classes = (axis..indices.rank()).try_fold(classes, |classes, _| classes.unsqueeze(1))?;
     let value = |index: usize, default| -> Operand {
         call.optional(2 + index).map_or(call.float_or(index, default).into(), Operand::from)

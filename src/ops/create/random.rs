@@ -6,9 +6,8 @@ use smallvec::smallvec;
 
 use crate::array::{DType, Layout, Order, Scalar, Shape, Tensor, axis_index, broadcast_shapes};
 use crate::compute::formula::{self, Formula};
-use crate::compute::launch::real_type;
 use crate::compute::random::Generator;
-use crate::compute::{Fold, Map, Operand, Reduce};
+use crate::compute::{Map, Operand};
 use crate::ensure;
 use crate::error::Result;
 use crate::ops::framework::{Body, Call, Direct, Layouts, ops, shapes};
@@ -135,9 +134,7 @@ fn multinomial(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let batch_first = |array: &Tensor| array.move_axis(batch_axis(call)?, 0);
     let logits = batch_first(call.input(0)?)?;
     let picks = batch_first(&outputs[0])?;
-    let scores = Tensor::empty(real_type(logits.dtype), &[picks.shape[0], picks.shape[1], logits.shape[1]])?;
-    Map::new(formula::Gumbel).of(&logits.unsqueeze(1)?).drawing_from(call.generator.get()).write(&scores)?;
-    Reduce::new(Fold::ArgMax).write(&scores, &[2], &picks)
+    picks.assign(&call.generator.get().multinomial(&logits, picks.shape[1])?)
 }
 
 /// Along the first axis.

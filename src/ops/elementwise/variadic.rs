@@ -1,7 +1,7 @@
 //! Ops that combine any number of arrays of one shape, element by element.
 
 use crate::array::{DType, Order, Tensor};
-use crate::compute::{Fold, Formula, Map, Reduce, formula};
+use crate::compute::{Fold, Formula, Map, Reduce, counting_type, formula};
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, Direct, Tensors, ops, shapes};
 use crate::{ensure, invalid};
@@ -85,7 +85,6 @@ fn mean_gradients(call: &Call) -> Result<Tensors> {
 
 fn maximum_gradients(call: &Call) -> Result<Tensors> {
     let (gradient, arrays) = last_and_others(call)?;
-    // In floating point, the comparison and the choice share a launch.
-    let winners = argmax_across(arrays, DType::F32)?;
+    let winners = argmax_across(arrays, counting_type(arrays.len()))?;
     shares(arrays, |index| winners.equal(index)?.choose(gradient, 0))
 }

@@ -1,7 +1,8 @@
 //! Ops that pick elements by their rank along the last axis.
 
 use super::gather::as_indices;
-use crate::array::{DType, axis_index};
+use crate::array::axis_index;
+use crate::compute::counting_type;
 use crate::compute::sort::{Sort, Sorted};
 use crate::ensure;
 use crate::error::Result;
@@ -46,9 +47,8 @@ fn in_top_k(call: &Call) -> Result<Tensors> {
     let targets = as_indices(targets)?;
     let nearest_class = targets.maximum(0)?.minimum(classes.saturating_sub(1))?;
     let own = scores.gather_along(1, &nearest_class.unsqueeze(1)?)?;
-    // Counts in floating point share launches with the comparisons.
-    let (k, count_type) = (k.min(classes), if classes <= 1 << f32::MANTISSA_DIGITS { DType::F32 } else { DType::F64 });
-    let better = scores.greater(&own)?.cast(count_type)?.sum(&[1], false)?;
+    let better = scores.greater(&own)?.cast(counting_type(classes))?.sum(&[1], false)?;
+    let k = k.min(classes);
     let own = own.squeeze(1)?;
     Ok(vec![targets.equal(&nearest_class)?.choose(&own.equal(&own)?.choose(&better, k)?, k)?.less(k)?])
 }

@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 
-use crate::array::{DType, Layout, Shape, Tensor, normalize_axes};
+use crate::array::{DType, Layout, Tensor, normalize_axes};
 use crate::compute::{Fold, Map, Reduce, Term, formula};
 use crate::ensure;
 use crate::error::Result;
@@ -42,7 +42,5 @@ fn is_max(call: &Call, outputs: &[Tensor]) -> Result<()> {
     if x.len() <= 1 {
         return outputs[0].fill(1);
     }
-    let along: Shape = x.reduced_shape(&x.other_axes(&axes), true);
-    let places = Tensor::sequence(DType::I64, Layout::new(DType::I64, &along).len(), 0, 1)?.reshape(&along)?;
-    Map::new(formula::Equal).of(&x.argmax(&axes, true)?).of(&places).write(&outputs[0])
+    Map::new(formula::Select).of(&x.is_found(Reduce::new(Fold::ArgMax), &axes)?).of(1).of(0).write(&outputs[0])
 }

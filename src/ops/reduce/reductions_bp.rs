@@ -74,10 +74,7 @@ impl<'a> Reduced<'a> {
 
     /// Writes `values` at the position that `search` finds for each result, and zero elsewhere.
     fn route(&self, search: Reduce, values: &Tensor, output: &Tensor) -> Result<()> {
-        let reduced_axes_alone = self.x.reduced_shape(&self.x.other_axes(&self.axes), true);
-        let positions = Tensor::sequence(DType::I64, self.terms(), 0, 1)?.reshape(&reduced_axes_alone)?;
-        let is_found = positions.equal(&search.run(self.x, &self.axes, true)?)?;
-        Map::new(Select).of(&is_found).of(values).of(0).write(output)
+        Map::new(Select).of(&self.x.is_found(search, &self.axes)?).of(values).of(0).write(output)
     }
 
     /// Writes each element's distance from its mean, times `factor`.

@@ -146,7 +146,7 @@ fn unpadded(padded: &Tensor, x: &Tensor) -> Result<Tensor> {
 fn encode_bitmap(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let (x, threshold) = encoder_input(call)?;
     let [header, body] = parts(&outputs[1])?;
-    let bits = Tensor::zeros(DType::U32, &[body.len(), ELEMENTS_PER_WORD])?;
+    let bits = Tensor::zeros(DType::I32, &[body.len(), ELEMENTS_PER_WORD])?;
     let map = |formula| Map::new(formula).of(&x).parameters([threshold]);
     map(formula::BitmapBits).indexed(Order::C).write(&unpadded(&bits, &x)?)?;
     map(formula::BitmapResidual).write(&in_message_order(&outputs[0], call.input(0)?))?;

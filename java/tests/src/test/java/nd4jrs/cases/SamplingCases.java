@@ -50,6 +50,9 @@ final class SamplingCases extends Cases {
         op("random_multinomial").in(uniform(3, 5, 3, 4), indices(9).shape()).ints(-1, INT32.toInt());
         op("random_multinomial").in(values(-90, -50, -INF).shape(1, 3), indices(4).shape()).ints(0)
                 .expect(filled(1, 1, 4).as(INT64));
+        // Several threads share a sample, and then several warps.
+        op("random_multinomial").in(uniform(3, 5, 2, 70), indices(5).shape()).ints(0).plain();
+        op("random_multinomial").in(uniform(3, 5, 2, 4200), indices(3).shape()).ints(0).types(FLOAT).plain();
         op("random_multinomial").in(normal(3, 4), indices(0).shape()).fails("cannot draw 0 samples");
 
         op("random_shuffle").in(distinct(20)).types(FLOAT, INT32).inPlace();

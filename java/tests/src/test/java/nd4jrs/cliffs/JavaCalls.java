@@ -13,6 +13,7 @@ import org.nd4j.evaluation.classification.Evaluation;
 import org.nd4j.evaluation.regression.RegressionEvaluation;
 import org.nd4j.linalg.api.concurrency.AffinityManager;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.api.ops.DynamicCustomOp;
 import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.dataset.api.preprocessor.DataNormalization;
 import org.nd4j.linalg.dataset.api.preprocessor.ImagePreProcessingScaler;
@@ -36,6 +37,11 @@ final class JavaCalls {
         add("RegressionEvaluation.eval", 2, 0, x -> new RegressionEvaluation().eval(x, x));
         add("DataSet.merge", 4 * MERGED, 0, x -> DataSet.merge(Collections.nCopies(MERGED, new DataSet(x, x))));
         add("DataSet.shuffle", 4, 0, x -> new DataSet(x, x.dup()).shuffle(1));
+        // These ops have no case that can grow.
+        add("CheckNumerics", 2, 0, x -> Nd4j.exec(DynamicCustomOp.builder("check_numerics")
+                .addInputs(x, Nd4j.scalar("x")).build())[0].close());
+        add("bitmapEncode and bitmapDecode", 4, 0,
+                x -> Nd4j.getExecutioner().bitmapDecode(Nd4j.getExecutioner().bitmapEncode(x, 0.5), x));
         normaliser(NormalizerStandardize::new, 3);
         normaliser(NormalizerMinMaxScaler::new, 3);
         normaliser(ImagePreProcessingScaler::new, 2);
