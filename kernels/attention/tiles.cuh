@@ -42,14 +42,24 @@ template <Format FORMAT, bool IS_SPLIT, uint32_t COLUMNS> struct Tiles {
         const uint32_t chunk = threadIdx.x % CHUNKS, start = chunk * sizeof(Words);
         const uint32_t length = matrix.heads.columns * ELEMENT_BYTES;
         const uint32_t bytes = start < length ? minimum<uint32_t>(length - start, sizeof(Words)) : 0;
+        const int64_t pitch = matrix.heads.strides[2] * ELEMENT_BYTES;
         const uint8_t* const first =
             pointer<uint8_t>(matrix.heads.array.address, matrix.origin * ELEMENT_BYTES + (bytes > 0 ? start : 0));
-        UNROLL
-        for (uint32_t above = 0; above < SIZE / PITCH; above += ATTENTION_THREADS / CHUNKS) {
-            const uint32_t row = above + threadIdx.x / CHUNKS;
-            const bool exists = top + row < matrix.heads.rows;
-            const uint8_t* const source = first + (exists ? top + row : 0) * (matrix.heads.strides[2] * ELEMENT_BYTES);
-            cp_async(&tile[row * PITCH + chunk], source, exists ? bytes : 0);
+        constexpr uint32_t ROWS = SIZE / PITCH, ABREAST = ATTENTION_THREADS / CHUNKS;
+        const uint32_t own = threadIdx.x / CHUNKS;
+        Words* const target = &tile[own * PITCH + chunk];
+        const uint8_t* source = first + (top + own) * pitch;
+        if (top + ROWS <= matrix.heads.rows) {
+            UNROLL
+            for (uint32_t row = 0; row < ROWS; row += ABREAST, source += ABREAST * pitch) {
+                cp_async(target + row * PITCH, source, bytes);
+            }
+            return;
+        }
+        NO_UNROLL
+        for (uint32_t row = 0; row < ROWS; row += ABREAST, source += ABREAST * pitch) {
+            const bool exists = top + own + row < matrix.heads.rows;
+            cp_async(target + row * PITCH, exists ? source : first, exists ? bytes : 0);
         }
     }
 

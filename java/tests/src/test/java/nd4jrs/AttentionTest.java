@@ -56,6 +56,13 @@ final class AttentionTest {
         assertTrue(error < 2e-6, "the output is off by " + error);
     }
 
+    @Test
+    void aMaskOfPaddingServesEveryQuery() {
+        INDArray padding = Nd4j.createFromArray(IntStream.range(0, 70).mapToDouble(key -> key % 5 == 3 ? -1e4 : key % 2)
+                .toArray());
+        check(operands(FLOAT, 1, 18, 70, 4, 3), padding.reshape(1, 70).castTo(FLOAT), 2e-6);
+    }
+
     /** The mask hides all of the first block's keys from every other query. */
     @Test
     void aLongAxisIsSplitOverBlocks() {
