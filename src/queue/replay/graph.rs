@@ -113,11 +113,16 @@ impl Graph {
         let constants = self.memory.constants.iter().map(|constants| &constants.range);
         let read = self.inputs.iter().chain(constants).map(|&range| Access::read(range));
         let outside = self.outside.iter().map(|&(_, access)| access);
-        let accesses: SmallVec<[_; 8]> =
+        let mut accesses: SmallVec<[_; 8]> =
             read.chain(outside).chain([Access::overwrite(self.memory.arena.range())]).collect();
-        // SAFETY: the graphs touch these and cuBLAS's workspace, which nothing else in the queue uses.
-        let run =
-            |graph: &Executable| unsafe { queue.call_now(&accesses, |stream| driver.cuGraphLaunch(graph.1, stream)) };
+        let mut run = |graph: &Executable| {
+            // SAFETY: the graphs touch these and cuBLAS's workspace, which nothing else in the queue uses.
+            let outcome = unsafe { queue.call_now(&accesses, |stream| driver.cuGraphLaunch(graph.1, stream)) };
+            // The first has had all that they read made ready, and a deep network reads hundreds of arrays.
+            accesses.retain(|access| access.writes());
+            outcome
+        };
+        let mark = || queue.shared.stream.with_journal(Journal::end_stretch);
         let hand_over = |early: bool| {
             let mut due = self.results.iter().zip(outputs).filter(|((_, is_early), _)| *is_early == early);
             due.try_for_each(|(&(home, _), &output)| queue.copy(output, home))
@@ -129,12 +134,16 @@ impl Graph {
         if let Some(head) = &self.head {
             run(head)?;
             hand_over(true)?;
-            // A mark right behind those copies lets a read of them overtake the rest.
-            Submitter::new(queue.shared, &mut queue.state()).submit_before(&accesses)?;
-            queue.shared.stream.with_journal(Journal::end_stretch);
+            // With a mark behind those copies and another behind the rest, a read of them can overtake that.
+            let arena = [Access::overwrite(self.memory.arena.range())];
+            Submitter::new(queue.shared, &mut queue.state()).submit_before(&arena)?;
+            mark();
         }
         Counter::Replays.add();
         run(&self.executable)?;
+        if self.head.is_some() {
+            mark();
+        }
         *self.memory.arena.prepared_for.lock() = stamp;
         let assert = (!self.asserts.is_empty()).then(|| queue.relay_asserts(&self.asserts, self.assert_slot));
         hand_over(false)?;

@@ -31,7 +31,6 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.DynamicCustomOp;
 import org.nd4j.linalg.api.ops.impl.layers.convolution.config.Conv2DConfig;
 import org.nd4j.linalg.factory.Nd4j;
-import org.nd4j.linalg.indexing.NDArrayIndex;
 import org.nd4j.linalg.ops.transforms.Transforms;
 import org.nd4j.nativeblas.NativeOpsHolder;
 
@@ -88,16 +87,14 @@ final class ReplaysTest {
         assertEquals(RUNS, runs.get());
     }
 
-    /** The outside array spans so much memory that it makes the rest of the work look heavy. */
     @Test
     void aLossIsReadBeforeTheWorkThatFollowsIt() {
-        INDArray outside = Nd4j.zeros(FLOAT, 2, 1 << 21).get(NDArrayIndex.all(), NDArrayIndex.interval(0, 2));
         Replays replays = new Replays("the step", inputs -> {
             INDArray ones = Nd4j.ones(FLOAT, 2, 2);
             INDArray x = inputs[0].add(1);
             INDArray loss = x.sum();
             IntStream.range(0, 40).forEach(step -> x.addi(ones));
-            return new INDArray[] {x.addi(outside), loss, x.sum()};
+            return new INDArray[] {x, loss, x.sum()};
         });
         long overtakes = Native.counter("overtakes");
         for (int i = 0; i < CALLS; i++) {
