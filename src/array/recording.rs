@@ -11,15 +11,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock, Weak};
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
-use super::{Buffer, DType, Storage, Tensor};
+use super::{Storage, Tensor};
 use crate::device::{self, Device};
 use crate::ensure;
 use crate::error::{Error, Result};
 use crate::queue::replay::Graph;
 use crate::queue::replay::tape::{self, BlockId, Origin};
-use crate::queue::{self, AddressRange, Mode, Queue};
+use crate::queue::{self, Access, AddressRange, Mode, Queue};
 
 /// Shared by a tape and its own arrays. It is raised when another thread uses one of them.
 type Mark = Arc<AtomicBool>;
@@ -32,6 +32,8 @@ struct Outside {
     range: AddressRange,
     /// Its count of writes when the host first read it.
     version: Option<u64>,
+    /// The part that a replay reads, and the part that it writes, once the tape has ended.
+    accesses: SmallVec<[Access; 2]>,
 }
 
 #[derive(Default)]
@@ -116,7 +118,7 @@ impl Storage {
         let Some(block) = tape::declare(self.device(), range, Origin::Outside) else { return true };
         SESSION.with_borrow_mut(|session| {
             let Some(session) = session else { return };
-            let first_use = || Outside { storage: Arc::downgrade(self), range, version: None };
+            let first_use = || Outside { storage: Arc::downgrade(self), range, version: None, accesses: smallvec![] };
             let outside = session.outside.entry(block).or_insert_with(first_use);
             outside.version = outside.version.or(is_value_used.then(|| self.writes()));
         });
@@ -125,6 +127,10 @@ impl Storage {
 }
 
 impl Outside {
+    fn is_written(&self) -> bool {
+        self.accesses.iter().any(|access| access.writes())
+    }
+
     /// The storage, if a replay can still use it. The caller holds the device's lock.
     fn get(&self) -> Option<Arc<Storage>> {
         let storage = self.storage.upgrade()?;
@@ -138,9 +144,7 @@ impl Outside {
 pub struct Recording {
     device: &'static Device,
     graph: Graph,
-    outside: FxHashMap<BlockId, Outside>,
-    /// The outside arrays that a replay reads and does not write.
-    unwritten: Vec<BlockId>,
+    outside: Vec<Outside>,
 }
 
 impl Recording {
@@ -171,7 +175,7 @@ impl Recording {
         let read = |queue: &Queue| results.iter().map(|result| Ok(result.access(queue, Mode::Read)?.range)).collect();
         let results: Vec<_> =
             queue::scope(device, read).and_then(|ranges| super::escapes::write_back().map(|()| ranges))?;
-        let Session { mark, outside } = SESSION.take().unwrap_or_default();
+        let Session { mark, mut outside } = SESSION.take().unwrap_or_default();
         if mark.load(Relaxed) {
             tape::refuse("shares its arrays with another thread");
         }
@@ -180,9 +184,10 @@ impl Recording {
             tape::refuse("reads an array on the host that it also changes");
         }
         let graph = Graph::from_tape(device, &results)?;
-        let is_written = |block| graph.outside.iter().any(|(other, access)| *other == block && access.writes());
-        let unwritten = graph.outside.iter().map(|&(block, _)| block).filter(|&block| !is_written(block)).collect();
-        Ok(Self { device, graph, outside, unwritten })
+        for (block, access) in &graph.outside {
+            outside.entry(*block).and_modify(|array| array.accesses.push(*access));
+        }
+        Ok(Self { device, graph, outside: outside.into_values().collect() })
     }
 
     /// Within an op on the recording's device. Returns false, and does nothing, if an outside array has changed in a
@@ -194,24 +199,24 @@ impl Recording {
         if !fits || queue.device.id != self.device.id {
             return Err(Error::Internal("a recording was given other arrays than it was made for".into()));
         }
-        let held = self.outside.iter().map(|(block, outside)| Some((*block, outside.get()?)));
-        let Some(held) = held.collect::<Option<FxHashMap<_, _>>>() else { return Ok(false) };
+        let Some(held) = self.outside.iter().map(Outside::get).collect::<Option<Vec<_>>>() else { return Ok(false) };
+        let used = || self.outside.iter().zip(&held).filter(|(outside, _)| !outside.accesses.is_empty());
         // Before any upload, so that a write on the host which that misses counts for the next replay.
-        let count = |storage: &Arc<Storage>| (!storage.is_escaped()).then(|| storage.writes());
-        let version = self.unwritten.iter().map(|block| count(&held[block])).sum();
+        let unwritten = used().filter(|(outside, _)| !outside.is_written());
+        let version = unwritten.map(|(_, storage)| (!storage.is_escaped()).then(|| storage.writes())).sum();
         let ranges = |tensors: &[Tensor], mode| -> Result<SmallVec<[_; 4]>> {
             tensors.iter().map(|tensor| Ok(tensor.access(queue, mode)?.range)).collect()
         };
         let (input_ranges, output_ranges) = (ranges(inputs, Mode::Read)?, ranges(outputs, Mode::Overwrite)?);
-        for (block, access) in &self.graph.outside {
-            let buffer = Buffer { storage: held[block].clone(), offset: 0, dtype: DType::U8 };
-            let offset = (access.range.start() - buffer.device_address()) as usize;
-            buffer.elements(offset, DType::U8, access.range.len())?.access(queue, access.mode)?;
+        for (outside, storage) in used() {
+            for Access { range, mode } in &outside.accesses {
+                let start = (range.start() - storage.device_address()) as usize;
+                storage.access(queue, start..start + range.len(), *mode)?;
+            }
         }
         // SAFETY: the outside arrays are in place, and closing or moving one takes the queue.
         if let Some(assert) = unsafe { self.graph.launch(queue, &input_ranges, &output_ranges, version)? } {
-            let written =
-                self.graph.outside.iter().filter(|(_, access)| access.writes()).map(|(block, _)| &held[block]);
+            let written = used().filter(|(outside, _)| outside.is_written()).map(|(_, storage)| storage);
             outputs.iter().map(Tensor::storage).chain(written).for_each(|storage| storage.attach(assert.clone()));
         }
         Ok(true)
