@@ -105,7 +105,7 @@ template <uint32_t ROWS, uint32_t COLUMNS, class Stages> struct TensorTile {
         FOR_EACH_LANE(j) adjacent = adjacent && targets.lane[j] == targets.lane[0] + j;
         const int64_t corner = blockIdx.z * args.result.group_stride + blockIdx.y * args.split_stride;
 
-        const auto store_as = [&](auto narrow, auto widen) {
+        const auto store_as = [&](auto narrow) {
             using S = decltype(narrow(0.0f));
             S* const result = pointer<S>(args.result.address, corner);
             NO_UNROLL
@@ -113,10 +113,7 @@ template <uint32_t ROWS, uint32_t COLUMNS, class Stages> struct TensorTile {
                 Vec<float> vec = *reinterpret_cast<const Vec<float>*>(results + line * (FAST + VEC_SIZE) + first);
                 const uint32_t target = slow.targets[line];
                 const auto at = [&](uint32_t j) { return result + int32_t(target + targets.lane[j]); };
-                FOR_EACH_LANE(j) vec.lane[j] = args.alpha * vec.lane[j] + (slow.addends[line] + addends.lane[j]);
-                if (args.beta != 0) {
-                    FOR_EACH_LANE(j) if (j < valid) vec.lane[j] += args.beta * widen(*at(j));
-                }
+                FOR_EACH_LANE(j) vec.lane[j] += slow.addends[line] + addends.lane[j];
                 if (args.relu) FOR_EACH_LANE(j) vec.lane[j] = maximum(vec.lane[j], 0.0f);
                 const Vec<S> narrowed = convert_vec<S>(vec, narrow);
                 if (adjacent && is_vector(at(0), 1, VEC_SIZE)) {
@@ -126,9 +123,7 @@ template <uint32_t ROWS, uint32_t COLUMNS, class Stages> struct TensorTile {
                 }
             }
         };
-        const auto same = [](float x) { return x; };
-        if (FORMAT == Format::TF32 || args.result_is_float) return store_as(same, same);
-        store_as([](float x) { return uint16_t(pack_pair<FORMAT>(x, 0)); },
-                 [](uint16_t x) { return FORMAT == Format::HALF ? half_to_float(x) : bfloat16_to_float(x); });
+        if (FORMAT == Format::TF32 || args.result_is_float) return store_as([](float x) { return x; });
+        store_as([](float x) { return uint16_t(pack_pair<FORMAT>(x, 0)); });
     }
 };

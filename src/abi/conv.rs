@@ -76,9 +76,6 @@ pub struct ImplicitGemmArgs {
     pub split_depth: u32,
     /// The distance between the results of two splits.
     pub split_stride: i64,
-    /// The kernels for split and 16-bit factors store `alpha product + beta result`. A beta of 0 reads nothing.
-    pub alpha: f32,
-    pub beta: f32,
     /// If not, the result of 16-bit factors has their type.
     pub result_is_float: u32,
     /// Whether the greater of each result and zero is stored.

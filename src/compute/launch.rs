@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::precision;
 use crate::abi::common::{Array, AssertSlot, Type};
-use crate::array::{DType, Scalar, Storage, Tensor};
+use crate::array::{DType, Layout, Scalar, Storage, Tensor};
 use crate::device::counters::Counter;
 use crate::device::{self, Address, Arguments, Grid, Kernel};
 use crate::ensure;
@@ -225,6 +225,12 @@ pub fn copy_if_overlapping<'a>(input: &'a Tensor, output: &Tensor) -> Result<Cow
 /// Like [`copy_if_overlapping`], for a kernel in which a thread reads an element before it writes the same one.
 pub fn copy_if_partially_overlapping<'a>(input: &'a Tensor, output: &Tensor) -> Result<Cow<'a, Tensor>> {
     if input.is_same_view(output) { Ok(Cow::Borrowed(input)) } else { copy_if_overlapping(input, output) }
+}
+
+/// Whether the kernels that index with 32 bits can take the array.
+pub fn is_indexable(array: &Layout) -> bool {
+    const MAX_ELEMENTS: usize = 1 << 30;
+    array.len().max(array.reach().1.abs_diff(array.reach().0)) < MAX_ELEMENTS
 }
 
 /// The elements in one access of a kernel for 16-bit images.

@@ -4,7 +4,7 @@ use super::{Attended, Attention};
 use crate::abi::attention::*;
 use crate::abi::common::Array;
 use crate::array::{DType, Layout, Order, Tensor};
-use crate::compute::gemm::implicit::Arithmetic;
+use crate::compute::gemm::Arithmetic;
 use crate::compute::launch::{self, Launch};
 use crate::compute::precision::{self, Precision};
 use crate::compute::{Fold, Reduce, Term};

@@ -10,11 +10,11 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::problem::{IMAGE, MAX_PLANS, OUTPUT, Problem, WEIGHTS};
+use super::tiling::{self, Tiling};
 use super::{Arithmetic, Convolution, Pass, is_channels_last};
 use crate::abi::common::{Array, Divisor};
 use crate::abi::conv::{GroupedArray, INDEX_AXES, ImplicitGemmArgs, IndexAxis, Masking, ProductIndex, TAP_BITS};
 use crate::array::{Axes, DType, Layout, Tensor};
-use crate::compute::gemm::implicit::{self, Tiling};
 use crate::compute::launch::Launch;
 use crate::compute::mixed::channels_last;
 use crate::compute::window::{self, Window};
@@ -130,8 +130,6 @@ impl ImplicitGemmPlan {
             result: grouped(target, sides),
             split_depth: tiling.split_depth as u32,
             split_stride: partials.as_ref().map_or(0, |partials| partials.strides[0] as i64),
-            alpha: 1.0,
-            beta: 0.0,
             result_is_float: (problem.arrays[target].dtype == DType::F32).into(),
             relu: 0,
             only_if: 0,
@@ -231,7 +229,7 @@ impl Product {
 
     fn tiling(&self, arithmetic: Arithmetic, multiprocessors: usize) -> Tiling {
         let sides = [1, 0].map(|other| self.indices[self.factors[other]].count());
-        implicit::choose(arithmetic, sides, self.indices[self.target].count(), self.groups, multiprocessors)
+        tiling::choose(arithmetic, sides, self.indices[self.target].count(), self.groups, multiprocessors)
     }
 }
 

@@ -9,14 +9,15 @@ mod mixed;
 mod phases;
 mod pointwise;
 mod problem;
+mod tiling;
 mod vendor;
 mod winograd;
 
 use smallvec::SmallVec;
 
 pub use self::mixed::bias_gradient;
-use super::gemm::implicit::{Arithmetic, is_indexable};
-use super::launch::{self, common_type, copy_if_overlapping, real_type};
+use super::gemm::Arithmetic;
+use super::launch::{self, common_type, copy_if_overlapping, is_indexable, real_type};
 use super::window::{self, Window, Windows};
 use super::{Map, formula, precision};
 use crate::array::{DType, Layout, Shape, Tensor};

@@ -1,9 +1,9 @@
 //! Matrix products. This file brings the operands into one form, and `product` chooses the route.
 
+mod arithmetic;
 mod builtin;
 mod direct;
 mod epilogue;
-pub(super) mod implicit;
 mod pairwise;
 mod product;
 mod tails;
@@ -14,6 +14,7 @@ mod warpgroups;
 
 use smallvec::SmallVec;
 
+pub(super) use self::arithmetic::Arithmetic;
 pub use self::epilogue::{Activation, Epilogue};
 pub use self::pairwise::{PairTerm, pairwise_sums};
 use self::product::{Product, is_computed_in_float};

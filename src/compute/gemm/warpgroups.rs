@@ -3,10 +3,9 @@
 //! A tile has 128 lines on its long side, and 32, 64 or 128 on the other. The tile, and how many blocks share the inner
 //! axis, are those with the least estimated time. The times are nanoseconds, fitted to measurements on an H100.
 
-use super::Product;
-use super::implicit::Arithmetic;
 use super::tensor_cores::{self, in_aligned_rows};
 use super::tiling::Tiling;
+use super::{Arithmetic, Product};
 use crate::abi::gemm::{GEMM_DEPTH, GEMM_HALF_SHARED, GEMM_LARGE_TILE, GEMM_SPLIT_SHARED, GemmArgs};
 use crate::array::{DType, Tensor};
 use crate::compute::precision;

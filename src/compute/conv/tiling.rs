@@ -1,47 +1,10 @@
 //! Chooses the kernel for an implicit GEMM, and how many blocks share the depth of a tile.
 
 use crate::abi::conv::{HALF_SHARED, IMPLICIT_GEMM_STEP, ImplicitGemmArgs, SPLIT_SQUARE_SHARED, SPLIT_TALL_SHARED};
-use crate::array::Layout;
-use crate::device::{self, Kernel};
-use crate::error::Result;
-use crate::settings;
-
-/// The kernels index with 32 bits.
-const MAX_ELEMENTS: usize = 1 << 30;
-
-/// The compute capabilities whose images have the kernels for split products: those of data-centre cards. Elsewhere,
-/// six products on tensor cores take longer than one on the ordinary cores, and a block has too little shared memory.
-const SPLITTING_CARDS: [u32; 4] = [80, 90, 100, 103];
-
-/// How our own kernels may multiply.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Arithmetic {
-    Half,
-    Bfloat16,
-    /// FLOAT factors, which tensor cores may round.
-    Tf32,
-    Float,
-    /// Whichever of `Float` and `Split` is faster.
-    FloatOrSplit,
-    /// FLOAT factors as three BFLOAT16 parts each, on tensor cores. It is as accurate as `Float`.
-    Split,
-    Double,
-}
+use crate::compute::gemm::Arithmetic;
+use crate::device::Kernel;
 
 impl Arithmetic {
-    /// For work that must be as accurate as float32, on this thread's device.
-    pub fn of_float32() -> Result<Self> {
-        let (settings, device) = (settings::get()?, device::current()?);
-        let can_split = SPLITTING_CARDS.contains(&device.capability) && device.has_warpgroup_products;
-        Ok(if !can_split || settings.is_disabled("split") {
-            Self::Float
-        } else if settings.is_forced("split") {
-            Self::Split
-        } else {
-            Self::FloatOrSplit
-        })
-    }
-
     fn tiles(self) -> &'static [Tile] {
         match self {
             Self::Half => &HALF_TILES,
@@ -53,10 +16,6 @@ impl Arithmetic {
             Self::Double => &DOUBLE_TILES,
         }
     }
-}
-
-pub fn is_indexable(array: &Layout) -> bool {
-    array.len().max(array.reach().1.abs_diff(array.reach().0)) < MAX_ELEMENTS
 }
 
 pub struct Tile {
