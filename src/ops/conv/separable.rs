@@ -1,13 +1,15 @@
 //! A depthwise convolution, and then perhaps a pointwise one. The bias belongs to whichever is last.
 
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use super::depthwise;
 use super::layer::{Layer, Operands};
 use crate::array::{Layout, Shape, Tensor};
+use crate::compute::launch;
+use crate::compute::mixed::Mixed;
 use crate::error::Result;
 use crate::ops::framework::{Call, Layouts};
-use crate::queue::dry_run;
+use crate::queue::{Mode, dry_run};
 
 /// Where the two formats are among the integer arguments.
 const FORMATS: usize = 9;
@@ -63,8 +65,17 @@ pub fn shape(call: &Call) -> Result<Layouts> {
 pub fn forward(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let stages = Stages::new(&call.inputs[0], &call.inputs[1..]);
     let Some(weights) = stages.point else { return depthwise(call)?.forward(stages.first(), &outputs[0]) };
-    let second = Operands { input: &stages.run_first(call)?, weights, bias: stages.bias };
-    Layer::pointwise(call, FORMATS)?.forward(second, &outputs[0])
+    let output = &outputs[0];
+    let both = || {
+        let second = Operands { input: &stages.run_first(call)?, weights, bias: stages.bias };
+        Layer::pointwise(call, FORMATS)?.forward(second, output)
+    };
+    // As one product, both stages are dropped if the result dies unread. It would unpack a packed image, though.
+    if output.is_empty() || Mixed::of_images([stages.input])?.is_some() {
+        return both();
+    }
+    let inputs: SmallVec<[_; 4]> = call.inputs.iter().collect();
+    launch::product(("separable", call.ints), &inputs, (output, Mode::Overwrite), both)
 }
 
 /// The gradient of the output comes second among the inputs, before the weights.

@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 
 import java.io.IOException;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import nd4jrs.Native;
 import nd4jrs.support.Jvm;
@@ -15,7 +16,9 @@ import org.deeplearning4j.nn.conf.layers.Convolution1DLayer;
 import org.deeplearning4j.nn.conf.layers.ConvolutionLayer;
 import org.deeplearning4j.nn.conf.layers.DenseLayer;
 import org.deeplearning4j.nn.conf.layers.GlobalPoolingLayer;
+import org.deeplearning4j.nn.conf.layers.Layer;
 import org.deeplearning4j.nn.conf.layers.OutputLayer;
+import org.deeplearning4j.nn.conf.layers.SeparableConvolution2D;
 import org.deeplearning4j.nn.conf.layers.SubsamplingLayer;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.junit.jupiter.api.Test;
@@ -48,17 +51,15 @@ final class SavedWorkTest {
     /** This layer's activation reaches the workspace that lasts only as a copy. */
     @Test
     void aConvolutionOfSequencesDoesNotRepeatItsForwardProduct() {
-        MultiLayerNetwork network = new MultiLayerNetwork(new NeuralNetConfiguration.Builder()
-                .seed(1).activation(Activation.RELU).list()
-                .layer(new Convolution1DLayer.Builder(3).nOut(4).build())
-                .layer(new Convolution1DLayer.Builder(3).nOut(4).build())
-                .layer(new GlobalPoolingLayer.Builder().build())
-                .layer(new OutputLayer.Builder().nOut(2).activation(Activation.SOFTMAX).build())
-                .setInputType(InputType.recurrent(3, 9)).build());
-        network.init();
-        DataSet batch = new DataSet(Nd4j.rand(FLOAT, 2, 3, 9), Nd4j.eye(2).castTo(FLOAT));
-        IntStream.range(0, WARM_UP_STEPS).forEach(step -> network.fit(batch));
-        assertEquals(2 * 3 - 1 + 4, count("products", () -> network.fit(batch)));
+        Supplier<Layer> layer = () -> new Convolution1DLayer.Builder(3).nOut(4).build();
+        assertEquals(2 * 3 - 1 + 4, productsOfTwo(layer, InputType.recurrent(3, 9), 2, 3, 9));
+    }
+
+    /** The backward op makes the first stage's result again, and two gradients for each stage. */
+    @Test
+    void aSeparableConvolutionRepeatsNeitherStageForItsActivation() {
+        Supplier<Layer> layer = () -> new SeparableConvolution2D.Builder(3, 3).nOut(4).build();
+        assertEquals(2 * (1 + 5) - 1 + 4, productsOfTwo(layer, InputType.convolutional(7, 7, 3), 2, 3, 7, 7));
     }
 
     @Test
@@ -73,6 +74,19 @@ final class SavedWorkTest {
     @Test
     void trainingReadsNothingOfAWorkspaceThatHasClosed() throws IOException {
         new Jvm().env("ND4J_RS_POISON", "1").run(TestMain.class, "^(Sequence)?TrainingCases").assertSuccess();
+    }
+
+    /** In a training step of two such layers and a classifier. */
+    private static long productsOfTwo(Supplier<Layer> layer, InputType input, long... shape) {
+        MultiLayerNetwork network = new MultiLayerNetwork(new NeuralNetConfiguration.Builder()
+                .seed(1).activation(Activation.RELU).list().layer(layer.get()).layer(layer.get())
+                .layer(new GlobalPoolingLayer.Builder().build())
+                .layer(new OutputLayer.Builder().nOut(2).activation(Activation.SOFTMAX).build())
+                .setInputType(input).build());
+        network.init();
+        DataSet batch = new DataSet(Nd4j.rand(FLOAT, shape), Nd4j.eye(2).castTo(FLOAT));
+        IntStream.range(0, WARM_UP_STEPS).forEach(step -> network.fit(batch));
+        return count("products", () -> network.fit(batch));
     }
 
     private static long count(String counter, Runnable work) {
