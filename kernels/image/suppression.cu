@@ -1,7 +1,5 @@
-// Non-maximum suppression by one block, with a candidate in each thread.
-//
-// A round has the next candidates by score. All of them meet the boxes of earlier rounds at once. Then the first that
-// is still standing is taken and the others meet it, until none stands.
+// A round of non-maximum suppression, on the next candidates by score. One launch compares them with each other and
+// with the boxes of earlier rounds, and a second takes those that stand.
 #include "common/access.cuh"
 
 #include "abi/suppression.h"
@@ -50,44 +48,79 @@ DEVICE bool is_clear(const SuppressionArgs& args, const Box& candidate, const Bo
     return allows(args, float(overlap), args.max_overlap);
 }
 
-DEVICE uint32_t first_thread_with(bool predicate) {
-    const auto smaller = [](uint32_t x, uint32_t y) { return minimum(x, y); };
-    return block_reduce<uint32_t>(predicate ? threadIdx.x : blockDim.x, smaller);
+DEVICE int32_t box_of(const SuppressionArgs& args, uint32_t candidate) {
+    return int32_t(*pointer<int64_t>(args.order, args.first + candidate));
+}
+
+DEVICE float score_of(const SuppressionArgs& args, uint32_t candidate) {
+    return float(load<double>(args.scores, args.first + candidate));
+}
+
+DEVICE bool is_eligible(const SuppressionArgs& args, uint32_t candidate) {
+    return candidate < args.count && allows(args, args.min_score, score_of(args, candidate));
 }
 
 }  // namespace
 
-COOPERATIVE_KERNEL(suppress, SuppressionArgs, SUPPRESSION_THREADS, 1) {
-    const uint32_t thread = threadIdx.x, threads = blockDim.x;
-    int32_t* const taken = pointer<int32_t>(args.taken, 1);
-    SHARED Box earlier[SUPPRESSION_THREADS];
-    int64_t total = 0;
-    for (int64_t first = 0; first < args.count && total < args.max_taken; first += threads) {
-        const float best = float(load<double>(args.scores, first));
-        if (!isnan(best) && !allows(args, args.min_score, best)) break;
-        const int64_t rank = minimum(first + thread, args.count - 1);
-        const Box own = read_box(args, int32_t(*pointer<int64_t>(args.order, rank)));
-        bool stands = rank == first + thread && allows(args, args.min_score, float(load<double>(args.scores, rank)));
+// A thread has a candidate, and its block has 32 other boxes: first the round's own, and then those already taken.
+COOPERATIVE_KERNEL(find_conflicts, SuppressionArgs, THREADS, 1) {
+    const int32_t* const progress = pointer<int32_t>(args.progress);
+    const uint32_t words = (args.count + WARP_SIZE - 1) / WARP_SIZE, candidate = blockIdx.y * THREADS + threadIdx.x;
+    const bool is_own = blockIdx.x < words;
+    const uint32_t start = (is_own ? blockIdx.x : blockIdx.x - words) * WARP_SIZE;
+    const uint32_t end = minimum(start + WARP_SIZE, is_own ? args.count : uint32_t(progress[0]));
+    if (progress[1] != 0 || start >= end) return;
 
-        for (int64_t start = 0; start < total; start += threads) {
-            const uint32_t count = uint32_t(minimum<int64_t>(total - start, threads));
-            if (thread < count) earlier[thread] = read_box(args, taken[start + thread]);
-            sync_block();
-            for (uint32_t i = 0; stands && i < count; ++i) stands = is_clear(args, own, earlier[i]);
-            sync_block();
-        }
-
-        while (total < args.max_taken) {
-            const uint32_t next = first_thread_with(stands);
-            if (next == threads) break;
-            if (thread == next) {
-                earlier[0] = own;
-                taken[total] = own.index;
-            }
-            ++total;
-            sync_block();
-            stands = stands && thread != next && is_clear(args, own, earlier[0]);
-        }
+    SHARED Box others[WARP_SIZE];
+    if (const uint32_t other = start + threadIdx.x; other < end) {
+        others[threadIdx.x] = read_box(args, is_own ? box_of(args, other) : *pointer<int32_t>(args.taken, other));
     }
-    if (thread == 0) taken[-1] = int32_t(total);
+    sync_block();
+    if (!is_eligible(args, candidate)) return;
+    const Box own = read_box(args, box_of(args, candidate));
+    uint32_t conflicts = 0;
+    for (uint32_t other = start; other < (is_own ? minimum(end, candidate) : end); ++other) {
+        conflicts |= uint32_t(!is_clear(args, own, others[other - start])) << (other - start);
+    }
+    if (is_own) *pointer<uint32_t>(args.conflicts, blockIdx.x * args.count + candidate) = conflicts;
+    else if (conflicts != 0) *pointer<int32_t>(args.fallen, args.first + candidate) = 1;
+}
+
+// One block, with a candidate in each thread. The warps decide in turn, and later ones then look up their conflicts.
+COOPERATIVE_KERNEL(take_boxes, SuppressionArgs, SUPPRESSION_ROUND, 1) {
+    int32_t* const progress = pointer<int32_t>(args.progress);
+    if (progress[1] != 0) return;
+    const uint32_t candidate = threadIdx.x, warp = candidate / WARP_SIZE, lane = candidate % WARP_SIZE;
+    bool stands = is_eligible(args, candidate) && *pointer<int32_t>(args.fallen, args.first + candidate) == 0;
+    const auto conflicts_with = [&](uint32_t word) {
+        return stands && word <= warp ? *pointer<uint32_t>(args.conflicts, word * args.count + candidate) : 0;
+    };
+
+    SHARED uint32_t taken_by_warps[SUPPRESSION_ROUND / WARP_SIZE];
+    uint32_t total = progress[0], next = conflicts_with(0);
+    for (uint32_t word = 0; word < blockDim.x / WARP_SIZE && total < args.max_taken; ++word) {
+        const uint32_t conflicts = next;
+        next = conflicts_with(word + 1);
+        if (word == warp) {
+            uint32_t standing = ballot(stands);
+            UNROLL
+            for (uint32_t k = 0; k < WARP_SIZE; ++k) {
+                const uint32_t overlapping = ballot(conflicts >> k & 1);
+                if (standing >> k & 1) standing &= ~overlapping;
+            }
+            if (lane == 0) taken_by_warps[word] = standing;
+            const uint32_t place = total + count_ones(standing & ((1u << lane) - 1));
+            if (standing >> lane & 1 && place < args.max_taken) {
+                *pointer<int32_t>(args.taken, place) = box_of(args, candidate);
+            }
+        }
+        sync_block();
+        total += count_ones(taken_by_warps[word]);
+        stands = stands && (conflicts & taken_by_warps[word]) == 0;
+    }
+
+    if (candidate > 0) return;
+    const float last = score_of(args, args.count - 1);
+    progress[0] = int32_t(minimum(total, args.max_taken));
+    progress[1] = total >= args.max_taken || (!isnan(last) && !allows(args, args.min_score, last));
 }

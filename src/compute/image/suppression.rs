@@ -1,7 +1,7 @@
 //! Non-maximum suppression: takes boxes by falling score, and drops each that overlaps one already taken.
 
 use crate::abi::common::Array;
-use crate::abi::suppression::{SUPPRESSION_THREADS, SuppressionArgs};
+use crate::abi::suppression::{SUPPRESSION_ROUND, SuppressionArgs};
 use crate::array::{DType, Tensor};
 use crate::compute::launch::Launch;
 use crate::compute::sort::Sort;
@@ -9,7 +9,8 @@ use crate::device::{Grid, Kernel};
 use crate::ensure;
 use crate::error::Result;
 
-const SUPPRESS: Kernel<SuppressionArgs> = Kernel::new("image/suppression", "suppress");
+const FIND_CONFLICTS: Kernel<SuppressionArgs> = Kernel::new("image/suppression", "find_conflicts");
+const TAKE_BOXES: Kernel<SuppressionArgs> = Kernel::new("image/suppression", "take_boxes");
 const WARP: usize = 32;
 
 /// Where the overlap of two boxes comes from.
@@ -44,24 +45,45 @@ impl Suppression {
         };
         geometry.expect_shape("the boxes or their overlaps", &[count, width])?;
         let sorted = Sort::Descending.with_positions(scores, 0)?;
-        let taken = Tensor::empty(DType::I32, &[max_taken + 1])?;
+        let (scores, order) = (sorted.values.contiguous()?, sorted.positions.contiguous()?);
+        let taken = Tensor::empty(DType::I32, &[max_taken])?;
+        let (progress, fallen) = (Tensor::zeros(DType::I32, &[2])?, Tensor::zeros(DType::I32, &[count])?);
+        let conflicts = Tensor::empty(DType::I32, &[SUPPRESSION_ROUND / WARP, count.min(SUPPRESSION_ROUND)])?;
 
-        let launch = Launch::new()?;
-        let args = SuppressionArgs {
-            geometry: Array::reading(geometry, &launch)?,
-            strides: [0, 1].map(|axis| geometry.strides[axis] as i64),
-            scores: Array::reading(&sorted.values.contiguous()?, &launch)?,
-            order: launch.read(&sorted.positions.contiguous()?)?,
-            taken: launch.update(&taken)?,
-            count: count as i64,
-            max_taken: max_taken as i64,
-            max_overlap: self.max_overlap as f32,
-            min_score: self.min_score as f32,
-            is_table: matches!(overlaps, Overlaps::Table(_)).into(),
-            passes_ties: self.passes_ties.into(),
+        let run_round = |first: usize| {
+            let (launch, candidates) = (Launch::new()?, SUPPRESSION_ROUND.min(count - first));
+            let args = SuppressionArgs {
+                geometry: Array::reading(geometry, &launch)?,
+                strides: [0, 1].map(|axis| geometry.strides[axis] as i64),
+                scores: Array::reading(&scores, &launch)?,
+                order: launch.read(&order)?,
+                taken: launch.update(&taken)?,
+                progress: launch.update(&progress)?,
+                fallen: launch.update(&fallen)?,
+                conflicts: launch.update(&conflicts)?,
+                first: first as u32,
+                count: candidates as u32,
+                max_taken: max_taken as u32,
+                max_overlap: self.max_overlap as f32,
+                min_score: self.min_score as f32,
+                is_table: matches!(overlaps, Overlaps::Table(_)).into(),
+                passes_ties: self.passes_ties.into(),
+            };
+            let words = candidates.div_ceil(WARP);
+            let blocks = [words + first.min(max_taken).div_ceil(WARP), Grid::covering(candidates).blocks[0], 1];
+            launch.submit(&FIND_CONFLICTS, Grid { blocks, threads: Grid::THREADS }, &args)?;
+            launch.submit(&TAKE_BOXES, Grid { blocks: [1; 3], threads: (words * WARP) as u32 }, &args)
         };
-        let threads = count.next_multiple_of(WARP).min(SUPPRESSION_THREADS) as u32;
-        launch.submit(&SUPPRESS, Grid { blocks: [1; 3], threads }, &args)?;
-        taken.narrow(0, 1, taken.select(0, 0)?.item::<i64>()? as usize)
+        // Most searches end long before the last candidate. Twice as many are given before each look at the progress.
+        let mut start = 0;
+        loop {
+            let end = count.min((2 * start).max(max_taken).next_multiple_of(SUPPRESSION_ROUND));
+            (start..end).step_by(SUPPRESSION_ROUND).try_for_each(run_round)?;
+            let found: Vec<i32> = progress.to_vec()?;
+            if end == count || found[1] != 0 {
+                return taken.narrow(0, 0, found[0] as usize);
+            }
+            start = end;
+        }
     }
 }

@@ -12,7 +12,7 @@ import org.junit.jupiter.api.Test;
 import org.nd4j.linalg.api.ops.DynamicCustomOp;
 import org.nd4j.linalg.factory.Nd4j;
 
-/** Non-maximum suppression against plain Java, on more boxes than the kernel has in hand at a time. */
+/** Non-maximum suppression against plain Java, on more boxes than one round has. */
 final class SuppressionTest {
     private static final int COUNT = 3500;
     private static final int SIDE = 4;
@@ -35,7 +35,9 @@ final class SuppressionTest {
         int[] all = greedy();
         assertTrue(all.length > 1100 && all.length < 0.7 * COUNT, all.length + " boxes");
         assertArrayEquals(all, suppress(COUNT));
-        assertArrayEquals(IntStream.of(all).limit(40).toArray(), suppress(40));
+        for (int limit : new int[] {40, 1020}) {
+            assertArrayEquals(IntStream.of(all).limit(limit).toArray(), suppress(limit));
+        }
     }
 
     private int[] suppress(int maxBoxes) {
