@@ -63,7 +63,8 @@ DEVICE void solve_for_upper(const PanelView<T>& panel, uint32_t row, uint32_t st
 // Rows do not move until the end. Each only knows its `position`, where the swaps so far would have put it, and is
 // finished once that is less than the step.
 template <class T> class Strips {
-    static constexpr uint32_t WIDTH = 8, ROWS = LU_BYTES_OF_THREAD / sizeof(T), WARPS = LU_THREADS / WARP_SIZE;
+    static constexpr uint32_t WIDTH = STRIP_WIDTH, ROWS = STRIP_BYTES_OF_THREAD / sizeof(T);
+    static constexpr uint32_t WARPS = STRIP_THREADS / WARP_SIZE;
 
   public:
     struct Shared {
@@ -237,7 +238,7 @@ template <class T> DEVICE void tall_lu_panel(const LuArgs& args) {
     SHARED T pivot_row[PANEL_WIDTH];
     // What column k has in row k, before that is swapped with the pivot's.
     SHARED T displaced;
-    SHARED Candidate<T> offers[TALL_LU_THREADS / WARP_SIZE];
+    SHARED Candidate<T> offers[TALL_PANEL_THREADS / WARP_SIZE];
 
     for (uint32_t k = 0; k < minimum(panel.width, height); ++k) {
         Candidate<T> best = {T(-1), k};
@@ -318,9 +319,9 @@ template <class T> DEVICE void lu_swap_and_solve(const LuArgs& args) {
 
 }  // namespace
 
-COOPERATIVE_KERNEL(lu_panel_f32, LuArgs, LU_THREADS, 1) { lu_panel<float>(args); }
-COOPERATIVE_KERNEL(lu_panel_f64, LuArgs, LU_THREADS, 1) { lu_panel<double>(args); }
-COOPERATIVE_KERNEL(tall_lu_panel_f32, LuArgs, TALL_LU_THREADS, 1) { tall_lu_panel<float>(args); }
-COOPERATIVE_KERNEL(tall_lu_panel_f64, LuArgs, TALL_LU_THREADS, 1) { tall_lu_panel<double>(args); }
+COOPERATIVE_KERNEL(lu_panel_f32, LuArgs, STRIP_THREADS, 1) { lu_panel<float>(args); }
+COOPERATIVE_KERNEL(lu_panel_f64, LuArgs, STRIP_THREADS, 1) { lu_panel<double>(args); }
+COOPERATIVE_KERNEL(tall_lu_panel_f32, LuArgs, TALL_PANEL_THREADS, 1) { tall_lu_panel<float>(args); }
+COOPERATIVE_KERNEL(tall_lu_panel_f64, LuArgs, TALL_PANEL_THREADS, 1) { tall_lu_panel<double>(args); }
 COOPERATIVE_KERNEL(lu_swap_and_solve_f32, LuArgs, THREADS, 1) { lu_swap_and_solve<float>(args); }
 COOPERATIVE_KERNEL(lu_swap_and_solve_f64, LuArgs, THREADS, 1) { lu_swap_and_solve<double>(args); }

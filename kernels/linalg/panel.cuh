@@ -7,6 +7,8 @@
 
 static_assert(PANEL_WIDTH == WARP_SIZE);
 
+constexpr uint32_t STRIP_WIDTH = 8;
+
 template <class T> struct PanelView {
     uint32_t matrix, block;
     // The panel's columns, and the rows from its first one down.

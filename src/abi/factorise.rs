@@ -1,12 +1,11 @@
 /// The columns that one launch factorises. The kernels give each a lane of a warp.
 pub const PANEL_WIDTH: usize = 32;
-/// The most threads that share the rows of an LU panel, and the bytes of each column that one has in its registers.
-pub const LU_THREADS: usize = 512;
-pub const LU_BYTES_OF_THREAD: usize = 32;
-/// The threads of an LU panel that is too tall for that.
-pub const TALL_LU_THREADS: usize = 1024;
-/// The most threads of a QR panel.
-pub const QR_THREADS: usize = 1024;
+/// LU and QR take a panel in strips of a few columns, which stay in the registers of one block. These are the most
+/// threads that share the rows, and the bytes of each column that one has.
+pub const STRIP_THREADS: usize = 512;
+pub const STRIP_BYTES_OF_THREAD: usize = 32;
+/// The most threads of a panel that is too tall for that.
+pub const TALL_PANEL_THREADS: usize = 1024;
 
 /// The panel at `start` on the diagonal, in each of a batch of packed column-major matrices.
 #[repr(C)]

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::triangular::solve_in_place;
 use super::{Diagonal, Triangle, column_major};
 use crate::abi::factorise::{
-    CholeskyArgs, LU_BYTES_OF_THREAD, LU_THREADS, LuArgs, PANEL_WIDTH, Panel, QR_THREADS, QrArgs, TALL_LU_THREADS,
+    CholeskyArgs, LuArgs, PANEL_WIDTH, Panel, QrArgs, STRIP_BYTES_OF_THREAD, STRIP_THREADS, TALL_PANEL_THREADS,
 };
 use crate::array::Tensor;
 use crate::compute::gemm::block_gemm;
@@ -23,11 +23,17 @@ const LU_PANEL: PerReal<Kernel<LuArgs>> = kernels!("linalg/lu", "lu_panel", PerR
 const TALL_LU_PANEL: PerReal<Kernel<LuArgs>> = kernels!("linalg/lu", "tall_lu_panel", PerReal);
 const LU_SWAP_AND_SOLVE: PerReal<Kernel<LuArgs>> = kernels!("linalg/lu", "lu_swap_and_solve", PerReal);
 const QR_PANEL: PerReal<Kernel<QrArgs>> = kernels!("linalg/qr", "qr_panel", PerReal);
+const TALL_QR_PANEL: PerReal<Kernel<QrArgs>> = kernels!("linalg/qr", "tall_qr_panel", PerReal);
 
-/// The rows that a thread of an LU panel has, while there are threads enough. Fewer warps find a pivot sooner.
-const LU_ROWS: usize = 4;
-/// A column of a QR panel gets another warp for each so many rows, while there are warps enough.
-const QR_ROWS_OF_WARP: usize = 256;
+/// The rows that a thread of a strip has, while there are threads enough. Fewer warps combine their results sooner.
+const STRIP_ROWS: usize = 4;
+
+/// The threads that hold the strips of the panel at `start`, unless it is too tall for their registers.
+fn strip_threads(a: &Tensor, start: usize) -> Option<usize> {
+    let (height, max_rows) = (a.shape[1] - start, STRIP_BYTES_OF_THREAD / a.dtype.size());
+    let threads = height.div_ceil(max_rows.min(STRIP_ROWS)).next_multiple_of(PANEL_WIDTH);
+    (height <= STRIP_THREADS * max_rows).then_some(threads.min(STRIP_THREADS))
+}
 
 /// The same rows and columns of each matrix.
 fn block(a: &Tensor, rows: Range<usize>, columns: Range<usize>) -> Result<Tensor> {
@@ -56,11 +62,9 @@ pub fn lu(a: &Tensor, swaps: &Tensor) -> Result<()> {
             let (panel, grid) = panel(a, launch.update(a)?, start, blocks, threads);
             launch.submit(kernels.get(a.dtype), grid, &LuArgs { panel, swaps: launch.update(swaps)? })
         };
-        let (height, max_rows) = (m - start, LU_BYTES_OF_THREAD / a.dtype.size());
-        if height <= LU_THREADS * max_rows {
-            submit(&LU_PANEL, 1, height.div_ceil(max_rows.min(LU_ROWS)).next_multiple_of(PANEL_WIDTH).min(LU_THREADS))?;
-        } else {
-            submit(&TALL_LU_PANEL, 1, TALL_LU_THREADS)?;
+        match strip_threads(a, start) {
+            Some(threads) => submit(&LU_PANEL, 1, threads)?,
+            None => submit(&TALL_LU_PANEL, 1, TALL_PANEL_THREADS)?,
         }
         let threads = Grid::THREADS as usize;
         submit(&LU_SWAP_AND_SOLVE, (n - (end - start)).div_ceil(threads / PANEL_WIDTH), threads)?;
@@ -113,10 +117,13 @@ pub fn qr(a: &Tensor) -> Result<Tensor> {
     for start in (0..m.min(n)).step_by(PANEL_WIDTH) {
         let end = n.min(start + PANEL_WIDTH);
         let launch = Launch::new()?;
-        let threads = (end - start) * PANEL_WIDTH;
-        let threads = threads * ((m - start) / QR_ROWS_OF_WARP).clamp(1, QR_THREADS / threads);
+        let warp_for_each_column = (end - start) * PANEL_WIDTH;
+        let (kernels, threads) = match strip_threads(a, start) {
+            Some(threads) => (&QR_PANEL, threads),
+            None => (&TALL_QR_PANEL, TALL_PANEL_THREADS / warp_for_each_column * warp_for_each_column),
+        };
         let (panel, grid) = panel(a, launch.update(a)?, start, 1, threads);
-        launch.submit(QR_PANEL.get(a.dtype), grid, &QrArgs { panel, taus: launch.update(&taus)? })?;
+        launch.submit(kernels.get(a.dtype), grid, &QrArgs { panel, taus: launch.update(&taus)? })?;
         if end < n {
             Reflections::of(a, &taus, start)?.apply(Triangle::Lower, &block(a, start..m, end..n)?)?;
         }
