@@ -10,7 +10,7 @@ use crate::abi::recurrence::{
     BLOCK_EXAMPLES, CellKind, LinearRecurrenceArgs, RECURRENCE_THREADS, RecurrenceArgs, Sequence, Weights,
 };
 use crate::array::{Order, Tensor};
-use crate::device::{Grid, Kernel};
+use crate::device::{self, Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
 
@@ -19,7 +19,9 @@ const ALL_STEPS: PerReal<Kernel<RecurrenceArgs>> = kernels!("recurrence", "recur
 const LINEAR: PerReal<Kernel<LinearRecurrenceArgs>> = kernels!("recurrence", "linear_recurrence", PerReal);
 
 /// One multiprocessor reads this many bytes in about the time of two launches, a GEMM and the cells.
-const MAX_WEIGHT_BYTES_OF_BLOCK: usize = 3 << 18;
+const MAX_BYTES_OF_MULTIPROCESSOR: usize = 3 << 18;
+/// Beside reading the weights, a block's step takes as long as reading so many more.
+const STEP_OVERHEAD_BYTES: usize = 1 << 14;
 /// A thread's share of a column's depth, unless there are too few threads.
 const SLICE_DEPTH: usize = 16;
 const WARP: u32 = 32;
@@ -105,16 +107,17 @@ impl Cell<'_> {
         }
 
         let bytes = (weights.len() + projection.map_or(0, |projection| projection.len())) * dtype.size();
+        let blocks = batch.div_ceil(BLOCK_EXAMPLES);
+        let blocks_each = blocks.div_ceil(device::current()?.multiprocessors);
         if weights.shape.iter().all(|side| (1..=RECURRENCE_THREADS).contains(side))
-            && bytes <= MAX_WEIGHT_BYTES_OF_BLOCK
+            && blocks_each.saturating_mul(bytes + STEP_OVERHEAD_BYTES) <= MAX_BYTES_OF_MULTIPROCESSOR
         {
             count_multiplications(&messages.narrow(0, 0, steps)?, columns + projection.map_or(0, |_| units));
             args.weights = Weights::reading(weights, &launch)?;
             args.projection = projection.map_or(Ok(Weights::default()), |matrix| Weights::reading(matrix, &launch))?;
             args.step = steps as i64;
             let threads = args.weights.threads().max(args.projection.threads());
-            let grid = Grid { blocks: [batch.div_ceil(BLOCK_EXAMPLES), 1, 1], threads };
-            return launch.submit(ALL_STEPS.get(dtype), grid, &args);
+            return launch.submit(ALL_STEPS.get(dtype), Grid { blocks: [blocks, 1, 1], threads }, &args);
         }
 
         let products = Tensor::empty(dtype, &[batch, columns])?;
