@@ -2,7 +2,7 @@
 //
 // A thread works on a copy in its local memory. There the same element of a warp's 32 matrices lies together, and the
 // loops need no unrolling.
-#include "common/access.cuh"
+#include "linalg/rotation.cuh"
 
 #include "abi/small_matrices.h"
 
@@ -118,6 +118,31 @@ DEVICE void reflect(const Matrix<double>& a, uint32_t k, double tau) {
     }
 }
 
+// A sweep of the one-sided Jacobi method. Returns whether it found two columns coupled by more than the tolerance.
+DEVICE bool sweep(const Matrix<double>& a, double tolerance) {
+    bool is_unsettled = false;
+    NO_UNROLL
+    for (uint32_t left = 0; left < a.columns; ++left) {
+        NO_UNROLL
+        for (uint32_t right = left + 1; right < a.columns; ++right) {
+            double one = 0, other = 0, between = 0;
+            NO_UNROLL
+            for (uint32_t row = 0; row < a.rows; ++row) {
+                one += square(a(row, left));
+                other += square(a(row, right));
+                between += a(row, left) * a(row, right);
+            }
+            const Coupling coupling(between, one, other, true, tolerance);
+            if (coupling.is_negligible()) continue;
+            is_unsettled |= coupling.is_too_large();
+            const Rotation rotation = coupling.clearing();
+            NO_UNROLL
+            for (uint32_t row = 0; row < a.rows; ++row) rotation.apply(a(row, left), a(row, right));
+        }
+    }
+    return is_unsettled;
+}
+
 }  // namespace
 
 KERNEL(small_cholesky_f32, SmallMatrixArgs, THREADS) { small_cholesky<float>(args); }
@@ -157,5 +182,15 @@ KERNEL(small_multiply_reflections, SmallMatrixArgs, THREADS) {
                 a(row, k) = row == k ? 1 - tau : row < k || tau == 0 ? 0 : -tau * a(row, k);
             }
         }
+    });
+}
+
+KERNEL(small_jacobi, SmallJacobiArgs, THREADS) {
+    update<double>(args.batch, [&](Matrix<double> a, int64_t) {
+        NO_UNROLL
+        for (uint32_t count = 0; count < args.max_sweeps; ++count) {
+            if (!sweep(a, args.tolerance)) return;
+        }
+        *pointer<int32_t>(args.batch.extras.address) = 1;
     });
 }

@@ -28,8 +28,8 @@ template <class T> static DEVICE void substitute(const SubstituteArgs& args) {
     }
 }
 
-// A thread has one row of a few right-hand sides, and a step solves 32 rows. For those, each warp takes one side through
-// the square on the diagonal. The rows below then subtract what was found.
+// A thread has one row of a few right-hand sides, and a step solves 32 rows. For those, each warp takes one side
+// through the square on the diagonal. The rows below then subtract what was found.
 template <class T> static DEVICE void substitute_tile(const SubstituteTileArgs& args) {
     static_assert(TILE_SIDES * WARP_SIZE == TILE_ROWS);
     const uint32_t row = threadIdx.x, warp = row / WARP_SIZE, lane = row % WARP_SIZE;

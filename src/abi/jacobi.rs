@@ -1,17 +1,18 @@
 /// The most columns in a pair of blocks.
 pub const JACOBI_WIDTH: usize = 32;
-/// The rows that go through shared memory at a time.
-pub const JACOBI_TILE: usize = 64;
+/// The threads that multiply a square of that side, and how many such groups a block of the Gram kernel may have.
+pub const JACOBI_GROUP: usize = 64;
+pub const JACOBI_MAX_GROUPS: usize = 4;
+/// The most blocks that share the rows of one Gram matrix.
+pub const JACOBI_MAX_PARTS: usize = 8;
 
-/// One round of Jacobi's method on a batch of DOUBLE matrices. The columns form `2 * pairs` blocks of `half` each, of
-/// which the last may be short or missing. Each pair of each matrix has `parts` consecutive blocks of the grid.
+/// One round of Jacobi's method on a packed column-major batch in DOUBLE. The columns form `2 * pairs` blocks of `half`
+/// each, of which the last may be short or missing. Each pair of each matrix has `parts` consecutive blocks of the grid.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Round {
     pub matrices: u64,
-    /// From one matrix, row and column to the next.
-    pub strides: [i64; 3],
-    pub rows: i64,
+    pub rows: u32,
     pub columns: u32,
     pub half: u32,
     pub pairs: u32,
@@ -24,7 +25,7 @@ pub struct JacobiGramArgs {
     pub round: Round,
     /// A square of side `2 * half` for each block of the grid.
     pub grams: u64,
-    pub rows_per_part: i64,
+    pub rows_per_part: u32,
 }
 
 #[repr(C)]
@@ -45,4 +46,6 @@ pub struct JacobiSolveArgs {
 pub struct JacobiRotateArgs {
     pub round: Round,
     pub rotations: u64,
+    /// Whether the square on top is symmetric, and is to stay so. It then has one part for each pair.
+    pub is_symmetric: u32,
 }

@@ -15,3 +15,11 @@ pub struct SmallMatrixArgs {
     pub columns: u32,
     pub steps: u32,
 }
+
+#[repr(C)]
+pub struct SmallJacobiArgs {
+    /// The extras are one INT32 for them all, which becomes 1 if the sweeps were too few for a matrix.
+    pub batch: SmallMatrixArgs,
+    pub tolerance: f64,
+    pub max_sweeps: u32,
+}

@@ -1,6 +1,6 @@
 //! The route that needs only the driver.
 
-use super::{Route, Triangular, blocked, column_major, flat_batch, host, jacobi, matrices, small};
+use super::{Route, Triangular, blocked, column_major, flat_batch, host, matrices, small, spectral};
 use crate::abi::factorise::PANEL_WIDTH;
 use crate::array::{DType, Tensor};
 use crate::error::Result;
@@ -69,7 +69,7 @@ impl Route for Builtin {
         if !suits_jacobi(a)? {
             return host::syevd(a, values, with_vectors);
         }
-        jacobi::syevd(&flat_batch(a)?, &by_matrix(values)?, with_vectors)
+        spectral::syevd(&flat_batch(a)?, &by_matrix(values)?, with_vectors)
     }
 
     fn gesvd(&self, a: &Tensor, values: &Tensor, u: Option<&Tensor>, vt: Option<&Tensor>) -> Result<()> {
@@ -77,6 +77,6 @@ impl Route for Builtin {
             return host::gesvd(a, values, u, vt);
         }
         let (u, vt) = (u.map(flat_batch).transpose()?, vt.map(flat_batch).transpose()?);
-        jacobi::gesvd(&flat_batch(a)?, &by_matrix(values)?, u.as_ref(), vt.as_ref())
+        spectral::gesvd(&flat_batch(a)?, &by_matrix(values)?, u.as_ref(), vt.as_ref())
     }
 }

@@ -8,6 +8,7 @@ mod host;
 mod jacobi;
 mod lu;
 mod small;
+mod spectral;
 mod triangular;
 mod vendor;
 

@@ -75,7 +75,7 @@ pub fn solve_triangular(a: &Tensor, triangle: Triangle, diagonal: Diagonal, b: &
     Ok(x)
 }
 
-/// Halves the system until it fits a kernel, which leaves most of the work to matrix products. There is one leading axis.
+/// Halves the system until it fits a kernel, which leaves most of the work to matrix products. It has one leading axis.
 pub(super) fn solve_in_place(a: &Tensor, triangle: Triangle, diagonal: Diagonal, x: &Tensor) -> Result<()> {
     let (rows, columns) = (a.rank() - 2, a.rank() - 1);
     let size = a.shape[rows];

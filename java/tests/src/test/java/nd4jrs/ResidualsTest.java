@@ -110,6 +110,13 @@ final class ResidualsTest {
         assertQr(FLOAT, rounded(FLOAT, normal(40, 40).scalarMultiply(1e30)));
     }
 
+    /** The DOUBLE one starts with more rows than a panel has in registers, and the FLOAT one fills most of them. */
+    @Test
+    void qrTakesTallMatrices() {
+        assertQr(DOUBLE, normal(2060, 35));
+        assertQr(FLOAT, rounded(FLOAT, normal(3700, 10)));
+    }
+
     @Test
     void singularVectorsRebuildTheMatrix() {
         for (DataType type : List.of(FLOAT, DOUBLE)) {
@@ -121,6 +128,28 @@ final class ResidualsTest {
         assertSvd(DOUBLE, normal(3000, 19).scalarMultiply(1e-200));
         assertSvd(FLOAT, normal(19, 1).multiply(normal(1, 3000)));
         hardSpectra().forEach(a -> assertSvd(DOUBLE, a));
+    }
+
+    /** The wider the span, the more corrections the vectors need, until they take a QR. */
+    @Test
+    void singularValuesMaySpanAnyRange() {
+        RealMatrix left = new QRDecomposition(normal(ITERATED, ITERATED)).getQ();
+        RealMatrix right = new QRDecomposition(normal(ITERATED, ITERATED)).getQ();
+        for (double span : new double[] {1e-7, 1e-12}) {
+            double[] values = new double[ITERATED];
+            Arrays.setAll(values, i -> Math.pow(span, (double) i / ITERATED));
+            assertSvd(FLOAT, rebuilt(left, values, right));
+            assertSvd(DOUBLE, rebuilt(left, values, right));
+        }
+    }
+
+    @Test
+    void leftSingularVectorsMayBeAWholeBasis() {
+        RealMatrix a = normal(ITERATED + 20, ITERATED);
+        INDArray[] svd = Nd4j.exec(
+                DynamicCustomOp.builder("svd").addInputs(array(DOUBLE, a)).addIntegerArguments(1, 1, 16).build());
+        assertOrthonormal(read(svd[1]), DOUBLE);
+        assertSvd(DOUBLE, a, svd[0], svd[1].getColumns(IntStream.range(0, ITERATED).toArray()), svd[2]);
     }
 
     @Test
@@ -135,7 +164,7 @@ final class ResidualsTest {
     void aLargeBatchOfSmallMatricesHasItsSvdOnTheGpu() {
         RealMatrix[] matrices = Stream.generate(() -> normal(5, 3)).limit(256).toArray(RealMatrix[]::new);
         matrices[1] = new BlockRealMatrix(5, 3);
-        INDArray batch = Nd4j.createFromArray(Stream.of(matrices).map(RealMatrix::getData).toArray(double[][][]::new));
+        INDArray batch = batch(matrices);
         long launches = Native.counter("launches");
         INDArray[] svd = svd(batch);
         assertTrue(Native.counter("launches") - launches < matrices.length / 2);
@@ -146,6 +175,18 @@ final class ResidualsTest {
         batch.putScalar(7, 1, 2, Double.NaN);
         String message = assertThrows(RuntimeException.class, () -> svd(batch)).toString();
         assertTrue(message.contains("matrix 7 of") && message.contains("NaN or infinity"), message);
+    }
+
+    /** Those of 8 columns have a thread each, and those of 9 a block. */
+    @Test
+    void everyMatrixOfABatchGetsItsOwnSvd() {
+        for (int size : new int[] {8, 9}) {
+            RealMatrix[] all = Stream.generate(() -> normal(size + 1, size)).limit(256).toArray(RealMatrix[]::new);
+            INDArray[] svd = svd(batch(all));
+            for (int i = 0; i < all.length; i += 15) {
+                assertSvd(DOUBLE, all[i], svd[0].slice(i), svd[1].slice(i), svd[2].slice(i));
+            }
+        }
     }
 
     /** Symmetric matrices with values over sixteen orders of magnitude, in three clusters, and all zero but one. */
@@ -284,6 +325,10 @@ final class ResidualsTest {
 
     private static INDArray array(DataType type, RealMatrix a) {
         return Nd4j.createFromArray(a.getData()).castTo(type);
+    }
+
+    private static INDArray batch(RealMatrix[] matrices) {
+        return Nd4j.createFromArray(Stream.of(matrices).map(RealMatrix::getData).toArray(double[][][]::new));
     }
 
     private static RealMatrix read(INDArray matrix) {

@@ -1,0 +1,154 @@
+//! Singular values and symmetric eigenvalues on the GPU, in DOUBLE: what comes before and after [`jacobi`]'s method.
+//!
+//! Every tensor has one leading axis, and is not empty.
+
+use super::{Qr, Triangle, column_major, ensure_finite, jacobi, precision, reordered, sort_eigenvalues};
+use crate::array::{DType, Tensor};
+use crate::compute::gemm::block_gemm;
+use crate::compute::sort::{Sort, Sorted};
+use crate::compute::{Fold, Map, Reduce, Term, formula};
+use crate::error::Result;
+
+/// Of a tall matrix. The last slice is padded with fewer rows than there are slices, so it still has more than columns.
+const MIN_SLICE_ROWS: usize = 256;
+const MIN_SLICES: usize = 4;
+const MAX_SLICES: usize = 128;
+/// Each correction squares the [`overlaps`] of some columns. So many reach DOUBLE's precision from this sum of squares.
+const MAX_CORRECTIONS: usize = 4;
+const MAX_SQUARED_OVERLAPS: f64 = 1e-3;
+
+/// The eigenvectors replace `a`, if they are wanted.
+pub fn syevd(a: &Tensor, values: &Tensor, with_vectors: bool) -> Result<()> {
+    let (scaled, scales) = normalised(a)?;
+    let (diagonals, vectors) = jacobi::diagonalise(&scaled, a.dtype, with_vectors)?;
+    let (sorted, vectors) = sort_eigenvalues(&diagonals, vectors.as_ref())?;
+    Map::new(formula::Multiply).of(&sorted).of(&scales).write(values)?;
+    vectors.iter().try_for_each(|vectors| polish(vectors, a.dtype).and_then(|()| a.assign(vectors)))
+}
+
+/// `a` has at least as many rows as columns.
+pub fn gesvd(a: &Tensor, values: &Tensor, u: Option<&Tensor>, vt: Option<&Tensor>) -> Result<()> {
+    let [count, m, n] = a.dims("a")?;
+    let (scaled, scales) = normalised(a)?;
+    let slices = (m / MIN_SLICE_ROWS.max(4 * n)).min(MAX_SLICES / count);
+    let norms = if slices >= MIN_SLICES && u.is_none_or(|u| u.shape[2] == n) {
+        by_slices(scaled, slices, a.dtype, u, vt)?
+    } else {
+        by_triangle(scaled, a.dtype, u, vt)?
+    };
+    Map::new(formula::Multiply).of(&norms).of(&scales).write(values)
+}
+
+/// A QR gives each matrix one block of the grid. So a tall matrix is cut into a batch of slices, and their triangles,
+/// one above another, stand in for it. Returns the singular values.
+fn by_slices(a: Tensor, slices: usize, dtype: DType, u: Option<&Tensor>, vt: Option<&Tensor>) -> Result<Tensor> {
+    let [count, m, n] = a.dims("a")?;
+    let rows = m.div_ceil(slices);
+    let qr = {
+        let (a, padded) = (a, Tensor::zeros(DType::F64, &[count, slices * rows, n])?);
+        padded.narrow(1, 0, m)?.assign(&a)?;
+        Qr::of(&padded.reshape(&[count * slices, rows, n])?)?
+    };
+    let triangles = qr.packed.narrow(1, 0, n)?.triangle(Triangle::Upper, 0)?.reshape(&[count, slices * n, n])?;
+    let Some(u) = u else { return by_triangle(triangles, dtype, None, vt) };
+    let short = Tensor::empty(DType::F64, &triangles.shape)?;
+    let values = by_triangle(triangles, dtype, Some(&short), vt)?;
+    let tall = Tensor::empty(DType::F64, &qr.packed.shape)?;
+    block_gemm(1.0, &qr.q(n)?, &short.reshape(&[count * slices, n, n])?, 0.0, &tall)?;
+    u.assign(&tall.reshape(&[count, slices * rows, n])?.narrow(1, 0, m)?)?;
+    Ok(values)
+}
+
+/// With its longest columns first `a` is `q r`, and the method runs on `r'`, which is square. That takes a fraction of
+/// the sweeps where the singular values span many orders of magnitude. Returns them.
+///
+/// The directions of the rotated columns are `v`, and those of `a v` are `u`. So neither `q` nor the rotations are kept.
+fn by_triangle(a: Tensor, dtype: DType, u: Option<&Tensor>, vt: Option<&Tensor>) -> Result<Tensor> {
+    let [count, m, n] = a.dims("a")?;
+    let pivots = longest_first(&a)?.positions;
+    let r = Qr::of(&reordered(&a, &pivots)?)?.packed.narrow(1, 0, n)?.triangle(Triangle::Upper, 0)?;
+    let rotated = jacobi::orthogonalise(&r.t()?, dtype)?;
+    let Sorted { values, positions: order } = longest_first(&rotated)?;
+    if u.is_none() && vt.is_none() {
+        return Ok(values);
+    }
+    let places = Sort::Ascending.with_positions(&pivots, 1)?.positions;
+    let v = reordered(&directions(&reordered(&rotated, &order)?, n, dtype)?.t()?, &places)?.t()?;
+    if let Some(vt) = vt {
+        vt.assign(&v.t()?)?;
+    }
+    if let Some(u) = u {
+        let images = column_major(DType::F64, &[count], [m, n])?;
+        block_gemm(1.0, &a, &v, 0.0, &images)?;
+        drop(a);
+        u.assign(&directions(&images, u.shape[2], dtype)?)?;
+    }
+    Ok(values)
+}
+
+/// Each matrix in DOUBLE, divided by a power of two so that squares neither overflow nor vanish, and those powers.
+fn normalised(a: &Tensor) -> Result<(Tensor, Tensor)> {
+    let largest = Tensor::empty(DType::F64, &[a.shape[0], 1])?;
+    Reduce::new(Fold::Max).of(Term::Abs).write(a, &[1, 2], &largest)?;
+    ensure_finite(a, &largest)?;
+    let bits = largest.maximum(f64::MIN_POSITIVE)?.reinterpret(DType::I64)?;
+    let scales = bits.zip(formula::IntegerAnd, f64::INFINITY.to_bits() as i64)?.reinterpret(DType::F64)?;
+    let scaled = Tensor::allocate(a.arranged_alike(DType::F64))?;
+    Map::new(formula::Divide).of(a).of(&scales.unsqueeze(2)?).write(&scaled)?;
+    Ok((scaled, scales))
+}
+
+fn column_norms(matrices: &Tensor) -> Result<Tensor> {
+    Reduce::new(Fold::Sum).of(Term::Square).root().run(matrices, &[1], false)
+}
+
+fn longest_first(matrices: &Tensor) -> Result<Sorted> {
+    Sort::Descending.with_positions(&column_norms(matrices)?, 1)
+}
+
+/// The first `width` columns of `q`, for columns that are orthogonal but for noise, with the longest first.
+///
+/// Dividing by the norms nearly gives them. It takes a QR only if some columns are mostly noise, or more are wanted.
+fn directions(columns: &Tensor, width: usize, dtype: DType) -> Result<Tensor> {
+    let n = columns.shape[2];
+    if width == n {
+        let units = columns.div(&column_norms(columns)?.unsqueeze(1)?)?;
+        for _ in 0..MAX_CORRECTIONS {
+            let overlaps = overlaps(&units)?;
+            let squares: f64 = Reduce::new(Fold::Sum).of(Term::Square).run(&overlaps, &[0, 1, 2], false)?.item()?;
+            if squares.is_nan() || squares > MAX_SQUARED_OVERLAPS {
+                break;
+            }
+            correct(&units, &overlaps)?;
+            if squares <= precision(dtype) / 8.0 {
+                return Ok(units);
+            }
+        }
+    }
+    let qr = Qr::of(columns)?;
+    let q = qr.q(width)?;
+    let thin = q.narrow(2, 0, n)?;
+    thin.assign(&qr.packed.diagonal()?.less(0)?.unsqueeze(1)?.choose(&thin.neg()?, &thin)?)?;
+    polish(&thin, dtype).map(|()| q)
+}
+
+/// `v' v - 1`
+fn overlaps(v: &Tensor) -> Result<Tensor> {
+    let [count, _, n] = v.dims("the vectors")?;
+    let overlaps = Tensor::empty(DType::F64, &[count, n, n])?;
+    overlaps.set_identity()?;
+    block_gemm(1.0, &v.t()?, v, -1.0, &overlaps).map(|()| overlaps)
+}
+
+/// Gram and Schmidt's method to the first order. A column changes only by those before it, which are known better.
+fn correct(v: &Tensor, overlaps: &Tensor) -> Result<()> {
+    let shares = overlaps.triangle(Triangle::Upper, 0)?;
+    Map::new(formula::Multiply).of(&overlaps.diagonal()?).of(0.5).write(&shares.diagonal()?)?;
+    block_gemm(-1.0, &v.duplicate()?, &shares, 1.0, v)
+}
+
+/// Thousands of rotations, or reflections of a regular pattern, leave columns less orthogonal than a result in DOUBLE
+/// should be.
+fn polish(v: &Tensor, dtype: DType) -> Result<()> {
+    if dtype == DType::F64 { correct(v, &overlaps(v)?) } else { Ok(()) }
+}
