@@ -153,6 +153,7 @@ fn reflect<const N: usize>(h: &mut Mat<f64>, q: &mut Mat<f64>, k: usize, rows: u
             let column = columns.next().and_then(ColMut::try_as_col_major_mut);
             &mut column.expect("a matrix has contiguous columns").as_slice_mut()[..rows]
         });
+        #[expect(clippy::needless_range_loop, reason = "it indexes each column, not the list of them")]
         for row in 0..rows {
             let values = reflected(from_fn(|i| columns[i][row]));
             (0..N).for_each(|i| columns[i][row] = values[i]);
