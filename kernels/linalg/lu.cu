@@ -1,13 +1,19 @@
 // One panel of an LU factorisation with partial pivoting, and what it does to the columns beside it.
+#include "linalg/denominator.cuh"
 #include "linalg/panel.cuh"
+#include "platform/warp_max.cuh"
 
 namespace {
 
 constexpr uint32_t LOADS_IN_FLIGHT = 8;
 
+// The bits of a magnitude, which order as it does. NaN counts as infinite, so that it is chosen and spreads.
+DEVICE uint32_t size_of(float value) { return minimum(bit_cast<uint32_t>(value) & ~0u >> 1, 0x7f800000u); }
+DEVICE uint64_t size_of(double value) { return bit_cast<uint64_t>(isnan(value) ? highest<double>() : fabs(value)); }
+
+// A thread with no row offers a size of 0, in the row after the last.
 template <class T> struct Candidate {
-    // NaN counts as infinite, so that it is chosen and spreads. A thread with no row offers -1.
-    T size;
+    decltype(size_of(T())) size;
     uint32_t row;
 };
 
@@ -16,20 +22,18 @@ template <class T> DEVICE Candidate<T> larger(Candidate<T> one, Candidate<T> oth
     return other.size > one.size || (other.size == one.size && other.row < one.row) ? other : one;
 }
 
-template <class T> DEVICE Candidate<T> candidate(T value, uint32_t row) {
-    return {isnan(value) ? highest<T>() : fabs(value), row};
-}
+template <class T> DEVICE Candidate<T> candidate(T value, uint32_t row) { return {size_of(value), row}; }
 
 template <class T> DEVICE Candidate<T> warp_best(Candidate<T> own) {
-    return warp_reduce(own, [](Candidate<T> one, Candidate<T> other) { return larger(one, other); });
+    const auto size = warp_max(own.size);
+    return {size, ~warp_max(own.size == size ? ~own.row : 0)};
 }
 
 // After a barrier, gives every thread the best of the warps' candidates. It also says which warp had that.
 template <class T> DEVICE Candidate<T> block_best(const Candidate<T>* of_warps, uint32_t& warp) {
     const uint32_t lane = threadIdx.x % WARP_SIZE;
     const Candidate<T> offered = of_warps[lane < blockDim.x / WARP_SIZE ? lane : 0], best = warp_best(offered);
-    const uint32_t lanes = ballot(offered.row == best.row && offered.size == best.size);
-    warp = count_ones((lanes - 1) & ~lanes);
+    warp = 31 - leading_zeros(ballot(lane < blockDim.x / WARP_SIZE && offered.row == best.row));
     return best;
 }
 
@@ -62,15 +66,16 @@ DEVICE void solve_for_upper(const PanelView<T>& panel, uint32_t row, uint32_t st
 //
 // Rows do not move until the end. Each only knows its `position`, where the swaps so far would have put it, and is
 // finished once that is less than the step.
-template <class T> class Strips {
-    static constexpr uint32_t WIDTH = STRIP_WIDTH, ROWS = STRIP_BYTES_OF_THREAD / sizeof(T);
-    static constexpr uint32_t WARPS = STRIP_THREADS / WARP_SIZE;
+template <class T, uint32_t ROWS> class Strips {
+    static constexpr uint32_t WIDTH = STRIP_WIDTH, WARPS = STRIP_THREADS / WARP_SIZE;
 
   public:
     struct Shared {
         // The strip's part of the finished rows, and where those lie.
         alignas(16) T upper[PANEL_WIDTH][WIDTH];
         uint32_t pivot_rows[PANEL_WIDTH];
+        // The position that each step swapped with its own, and where each of the rows on top ends up.
+        uint32_t swaps[PANEL_WIDTH], top_positions[PANEL_WIDTH];
         // Each warp's best, and the rest of its row. Steps alternate between two sets, which saves a barrier.
         alignas(16) T offered_rows[2][WARPS][WIDTH];
         Candidate<T> offers[2][WARPS];
@@ -96,9 +101,13 @@ template <class T> class Strips {
             if (first < steps) subtract_earlier(first);
             NO_UNROLL
             for (uint32_t k = first; k < minimum(end, steps); ++k) eliminate(k, end);
+            if (threadIdx.x < PANEL_WIDTH) shared.top_positions[threadIdx.x] = positions[0];
             sync_block();
         }
-        if (threadIdx.x < WARP_SIZE) move_rows();
+        if (threadIdx.x < steps) {
+            swaps_of(args, panel)[threadIdx.x] = int32_t(args.panel.start + shared.swaps[threadIdx.x] + 1);
+        }
+        move_rows();
     }
 
   private:
@@ -159,10 +168,10 @@ template <class T> class Strips {
     }
 
     DEVICE void eliminate(uint32_t k, uint32_t end) {
-        Candidate<T> best = {T(-1), height};
+        Candidate<T> best = {0, height};
         UNROLL
         for (uint32_t r = 0; r < ROWS; ++r) {
-            if (is_open(r, k)) best = larger(best, candidate(values[r][0], positions[r]));
+            best = larger(best, is_open(r, k) ? candidate(values[r][0], positions[r]) : Candidate<T>{0, height});
         }
         best = warp_best(best);
         uint32_t warp = threadIdx.x / WARP_SIZE;
@@ -179,31 +188,35 @@ template <class T> class Strips {
         T upper[WIDTH];
         UNROLL
         for (uint32_t j = 0; j < WIDTH; ++j) upper[j] = shared.offered_rows[k % 2][warp][j];
+        const Denominator<T> divisor(upper[0] == T(0) ? T(1) : upper[0]);
+        T* const column = &panel.at(0, k);
         uint32_t pivot_row = height;
         UNROLL
         for (uint32_t r = 0; r < ROWS; ++r) {
             if (positions[r] == pivot) pivot_row = row(r);
             positions[r] = positions[r] == pivot ? k : positions[r] == k ? pivot : positions[r];
-            if (!is_open(r, k + 1)) continue;
-            const T factor = panel.at(row(r), k) = upper[0] == T(0) ? values[r][0] : values[r][0] / upper[0];
+            // Nothing reads the values of a row that is not open, and a branch would keep the rows from overlapping.
+            const T factor = divisor.divide(values[r][0]);
+            if (is_open(r, k + 1)) column[row(r)] = factor;
             UNROLL
             for (uint32_t j = 1; j < WIDTH; ++j) values[r][j - 1] = values[r][j] - factor * upper[j];
         }
         if (pivot_row == height) return;
         shared.pivot_rows[k] = pivot_row;
-        swaps_of(args, panel)[k] = int32_t(args.panel.start + pivot + 1);
+        shared.swaps[k] = pivot;
         UNROLL
         for (uint32_t j = 0; j < WIDTH; ++j) {
-            if (k + j < end) panel.at(pivot_row, k + j) = upper[j];
+            if (k + j < end) column[pivot_row + j * panel.stride] = upper[j];
         }
     }
 
-    // Only the pivots' rows have moved, and those on top whose places they take. The latter are the first warp's.
+    // Only the pivots' rows have moved, and those on top whose places they take. A warp has a strip.
     DEVICE void move_rows() {
-        const uint32_t lane = threadIdx.x;
+        const uint32_t lane = threadIdx.x % WARP_SIZE, position = shared.top_positions[lane];
+        const uint32_t step = blockDim.x / WARP_SIZE * WIDTH;
         const bool has_step = lane < steps;
         NO_UNROLL
-        for (uint32_t first = 0; first < panel.width; first += WIDTH) {
+        for (uint32_t first = threadIdx.x / WARP_SIZE * WIDTH; first < panel.width; first += step) {
             T rising[WIDTH], sinking[WIDTH];
             UNROLL
             for (uint32_t j = 0; j < WIDTH; ++j) {
@@ -216,15 +229,22 @@ template <class T> class Strips {
             for (uint32_t j = 0; j < WIDTH; ++j) {
                 if (!has_step || first + j >= panel.width) break;
                 panel.at(lane, first + j) = rising[j];
-                if (positions[0] >= steps) panel.at(positions[0], first + j) = sinking[j];
+                if (position >= steps) panel.at(position, first + j) = sinking[j];
             }
         }
     }
 };
 
+template <class T, uint32_t ROWS> DEVICE void factorise_strips(const LuArgs& args) {
+    SHARED typename Strips<T, ROWS>::Shared shared;
+    Strips<T, ROWS>(args, shared).run();
+}
+
+// Rows that do not exist cost as many instructions as those that do, so only a tall panel has room for all that fit.
 template <class T> DEVICE void lu_panel(const LuArgs& args) {
-    SHARED typename Strips<T>::Shared shared;
-    Strips<T>(args, shared).run();
+    constexpr uint32_t MAX_ROWS = STRIP_BYTES_OF_THREAD / sizeof(T);
+    if (args.panel.rows - args.panel.start <= STRIP_ROWS * blockDim.x) factorise_strips<T, STRIP_ROWS>(args);
+    else if constexpr (MAX_ROWS > STRIP_ROWS) factorise_strips<T, MAX_ROWS>(args);
 }
 
 // For a panel whose strips do not fit the registers. It works in Crout's order, in which step k finishes column k of L
@@ -241,7 +261,7 @@ template <class T> DEVICE void tall_lu_panel(const LuArgs& args) {
     SHARED Candidate<T> offers[TALL_PANEL_THREADS / WARP_SIZE];
 
     for (uint32_t k = 0; k < minimum(panel.width, height); ++k) {
-        Candidate<T> best = {T(-1), k};
+        Candidate<T> best = {0, height};
         for (uint32_t row = k + thread; row < height; row += blockDim.x) {
             T value = panel.at(row, k);
             for (uint32_t first = 0; first < k; first += LOADS_IN_FLIGHT) {

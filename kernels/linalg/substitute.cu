@@ -1,5 +1,5 @@
 // Forward substitution in triangular systems, and the permutation that precedes it after an LU factorisation.
-#include "common/access.cuh"
+#include "linalg/denominator.cuh"
 
 #include "abi/substitute.h"
 
@@ -65,13 +65,13 @@ template <class T> static DEVICE void substitute_tile(const SubstituteTileArgs& 
         if (warp < sides) {
             const uint32_t steps = minimum(args.rows - first, WARP_SIZE);
             T value = solved[lane][warp];
-            NO_UNROLL
-            for (uint32_t k = 0; k < steps; ++k) {
-                const T factor = square[lane][k], diagonal = square[k][k];
-                T known = shuffle_from(value, k);
-                if (!args.unit_diagonal) known /= diagonal;
-                if (lane >= k) value = lane == k ? known : value - factor * known;
+            const Denominator<T> diagonal(args.unit_diagonal ? T(1) : square[lane][lane]);
+            UNROLL
+            for (uint32_t k = 0; k < WARP_SIZE - 1; ++k) {
+                const T known = shuffle_from(diagonal.divide(value), k);
+                if (lane > k) value -= square[lane][k] * known;
             }
+            value = diagonal.divide(value);
             solved[lane][warp] = value;
             if (lane < steps) solution(first + lane, warp) = value;
         }

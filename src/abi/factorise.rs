@@ -4,7 +4,9 @@ pub const PANEL_WIDTH: usize = 32;
 /// threads that share the rows, and the bytes of each column that one has.
 pub const STRIP_THREADS: usize = 512;
 pub const STRIP_BYTES_OF_THREAD: usize = 32;
-/// The most threads of a panel that is too tall for that.
+/// The rows that a thread has, while there are threads enough. Fewer warps combine their results sooner.
+pub const STRIP_ROWS: usize = 4;
+/// The most threads of a panel that is too tall for strips.
 pub const TALL_PANEL_THREADS: usize = 1024;
 
 /// The panel at `start` on the diagonal, in each of a batch of packed column-major matrices.

@@ -8,7 +8,8 @@ use std::ops::Range;
 use super::triangular::solve_in_place;
 use super::{Diagonal, Triangle, column_major};
 use crate::abi::factorise::{
-    CholeskyArgs, LuArgs, PANEL_WIDTH, Panel, QrArgs, STRIP_BYTES_OF_THREAD, STRIP_THREADS, TALL_PANEL_THREADS,
+    CholeskyArgs, LuArgs, PANEL_WIDTH, Panel, QrArgs, STRIP_BYTES_OF_THREAD, STRIP_ROWS, STRIP_THREADS,
+    TALL_PANEL_THREADS,
 };
 use crate::array::Tensor;
 use crate::compute::gemm::block_gemm;
@@ -25,13 +26,10 @@ const LU_SWAP_AND_SOLVE: PerReal<Kernel<LuArgs>> = kernels!("linalg/lu", "lu_swa
 const QR_PANEL: PerReal<Kernel<QrArgs>> = kernels!("linalg/qr", "qr_panel", PerReal);
 const TALL_QR_PANEL: PerReal<Kernel<QrArgs>> = kernels!("linalg/qr", "tall_qr_panel", PerReal);
 
-/// The rows that a thread of a strip has, while there are threads enough. Fewer warps combine their results sooner.
-const STRIP_ROWS: usize = 4;
-
 /// The threads that hold the strips of the panel at `start`, unless it is too tall for their registers.
 fn strip_threads(a: &Tensor, start: usize) -> Option<usize> {
     let (height, max_rows) = (a.shape[1] - start, STRIP_BYTES_OF_THREAD / a.dtype.size());
-    let threads = height.div_ceil(max_rows.min(STRIP_ROWS)).next_multiple_of(PANEL_WIDTH);
+    let threads = height.div_ceil(STRIP_ROWS).next_multiple_of(PANEL_WIDTH);
     (height <= STRIP_THREADS * max_rows).then_some(threads.min(STRIP_THREADS))
 }
 
