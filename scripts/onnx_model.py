@@ -15,12 +15,14 @@ FIRST_LAYER = "/encoder/layer.0/output/LayerNorm/Add_1_output_0"
 
 
 def first_layer(model: onnx.ModelProto) -> onnx.ModelProto:
-    """A part small enough to carry to a GPU host: one layer of the six, and no words beyond those in TOKENS."""
+    """A part small enough to carry to a GPU host: one layer of the six, and zeros for the words that TOKENS lacks."""
     extractor = onnx.utils.Extractor(onnx.shape_inference.infer_shapes(model))
     part = extractor.extract_model([value.name for value in model.graph.input], [FIRST_LAYER])
     del part.graph.value_info[:]
     words = next(tensor for tensor in part.graph.initializer if "word_embeddings" in tensor.name)
-    words.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(words)[: TOKENS.max() + 1], words.name))
+    table = np.zeros((TOKENS.max() + 1, words.dims[1]), dtype=np.float32)
+    table[TOKENS] = onnx.numpy_helper.to_array(words)[TOKENS]
+    words.CopyFrom(onnx.numpy_helper.from_array(table, words.name))
     part.graph.node[-1].output[0] = part.graph.output[0].name = model.graph.output[0].name
     return part
 

@@ -18,6 +18,8 @@ import org.nd4j.samediff.frameworkimport.onnx.importer.OnnxFrameworkImporter;
 final class Imports {
     /** A fraction of the largest expected magnitude. */
     private static final double TOLERANCE = 1e-4;
+    /** The last of so many calls of a graph runs from the recording of its plan. */
+    private static final int CALLS_TO_REPLAY = 4;
 
     private final Path folder;
 
@@ -47,9 +49,13 @@ final class Imports {
         Map<String, INDArray> inputs = Map.of("input_ids", tokens,
                 "attention_mask", tokens.gt(0).castTo(DataType.INT64), "token_type_ids", Nd4j.zerosLike(tokens));
         SameDiff graph = new OnnxFrameworkImporter().runImport(file(name + ".onnx").getPath(), inputs, false);
-        INDArray output = graph.outputSingle(inputs, "last_hidden_state");
-        return compareWithCpu(name, output) + ", "
-                + compare(output, Nd4j.createFromNpyFile(file(name + ".onnxruntime.npy")), "ONNX Runtime");
+        String seen = null;
+        for (int call = 0; call < CALLS_TO_REPLAY; call++) {
+            INDArray output = graph.outputSingle(inputs, "last_hidden_state");
+            seen = compareWithCpu(name, output) + ", "
+                    + compare(output, Nd4j.createFromNpyFile(file(name + ".onnxruntime.npy")), "ONNX Runtime");
+        }
+        return seen;
     }
 
     private String compareWithCpu(String name, INDArray output) throws IOException {
