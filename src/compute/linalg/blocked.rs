@@ -11,7 +11,7 @@ use crate::abi::factorise::{
     CholeskyArgs, LuArgs, PANEL_WIDTH, Panel, QrArgs, STRIP_BYTES_OF_THREAD, STRIP_ROWS, STRIP_THREADS,
     TALL_PANEL_THREADS,
 };
-use crate::array::Tensor;
+use crate::array::{DType, Tensor};
 use crate::compute::gemm::block_gemm;
 use crate::compute::launch::{Launch, PerReal};
 use crate::compute::{Map, formula};
@@ -26,11 +26,16 @@ const LU_SWAP_AND_SOLVE: PerReal<Kernel<LuArgs>> = kernels!("linalg/lu", "lu_swa
 const QR_PANEL: PerReal<Kernel<QrArgs>> = kernels!("linalg/qr", "qr_panel", PerReal);
 const TALL_QR_PANEL: PerReal<Kernel<QrArgs>> = kernels!("linalg/qr", "tall_qr_panel", PerReal);
 
-/// The threads that hold the strips of the panel at `start`, unless it is too tall for their registers.
+/// The rows of the tallest panel whose strips fit a block's registers.
+pub fn max_strip_height(dtype: DType) -> usize {
+    STRIP_THREADS * STRIP_BYTES_OF_THREAD / dtype.size()
+}
+
+/// The threads that hold the strips of the panel at `start`, unless it is too tall.
 fn strip_threads(a: &Tensor, start: usize) -> Option<usize> {
-    let (height, max_rows) = (a.shape[1] - start, STRIP_BYTES_OF_THREAD / a.dtype.size());
+    let height = a.shape[1] - start;
     let threads = height.div_ceil(STRIP_ROWS).next_multiple_of(PANEL_WIDTH);
-    (height <= STRIP_THREADS * max_rows).then_some(threads.min(STRIP_THREADS))
+    (height <= max_strip_height(a.dtype)).then_some(threads.min(STRIP_THREADS))
 }
 
 /// The same rows and columns of each matrix.

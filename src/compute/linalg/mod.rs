@@ -7,6 +7,7 @@ mod builtin;
 mod host;
 mod jacobi;
 mod lu;
+mod qr;
 mod small;
 mod spectral;
 mod triangular;
@@ -14,6 +15,7 @@ mod vendor;
 
 pub use self::host::{eigen, square_root};
 pub use self::lu::Lu;
+pub use self::qr::{Qr, ThinQr};
 pub use self::triangular::{Diagonal, Triangle, solve_triangular};
 use super::launch::{count_multiplications, real_type};
 use super::sort::Sort;
@@ -45,17 +47,28 @@ struct Triangular {
     info: Tensor,
 }
 
+/// Our kernels take a whole batch at once, where cuSOLVER takes one matrix after another.
+fn is_cusolver_faster(routine: &str, a: &Tensor) -> Result<bool> {
+    let (batch, [m, n]) = matrices(a)?;
+    let count: usize = batch.iter().product();
+    let is_large = (m * n).saturating_mul(m.min(n)) / count >= CUSOLVER_FROM;
+    Ok(is_large
+        && match routine {
+            // Jacobi's method works in DOUBLE.
+            "gesvd" => !device::current()?.has_fast_doubles(),
+            "syevd" => true,
+            // Up to that height the time goes to the chain of panels, which our batches share.
+            _ => count == 1 || m > blocked::max_strip_height(a.dtype),
+        })
+}
+
 /// Runs a routine on the route that suits `a`, unless there is nothing to compute.
 fn run<T>(routine: &str, a: &Tensor, body: impl FnOnce(&dyn Route) -> Result<T>) -> Result<Option<T>> {
     if a.is_empty() || dry_run::is_active() {
         return Ok(None);
     }
-    let (batch, [m, n]) = matrices(a)?;
-    // Our kernels take a whole batch at once, where cuSOLVER takes one matrix after another.
-    let is_large = (m * n).saturating_mul(m.min(n)) / batch.iter().product::<usize>() >= CUSOLVER_FROM;
-    // On an H100, Jacobi's method has the SVD of 1024 x 1024 in half of cuSOLVER's time. But it works in DOUBLE.
-    let is_ours_faster = routine == "gesvd" && device::current()?.has_fast_doubles();
-    let prefers_cusolver = is_large && !is_ours_faster || settings::get()?.is_forced("cusolver");
+    let [m, n] = matrices(a)?.1;
+    let prefers_cusolver = is_cusolver_faster(routine, a)? || settings::get()?.is_forced("cusolver");
     let library = if prefers_cusolver && m * n <= i32::MAX as usize { queue::vendor::<Cusolver>()? } else { None };
     count_multiplications(a, m.min(n));
     tracing::debug!(matrices = %a, route = if library.is_some() { "cuSOLVER" } else { "built-in" }, "{routine}");
@@ -166,33 +179,6 @@ impl Cholesky {
         let order = |index| Result::Ok((index, info.select(0, index)?.item()?));
         let failure = first_where(Term::NonZero, &info)?.map(order).transpose()?;
         Ok(Self { lower, failure })
-    }
-}
-
-/// `a = q r`, where `q` is a product of reflections `1 - tau v v'`.
-pub struct Qr {
-    /// `r` on and above the diagonal, and each `v` below it, without its leading 1.
-    pub packed: Tensor,
-    pub tau: Tensor,
-}
-
-impl Qr {
-    pub fn of(a: &Tensor) -> Result<Self> {
-        let packed = working_copy(a)?;
-        let tau = diagonal_values(packed.dtype, a)?;
-        run("geqrf", &packed, |route| route.geqrf(&packed, &tau))?;
-        Ok(Self { packed, tau })
-    }
-
-    /// The first columns of `q`: at least one for each reflection.
-    pub fn q(&self, columns: usize) -> Result<Tensor> {
-        let ((batch, [rows, _]), count) = (matrices(&self.packed)?, self.tau.shape.last().copied().unwrap_or(0));
-        ensure!((count..=rows).contains(&columns), "{count} reflections in {rows} rows cannot give {columns} columns");
-        let (q, last) = (column_major(self.packed.dtype, batch, [rows, columns])?, batch.len() + 1);
-        q.narrow(last, 0, count)?.assign(&self.packed.narrow(last, 0, count)?)?;
-        q.narrow(last, count, columns - count)?.fill(0)?;
-        run("orgqr", &q, |route| route.orgqr(&q, &self.tau.contiguous()?))?;
-        Ok(q)
     }
 }
 

@@ -2,17 +2,13 @@
 //!
 //! Every tensor has one leading axis, and is not empty.
 
-use super::{Qr, Triangle, column_major, ensure_finite, jacobi, precision, reordered, sort_eigenvalues};
+use super::{Qr, ThinQr, Triangle, column_major, ensure_finite, jacobi, precision, reordered, sort_eigenvalues};
 use crate::array::{DType, Tensor};
 use crate::compute::gemm::block_gemm;
 use crate::compute::sort::{Sort, Sorted};
 use crate::compute::{Fold, Map, Reduce, Term, formula};
 use crate::error::Result;
 
-/// Of a tall matrix. The last slice is padded with fewer rows than there are slices, so it still has more than columns.
-const MIN_SLICE_ROWS: usize = 256;
-const MIN_SLICES: usize = 4;
-const MAX_SLICES: usize = 128;
 /// Each correction squares the [`overlaps`] of some columns. So many reach DOUBLE's precision from this sum of squares.
 const MAX_CORRECTIONS: usize = 4;
 const MAX_SQUARED_OVERLAPS: f64 = 1e-3;
@@ -27,63 +23,31 @@ pub fn syevd(a: &Tensor, values: &Tensor, with_vectors: bool) -> Result<()> {
 }
 
 /// `a` has at least as many rows as columns.
+///
+/// With its longest columns first it is `q r`, and the method runs on `r'`, which is square. That takes a fraction of
+/// the sweeps where the singular values span many orders of magnitude. The directions of the rotated columns are `v`,
+/// and those of `a v` are `u`. So neither `q` nor the rotations are kept.
 pub fn gesvd(a: &Tensor, values: &Tensor, u: Option<&Tensor>, vt: Option<&Tensor>) -> Result<()> {
     let [count, m, n] = a.dims("a")?;
     let (scaled, scales) = normalised(a)?;
-    let slices = (m / MIN_SLICE_ROWS.max(4 * n)).min(MAX_SLICES / count);
-    let norms = if slices >= MIN_SLICES && u.is_none_or(|u| u.shape[2] == n) {
-        by_slices(scaled, slices, a.dtype, u, vt)?
-    } else {
-        by_triangle(scaled, a.dtype, u, vt)?
-    };
-    Map::new(formula::Multiply).of(&norms).of(&scales).write(values)
-}
-
-/// A QR gives each matrix one block of the grid. So a tall matrix is cut into a batch of slices, and their triangles,
-/// one above another, stand in for it. Returns the singular values.
-fn by_slices(a: Tensor, slices: usize, dtype: DType, u: Option<&Tensor>, vt: Option<&Tensor>) -> Result<Tensor> {
-    let [count, m, n] = a.dims("a")?;
-    let rows = m.div_ceil(slices);
-    let qr = {
-        let (a, padded) = (a, Tensor::zeros(DType::F64, &[count, slices * rows, n])?);
-        padded.narrow(1, 0, m)?.assign(&a)?;
-        Qr::of(&padded.reshape(&[count * slices, rows, n])?)?
-    };
-    let triangles = qr.packed.narrow(1, 0, n)?.triangle(Triangle::Upper, 0)?.reshape(&[count, slices * n, n])?;
-    let Some(u) = u else { return by_triangle(triangles, dtype, None, vt) };
-    let short = Tensor::empty(DType::F64, &triangles.shape)?;
-    let values = by_triangle(triangles, dtype, Some(&short), vt)?;
-    let tall = Tensor::empty(DType::F64, &qr.packed.shape)?;
-    block_gemm(1.0, &qr.q(n)?, &short.reshape(&[count * slices, n, n])?, 0.0, &tall)?;
-    u.assign(&tall.reshape(&[count, slices * rows, n])?.narrow(1, 0, m)?)?;
-    Ok(values)
-}
-
-/// With its longest columns first `a` is `q r`, and the method runs on `r'`, which is square. That takes a fraction of
-/// the sweeps where the singular values span many orders of magnitude. Returns them.
-///
-/// The directions of the rotated columns are `v`, and those of `a v` are `u`. So neither `q` nor the rotations are kept.
-fn by_triangle(a: Tensor, dtype: DType, u: Option<&Tensor>, vt: Option<&Tensor>) -> Result<Tensor> {
-    let [count, m, n] = a.dims("a")?;
-    let pivots = longest_first(&a)?.positions;
-    let r = Qr::of(&reordered(&a, &pivots)?)?.packed.narrow(1, 0, n)?.triangle(Triangle::Upper, 0)?;
-    let rotated = jacobi::orthogonalise(&r.t()?, dtype)?;
-    let Sorted { values, positions: order } = longest_first(&rotated)?;
+    let pivots = longest_first(&scaled)?.positions;
+    let r = ThinQr::of(&reordered(&scaled, &pivots)?)?.r()?;
+    let rotated = jacobi::orthogonalise(&r.t()?, a.dtype)?;
+    let Sorted { values: norms, positions: order } = longest_first(&rotated)?;
+    Map::new(formula::Multiply).of(&norms).of(&scales).write(values)?;
     if u.is_none() && vt.is_none() {
-        return Ok(values);
+        return Ok(());
     }
     let places = Sort::Ascending.with_positions(&pivots, 1)?.positions;
-    let v = reordered(&directions(&reordered(&rotated, &order)?, n, dtype)?.t()?, &places)?.t()?;
+    let v = reordered(&directions(&reordered(&rotated, &order)?, n, a.dtype)?.t()?, &places)?.t()?;
     if let Some(vt) = vt {
         vt.assign(&v.t()?)?;
     }
-    if let Some(u) = u {
-        let images = column_major(DType::F64, &[count], [m, n])?;
-        block_gemm(1.0, &a, &v, 0.0, &images)?;
-        drop(a);
-        u.assign(&directions(&images, u.shape[2], dtype)?)?;
-    }
-    Ok(values)
+    let Some(u) = u else { return Ok(()) };
+    let images = column_major(DType::F64, &[count], [m, n])?;
+    block_gemm(1.0, &scaled, &v, 0.0, &images)?;
+    drop(scaled);
+    u.assign(&directions(&images, u.shape[2], a.dtype)?)
 }
 
 /// Each matrix in DOUBLE, divided by a power of two so that squares neither overflow nor vanish, and those powers.
@@ -125,10 +89,13 @@ fn directions(columns: &Tensor, width: usize, dtype: DType) -> Result<Tensor> {
             }
         }
     }
-    let qr = Qr::of(columns)?;
-    let q = qr.q(width)?;
+    let (q, r) = if width == n {
+        ThinQr::of(columns).and_then(|qr| Ok((qr.q()?, qr.r()?)))?
+    } else {
+        Qr::of(columns).and_then(|qr| Ok((qr.q(width)?, qr.r(n)?)))?
+    };
     let thin = q.narrow(2, 0, n)?;
-    thin.assign(&qr.packed.diagonal()?.less(0)?.unsqueeze(1)?.choose(&thin.neg()?, &thin)?)?;
+    thin.assign(&r.diagonal()?.less(0)?.unsqueeze(1)?.choose(&thin.neg()?, &thin)?)?;
     polish(&thin, dtype).map(|()| q)
 }
 

@@ -1,7 +1,7 @@
 //! Factorisations of batches of matrices, and determinants.
 
 use crate::array::{DType, Order, Tensor};
-use crate::compute::linalg::{self, Cholesky, Lu, Qr, Svd, Triangle, Vectors, first_where, matrices, square_matrices};
+use crate::compute::linalg::{self, Cholesky, Lu, Qr, Svd, ThinQr, Vectors, first_where, matrices, square_matrices};
 use crate::compute::{Fold, Reduce, Term};
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, OnHost, Tensors, ops};
@@ -95,11 +95,13 @@ fn determinants(call: &Call, values: fn(&Lu) -> Result<Tensor>) -> Result<Tensor
 fn qr(call: &Call) -> Result<Tensors> {
     let a = call.input(0)?;
     let (batch, [m, n]) = matrices(a)?;
-    let qr = Qr::of(a)?;
     let rows = batch.len();
     let inner = if call.flag_or(0, false) { m } else { m.min(n) };
-    let q = qr.q(inner)?;
-    let r = qr.packed.narrow(rows, 0, inner)?.triangle(Triangle::Upper, 0)?;
+    let (q, r, tau) = if inner < m {
+        ThinQr::of(a).and_then(|qr| Ok((qr.q()?, qr.r()?, None)))?
+    } else {
+        Qr::of(a).and_then(|qr| Ok((qr.q(m)?, qr.r(m)?, Some(qr.tau))))?
+    };
 
     let signs = Tensor::full(q.dtype, &linalg::batch_of(batch, &[inner]), 1)?;
     let reflected = n.min(m.saturating_sub(1));
@@ -109,9 +111,9 @@ fn qr(call: &Call) -> Result<Tensors> {
     // ND4J gives each diagonal element of r the sign of the input's, with zero as negative.
     let is_right = chosen(&a.diagonal()?)?.greater(0)?.equal(&chosen(&r.diagonal()?)?.greater(0)?)?;
     chosen(&signs)?.assign(&is_right.choose(plus, minus)?)?;
-    if reflected < m.min(n) {
+    if let Some(tau) = tau.filter(|_| reflected < m.min(n)) {
         // The last column has no reflection. Its sign makes q's determinant that of a reflection for each other one.
-        let turns = chosen(&qr.tau)?.choose(plus, minus)?.mul(&chosen(&signs)?)?;
+        let turns = chosen(&tau)?.choose(plus, minus)?.mul(&chosen(&signs)?)?;
         Reduce::new(Fold::Product).write(&turns, &[rows], &signs.select(rows, reflected)?)?;
     }
     like_input(call, [q.mul(&signs.unsqueeze(rows)?)?, r.mul(&signs.unsqueeze(rows + 1)?)?])

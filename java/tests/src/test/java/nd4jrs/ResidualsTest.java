@@ -110,11 +110,26 @@ final class ResidualsTest {
         assertQr(FLOAT, rounded(FLOAT, normal(40, 40).scalarMultiply(1e30)));
     }
 
-    /** The DOUBLE one starts with more rows than a panel has in registers, and the FLOAT one fills most of them. */
+    /** The first starts with more rows than a panel has in registers, and the second fills most of them. */
     @Test
     void qrTakesTallMatrices() {
         assertQr(DOUBLE, normal(2060, 35));
         assertQr(FLOAT, rounded(FLOAT, normal(3700, 10)));
+    }
+
+    /** Its rows do not divide among its slices. The second has two equal columns and one of zeros. */
+    @Test
+    void qrCutsVeryTallMatricesIntoSlices() {
+        RealMatrix[] both = {normal(5123, 5), normal(5123, 5)};
+        both[1].setColumn(3, both[1].getColumn(0));
+        both[1].setColumn(1, new double[5123]);
+        INDArray[] qr = exec("qr", batch(both));
+        for (int i = 0; i < both.length; i++) {
+            assertSmall(read(qr[0].slice(i)).multiply(read(qr[1].slice(i))), both[i], DOUBLE);
+            assertOrthonormal(read(qr[0].slice(i)), DOUBLE);
+            assertEquals(0, qr[1].getDouble(i, 4, 3), 0);
+        }
+        assertQr(FLOAT, rounded(FLOAT, both[0]));
     }
 
     @Test
@@ -125,8 +140,8 @@ final class ResidualsTest {
                 assertSvd(type, normal(size, 2).multiply(normal(2, size)));
             }
         }
-        assertSvd(DOUBLE, normal(3000, 19).scalarMultiply(1e-200));
-        assertSvd(FLOAT, normal(19, 1).multiply(normal(1, 3000)));
+        assertSvd(DOUBLE, normal(4099, 16).scalarMultiply(1e-200));
+        assertSvd(FLOAT, normal(16, 1).multiply(normal(1, 4099)));
         hardSpectra().forEach(a -> assertSvd(DOUBLE, a));
     }
 
