@@ -8,7 +8,7 @@ template <class T> static DEVICE void cholesky_panel(const CholeskyArgs& args) {
     const PanelView<T> panel(args.panel);
     const uint32_t thread = threadIdx.x;
     const bool is_in_square = thread < PANEL_WIDTH;
-    const int64_t row = is_in_square ? thread : thread + int64_t(panel.block) * (blockDim.x - PANEL_WIDTH);
+    const uint32_t row = is_in_square ? thread : thread + panel.block * (blockDim.x - PANEL_WIDTH);
     const auto is_stored = [&](uint32_t column) { return row < panel.height && column <= row && column < panel.width; };
 
     T values[PANEL_WIDTH];
@@ -35,7 +35,7 @@ template <class T> static DEVICE void cholesky_panel(const CholeskyArgs& args) {
     T* const factor = pointer<T>(args.factors, panel.offset + row);
     UNROLL
     for (uint32_t k = 0; k < PANEL_WIDTH; ++k) {
-        if (is_stored(k)) factor[k * panel.stride] = values[k];
+        if (is_stored(k)) factor[int64_t(k) * panel.stride] = values[k];
     }
     int32_t& reported = *pointer<int32_t>(args.failures, panel.matrix);
     if (thread == 0 && failure > 0 && reported == 0) reported = int32_t(args.panel.start + failure);

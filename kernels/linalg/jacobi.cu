@@ -19,35 +19,60 @@ DEVICE Match match(uint32_t matches, uint32_t round, uint32_t index) {
     return {minimum(one, other), maximum(one, other)};
 }
 
-// The columns of one pair, which is counted through the whole batch. Those past the end of the matrix count as zeros.
-struct Pair {
-    const Round& round;
-    uint32_t index, width;
-    Match blocks;
+constexpr uint32_t WIDTH = JACOBI_WIDTH, SIDE = WIDTH / 2;
+
+// Two runs of rows or of columns, which take the two sides of a tile. Places past the end of a run count as zeros.
+struct Runs {
+    uint32_t starts[2], counts[2];
+
+    DEVICE Runs(uint32_t low, uint32_t high, uint32_t length, uint32_t end)
+        : starts{low, high},
+          counts{minimum(end - minimum(low, end), length), minimum(end - minimum(high, end), length)} {}
+
+    DEVICE uint32_t count(uint32_t k) const { return k < SIDE ? counts[0] : counts[1]; }
+    DEVICE bool has(uint32_t k) const { return k % SIDE < count(k); }
+    DEVICE uint32_t operator[](uint32_t k) const { return (k < SIDE ? starts[0] : starts[1]) + k % SIDE; }
+};
+
+// Some elements of a column-major matrix.
+struct Submatrix {
     double* matrix;
+    uint32_t stride;
+    Runs rows, columns;
 
-    DEVICE Pair(const Round& of, uint32_t number)
-        : round(of),
-          index(number),
-          width(2 * of.half),
-          blocks(match(of.pairs, of.number, index % of.pairs)),
-          matrix(pointer<double>(of.matrices, int64_t(index / of.pairs) * of.rows * of.columns)) {}
-
-    DEVICE uint32_t column(uint32_t k) const {
-        return k < round.half ? blocks.low * round.half + k : (blocks.high - 1) * round.half + k;
+    DEVICE bool has(uint32_t i, uint32_t k) const { return rows.has(i) & columns.has(k); }
+    DEVICE double& operator()(uint32_t i, uint32_t k) const {
+        return (matrix + uint64_t(columns[k]) * stride)[rows[i]];
     }
-    DEVICE bool has(uint32_t k) const { return k < width && column(k) < round.columns; }
-    DEVICE double& at(uint32_t row, uint32_t k) const { return matrix[row + uint64_t(column(k)) * round.rows]; }
-    // One of the squares that lie one after another at an address.
-    DEVICE double* square(uint64_t address, int64_t number) const {
-        return pointer<double>(address, number * width * width);
+    DEVICE double read(uint32_t i, uint32_t k) const { return has(i, k) ? (*this)(i, k) : 0.0; }
+    DEVICE void write(uint32_t i, uint32_t k, double value) const {
+        double* const element = &(*this)(i, k);
+        if (has(i, k)) *element = value;
     }
 };
+
+// Pairs are counted through the whole batch.
+DEVICE Runs pair_columns(const Round& round, uint32_t pair) {
+    const auto [low, high] = match(round.pairs, round.number, pair % round.pairs);
+    return {low * round.half, high * round.half, round.half, round.columns};
+}
+
+DEVICE Submatrix pair_part(const Round& round, uint32_t pair, const Runs& rows) {
+    double* const matrix = pointer<double>(round.matrices, int64_t(pair / round.pairs) * round.rows * round.columns);
+    return {matrix, round.rows, rows, pair_columns(round, pair)};
+}
+
+// One of the small matrices, Gram's or a rotation, that lie one after another at an address.
+DEVICE Submatrix small_matrix(const Round& round, uint64_t address, int64_t number) {
+    const uint32_t width = 2 * round.half;
+    const Runs all(0, round.half, round.half, width);
+    return {pointer<double>(address, number * width * width), width, all, all};
+}
 
 // A square in shared memory. A group of JACOBI_GROUP threads fills it, and multiplies two of them.
 struct Tile {
     // Each thread has PART x PART results, which lie SPACING apart.
-    static constexpr uint32_t PART = 4, SPACING = JACOBI_WIDTH / PART;
+    static constexpr uint32_t PART = 4, SPACING = WIDTH / PART;
     static_assert(SPACING * SPACING == JACOBI_GROUP);
     using Sums = double[PART][PART];
 
@@ -55,7 +80,7 @@ struct Tile {
         double values[2];
     };
     // A thread's four factors are two loads, and those of its neighbours lie in other banks.
-    Two lines[JACOBI_WIDTH][JACOBI_WIDTH / 2 + 1];
+    Two lines[WIDTH][SIDE + 1];
 
     DEVICE double& operator()(uint32_t line, uint32_t k) {
         return lines[line][k % SPACING + k / (2 * SPACING) * SPACING].values[k / SPACING % 2];
@@ -70,24 +95,19 @@ struct Tile {
         }
     }
 
-    // Line j gets `read(lane, j)` from each lane, or column j does. All the reads are in flight together.
-    template <bool IS_TRANSPOSED, class Read> DEVICE void fill(Read read) {
-        constexpr uint32_t WARPS = JACOBI_GROUP / WARP_SIZE, COUNT = JACOBI_WIDTH / WARPS;
-        const uint32_t lane = threadIdx.x % WARP_SIZE, first = threadIdx.x / WARP_SIZE % WARPS * COUNT;
-        double values[COUNT];
+    // Each column becomes a line, or each row does. A warp has one run of columns, with all its reads in flight.
+    template <bool HAS_ROWS_AS_LINES> DEVICE void fill(const Submatrix& source) {
+        static_assert(JACOBI_GROUP == 2 * WARP_SIZE && WIDTH == WARP_SIZE);
+        const uint32_t row = threadIdx.x % WARP_SIZE, first = threadIdx.x / WARP_SIZE % 2 * SIDE;
+        const uint32_t count = source.rows.has(row) ? source.columns.count(first) : 0;
+        const double* element = &source(row, first);
+        double values[SIDE];
         UNROLL
-        for (uint32_t j = 0; j < COUNT; ++j) values[j] = read(lane, first + j);
+        for (uint32_t j = 0; j < SIDE; ++j, element += source.stride) values[j] = j < count ? *element : 0.0;
         UNROLL
-        for (uint32_t j = 0; j < COUNT; ++j) {
-            (IS_TRANSPOSED ? (*this)(lane, first + j) : (*this)(first + j, lane)) = values[j];
+        for (uint32_t j = 0; j < SIDE; ++j) {
+            (HAS_ROWS_AS_LINES ? (*this)(row, first + j) : (*this)(first + j, row)) = values[j];
         }
-    }
-
-    DEVICE void fill_with_rotation(const Pair& pair, uint64_t rotations) {
-        const double* const rotation = pair.square(rotations, pair.index);
-        fill<false>([&](uint32_t k, uint32_t line) {
-            return k < pair.width && line < pair.width ? rotation[line * pair.width + k] : 0.0;
-        });
     }
 
     // Adds `(line, i) * other(line, j)` to result (i, j), for the first lines. The rest must hold zeros.
@@ -110,17 +130,13 @@ struct Tile {
     }
 };
 
-DEVICE double own_element(const Pair& pair, uint32_t i, uint32_t j) {
-    // Rounding leaves the two triangles a little different, and no rotation could remove that difference.
-    return pair.has(i) && pair.has(j) ? (pair.at(pair.column(i), j) + pair.at(pair.column(j), i)) / 2 : 0.0;
-}
-
-DEVICE double gram_element(const JacobiSolveArgs& args, const Pair& pair, uint32_t i, uint32_t j) {
-    const double* const first = pair.square(args.grams, int64_t(pair.index) * args.gram_parts) + i * pair.width + j;
+DEVICE double gram_element(const JacobiSolveArgs& args, uint32_t i, uint32_t k) {
+    const Submatrix first = small_matrix(args.round, args.grams, int64_t(blockIdx.x) * args.gram_parts);
+    const double* const parts = &first(i, k);
     double sum = 0;
     UNROLL
     for (uint32_t part = 0; part < JACOBI_MAX_PARTS; ++part) {
-        sum += part < args.gram_parts ? first[part * pair.width * pair.width] : 0.0;
+        sum += part < args.gram_parts ? parts[part * square(first.stride)] : 0.0;
     }
     return sum;
 }
@@ -129,7 +145,6 @@ DEVICE double gram_element(const JacobiSolveArgs& args, const Pair& pair, uint32
 
 // The products of a pair's columns with each other, over a part of the rows. The block's groups share those.
 COOPERATIVE_KERNEL(jacobi_gram, JacobiGramArgs, JACOBI_MAX_GROUPS * JACOBI_GROUP, 2) {
-    const Pair pair(args.round, blockIdx.x / args.round.parts);
     const uint32_t group = threadIdx.x / JACOBI_GROUP, groups = blockDim.x / JACOBI_GROUP;
     const uint32_t start = blockIdx.x % args.round.parts * args.rows_per_part;
     const uint32_t end = minimum(start + args.rows_per_part, args.round.rows);
@@ -137,44 +152,43 @@ COOPERATIVE_KERNEL(jacobi_gram, JacobiGramArgs, JACOBI_MAX_GROUPS * JACOBI_GROUP
     Tile& tile = tiles[group];
     Tile::Sums sums = {};
     NO_UNROLL
-    for (uint32_t first = start; first < end; first += groups * JACOBI_WIDTH) {
-        const uint32_t top = first + group * JACOBI_WIDTH;
-        tile.fill<true>([&](uint32_t i, uint32_t k) {
-            return top + i < end && pair.has(k) ? pair.at(top + i, k) : 0.0;
-        });
+    for (uint32_t first = start; first < end; first += groups * WIDTH) {
+        const uint32_t top = first + group * WIDTH;
+        tile.fill<true>(pair_part(args.round, blockIdx.x / args.round.parts, Runs(top, top + SIDE, SIDE, end)));
         sync_block();
-        if (top < end) tile.multiply(tile, minimum<uint32_t>(end - top, JACOBI_WIDTH), sums);
+        if (top < end) tile.multiply(tile, minimum(end - top, WIDTH), sums);
         sync_block();
     }
     Tile::for_each(sums, [&](uint32_t i, uint32_t j, double sum) { tile(j, i) = sum; });
     sync_block();
+    const Submatrix gram = small_matrix(args.round, args.grams, blockIdx.x);
     const uint32_t k = threadIdx.x % WARP_SIZE;
-    double* const gram = pair.square(args.grams, blockIdx.x);
-    for (uint32_t line = threadIdx.x / WARP_SIZE; line < pair.width && k < pair.width; line += blockDim.x / WARP_SIZE) {
+    for (uint32_t line = threadIdx.x / WARP_SIZE; line < WIDTH; line += blockDim.x / WARP_SIZE) {
         double sum = 0;
         UNROLL
         for (uint32_t i = 0; i < JACOBI_MAX_GROUPS; ++i) sum += i < groups ? tiles[i](line, k) : 0.0;
-        gram[line * pair.width + k] = sum;
+        gram.write(k, line, sum);
     }
 }
 
 // Sweeps over a pair's symmetric matrix in shared memory. A step has `half` rotations that share no column, and a
 // thread has the four elements where the rows of one cross the columns of another.
-COOPERATIVE_KERNEL(jacobi_solve, JacobiSolveArgs, JACOBI_WIDTH * JACOBI_WIDTH / 4, 2) {
-    const Pair pair(args.round, blockIdx.x);
-    const uint32_t half = args.round.half, width = pair.width, i = threadIdx.x / half, j = threadIdx.x % half;
-    SHARED double pivot[JACOBI_WIDTH][JACOBI_WIDTH + 1];
-    SHARED double basis[JACOBI_WIDTH][JACOBI_WIDTH + 1];
-    SHARED Rotation rotations[JACOBI_WIDTH / 2];
+COOPERATIVE_KERNEL(jacobi_solve, JacobiSolveArgs, SIDE * SIDE, 2) {
+    const uint32_t half = args.round.half, i = threadIdx.x / half, j = threadIdx.x % half;
+    SHARED double pivot[WIDTH][WIDTH + 1];
+    SHARED double basis[WIDTH][WIDTH + 1];
+    SHARED Rotation rotations[SIDE];
     const auto for_own_elements = [&](auto use) {
         if (i >= half) return;
         UNROLL
-        for (uint32_t n = 0; n < 4; ++n) use(i + n / 2 * half, j + n % 2 * half);
+        for (uint32_t n = 0; n < 4; ++n) use(i + n / 2 * SIDE, j + n % 2 * SIDE);
     };
     if (args.gram_parts > 0) {
-        for_own_elements([&](uint32_t row, uint32_t k) { pivot[row][k] = gram_element(args, pair, row, k); });
+        for_own_elements([&](uint32_t row, uint32_t k) { pivot[row][k] = gram_element(args, k, row); });
     } else {
-        for_own_elements([&](uint32_t row, uint32_t k) { pivot[row][k] = own_element(pair, row, k); });
+        // Rounding leaves the two triangles a little different, and no rotation could remove that difference.
+        const Submatrix own = pair_part(args.round, blockIdx.x, pair_columns(args.round, blockIdx.x));
+        for_own_elements([&](uint32_t row, uint32_t k) { pivot[row][k] = (own.read(row, k) + own.read(k, row)) / 2; });
     }
     for_own_elements([&](uint32_t row, uint32_t k) { basis[row][k] = row == k; });
     sync_block();
@@ -182,13 +196,15 @@ COOPERATIVE_KERNEL(jacobi_solve, JacobiSolveArgs, JACOBI_WIDTH * JACOBI_WIDTH / 
     // The columns of one block meet each other in the first round, and need not again until the next sweep.
     const bool is_across_only = args.round.number > 0;
     const auto players = [&](uint32_t step, uint32_t index) {
-        const uint32_t opponent = index + step + (index + step < half ? half : 0);
-        return is_across_only ? Match{index, opponent} : match(half, step, index);
+        if (is_across_only) return Match{index, SIDE + index + step - (index + step < half ? 0 : half)};
+        const auto place = [&](uint32_t player) { return player < half ? player : player - half + SIDE; };
+        const auto [low, high] = match(half, step, index);
+        return Match{place(low), place(high)};
     };
     bool is_unsettled = false;
     for (uint32_t sweep = 1;; ++sweep) {
         uint32_t has_rotated = 0;
-        for (uint32_t step = 0; step < (is_across_only ? half : width - 1); ++step) {
+        for (uint32_t step = 0; step < (is_across_only ? half : 2 * half - 1); ++step) {
             const auto [left, right] = players(step, j);
             if (i == 0) {
                 const Coupling coupling(pivot[left][right], pivot[left][left], pivot[right][right], args.gram_parts > 0,
@@ -225,8 +241,9 @@ COOPERATIVE_KERNEL(jacobi_solve, JacobiSolveArgs, JACOBI_WIDTH * JACOBI_WIDTH / 
     }
 
     if (is_unsettled) *pointer<int32_t>(args.unsettled, 0) = 1;
-    double* const result = pair.square(args.rotations, pair.index);
-    for_own_elements([&](uint32_t row, uint32_t k) { result[row * width + k] = basis[row][k]; });
+    // Transposed, so that a tile takes its rows as lines with no conflict between banks.
+    const Submatrix result = small_matrix(args.round, args.rotations, blockIdx.x);
+    for_own_elements([&](uint32_t row, uint32_t k) { result(k, row) = basis[row][k]; });
 }
 
 // Multiplies some rows of a pair's columns by its orthogonal matrix.
@@ -235,36 +252,32 @@ COOPERATIVE_KERNEL(jacobi_solve, JacobiSolveArgs, JACOBI_WIDTH * JACOBI_WIDTH / 
 // block then writes a tile and its mirror image.
 COOPERATIVE_KERNEL(jacobi_rotate, JacobiRotateArgs, JACOBI_GROUP, 8) {
     const Round& round = args.round;
-    const Pair pair(round, blockIdx.x / round.parts);
-    const uint32_t part = blockIdx.x % round.parts, own_part = pair.index % round.pairs;
+    const uint32_t pair = blockIdx.x / round.parts, part = blockIdx.x % round.parts;
+    const uint32_t other = pair - pair % round.pairs + part;
     const bool has_two_sides = args.is_symmetric && part < round.pairs;
-    if (has_two_sides && part > own_part) return;
-    const Pair other(round, has_two_sides ? pair.index - own_part + part : pair.index);
-    const uint32_t top = args.is_symmetric ? round.columns + (part - round.pairs) * JACOBI_WIDTH : part * JACOBI_WIDTH;
-    const auto row = [&](uint32_t i) { return has_two_sides ? other.column(i) : top + i; };
-    const auto has = [&](uint32_t i, uint32_t k) {
-        return (has_two_sides ? other.has(i) : top + i < round.rows) && pair.has(k);
-    };
+    if (has_two_sides && other > pair) return;
+    const uint32_t top = args.is_symmetric ? round.columns + (part - round.pairs) * WIDTH : part * WIDTH;
+    const Runs rows = has_two_sides ? pair_columns(round, other) : Runs(top, top + SIDE, SIDE, round.rows);
+    const Submatrix target = pair_part(round, pair, rows);
 
     SHARED Tile tile, rotation;
-    tile.fill<false>([&](uint32_t i, uint32_t k) { return has(i, k) ? pair.at(row(i), k) : 0.0; });
-    rotation.fill_with_rotation(pair, args.rotations);
+    tile.fill<false>(target);
+    rotation.fill<false>(small_matrix(round, args.rotations, pair));
     sync_block();
     Tile::Sums sums = {};
-    tile.multiply(rotation, pair.width, sums);
+    tile.multiply(rotation, SIDE + round.half, sums);
     if (has_two_sides) {
         sync_block();
         Tile::for_each(sums, [&](uint32_t i, uint32_t k, double& sum) {
             tile(i, k) = sum;
             sum = 0;
         });
-        rotation.fill_with_rotation(other, args.rotations);
+        rotation.fill<false>(small_matrix(round, args.rotations, other));
         sync_block();
-        rotation.multiply(tile, pair.width, sums);
+        rotation.multiply(tile, SIDE + round.half, sums);
     }
-    Tile::for_each(sums, [&](uint32_t i, uint32_t k, double sum) {
-        if (!has(i, k)) return;
-        pair.at(row(i), k) = sum;
-        if (has_two_sides && part != own_part) other.at(pair.column(k), i) = sum;
-    });
+    Tile::for_each(sums, [&](uint32_t i, uint32_t k, double sum) { target.write(i, k, sum); });
+    if (!has_two_sides || other == pair) return;
+    const Submatrix mirrored = {target.matrix, target.stride, target.columns, target.rows};
+    Tile::for_each(sums, [&](uint32_t i, uint32_t k, double sum) { mirrored.write(k, i, sum); });
 }

@@ -76,16 +76,18 @@ template <class T, uint32_t ROWS> class Strips {
         uint32_t pivot_rows[PANEL_WIDTH];
         // The position that each step swapped with its own, and where each of the rows on top ends up.
         uint32_t swaps[PANEL_WIDTH], top_positions[PANEL_WIDTH];
-        // Each warp's best, and the rest of its row. Steps alternate between two sets, which saves a barrier.
+        // Each warp's best, the rest of its row, and where that lies. Steps alternate between two sets, which saves a
+        // barrier.
         alignas(16) T offered_rows[2][WARPS][WIDTH];
         Candidate<T> offers[2][WARPS];
+        uint32_t offered_places[2][WARPS];
     };
 
     DEVICE Strips(const LuArgs& of, Shared& memory)
         : args(of),
           shared(memory),
           panel(of.panel),
-          height(uint32_t(panel.height)),
+          height(panel.height),
           steps(minimum(panel.width, height)) {
         UNROLL
         for (uint32_t r = 0; r < ROWS; ++r) positions[r] = row(r);
@@ -122,6 +124,13 @@ template <class T, uint32_t ROWS> class Strips {
     DEVICE uint32_t row(uint32_t r) const { return threadIdx.x + r * blockDim.x; }
     DEVICE bool is_open(uint32_t r, uint32_t step) const { return positions[r] >= step && positions[r] < height; }
 
+    // Nothing uses the values of a row that is not open, so it reads the corner. A condition would cost far more
+    // instructions. So would offsets of 64 bits, which no matrix with so short a panel needs.
+    DEVICE T read_if_open(uint32_t r, uint32_t step, uint32_t column) const {
+        const uint32_t mask = is_open(r, step) ? ~0u : 0;
+        return panel.corner[(row(r) & mask) + column * (panel.stride & mask)];
+    }
+
     DEVICE void find_upper(uint32_t first, uint32_t end) {
         const uint32_t lane = threadIdx.x, finished = minimum(first, steps);
         const uint32_t place = lane < finished ? shared.pivot_rows[lane] : 0;
@@ -142,9 +151,7 @@ template <class T, uint32_t ROWS> class Strips {
         UNROLL
         for (uint32_t r = 0; r < ROWS; ++r) {
             UNROLL
-            for (uint32_t j = 0; j < WIDTH; ++j) {
-                values[r][j] = is_open(r, first) && first + j < end ? panel.at(row(r), first + j) : T(0);
-            }
+            for (uint32_t j = 0; j < WIDTH; ++j) values[r][j] = read_if_open(r, first, minimum(first + j, end - 1));
         }
     }
 
@@ -155,8 +162,7 @@ template <class T, uint32_t ROWS> class Strips {
             T lower[COLUMNS][ROWS];
             UNROLL
             for (uint32_t i = 0; i < COLUMNS * ROWS; ++i) {
-                const uint32_t r = i % ROWS;
-                lower[i / ROWS][r] = is_open(r, first) ? panel.at(row(r), k + i / ROWS) : T(0);
+                lower[i / ROWS][i % ROWS] = read_if_open(i % ROWS, first, k + i / ROWS);
             }
             UNROLL
             for (uint32_t i = 0; i < COLUMNS * WIDTH; ++i) {
@@ -179,6 +185,7 @@ template <class T, uint32_t ROWS> class Strips {
         UNROLL
         for (uint32_t r = 0; r < ROWS; ++r) {
             if (positions[r] != best.row) continue;
+            shared.offered_places[k % 2][warp] = row(r);
             UNROLL
             for (uint32_t j = 0; j < WIDTH; ++j) shared.offered_rows[k % 2][warp][j] = values[r][j];
         }
@@ -189,24 +196,20 @@ template <class T, uint32_t ROWS> class Strips {
         UNROLL
         for (uint32_t j = 0; j < WIDTH; ++j) upper[j] = shared.offered_rows[k % 2][warp][j];
         const Denominator<T> divisor(upper[0] == T(0) ? T(1) : upper[0]);
-        T* const column = &panel.at(0, k);
-        uint32_t pivot_row = height;
+        const uint32_t pivot_row = shared.offered_places[k % 2][warp];
+        if (k + threadIdx.x < end) panel.at(pivot_row, k + threadIdx.x) = shared.offered_rows[k % 2][warp][threadIdx.x];
+        if (threadIdx.x == 0) {
+            shared.pivot_rows[k] = pivot_row;
+            shared.swaps[k] = pivot;
+        }
+        T* const column = &panel.at(threadIdx.x, k);
         UNROLL
         for (uint32_t r = 0; r < ROWS; ++r) {
-            if (positions[r] == pivot) pivot_row = row(r);
             positions[r] = positions[r] == pivot ? k : positions[r] == k ? pivot : positions[r];
-            // Nothing reads the values of a row that is not open, and a branch would keep the rows from overlapping.
             const T factor = divisor.divide(values[r][0]);
-            if (is_open(r, k + 1)) column[row(r)] = factor;
+            if (is_open(r, k + 1)) column[r * blockDim.x] = factor;
             UNROLL
             for (uint32_t j = 1; j < WIDTH; ++j) values[r][j - 1] = values[r][j] - factor * upper[j];
-        }
-        if (pivot_row == height) return;
-        shared.pivot_rows[k] = pivot_row;
-        shared.swaps[k] = pivot;
-        UNROLL
-        for (uint32_t j = 0; j < WIDTH; ++j) {
-            if (k + j < end) column[pivot_row + j * panel.stride] = upper[j];
         }
     }
 
@@ -252,7 +255,7 @@ template <class T> DEVICE void lu_panel(const LuArgs& args) {
 template <class T> DEVICE void tall_lu_panel(const LuArgs& args) {
     const PanelView<T> panel(args.panel);
     const uint32_t thread = threadIdx.x;
-    const uint32_t height = uint32_t(panel.height);
+    const uint32_t height = panel.height;
 
     SHARED T upper[PANEL_WIDTH][PANEL_WIDTH];
     SHARED T pivot_row[PANEL_WIDTH];
@@ -314,7 +317,7 @@ template <class T> DEVICE void tall_lu_panel(const LuArgs& args) {
 template <class T> DEVICE void lu_swap_and_solve(const LuArgs& args) {
     const PanelView<T> panel(args.panel);
     const uint32_t lane = threadIdx.x % WARP_SIZE;
-    const uint32_t steps = uint32_t(minimum<int64_t>(panel.width, panel.height));
+    const uint32_t steps = minimum(panel.width, panel.height);
     int64_t column = int64_t(panel.block) * (THREADS / WARP_SIZE) + threadIdx.x / WARP_SIZE - args.panel.start;
     if (column >= 0) column += panel.width;
     if (args.panel.start + column >= args.panel.columns) return;

@@ -13,7 +13,8 @@ template <class T> struct PanelView {
     uint32_t matrix, block;
     // The panel's columns, and the rows from its first one down.
     uint32_t width;
-    int64_t height, stride;
+    uint32_t height;
+    int32_t stride;
     // Of the panel's first element, in the whole batch, and among the elements of all its diagonals.
     int64_t offset, diagonal_offset;
     T* corner;
@@ -22,12 +23,12 @@ template <class T> struct PanelView {
         : matrix(blockIdx.x / panel.blocks_per_matrix),
           block(blockIdx.x % panel.blocks_per_matrix),
           width(uint32_t(minimum<int64_t>(panel.columns - panel.start, PANEL_WIDTH))),
-          height(panel.rows - panel.start),
-          stride(panel.rows),
+          height(uint32_t(panel.rows - panel.start)),
+          stride(int32_t(panel.rows)),
           offset((matrix * panel.columns + panel.start) * stride + panel.start),
           diagonal_offset(matrix * minimum(panel.rows, panel.columns) + panel.start),
           corner(pointer<T>(panel.matrices, offset)) {}
 
     // Counted from the panel's first element.
-    DEVICE T& at(int64_t row, int64_t column) const { return corner[row + column * stride]; }
+    DEVICE T& at(uint32_t row, int32_t column) const { return (corner + int64_t(column) * stride)[row]; }
 };

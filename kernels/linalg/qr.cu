@@ -28,7 +28,7 @@ template <class T> class Strips {
     };
 
     DEVICE Strips(const QrArgs& of, Shared& memory)
-        : args(of), shared(memory), panel(of.panel), height(uint32_t(panel.height)) {}
+        : args(of), shared(memory), panel(of.panel), height(panel.height) {}
 
     DEVICE void run() {
         const uint32_t steps = minimum(panel.width, height);
@@ -180,7 +180,7 @@ template <class T> DEVICE void qr_panel(const QrArgs& args) {
 }
 
 // Calls `use(row, read(row))` for every `step`th row from `first` on. Several reads are in flight at a time.
-template <class Read, class Use> DEVICE void for_rows(int64_t first, int64_t end, uint32_t step, Read read, Use use) {
+template <class Read, class Use> DEVICE void for_rows(uint32_t first, uint32_t end, uint32_t step, Read read, Use use) {
     constexpr uint32_t LOADS_IN_FLIGHT = 4;
     NO_UNROLL
     for (; first < end; first += LOADS_IN_FLIGHT * step) {
@@ -205,19 +205,19 @@ template <class T> struct Totals {
 // signs are LAPACK's. Everything is divided by the largest magnitude first, so that no square overflows or vanishes.
 template <class T> DEVICE T make_reflection(const PanelView<T>& panel, uint32_t k, Totals<T>& totals) {
     const auto below = [&](auto use) {
-        for_rows(k + 1 + threadIdx.x, panel.height, blockDim.x, [&](int64_t row) { return panel.at(row, k); }, use);
+        for_rows(k + 1 + threadIdx.x, panel.height, blockDim.x, [&](uint32_t row) { return panel.at(row, k); }, use);
     };
     const T head = panel.at(k, k);
     T largest = T(0), squares = T(0);
-    below([&](int64_t, T value) { largest = maximum(largest, fabs(value)); });
+    below([&](uint32_t, T value) { largest = maximum(largest, fabs(value)); });
     largest = combine_all(largest, totals.largest, [](T x, T y) { return maximum(x, y); });
     if (largest == T(0)) return T(0);
 
     const T scale = maximum(largest, fabs(head)), first = head / scale;
-    below([&](int64_t, T value) { squares += square(value / scale); });
+    below([&](uint32_t, T value) { squares += square(value / scale); });
     squares = combine_all(squares, totals.squares, [](T x, T y) { return x + y; });
     const T norm = copysign(sqrt(first * first + squares), first), lead = first + norm;
-    below([&](int64_t row, T value) { panel.at(row, k) = value / scale / lead; });
+    below([&](uint32_t row, T value) { panel.at(row, k) = value / scale / lead; });
     if (threadIdx.x == 0) panel.at(k, k) = -norm * scale;
     return lead / norm;
 }
@@ -228,12 +228,12 @@ template <class T> DEVICE void reflect(const PanelView<T>& panel, uint32_t k, T 
     };
     const uint32_t threads = blockDim.x / panel.width, column = threadIdx.x / threads;
     const auto rows = [&](auto use) {
-        const auto read = [&](int64_t row) { return Pair{row == k ? T(1) : panel.at(row, k), panel.at(row, column)}; };
+        const auto read = [&](uint32_t row) { return Pair{row == k ? T(1) : panel.at(row, k), panel.at(row, column)}; };
         for_rows(k + threadIdx.x % threads, panel.height, threads, read, use);
     };
     if (column > k) {
         T along = T(0);
-        rows([&](int64_t, Pair pair) { along += pair.v * pair.value; });
+        rows([&](uint32_t, Pair pair) { along += pair.v * pair.value; });
         along = warp_reduce(along, [](T x, T y) { return x + y; });
         if (threadIdx.x % WARP_SIZE == 0) totals.products[threadIdx.x / WARP_SIZE] = along;
     }
@@ -243,7 +243,7 @@ template <class T> DEVICE void reflect(const PanelView<T>& panel, uint32_t k, T 
     T along = T(0);
     for (uint32_t warp = 0; warp < warps; ++warp) along += totals.products[column * warps + warp];
     along *= tau;
-    rows([&](int64_t row, Pair pair) { panel.at(row, column) = pair.value - along * pair.v; });
+    rows([&](uint32_t row, Pair pair) { panel.at(row, column) = pair.value - along * pair.v; });
 }
 
 // For a panel whose strips do not fit the registers. All the threads make each reflection, and each column then has the
@@ -252,7 +252,7 @@ template <class T> DEVICE void tall_qr_panel(const QrArgs& args) {
     const PanelView<T> panel(args.panel);
     SHARED Totals<T> totals;
     NO_UNROLL
-    for (uint32_t k = 0; k < minimum<int64_t>(panel.width, panel.height); ++k) {
+    for (uint32_t k = 0; k < minimum(panel.width, panel.height); ++k) {
         const T tau = make_reflection(panel, k, totals);
         if (threadIdx.x == 0) *pointer<T>(args.taus, panel.diagonal_offset + k) = tau;
         sync_block();
