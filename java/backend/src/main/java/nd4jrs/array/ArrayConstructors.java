@@ -47,10 +47,10 @@ abstract class ArrayConstructors extends JCublasNDArrayFactory {
         return create(data, shape, Nd4j.getStrides(shape, order), 0, order, type);
     }
 
-    /** The stock method ignores the order. */
+    /** The stock method ignores the order, and fills the array with zeros. */
     @Override
     public INDArray createUninitializedDetached(DataType type, char order, long... shape) {
-        return create(Nd4j.createBufferDetached(shape, type), shape, Nd4j.getStrides(shape, order), 0, order, type);
+        return createUninitialized(type, shape, order, null);
     }
 
     @Override

@@ -1,5 +1,6 @@
 package nd4jrs.buffer;
 
+import java.nio.ByteBuffer;
 import org.bytedeco.javacpp.Pointer;
 import org.nd4j.linalg.api.buffer.DataBuffer;
 import org.nd4j.linalg.jcublas.buffer.CudaLongDataBuffer;
@@ -10,6 +11,9 @@ import org.nd4j.linalg.jcublas.buffer.CudaLongDataBuffer;
  */
 public final class ConstantBuffer extends CudaLongDataBuffer {
     private static final long serialVersionUID = 1;
+
+    /** Made on first use, by a native call. Threads only duplicate it. */
+    private transient volatile ByteBuffer bytes;
 
     private ConstantBuffer(Pointer memory, long length) {
         super(memory, memory, length);
@@ -41,6 +45,14 @@ public final class ConstantBuffer extends CudaLongDataBuffer {
             values[i] = getLong(i);
         }
         return values;
+    }
+
+    @Override
+    protected ByteBuffer wrappedBuffer() {
+        if (bytes == null) {
+            bytes = super.wrappedBuffer();
+        }
+        return bytes.duplicate().order(bytes.order());
     }
 
     @Override
