@@ -21,7 +21,7 @@ use crate::device::{self, Address, Device, regions};
 use crate::error::Result;
 use crate::queue::asserts::DeviceAssert;
 use crate::queue::replay::tape;
-use crate::queue::{self, AddressRange, Mode, Queue, dry_run};
+use crate::queue::{self, AddressRange, Mode, Queue, dry_run, watch};
 use crate::{ensure, invalid};
 
 /// The block that holds the host side, unless there is none or it is the program's memory.
@@ -300,7 +300,7 @@ impl Storage {
         let _untaped = self.is_outside().then(tape::pause);
         let (start, target) = (range.start as u64, self.open_device_address()?);
         // SAFETY: the range is within both sides, and the lock keeps them from being freed.
-        unsafe { queue::copy(target + start, self.host_address() + start, range.len()) }
+        watch::unwatched(|| unsafe { queue::copy(target + start, self.host_address() + start, range.len()) })
     }
 
     pub fn sync_to_device(&self) -> Result<()> {

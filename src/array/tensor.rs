@@ -278,6 +278,11 @@ impl Tensor {
         Ok(range)
     }
 
+    /// The same, unless the storage has no memory now.
+    pub fn stored_range(&self) -> Option<AddressRange> {
+        (self.storage.device_address() != 0).then(|| self.device_range().ok()).flatten()
+    }
+
     /// The memory that the elements span. Waits for the GPU, unless the host has the values.
     fn download_span(&self) -> Result<Vec<u8>> {
         if self.storage.is_meta() {

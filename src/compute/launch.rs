@@ -16,6 +16,9 @@ use crate::ensure;
 use crate::error::Result;
 use crate::queue::{self, Access, Mode, Queue};
 
+/// Kernels, ours and those of NVIDIA's libraries, are chosen by how their operands are aligned, up to so many bytes.
+pub const ALIGNMENT: u64 = 16;
+
 /// One thing for each compute type: FLOAT, DOUBLE, INT64, UINT64.
 pub struct PerType<T>(pub [T; 4]);
 
@@ -149,8 +152,6 @@ pub fn product(
     (output, mode): (&Tensor, Mode),
     body: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    /// NVIDIA's libraries choose their kernels by alignment too.
-    const ALIGNMENT: u64 = 16;
     let queue = queue::current()?;
     if mode != Mode::Overwrite {
         // A sum onto the output, as in each step of a recurrent layer, is not worth recognising or putting off.
@@ -169,7 +170,9 @@ pub fn product(
 /// Counts so many multiplications for each element of an array.
 pub fn count_multiplications(array: &Tensor, each: usize) {
     if !queue::dry_run::is_active() {
-        Counter::Multiplications.add_many(array.len().saturating_mul(each) as u64);
+        let count = array.len().saturating_mul(each) as u64;
+        Counter::Multiplications.add_many(count);
+        queue::watch::note_multiplications(count);
     }
 }
 

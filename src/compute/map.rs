@@ -9,8 +9,8 @@ use super::copy::arranged_for;
 use super::formula::{Domain, Formula, Identity};
 use super::iter_space::IterSpace;
 use super::launch::{Launch, common_type, copy_if_partially_overlapping, parameters};
+use super::mixed;
 use super::random::Generator;
-use super::{map_plan, mixed};
 use crate::abi::common::{Array, Type, VEC_SIZE};
 use crate::abi::fused::COPY;
 use crate::abi::map::{MAP_INPUTS, MAP_PARAMETERS, MapArgs};
@@ -158,7 +158,6 @@ impl<'a> Map<'a> {
     /// Broadcasts the inputs to the output's shape, and converts the results to its type.
     pub fn write(self, output: &Tensor) -> Result<()> {
         ensure!(self.inputs.len() <= MAP_INPUTS, "{} cannot take {} inputs", self.formula.name, self.inputs.len());
-        map_plan::note_map();
         let on_others = |inputs: &[Operand], output: &Tensor| {
             Map { inputs: inputs.into(), parameters: self.parameters.clone(), ..Map::new(self.formula) }.write(output)
         };
@@ -188,12 +187,7 @@ impl<'a> Map<'a> {
             }
             operands.inline(queue, output)?;
             if let Some(command) = operands.as_command(queue, function, output)? {
-                map_plan::note_command(
-                    queue.op_name(),
-                    &command,
-                    operands.tensors.each_ref().map(Option::as_deref),
-                    output,
-                );
+                queue::watch::note_map(queue, &command);
                 return activation_reuse::record(queue, command);
             }
         }

@@ -41,7 +41,7 @@ pub enum Counter {
     /// The sizes of the ranges that kernels have declared.
     KernelBytes,
     /// Elementwise ops whose plans were remembered.
-    MapPlans,
+    OpPlans,
 }
 
 const NAMES: &[&str] = &[
@@ -62,7 +62,7 @@ const NAMES: &[&str] = &[
     "staged_bytes",
     "multiplications",
     "kernel_bytes",
-    "map_plans",
+    "op_plans",
 ];
 
 pub struct Counts([AtomicU64; NAMES.len()]);

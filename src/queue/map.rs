@@ -89,6 +89,11 @@ impl View {
         (length > 0 && length as usize * dtype.size() == range.len()).then_some(Self { range, offset: 0, layout })
     }
 
+    /// The bytes as FLOAT elements, if they are aligned words.
+    pub(super) fn of_words(range: AddressRange) -> Option<Self> {
+        Self::contiguous(range, Type::F32).filter(|_| range.start().is_multiple_of(Type::F32.size() as u64))
+    }
+
     /// The same elements of another range, if that has the same length.
     pub fn moved_to(&self, range: AddressRange) -> Option<Self> {
         (range.len() == self.range.len()).then_some(Self { range, ..*self })
@@ -137,6 +142,12 @@ impl Map {
     /// Moves bits unchanged, if both views are FLOAT.
     pub fn copy(source: View, output: View) -> Self {
         let inputs = [Input::Memory(source), Input::Constant(0), Input::Constant(0)];
+        Self { formula: COPY, is_double: false, inputs, parameters: Default::default(), output }
+    }
+
+    /// Stores these very bits, if the view is FLOAT.
+    pub(super) fn fill(bits: u32, output: View) -> Self {
+        let inputs = [bits.into(), 0, 0].map(Input::Constant);
         Self { formula: COPY, is_double: false, inputs, parameters: Default::default(), output }
     }
 

@@ -14,6 +14,7 @@
 //! | `paging`, `page_table` | Workspaces whose memory is mapped as work first touches it |
 //! | `journal`, `overtake` | Letting a read pass the submitted work that it does not need |
 //! | `memory`, `reclaim`, `transfer`, `staging` | Allocation, getting memory back, uploads and downloads |
+//! | `watch` | Keeping an op's one command, to repeat it on other arrays |
 //! | `replay` | Repeating a thread's work as a CUDA graph |
 //! | `peer` | Copies between devices |
 //! | `figures`, `profile` | What a program can learn about memory and time |
@@ -53,6 +54,7 @@ mod submit;
 mod transfer;
 mod values;
 mod vendor_handles;
+pub mod watch;
 
 pub use self::download::{download, download_staged};
 pub use self::epilogue::{Epilogue, Tail};

@@ -4,19 +4,19 @@ use std::hash::Hash;
 
 use smallvec::SmallVec;
 
-use super::command::{Command, Opaque, Work};
+use super::command::Opaque;
 use super::epilogue::{Epilogue, Joiner, Offer};
 use super::replay::{entries, tape};
 use super::scope::Product;
 use super::submit::Submitter;
 use super::values::{Constant, Contents, MAX_CONSTANT_BYTES, NO_PRODUCT, Number, Part, Values};
-use super::{Access, AddressRange, Input, Map, Mode, Queue, View, dry_run, staging};
+use super::{Access, AddressRange, Input, Map, Mode, Queue, View, dry_run, staging, watch};
 use crate::abi::fused::{COPY, FusedReduceArgs};
 use crate::abi::reduce::ReduceArgs;
 use crate::cuda::driver::CuStream;
 use crate::device::counters::Counter;
 use crate::device::{Address, Arguments, Grid, Kernel, argument_bytes};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Numbering a small map costs the host more than reuse saves, unless it lets a product be dropped. That takes the
 /// product's bias and its activation.
@@ -36,6 +36,7 @@ impl Queue {
         if dry_run::is_active() {
             return Ok(());
         }
+        watch::note_record();
         let state = &mut *self.state();
         state.op.has_recorded = true;
         body(&mut Submitter::new(self.shared, state))
@@ -50,7 +51,11 @@ impl Queue {
         arguments: &Args,
         accesses: &[Access],
     ) -> Result<()> {
-        let _taped = entries::launch(kernel, grid, arguments, accesses);
+        let (_taped, own) = (entries::launch(kernel, grid, arguments, accesses), *kernel);
+        // SAFETY: a repeat moves the addresses with the accesses.
+        watch::note_launch(self, arguments, accesses, move |queue, arguments, accesses| unsafe {
+            queue.launch(&own, grid, arguments, accesses)
+        });
         self.record(|submitter| {
             let call = submitter.prepare(kernel, grid)?;
             submitter.update_values(accesses)?;
@@ -79,6 +84,7 @@ impl Queue {
     /// The offer must be for the arguments of the last launch.
     pub(super) unsafe fn offer(&self, offer: Offer) {
         entries::offer(offer);
+        watch::note_offer(offer);
         let state = &mut *self.state();
         if state.op.product == Some(Product::Waiting)
             && let Some(command) = state.list.last_mut()
@@ -100,6 +106,13 @@ impl Queue {
         accesses: &[Access],
     ) -> Result<()> {
         let _taped = entries::reduce(kernel, fused, grid, arguments, accesses);
+        let (own, how) = (*kernel, FusedReduction { ..*fused });
+        watch::note_launch(self, arguments, accesses, move |queue, arguments, accesses| {
+            let misfit = || Error::Internal("a reduction's input changed its length".into());
+            let fused = FusedReduction { input: how.input.moved_to(accesses[0].range).ok_or_else(misfit)?, ..how };
+            // SAFETY: as for a launch.
+            unsafe { queue.reduce(&own, &fused, grid, arguments, accesses) }
+        });
         let is_computed = !self.state().list.touching(fused.input.range()).is_empty();
         if !is_computed || self.state().op.product.is_some() {
             // SAFETY: passed on to the caller.
@@ -210,11 +223,9 @@ impl Queue {
                 }
             }
             let tail = joiner.and_then(|joiner| joiner.tail(&map));
-            if tail.is_some_and(|tail| submitter.state.list.join(written.range, &tail, submitter.state.op.name)) {
-                return Ok(());
+            if !tail.is_some_and(|tail| submitter.state.list.join(written.range, &tail, submitter.state.op.name)) {
+                submitter.push_map(map);
             }
-            let accesses = map.accesses();
-            submitter.push(Command::new(Work::Map(map), submitter.state.op.name), &accesses);
             Ok(())
         })
     }
@@ -240,9 +251,21 @@ impl Queue {
         may_die_unread: bool,
         body: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
+        self.numbered_product(Number::of(description), inputs, output, may_die_unread, body)
+    }
+
+    pub(super) fn numbered_product(
+        &self,
+        description: Number,
+        inputs: &[AddressRange],
+        output: Access,
+        may_die_unread: bool,
+        body: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         if dry_run::is_active() || self.state().op.product.is_some() {
             return body();
         }
+        watch::note_product(description, inputs, output);
         let reads: SmallVec<[_; 3]> = inputs.iter().copied().map(Access::read).collect();
         let mut number = None;
         self.record(|submitter| {

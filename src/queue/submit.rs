@@ -9,7 +9,7 @@ use super::paging::Pager;
 use super::program::Fused;
 use super::scope::{Product, Shared, State};
 use super::values::Constant;
-use super::{Access, AddressRange, FusedReduction, Map, octets, profile};
+use super::{Access, AddressRange, FusedReduction, Map, View, octets, profile};
 use crate::abi::common::VEC_SIZE;
 use crate::abi::fused::{FUSED_THREADS, FusedReduceArgs, MAX_STEPS, Program};
 use crate::abi::reduce::ReduceArgs;
@@ -69,10 +69,7 @@ impl<'a> Submitter<'a> {
                 Constant::Bytes(bytes) => self.upload(target, super::staging::from_slice(&bytes))?,
                 Constant::Packed(packed) => {
                     self.load_fused(false)?;
-                    for copy in packed.unpack(target) {
-                        let accesses = copy.accesses();
-                        self.push(Command::new(Work::Map(copy), self.state.op.name), &accesses);
-                    }
+                    packed.unpack(target).for_each(|copy| self.push_map(copy));
                 }
             }
             self.state.values.mark_written(target);
@@ -80,7 +77,13 @@ impl<'a> Submitter<'a> {
         Ok(())
     }
 
+    /// A small fill is a map, since that shares a launch with its reader, and a memset would end a run of launches.
     fn fill(&mut self, target: AddressRange, byte: u8) -> Result<()> {
+        let map = View::of_words(target).map(|words| Map::fill(u32::from_ne_bytes([byte; 4]), words));
+        if let Some(map) = map.filter(|map| !map.is_large() && self.load_fused(false).is_ok()) {
+            self.push_map(map);
+            return Ok(());
+        }
         let (access, driver) = ([Access::overwrite(target)], self.shared.device.context.driver);
         self.submit_before(&access)?;
         Counter::Launches.add();
@@ -116,7 +119,12 @@ impl<'a> Submitter<'a> {
         self.push(command, accesses);
     }
 
-    pub fn push(&mut self, command: Command, accesses: &[Access]) {
+    pub fn push_map(&mut self, map: Map) {
+        let accesses = map.accesses();
+        self.push(Command::new(Work::Map(map), self.state.op.name), &accesses);
+    }
+
+    fn push(&mut self, command: Command, accesses: &[Access]) {
         let list = &mut self.state.list;
         list.push(command, accesses);
         let small = |list: &CommandList| list.pending() - list.large();

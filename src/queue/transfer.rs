@@ -9,7 +9,6 @@ use super::scope::Shared;
 use super::staging::PinnedBuffer;
 use super::submit::Submitter;
 use super::{Access, AddressRange, Map, Queue, View, asserts, download, profile, scope};
-use crate::abi::common::Type;
 use crate::cuda::driver::CuEvent;
 use crate::device::counters::Counter;
 use crate::device::{self, Address, Device, regions};
@@ -63,9 +62,8 @@ impl Queue {
         assert_eq!(source.len(), target.len(), "a copy's ends differ in length");
         let _taped = entries::copy(target, source);
         // As a map of words, it can be fused or dropped.
-        let is_aligned = (target.start() | source.start()).is_multiple_of(Type::F32.size() as u64);
-        let words = |range| View::contiguous(range, Type::F32).filter(|_| is_aligned && !target.overlaps(source));
-        if let Some((source, target)) = words(source).zip(words(target)) {
+        let words = View::of_words(source).zip(View::of_words(target));
+        if let Some((source, target)) = words.filter(|_| !target.overlaps(source)) {
             return self.map(Map::copy(source, target), false);
         }
         let driver = self.device.context.driver;

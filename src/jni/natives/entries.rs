@@ -34,8 +34,8 @@ pub struct Entry {
 
 #[derive(PartialEq)]
 enum Kind {
-    /// It does nothing but maps, which follow from its arrays' layouts and its arguments.
-    Elementwise,
+    /// Its work follows from its arrays' layouts and its arguments alone.
+    Planned,
     /// It takes its arrays on their own devices, because all of them at once might not fit on one.
     AcrossDevices,
     Other,
@@ -46,23 +46,23 @@ const fn entry(name: &'static str, kind: Kind, body: fn(&Operands) -> Result<()>
 }
 
 static ENTRIES: &[Entry] = &[
-    entry("transform_strict", Elementwise, |call| call.transform(&STRICT)),
-    entry("transform_same", Elementwise, |call| call.transform(&SAME)),
-    entry("transform_any", Elementwise, |call| call.transform(&ANY)),
-    entry("transform_float", Elementwise, |call| call.transform(&FLOAT)),
-    entry("transform_bool", Elementwise, |call| call.transform(&BOOL)),
-    entry("pairwise", Elementwise, |call| call.combine(&PAIRWISE, Pairing::Elements)),
-    entry("pairwise_bool", Elementwise, |call| call.combine(&PAIRWISE_BOOL, Pairing::Elements)),
-    entry("scalar", Elementwise, |call| call.combine(&SCALAR, Pairing::Scalar)),
-    entry("scalar_bool", Elementwise, |call| call.combine(&SCALAR_BOOL, Pairing::Scalar)),
-    entry("scalar_value", Elementwise, |call| call.combine_with_value(&SCALAR)),
-    entry("scalar_bool_value", Elementwise, |call| call.combine_with_value(&SCALAR_BOOL)),
-    entry("scalar_along", Elementwise, |call| call.combine(&SCALAR, Pairing::ScalarAlong(call.axes))),
-    entry("scalar_bool_along", Elementwise, |call| call.combine(&SCALAR_BOOL, Pairing::ScalarAlong(call.axes))),
-    entry("broadcast", Elementwise, |call| call.combine(&BROADCAST, Pairing::Along(call.axes))),
-    entry("broadcast_bool", Elementwise, |call| call.combine(&BROADCAST_BOOL, Pairing::Along(call.axes))),
-    entry("reduce_same", Other, |call| call.reduce(&REDUCE_SAME)),
-    entry("reduce_float", Other, |call| call.reduce(&REDUCE_FLOAT)),
+    entry("transform_strict", Planned, |call| call.transform(&STRICT)),
+    entry("transform_same", Planned, |call| call.transform(&SAME)),
+    entry("transform_any", Planned, |call| call.transform(&ANY)),
+    entry("transform_float", Planned, |call| call.transform(&FLOAT)),
+    entry("transform_bool", Planned, |call| call.transform(&BOOL)),
+    entry("pairwise", Planned, |call| call.combine(&PAIRWISE, Pairing::Elements)),
+    entry("pairwise_bool", Planned, |call| call.combine(&PAIRWISE_BOOL, Pairing::Elements)),
+    entry("scalar", Planned, |call| call.combine(&SCALAR, Pairing::Scalar)),
+    entry("scalar_bool", Planned, |call| call.combine(&SCALAR_BOOL, Pairing::Scalar)),
+    entry("scalar_value", Planned, |call| call.combine_with_value(&SCALAR)),
+    entry("scalar_bool_value", Planned, |call| call.combine_with_value(&SCALAR_BOOL)),
+    entry("scalar_along", Planned, |call| call.combine(&SCALAR, Pairing::ScalarAlong(call.axes))),
+    entry("scalar_bool_along", Planned, |call| call.combine(&SCALAR_BOOL, Pairing::ScalarAlong(call.axes))),
+    entry("broadcast", Planned, |call| call.combine(&BROADCAST, Pairing::Along(call.axes))),
+    entry("broadcast_bool", Planned, |call| call.combine(&BROADCAST_BOOL, Pairing::Along(call.axes))),
+    entry("reduce_same", Planned, |call| call.reduce(&REDUCE_SAME)),
+    entry("reduce_float", Planned, |call| call.reduce(&REDUCE_FLOAT)),
     entry("reduce_bool", Other, |call| call.reduce(&REDUCE_BOOL)),
     entry("reduce_long", Other, |call| call.reduce(&REDUCE_LONG)),
     entry("index_reduce", Other, |call| call.reduce(&INDEX_REDUCE)),
@@ -90,8 +90,8 @@ pub fn get(index: i64) -> Result<&'static Entry> {
 }
 
 impl Entry {
-    pub fn is_elementwise(&self) -> bool {
-        self.kind == Elementwise
+    pub fn may_be_planned(&self) -> bool {
+        self.kind == Planned
     }
 
     pub fn leaves_arrays_in_place(&self) -> bool {

@@ -12,7 +12,7 @@ use super::plan_cache;
 use crate::array::Table;
 use crate::array::shape_info::{self, ShapeInfo};
 use crate::array::{Buffer, DType, Layout, Scalar, Tensor};
-use crate::compute::MapPlan;
+use crate::compute::OpPlan;
 use crate::compute::random::Generator;
 use crate::error::{Error, Result};
 use crate::jni::declare::natives;
@@ -37,8 +37,8 @@ natives! { NATIVES:
 }
 
 type Arrays = SmallVec<[Tensor; 8]>;
-/// Where an elementwise op's arrays start.
-type Places = SmallVec<[Buffer; 4]>;
+/// Where an op's arrays start.
+type Places = SmallVec<[Buffer; 10]>;
 type MakeTensor = fn(Option<&Buffer>, Layout) -> Result<Tensor>;
 
 fn on_current_device(buffer: Option<&Buffer>, layout: Layout) -> Result<Tensor> {
@@ -91,9 +91,9 @@ impl<'a> Words<'a> {
         Ok(())
     }
 
-    /// Runs an elementwise op from its plan, or else by `learn`, which may give it one.
+    /// Runs an op from its plan, or else by `learn`, which may give it one.
     #[inline]
-    fn run_planned(self, learn: impl FnOnce() -> Result<Option<MapPlan>>) -> Result<()> {
+    fn run_planned(self, learn: impl FnOnce() -> Result<Option<OpPlan>>) -> Result<()> {
         let mut places = Places::new();
         for &place in self.places {
             // An empty array has none, and then no plan fits.
@@ -110,10 +110,10 @@ impl<'a> Words<'a> {
 
 fn run_entry(words: Words) -> Result<()> {
     let entry = entries::get(*words.description.first().ok_or_else(malformed)?)?;
-    if !entry.is_elementwise() {
+    if !entry.may_be_planned() {
         return with_operands(words, entry.leaves_arrays_in_place(), entry.body);
     }
-    words.run_planned(|| with_operands(words, false, |call| MapPlan::learn(call.arrays.iter(), || (entry.body)(call))))
+    words.run_planned(|| with_operands(words, false, |call| OpPlan::learn(call.arrays.iter(), || (entry.body)(call))))
 }
 
 /// Lends `body` the operands that the words describe.
@@ -156,8 +156,8 @@ fn with_call<T>(
 fn run_custom(words: Words, random: Random) -> Result<bool> {
     let op = catalogue::find(*words.description.first().ok_or_else(malformed)?)?;
     let unused = Generator::new(1, 1);
-    if op.body.is_elementwise() {
-        let learn = |call: &Call| MapPlan::learn(call.inputs.iter().chain(call.outputs), || op.execute(call));
+    if op.body.may_be_planned() {
+        let learn = |call: &Call| OpPlan::learn(call.inputs.iter().chain(call.outputs), || op.execute(call));
         return words.run_planned(|| with_call(words, on_current_device, unused, learn)).map(|()| false);
     }
     let generator = if random.is_null() { unused } else { random.get(|state| *state)? };

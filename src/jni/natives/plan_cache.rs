@@ -1,22 +1,21 @@
-//! Each thread's [plans](MapPlan), by the words that describe their ops.
+//! Each thread's [plans](OpPlan), by the words that describe their ops.
 
 use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
 use crate::array::Buffer;
-use crate::compute::MapPlan;
+use crate::compute::OpPlan;
 use crate::device::counters::Counter;
 use crate::error::Result;
 use crate::ops;
 
 /// A program whose shapes or scalars keep changing must not fill the heap.
 const MAX_DESCRIPTIONS: usize = 512;
-/// Three arrays can coincide in this many ways.
-const MAX_PLANS_EACH: usize = 5;
+const MAX_PLANS_EACH: usize = 8;
 
-/// One description has a plan for each way in which its arrays have coincided, such as in place and not.
-type Plans = FxHashMap<Box<[i64]>, Vec<MapPlan>>;
+/// One description has a plan for each way in which its arrays have coincided or been aligned.
+type Plans = FxHashMap<Box<[i64]>, Vec<OpPlan>>;
 
 thread_local! {
     static PLANS: RefCell<Plans> = RefCell::default();
@@ -31,10 +30,10 @@ pub fn run(description: &[i64], places: &[Buffer]) -> Result<bool> {
 }
 
 /// Takes the plan that an op has just come to, on these places.
-pub fn add(description: &[i64], places: &[Buffer], plan: Option<MapPlan>) {
+pub fn add(description: &[i64], places: &[Buffer], plan: Option<OpPlan>) {
     // If it does not fit, an array was a copy, or shared memory with the output by chance.
     let Some(plan) = plan.filter(|plan| plan.fits(places)) else { return };
-    Counter::MapPlans.add();
+    Counter::OpPlans.add();
     PLANS.with_borrow_mut(|plans| {
         if plans.len() == MAX_DESCRIPTIONS {
             plans.clear();

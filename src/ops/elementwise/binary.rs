@@ -77,7 +77,7 @@ impl Body for Zip {
         }
     }
 
-    fn is_elementwise(&self) -> bool {
+    fn may_be_planned(&self) -> bool {
         true
     }
 }
@@ -97,7 +97,7 @@ impl Body for Compare {
         zip(self.0, x, y, output)
     }
 
-    fn is_elementwise(&self) -> bool {
+    fn may_be_planned(&self) -> bool {
         true
     }
 }

@@ -33,9 +33,9 @@ pub trait Body: Sync {
         false
     }
 
-    /// Whether it does nothing but maps, which follow from its arrays' layouts and its arguments. A repeat may then run
-    /// from a [plan](crate::compute::MapPlan).
-    fn is_elementwise(&self) -> bool {
+    /// Whether its work follows from its arrays' layouts and its arguments alone. If that is one command, a repeat
+    /// runs from a [plan](crate::compute::OpPlan).
+    fn may_be_planned(&self) -> bool {
         false
     }
 
@@ -83,6 +83,23 @@ impl Body for Direct {
 
     fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
         self.1(call, outputs)
+    }
+}
+
+/// A [`Direct`] body that [may be planned](Body::may_be_planned).
+pub struct Planned(pub Direct);
+
+impl Body for Planned {
+    fn shapes(&self, call: &Call) -> Result<Layouts> {
+        self.0.shapes(call)
+    }
+
+    fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
+        self.0.write(call, outputs)
+    }
+
+    fn may_be_planned(&self) -> bool {
+        true
     }
 }
 
@@ -181,7 +198,7 @@ impl Body for Unary {
         Map::new(self.0).of(call.input(0)?).parameters(call.floats.iter().copied().take(4)).write(&outputs[0])
     }
 
-    fn is_elementwise(&self) -> bool {
+    fn may_be_planned(&self) -> bool {
         true
     }
 }

@@ -6,7 +6,7 @@ pub mod catalogue;
 mod hash;
 pub(super) mod shapes;
 
-pub use body::{Body, Composed, Direct, Layouts, OnHost, Refused, Tensors, Unary, execute};
+pub use body::{Body, Composed, Direct, Layouts, OnHost, Planned, Refused, Tensors, Unary, execute};
 pub use call::Call;
 
 use super::perform;

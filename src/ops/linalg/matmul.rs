@@ -61,6 +61,10 @@ impl Body for Matmul {
         matmul(call, outputs)
     }
 
+    fn may_be_planned(&self) -> bool {
+        true
+    }
+
     /// Two matrices and a fitting output need no shape worked out beforehand.
     fn execute(&self, call: &Call) -> Result<()> {
         let ([a, b], [c]) = (call.inputs, call.outputs) else { return execute(self, call) };

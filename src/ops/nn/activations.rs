@@ -93,7 +93,7 @@ impl Body for Forward {
         Map::new(self.0).of(call.input(0)?).of(self.1(call)).write(&outputs[0])
     }
 
-    fn is_elementwise(&self) -> bool {
+    fn may_be_planned(&self) -> bool {
         true
     }
 }
@@ -108,7 +108,7 @@ impl Body for Backward {
         Map::new(self.0).of(x).of(&gradient_for(x, gradient)?).of(self.1(call)).write(&outputs[0])
     }
 
-    fn is_elementwise(&self) -> bool {
+    fn may_be_planned(&self) -> bool {
         true
     }
 }

@@ -4,12 +4,12 @@ use crate::array::Tensor;
 use crate::compute::{Fold, Map, Reduce, Term, formula, softmax};
 use crate::ensure;
 use crate::error::Result;
-use crate::ops::framework::{Call, Direct, ops, shapes};
+use crate::ops::framework::{Call, Direct, Planned, ops, shapes};
 
 ops! {
-    "softmax":        1 -> 1, in_place => Direct(shapes::like_input, normalise::<false>);
+    "softmax":        1 -> 1, in_place => Planned(Direct(shapes::like_input, normalise::<false>));
     "softmax_bp":     2 -> 1, in_place => Direct(shapes::like_input, gradient::<false>);
-    "log_softmax":    1 -> 1, in_place => Direct(shapes::like_input, normalise::<true>);
+    "log_softmax":    1 -> 1, in_place => Planned(Direct(shapes::like_input, normalise::<true>));
     "log_softmax_bp": 2 -> 1, in_place => Direct(shapes::like_input, gradient::<true>);
 }
 

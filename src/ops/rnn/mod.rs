@@ -8,14 +8,14 @@ mod simple;
 mod sru;
 
 use self::lstm::{block, dl4j, layer, projected};
-use crate::ops::framework::{Composed, Direct, ops};
+use crate::ops::framework::{Composed, Direct, Planned, ops};
 
 ops! {
     "lstmLayer":                  3 -> 1, floats 1, ints 5 => Composed(layer::sequence);
     "lstmLayer_bp":               4 -> 1, floats 1, ints 5 => Composed(layer::sequence_gradients);
     "lstmLayerCell":              5 -> 2, floats 1, ints 3 => Composed(layer::cell);
     "lstmLayerCellBp":            7 -> 5, floats 1, ints 3 => Composed(layer::cell_gradients);
-    "rs_lstm":                    6 -> 3, ints 2 => Direct(dl4j::shapes, dl4j::forward);
+    "rs_lstm":                    6 -> 3, ints 2 => Planned(Direct(dl4j::shapes, dl4j::forward));
     "rs_lstm_bp":                 8 -> 4, ints 3 => Direct(dl4j::gradient_shapes, dl4j::backward);
     "lstmBlock":                  9 -> 7, floats 2, ints 2 => Composed(block::sequence);
     "lstmBlockCell":              8 -> 7, floats 2, ints 1 => Composed(block::cell);

@@ -28,8 +28,8 @@ public final class Native {
      *     {@code replays}, {@code chains} (runs of launches that went as one CUDA graph),
      *     {@code collections} (of garbage), {@code peer_bytes} or {@code staged_bytes} (between GPUs:
      *     directly, or through the host), {@code multiplications} (asked of products and factorisations),
-     *     {@code kernel_bytes} (of the ranges that kernels read or write) or {@code map_plans} (elementwise ops whose
-     *     plans were remembered)
+     *     {@code kernel_bytes} (of the ranges that kernels read or write) or {@code op_plans} (ops whose plans
+     *     were remembered)
      */
     public static native long counter(String name);
 

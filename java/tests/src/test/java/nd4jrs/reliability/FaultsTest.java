@@ -26,6 +26,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 
@@ -126,8 +127,8 @@ final class FaultsTest {
         private static double train() {
             MultiLayerNetwork network = Fixtures.smallNetwork();
             IntStream.range(0, 3).forEach(step -> network.fit(Fixtures.examples(8, step)));
-            // Zeros that a reduction reads, so that they really are filled.
-            double zero = Nd4j.zeros(FLOAT, 500).maxNumber().doubleValue();
+            // Zeros that a reduction reads, and that are not whole words, so that the driver fills them.
+            double zero = Nd4j.zeros(DataType.INT8, 501).maxNumber().doubleValue();
             return network.score() + network.params().sumNumber().doubleValue() + zero;
         }
     }

@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import java.util.stream.IntStream;
 import nd4jrs.Native;
 import nd4jrs.buffer.Buffers;
 import org.junit.jupiter.api.Test;
@@ -126,7 +127,7 @@ final class ShortCutsTest {
         INDArray data = Nd4j.create(FLOAT, 24);
         float[] model = new float[24];
         Random random = new Random(1);
-        long plans = Native.counter("map_plans");
+        long plans = Native.counter("op_plans");
         for (int round = 0; round < 200; round++) {
             for (int i = 0; i < model.length; i++) {
                 model[i] = random.nextInt(100);
@@ -143,8 +144,54 @@ final class ShortCutsTest {
             }
             assertArrayEquals(model, data.toFloatVector(), Arrays.toString(starts));
         }
-        long learnt = Native.counter("map_plans") - plans;
+        long learnt = Native.counter("op_plans") - plans;
         assertTrue(learnt > 0 && learnt <= 5, learnt + " plans for the five ways in which three arrays can coincide");
+    }
+
+    @Test
+    void soDoAProductAndASumWhateverTheirArraysAlignment() {
+        int side = 4;
+        int size = side * side;
+        INDArray data = Nd4j.create(FLOAT, 6 * size);
+        float[] model = new float[6 * size];
+        Random random = new Random(1);
+        long plans = Native.counter("op_plans");
+        for (int round = 0; round < 150; round++) {
+            for (int i = 0; i < model.length; i++) {
+                model[i] = random.nextInt(10);
+            }
+            data.data().setData(model);
+            int[] at = random.ints(3, 0, 9).map(place -> 10 * place).toArray();
+            INDArray[] views = Arrays.stream(at)
+                    .mapToObj(start -> data.get(interval(start, start + size)).reshape(side, side))
+                    .toArray(INDArray[]::new);
+            long multiplications = Native.counter("multiplications");
+            Nd4j.gemm(views[0], views[1], views[2], false, false, 1, round % 2);
+            assertEquals(size * side, Native.counter("multiplications") - multiplications);
+            float[] before = model.clone();
+            for (int i = 0; i < size; i++) {
+                model[at[2] + i] *= round % 2;
+                for (int k = 0; k < side; k++) {
+                    model[at[2] + i] += before[at[0] + i / side * side + k] * before[at[1] + k * side + i % side];
+                }
+            }
+            // The sum takes in the map that is waiting to make its input.
+            double sum = IntStream.range(0, size).mapToDouble(i -> model[at[0] + i] + 1).sum();
+            assertEquals(sum, views[0].add(1).sumNumber().doubleValue(), Arrays.toString(at));
+            assertArrayEquals(model, data.toFloatVector(), Arrays.toString(at));
+        }
+        long learnt = Native.counter("op_plans") - plans;
+        assertTrue(learnt > 4 && learnt < 30, learnt + " plans");
+    }
+
+    @Test
+    void aSingleNumberIsNeverPartOfAPlan() {
+        INDArray number = Nd4j.scalar(0f);
+        for (int value = 1; value < 4; value++) {
+            number.putScalar(0, value);
+            assertEquals(value + 1, matrix().add(number).getFloat(0, 0));
+            assertEquals(2 * value, number.muli(2).getFloat(0));
+        }
     }
 
     @Test

@@ -1,0 +1,165 @@
+//! Remembers the one command that an op came to, so that a repeat only fills in its addresses.
+//!
+//! Most ops check, broadcast and choose their kernel from their arrays' layouts and their arguments alone, and a program
+//! repeats a few dozen of those for as long as it runs. A plan is learnt by watching the op run in the ordinary way. So
+//! it never computes anything else, and there is none for an op that failed, took more commands, or used scratch memory.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::launch::ALIGNMENT;
+use super::precision::{self, Precision};
+use super::{activation_reuse, mixed};
+use crate::array::{Buffer, DType, Tensor};
+use crate::device::{self, Address};
+use crate::error::{Error, Result};
+use crate::queue::watch::{Moves, Recorded, watch};
+use crate::queue::{self, AddressRange, Input, MIN_LARGE, Mode, View};
+
+/// The addresses in it are those of the first run.
+pub struct OpPlan {
+    pub op: &'static str,
+    command: Recorded,
+    arrays: SmallVec<[Footprint; 4]>,
+    /// A kernel other than a map's was chosen for a device, a precision, and the alignment of each array.
+    chosen_for: Option<(usize, Precision)>,
+    has_images: bool,
+}
+
+/// The bytes that an array's elements span.
+struct Footprint {
+    range: AddressRange,
+    /// How many lie before its first element.
+    before: usize,
+    /// The first of the op's arrays that starts at the same place.
+    twin: usize,
+    /// `None` if the command does not touch them, or an earlier array spans the same.
+    mode: Option<Mode>,
+}
+
+impl Footprint {
+    fn is_written(&self) -> bool {
+        self.mode.is_some_and(|mode| mode != Mode::Read)
+    }
+
+    /// Counted from the start of the storage.
+    fn span(&self, place: &Buffer) -> Option<Range<usize>> {
+        let start = place.offset.checked_sub(self.before)?;
+        Some(start..start.checked_add(self.range.len())?)
+    }
+}
+
+impl OpPlan {
+    /// Runs an op whose work follows from its arguments and the layouts of `arrays`. Returns its plan if it has one.
+    pub fn learn<'a>(
+        arrays: impl Iterator<Item = &'a Tensor> + Clone,
+        op: impl FnOnce() -> Result<()>,
+    ) -> Result<Option<Self>> {
+        // A list of integers may be read on the host, and a 16-bit image may be packed.
+        let is_ordinary = |array: &Tensor| match array.dtype {
+            DType::F16 | DType::BF16 => !mixed::is_image(array),
+            other => other.is_float() || other == DType::Bool,
+        };
+        if !arrays.clone().all(|array| is_ordinary(array) && !array.is_empty()) {
+            return op().map(|()| None);
+        }
+        Ok(watch(op)?.and_then(|(op, command)| Self::over(&arrays.collect::<SmallVec<[_; 12]>>(), op, command)))
+    }
+
+    fn over(tensors: &[&Tensor], op: &'static str, command: Recorded) -> Option<Self> {
+        let is_map = matches!(command, Recorded::Map(_));
+        // A large map may be deferred.
+        if is_map && tensors.iter().any(|tensor| tensor.len() >= MIN_LARGE) {
+            return None;
+        }
+        let footprint = |tensor: &&Tensor| {
+            let twin = tensors.iter().position(|other| other.starts_with(tensor))?;
+            Some(Footprint { range: tensor.stored_range()?, before: tensor.bytes_before_first(), twin, mode: None })
+        };
+        let mut arrays: SmallVec<[_; 4]> = tensors.iter().map(footprint).collect::<Option<_>>()?;
+        for access in command.accesses() {
+            let array = arrays.iter_mut().find(|array| array.range == access.range)?;
+            array.mode = if array.is_written() { array.mode } else { Some(access.mode) };
+        }
+        for (index, (array, tensor)) in arrays.iter().zip(tensors).enumerate() {
+            // A single number that is an input may have been read on the host.
+            let is_alone = || arrays.iter().filter(|other| other.twin == array.twin).count() == 1;
+            // A map's views are told apart by their ranges, and a kernel's arguments only by their addresses.
+            let is_confused = |other: &Footprint| {
+                other.twin != array.twin
+                    && if is_map { other.range == array.range } else { other.range.overlaps(array.range) }
+            };
+            if tensor.len() == 1 && !(array.is_written() && is_alone()) || arrays[..index].iter().any(is_confused) {
+                return None;
+            }
+        }
+        let chosen_for = if is_map { None } else { Some((device::current_id(), precision::current().ok()?)) };
+        Some(Self { op, command, arrays, chosen_for, has_images: tensors.iter().any(|tensor| mixed::is_image(tensor)) })
+    }
+
+    /// Whether the op would come to this plan again, for arrays of the same layouts that start at these places.
+    ///
+    /// They must be on this thread's device and inside their storages. Those that started together must do so again,
+    /// and the others must be clear of what is written.
+    pub fn fits(&self, places: &[Buffer]) -> bool {
+        let device = device::current_id();
+        let has_changed = |(own, precision)| own != device || precision::current().ok() != Some(precision);
+        if places.len() != self.arrays.len()
+            || self.has_images && mixed::is_on()
+            || self.chosen_for.is_some_and(has_changed)
+        {
+            return false;
+        }
+        let mut starts = SmallVec::<[Address; 12]>::new();
+        for (array, place) in self.arrays.iter().zip(places) {
+            let (storage, base) = (&place.storage, place.storage.device_address());
+            let Some(span) = array.span(place).filter(|span| span.end <= storage.bytes()) else { return false };
+            let start = base + span.start as u64;
+            let is_aligned = self.chosen_for.is_none() || start % ALIGNMENT == array.range.start() % ALIGNMENT;
+            if base == 0 || !storage.is_on(device) || !is_aligned || !place.starts_with(&places[array.twin]) {
+                return false;
+            }
+            starts.push(start);
+        }
+        let placed = || self.arrays.iter().zip(&starts).map(|(array, &at)| (array, at..at + array.range.len() as u64));
+        placed().filter(|(array, _)| array.is_written()).all(|(output, written)| {
+            placed()
+                .all(|(array, own)| array.twin == output.twin || own.end <= written.start || written.end <= own.start)
+        })
+    }
+
+    /// Within an op, for places that it [fits](Self::fits).
+    pub fn record(&self, places: &[Buffer]) -> Result<()> {
+        let queue = &queue::current()?;
+        let (mut moves, mut may_die_unread) = (SmallVec::<[_; 12]>::new(), false);
+        for (array, place) in self.arrays.iter().zip(places) {
+            let Some(mode) = array.mode else { continue };
+            moves.push([array.range, place.storage.access(queue, array.span(place).ok_or_else(misfit)?, mode)?]);
+            may_die_unread |= array.is_written() && place.storage.is_borrowed();
+        }
+        match &self.command {
+            // SAFETY: the plan fits, and every range that the launch touched is an array's.
+            Recorded::Launch(launch) => unsafe { launch.repeat(queue, &moves, may_die_unread) },
+            Recorded::Map(map) => {
+                let mut map = map.clone();
+                for input in &mut map.inputs {
+                    if let Input::Memory(view) = input {
+                        relocate(view, &moves)?;
+                    }
+                }
+                relocate(&mut map.output, &moves)?;
+                activation_reuse::record(queue, map)
+            }
+        }
+    }
+}
+
+fn relocate(view: &mut View, moves: &Moves) -> Result<()> {
+    let moved = moves.iter().find(|[old, _]| *old == view.range()).and_then(|[_, new]| view.moved_to(*new));
+    moved.map(|moved| *view = moved).ok_or_else(misfit)
+}
+
+fn misfit() -> Error {
+    Error::Internal("an op's plan does not fit its arrays".into())
+}
