@@ -50,6 +50,13 @@ static DEVICE Vec<T> read_block(const ScatterArgs& args, const Place<4>& place, 
     return load_vec<T>(args.updates, place.at[1] + row * args.update_stride, strides[1], place.valid);
 }
 
+// Divisors are merged only for a narrower target, to which 1e300 is as good as infinite. Their product stops there and
+// at 1e-300, since zero may be divided by any number of small divisors, but not by zero.
+static DEVICE double merged_divisors(double one, double other) {
+    const bool is_ordinary = one != 0 && other != 0 && is_finite(one) && is_finite(other);
+    return is_ordinary ? copysign(clamp(fabs(one * other), 1e-300, 1e300), one * other) : one * other;
+}
+
 template <class T> static DEVICE void summarise(const ScatterArgs& args) {
     if (thread_number() >= args.offsets.count) return;
     const auto place = locate(args.offsets, thread_number(), VEC_SIZE);
@@ -58,13 +65,16 @@ template <class T> static DEVICE void summarise(const ScatterArgs& args) {
     const uint64_t step = block_length(args.levels);
     if (!has_key(args, first + block_length(level) - 1, key_of(args, first))) return;
 
-    const Scatter operation = args.operation == Scatter::Subtract ? Scatter::Add
-                              : args.operation == Scatter::Divide ? Scatter::Multiply
-                                                                  : args.operation;
+    const Scatter operation = args.operation == Scatter::Subtract ? Scatter::Add : args.operation;
     Vec<T> summary = read_block<T>(args, place, first, args.levels);
     NO_UNROLL
     for (uint32_t part = 1; part < block_length(1); ++part) {
-        apply(operation, summary, read_block<T>(args, place, first + part * step, args.levels));
+        const Vec<T> next = read_block<T>(args, place, first + part * step, args.levels);
+        if (IS_SAME<T, double> && operation == Scatter::Divide) {
+            FOR_EACH_LANE(j) summary.lane[j] = merged_divisors(summary.lane[j], next.lane[j]);
+        } else {
+            apply(operation, summary, next);
+        }
     }
     write_vec(summary_at<T>(args, place, first, level), args.offsets.strides[0][2], place.valid, summary);
 }

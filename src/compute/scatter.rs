@@ -114,11 +114,12 @@ impl Scatter {
         target.update_as(&list_of(rows), |target| self.by(&routes, target, &updates))
     }
 
-    /// Whether several updates can be merged into one beforehand.
-    fn merges(self, compute_type: DType) -> bool {
+    /// Whether several updates of a target of this type can be merged into one beforehand.
+    fn merges(self, dtype: DType) -> bool {
         match self {
             Self::Add | Self::Subtract | Self::Multiply | Self::Minimum | Self::Maximum => true,
-            Self::Divide => compute_type.is_float(),
+            // A product of divisors can overflow where the quotients do not, so it needs a wider type.
+            Self::Divide => dtype.widened() == DType::F32,
             Self::Assign | Self::ReverseSubtract | Self::ReverseDivide => false,
         }
     }
@@ -139,7 +140,6 @@ impl Scatter {
             false => copy_if_overlapping(updates, target)?.into_owned(),
         };
         let compute_type = match common_type(target.dtype, updates.dtype) {
-            // A product of divisors can overflow where the quotients do not.
             DType::F32 if self == Self::Divide => DType::F64,
             common => common,
         };
@@ -175,7 +175,7 @@ impl Scatter {
 
         let block_counts = (1..=MAX_SUMMARIES).map(|level| keys.len() >> (SUMMARY_BITS * level));
         let summaries = block_counts
-            .take_while(|&blocks| self.merges(compute_type) && blocks >= MIN_BLOCKS)
+            .take_while(|&blocks| self.merges(target.dtype) && blocks >= MIN_BLOCKS)
             .map(|blocks| Tensor::empty(compute_type, &[blocks, row.len()]))
             .collect::<Result<Vec<_>>>()?;
         for summary in &summaries {

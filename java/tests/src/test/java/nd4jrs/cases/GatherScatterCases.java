@@ -58,6 +58,10 @@ final class GatherScatterCases extends Cases {
         // The product of these divisors is too large for a FLOAT.
         op("scatter_div").in(values(0x1p127), filled(0, 256).as(INT32), filled(1.5, 256)).flags(true).types(FLOAT)
                 .plain();
+        // These are too large for a DOUBLE, and too small.
+        op("scatter_div").in(values(1e300), filled(0, 256).as(INT32), filled(20, 256)).flags(true).types(DOUBLE)
+                .plain();
+        op("scatter_div").in(values(0), filled(0, 4096).as(INT32), filled(0.01, 4096)).flags(true).plain();
         op("scatter_add").in(normal(3, 2), indices(3), normal(1, 2)).fails("index 3 is out of range");
         op("scatter_add").in(normal(3, 2), indices(1), normal(1, 3)).fails("the updates must have shape [1, 2]");
         for (String name : List.of("gather", "scatter_add")) {
