@@ -62,7 +62,7 @@ or of its multiplications. These cannot come near that.
 | Ops | Why |
 |---|---|
 | Recurrent layers and `ctc_loss`, on long sequences with few units | Each time step needs the one before. |
-| Non-maximum suppression and `ctc_beam` | Each choice depends on all earlier ones. They run on the host. |
+| Non-maximum suppression and `ctc_beam` | Each choice depends on all earlier ones. `ctc_beam` runs on the host. |
 | `eig` and `sqrtm` | The QR iteration is sequential. It runs on the host. |
 | `svd` | It iterates, and each of its sweeps costs several matrix products. |
 | `lu`, `cholesky`, `qr` and the solvers, on one matrix | Each column needs the one before. |
