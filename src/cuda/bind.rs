@@ -48,6 +48,7 @@ impl<T> PassedAs<T> for T {}
 impl<T> PassedAs<*mut T> for Handle<T> {}
 impl<T> PassedAs<*mut *mut T> for *mut Handle<T> {}
 impl<T> PassedAs<*const *mut T> for *const Handle<T> {}
+impl<T> PassedAs<*mut *const *mut T> for *mut *const Handle<T> {}
 // Addresses are integers, since most of them are not the host's to dereference.
 impl<T> PassedAs<*const T> for u64 {}
 impl<T> PassedAs<*mut T> for u64 {}

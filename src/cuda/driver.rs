@@ -8,7 +8,7 @@ pub use cudarc::driver::sys::{
     CUDA_KERNEL_NODE_PARAMS, CUdevice_attribute, CUevent_flags, CUfunction_attribute, CUmemAccess_flags,
     CUmemAccessDesc, CUmemAllocationGranularity_flags, CUmemAllocationHandleType, CUmemAllocationProp,
     CUmemAllocationProp_st__bindgen_ty_1, CUmemAllocationType, CUmemLocation, CUmemLocationType, CUresult,
-    CUstream_flags, CUstreamCaptureMode,
+    CUstream_flags, CUstreamCaptureMode, CUstreamUpdateCaptureDependencies_flags,
 };
 use once_cell::sync::OnceCell;
 
@@ -64,6 +64,7 @@ const OLDEST_VERSION: i32 = 12_000;
 
 // A newer driver has statuses that the enum lacks.
 impl PassedAs<CUresult> for i32 {}
+impl PassedAs<*mut sys::CUstreamCaptureStatus> for *mut u32 {}
 impl PassedAs<CUdevice_attribute> for i32 {}
 
 bind! {
@@ -109,6 +110,11 @@ bind! {
         fn cuStreamSynchronize(stream: CuStream);
         fn cuStreamBeginCapture as cuStreamBeginCapture_v2(stream: CuStream, mode: CUstreamCaptureMode);
         fn cuStreamEndCapture(stream: CuStream, graph: *mut CuGraph);
+        fn cuStreamUpdateCaptureDependencies(stream: CuStream, nodes: *mut CuGraphNode, count: usize, flags: u32);
+        fn cuStreamGetCaptureInfo as cuStreamGetCaptureInfo_v2(
+            stream: CuStream, status: *mut u32, id: *mut u64, graph: *mut CuGraph, nodes: *mut *const CuGraphNode,
+            count: *mut usize,
+        );
         fn cuGraphCreate(graph: *mut CuGraph, flags: u32);
         fn cuGraphAddKernelNode as cuGraphAddKernelNode_v2(
             node: *mut CuGraphNode, graph: CuGraph, after: *const CuGraphNode, count: usize,

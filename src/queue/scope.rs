@@ -24,7 +24,7 @@ use super::list::CommandList;
 use super::memory::DeviceMemory;
 use super::overtake::Lane;
 use super::program::Fused;
-use super::replay::Arenas;
+use super::replay::{Arenas, branches};
 use super::staging::{DownloadBuffers, UploadRing};
 use super::stream::Stream;
 use super::values::Values;
@@ -277,6 +277,7 @@ impl Queue {
             Restore(self, mem::take(&mut state.list), mem::take(&mut state.values))
         };
         self.move_vendor_handles(stream, cublas_workspace)?;
+        branches::start(!self.shared.settings.is_disabled("branches"));
         self.shared.stream.capture(stream, body)
     }
 

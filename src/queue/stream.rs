@@ -26,6 +26,7 @@ use super::chains::{Chains, Link};
 use super::exit;
 use super::journal::Journal;
 use super::lost::Lost;
+use super::replay::branches::{self, Work};
 use super::{Access, AddressRange};
 use crate::cuda::driver::{CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED, CuEvent, CuGraph, CuStream, query};
 use crate::device::counters::Counter;
@@ -178,8 +179,10 @@ impl Stream {
     /// The arguments must be the kernel's, and it must keep to the accesses.
     pub unsafe fn launch(&'static self, kernel: KernelCall, arguments: &ArgumentBytes, accesses: &[Access]) {
         if let Some(stream) = CAPTURING.get() {
+            let context = &self.device.context;
             // SAFETY: passed on to the caller.
-            return unsafe { kernel.launch(&self.device.context, stream, arguments, accesses) }
+            let launch = || unsafe { kernel.launch(context, stream, arguments, accesses) };
+            return branches::place(context.driver, stream, Work::Kernel, accesses, launch)
                 .unwrap_or_else(fail_capture);
         }
         let mut inbox = self.inbox.lock();
@@ -210,7 +213,7 @@ impl Stream {
     /// Lends the driver's stream, with every launch so far on it. Fails if the work would read a lost value.
     pub fn call(&self, accesses: &[Access], body: impl FnOnce(CuStream) -> Result<()>) -> Result<()> {
         match CAPTURING.get() {
-            Some(stream) => body(stream),
+            Some(stream) => branches::place(self.device.context.driver, stream, Work::Call, accesses, || body(stream)),
             None => self.call_on_own(accesses, body),
         }
     }

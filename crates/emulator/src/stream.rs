@@ -1,6 +1,6 @@
 //! Queues of deferred work, and the events that mark places in them.
 
-use std::collections::VecDeque;
+use std::collections::{BinaryHeap, VecDeque};
 use std::ffi::CStr;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
@@ -108,9 +108,33 @@ pub struct Ticket {
 /// What a capturing stream has been given, in place of running it.
 #[derive(Default)]
 pub struct Capture {
-    pub work: Vec<Work>,
+    /// Each with the nodes that it follows. A node's handle is its place here, from 1.
+    pub nodes: Vec<(Work, Vec<usize>)>,
+    /// Those that the next will follow.
+    pub ends: Vec<usize>,
     /// Whether a call that cannot be captured has spoilt it.
     pub is_invalid: bool,
+}
+
+impl Capture {
+    /// The latest node that is ready always goes first, so that a missing dependency shows.
+    pub fn in_worst_order(&self) -> Vec<Work> {
+        let mut followers = vec![Vec::new(); self.nodes.len()];
+        let mut awaited: Vec<_> = self.nodes.iter().map(|(_, parents)| parents.len()).collect();
+        for (node, (_, parents)) in self.nodes.iter().enumerate() {
+            parents.iter().for_each(|parent| followers[parent - 1].push(node));
+        }
+        let mut ready: BinaryHeap<_> = (0..awaited.len()).filter(|&node| awaited[node] == 0).collect();
+        let next = || {
+            let node = ready.pop()?;
+            for &follower in &followers[node] {
+                awaited[follower] -= 1;
+                ready.extend((awaited[follower] == 0).then_some(follower));
+            }
+            Some(self.nodes[node].0.clone())
+        };
+        std::iter::from_fn(next).collect()
+    }
 }
 
 pub struct Stream {
@@ -136,7 +160,8 @@ impl Stream {
 
     pub fn push(&mut self, work: Work) {
         if let Some(capture) = &mut self.capture {
-            return capture.work.push(work);
+            let parents = std::mem::replace(&mut capture.ends, vec![capture.nodes.len() + 1]);
+            return capture.nodes.push((work, parents));
         }
         self.staged_bytes += work.staged_bytes();
         self.queue.push_back(work);

@@ -12,6 +12,8 @@ use crate::queue::Mode;
 
 /// No command waits in the list for more small maps than this.
 const MAX_WAIT: usize = 2 * MAX_STEPS;
+/// Memory is kept for at most so many steps, for the sake of running them side by side.
+const MAX_BESIDE: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -86,7 +88,8 @@ pub fn invariants(steps: &[&Step], candidates: &[bool], mut is_invariant: Vec<bo
 }
 
 /// The first and last steps during which each block needs its memory. Reusing what a waiting command touches would
-/// force that command out in a launch of its own, so its blocks last until the step that submits it anyway.
+/// force that command out in a launch of its own, so its blocks last until the step that submits it anyway. They also
+/// outlast the steps that could run beside it, which would otherwise have to wait.
 pub fn lifetimes(steps: &[&Step], blocks: usize) -> Vec<Option<RangeInclusive<usize>>> {
     let mut lifetimes: Vec<Option<RangeInclusive<usize>>> = vec![None; blocks];
     let mut next_submission = steps.len();
@@ -94,12 +97,26 @@ pub fn lifetimes(steps: &[&Step], blocks: usize) -> Vec<Option<RangeInclusive<us
         if step.kind == Kind::Submitted {
             next_submission = index;
         }
+        let end = next_submission.min(index + MAX_WAIT).max(index + last_beside(&steps[index..]));
         for &(block, _) in &step.uses {
-            let last = lifetimes[block].as_ref().map_or(next_submission.min(index + MAX_WAIT), |later| *later.end());
+            let last = lifetimes[block].as_ref().map_or(end, |later| end.max(*later.end()));
             lifetimes[block] = Some(index..=last);
         }
     }
     lifetimes
+}
+
+/// The place of the last of the next few steps that needs nothing of the first, or 0.
+fn last_beside(steps: &[&Step]) -> usize {
+    let (mut descendants, mut last) = (SmallVec::<[BlockId; 16]>::new(), 0);
+    for (place, Step { uses, .. }) in steps.iter().take(1 + MAX_BESIDE).enumerate() {
+        if place == 0 || uses.iter().any(|(block, _)| descendants.contains(block)) {
+            descendants.extend(uses.iter().filter(|(_, mode)| *mode != Mode::Read).map(|&(block, _)| block));
+        } else {
+            last = place;
+        }
+    }
+    last
 }
 
 /// Gives each block, of a lifetime and a length, an offset: the smallest gap that fits it when it is born.
@@ -180,6 +197,13 @@ mod tests {
     fn what_a_map_touches_lasts_until_the_next_kernel() {
         let steps = [&kernel(&[(0, Overwrite)]), &map(&[(0, Read), (1, Overwrite)]), &kernel(&[(1, Read)])];
         assert_eq!(lifetimes(&steps, 3), [Some(0..=2), Some(1..=2), None]);
+    }
+
+    #[test]
+    fn what_a_side_branch_reads_outlasts_the_steps_beside_it() {
+        let step = |source, target| kernel(&[(source, Read), (target, Overwrite)]);
+        let steps = [&step(0, 1), &step(0, 2), &step(2, 3), &step(3, 4)];
+        assert_eq!(lifetimes(&steps, 5)[..3], [Some(0..=3), Some(0..=3), Some(1..=2)]);
     }
 
     #[test]

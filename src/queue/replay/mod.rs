@@ -18,9 +18,11 @@
 //! | `lifetimes` | The tape's passes: they are pure, and are tested without a device. |
 //! | `plan` | Applying those to a tape |
 //! | `arena` | Memory that recordings share |
+//! | `branches` | Which of a graph's work may run side by side |
 //! | `graph` | Capturing and launching |
 
 mod arena;
+pub(super) mod branches;
 pub(super) mod entries;
 mod graph;
 mod lifetimes;

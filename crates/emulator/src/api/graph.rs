@@ -1,5 +1,5 @@
 //! Graphs: capturing a stream's work or listing kernels, and launching that again. A graph keeps the arguments that it
-//! was given. Only chains are emulated, and a node's handle is its place in one, from 1.
+//! was given. A list must be a chain, and a node's handle is its place in that, from 1. A capture may branch.
 
 use super::module::KernelNode;
 use super::{Out, call, put};
@@ -8,6 +8,9 @@ use crate::status::{Result, Status, require};
 use crate::stream::{Capture, Work};
 
 const CAPTURE_MODE_RELAXED: u32 = 2;
+const CAPTURE_ACTIVE: u32 = 1;
+const CAPTURE_INVALIDATED: u32 = 2;
+const SET_CAPTURE_DEPENDENCIES: u32 = 1;
 
 /// The stricter modes, which also forbid calls that name no stream, are not emulated.
 #[unsafe(no_mangle)]
@@ -28,10 +31,53 @@ pub extern "C" fn cuStreamEndCapture(stream: usize, graph: Out<usize>) -> i32 {
     call("cuStreamEndCapture", |machine| {
         let (stream, handle) = (machine.stream(stream)?, machine.new_handle());
         let stream = &mut machine.streams[stream];
-        let Capture { work, is_invalid } = stream.capture.take().ok_or(Status::ILLEGAL_STATE)?;
-        require(!is_invalid, Status::STREAM_CAPTURE_INVALIDATED)?;
-        machine.graphs.insert(handle, Loaded { device: stream.device, item: work });
+        let capture = stream.capture.take().ok_or(Status::ILLEGAL_STATE)?;
+        require(!capture.is_invalid, Status::STREAM_CAPTURE_INVALIDATED)?;
+        machine.graphs.insert(handle, Loaded { device: stream.device, item: capture.in_worst_order() });
         put(graph, handle)
+    })
+}
+
+/// Adding to the dependencies is not emulated.
+///
+/// # Safety
+/// There must be so many nodes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuStreamUpdateCaptureDependencies(
+    stream: usize,
+    nodes: *const usize,
+    count: usize,
+    flags: u32,
+) -> i32 {
+    call("cuStreamUpdateCaptureDependencies", |machine| {
+        let stream = machine.stream(stream)?;
+        let capture = machine.streams[stream].capture.as_mut().ok_or(Status::ILLEGAL_STATE)?;
+        // SAFETY: passed on to the caller.
+        let nodes: Vec<_> = (0..count).map(|index| unsafe { *nodes.add(index) }).collect();
+        let are_known = nodes.iter().all(|node| (1..=capture.nodes.len()).contains(node));
+        require(are_known && flags == SET_CAPTURE_DEPENDENCIES, Status::INVALID_VALUE)?;
+        capture.ends = nodes;
+        Ok(())
+    })
+}
+
+/// Only for a stream that is capturing, and without the capture's number and graph.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuStreamGetCaptureInfo_v2(
+    stream: usize,
+    status: Out<u32>,
+    id: Out<u64>,
+    graph: Out<usize>,
+    nodes: Out<*const usize>,
+    count: Out<usize>,
+) -> i32 {
+    call("cuStreamGetCaptureInfo", |machine| {
+        require(id.is_none() && graph.is_none(), Status::INVALID_VALUE)?;
+        let stream = machine.stream(stream)?;
+        let capture = machine.streams[stream].capture.as_ref().ok_or(Status::ILLEGAL_STATE)?;
+        put(status, if capture.is_invalid { CAPTURE_INVALIDATED } else { CAPTURE_ACTIVE })?;
+        put(nodes, capture.ends.as_ptr())?;
+        put(count, capture.ends.len())
     })
 }
 
