@@ -69,12 +69,16 @@ _VARIANTS: dict[str, Row] = {
     "resnet50_tf32": Row("That ResNet50 in TF32", _BF16, tf32=True),
     "resnet50_inference": Row("Its output, batch 1", _BOTH),
     "resnet50_compiled": Row("The same, compiled; the best is a CUDA graph in float32", (GRAPH,)),
+    "mobilenet": Row("MobileNet, batch 32", _BF16),
+    "autoencoder": Row("An autoencoder of DCGAN's layers, 64 x 64, batch 128", _BF16),
+    "c3d": Row("C3D's convolutions, 16 frames of 112 x 112, batch 8", _BF16),
     "mlp_compiled": Row("The MLP's output, compiled, batch 1", _BOTH),
     "eigh": Row("Symmetric eigenvalues and vectors, 1024", is_gpu_bound=True),
 }
 
 # Unchanged programs under ND4J_RS_PRECISION=bf16.
-_IN_BF16 = "resnet50_zoo", "vgg16", "unet", "bert", "transformer_ops_compiled", "transformer_attention_compiled"
+_IMAGES_IN_BF16 = "resnet50_zoo", "vgg16", "unet", "mobilenet", "autoencoder", "c3d"
+_IN_BF16 = *_IMAGES_IN_BF16, "bert", "transformer_ops_compiled", "transformer_attention_compiled"
 _VARIANTS |= {
     f"{name}_bf16": replace(row, title=f"In BF16: {row.title}", bf16_of=name)
     for name, row in (_WORKLOADS | _VARIANTS).items()

@@ -1,6 +1,7 @@
 """PyTorch's twins of Models.java, ResNet.java and ImageRows.java."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -95,6 +96,45 @@ def alexnet() -> nn.Module:
     return nn.Sequential(*first, *second, *rest, nn.MaxPool2d(3, 2), dense_head(4 * WIDTH * size(36, 1), nn.Dropout))
 
 
+def mobilenet() -> nn.Module:
+    def clipped(convolution: nn.Conv2d) -> nn.Module:
+        return nn.Sequential(convolution, nn.BatchNorm2d(convolution.out_channels), nn.ReLU6(inplace=True))
+
+    channels = WIDTH // 2
+    layers = [clipped(nn.Conv2d(3, channels, 3, 2, 1, bias=False))]
+    for stage, blocks in enumerate((1, 2, 2, 6, 2)):
+        for block in range(blocks):
+            stride = 2 if block == 0 and stage > 0 else 1
+            layers.append(clipped(nn.Conv2d(channels, channels, 3, stride, 1, groups=channels, bias=False)))
+            layers.append(clipped(nn.Conv2d(channels, WIDTH << stage, 1, bias=False)))
+            channels = WIDTH << stage
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, CLASSES))
+
+
+def autoencoder(mode: str) -> Step:
+    widths = [WIDTH << level for level in range(4)]
+    down = [nn.Conv2d(inputs, outputs, 4, 2, 1) for inputs, outputs in pairwise([3, *widths])]
+    up = [nn.ConvTranspose2d(inputs, outputs, 4, 2, 1) for inputs, outputs in pairwise(reversed(widths))]
+    hidden = [nn.Sequential(layer, nn.BatchNorm2d(layer.out_channels), relu()) for layer in [*down, *up]]
+    model = nn.Sequential(*hidden, nn.ConvTranspose2d(WIDTH, 3, 4, 2, 1))
+    images = torch.rand(size(128, 2), 3, size(64, 32), size(64, 32))
+    return training(mode, model, images, torch.rand_like(images), nn.functional.mse_loss)
+
+
+def c3d(mode: str) -> Step:
+    channels = 3
+    layers: list[nn.Module] = []
+    for stage, count in enumerate((1, 1, 2, 2, 2)):
+        if stage > 0:
+            layers.append(nn.MaxPool3d((min(stage, 2), 2, 2)))
+        for _ in range(count):
+            layers += nn.Conv3d(channels, WIDTH << min(stage, 3), 3, padding=1), relu()
+            channels = WIDTH << min(stage, 3)
+    model = nn.Sequential(*layers, nn.AdaptiveAvgPool3d(1), nn.Flatten(), nn.Linear(channels, CLASSES))
+    clips = torch.rand(size(8, 2), 3, size(16, 8), size(112, 16), size(112, 16))
+    return training(mode, model, clips, torch.randint(CLASSES, clips.shape[:1]))
+
+
 def two_convolutions(inputs: int, outputs: int) -> nn.Module:
     return nn.Sequential(rectified(inputs, outputs), rectified(outputs, outputs))
 
@@ -139,6 +179,9 @@ ROWS: dict[str, Callable[[str], Step]] = {
     "vgg16": lambda mode: on_images(mode, vgg16()),
     "unet": unet,
     "alexnet": lambda mode: on_images(mode, alexnet(), 2 * BATCH),
+    "mobilenet": lambda mode: on_images(mode, mobilenet()),
+    "autoencoder": autoencoder,
+    "c3d": c3d,
     "resnet50": lambda mode: on_images(mode, resnet50(is_zoo=False)),
     "resnet50_tf32": lambda mode: on_images(mode, resnet50(is_zoo=False)),
     "resnet50_inference": lambda mode: predictions(mode, resnet50(is_zoo=False), 3, SIDE, SIDE),

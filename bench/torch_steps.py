@@ -50,13 +50,15 @@ def forward(mode: str, model: nn.Module, is_half: bool = False) -> Callable[[Ten
     """Moves a model to the device, and returns its forward pass in the precision and layout of a mode."""
     is_bf16 = mode == GRAPH_BF16
     model.to(DEVICE)
-    is_channels_last = is_bf16 and any(isinstance(layer, nn.Conv2d) for layer in model.modules())
+    ranks = [layer.weight.dim() for layer in model.modules() if isinstance(layer, nn.Conv2d | nn.Conv3d)]
+    is_channels_last = is_bf16 and bool(ranks)
+    memory_format = torch.channels_last_3d if 5 in ranks else torch.channels_last
     if is_channels_last:
-        model.to(memory_format=torch.channels_last)
+        model.to(memory_format=memory_format)
 
     def run(x: Tensor) -> Tensor:
-        if is_channels_last and x.dim() == 4:
-            x = x.contiguous(memory_format=torch.channels_last)
+        if is_channels_last and x.dim() in ranks:
+            x = x.contiguous(memory_format=memory_format)
         if not (is_bf16 or is_half):
             return model(x)
         with torch.autocast(DEVICE, torch.bfloat16 if is_bf16 else torch.float16, cache_enabled=False):

@@ -18,13 +18,17 @@ import org.deeplearning4j.nn.conf.inputs.InputType;
 import org.deeplearning4j.nn.conf.layers.ActivationLayer;
 import org.deeplearning4j.nn.conf.layers.BatchNormalization;
 import org.deeplearning4j.nn.conf.layers.CnnLossLayer;
+import org.deeplearning4j.nn.conf.layers.Convolution3D;
 import org.deeplearning4j.nn.conf.layers.ConvolutionLayer;
+import org.deeplearning4j.nn.conf.layers.Deconvolution2D;
 import org.deeplearning4j.nn.conf.layers.DenseLayer;
+import org.deeplearning4j.nn.conf.layers.DepthwiseConvolution2D;
 import org.deeplearning4j.nn.conf.layers.GlobalPoolingLayer;
 import org.deeplearning4j.nn.conf.layers.Layer;
 import org.deeplearning4j.nn.conf.layers.LocalResponseNormalization;
 import org.deeplearning4j.nn.conf.layers.OutputLayer;
 import org.deeplearning4j.nn.conf.layers.PoolingType;
+import org.deeplearning4j.nn.conf.layers.Subsampling3DLayer;
 import org.deeplearning4j.nn.conf.layers.SubsamplingLayer;
 import org.deeplearning4j.nn.conf.layers.Upsampling2D;
 import org.deeplearning4j.nn.conf.layers.ZeroPaddingLayer;
@@ -44,6 +48,7 @@ final class ImageRows {
     /** The channels of a first layer. The others' are multiples of it. */
     private static final int WIDTH = Size.of(64, 2);
     private static final int[] RESNET50_BLOCKS = {3, 4, 6, 3};
+    private static final int[] MOBILENET_BLOCKS = {1, 2, 2, 6, 2};
 
     static final Map<String, Supplier<Runnable>> ROWS = Map.ofEntries(
             entry("resnet50_zoo", () -> new ImageRows(DataType.FLOAT).zooResNet50()),
@@ -51,6 +56,9 @@ final class ImageRows {
             entry("vgg16", () -> new ImageRows(DataType.FLOAT).vgg16()),
             entry("unet", () -> new ImageRows(DataType.FLOAT).unet()),
             entry("alexnet", () -> new ImageRows(DataType.FLOAT).alexNet()),
+            entry("mobilenet", () -> new ImageRows(DataType.FLOAT).mobileNet()),
+            entry("autoencoder", () -> new ImageRows(DataType.FLOAT).autoencoder()),
+            entry("c3d", () -> new ImageRows(DataType.FLOAT).c3d()),
             entry("resnet50", () -> ResNetSteps.training(leanResNet50(), BATCH, SIDE, CLASSES)),
             entry("resnet50_tf32", () -> ResNetSteps.training(leanResNet50(), BATCH, SIDE, CLASSES)),
             entry("resnet50_inference", () -> ResNetSteps.inference(leanResNet50(), SIDE)),
@@ -141,6 +149,67 @@ final class ImageRows {
         return classifier(2 * BATCH);
     }
 
+    private Runnable mobileNet() {
+        normalised(same(3, WIDTH / 2).stride(2, 2).hasBias(false));
+        add(new ActivationLayer(Activation.RELU6));
+        for (int stage = 0; stage < MOBILENET_BLOCKS.length; stage++) {
+            for (int block = 0; block < MOBILENET_BLOCKS[stage]; block++) {
+                int stride = block == 0 && stage > 0 ? 2 : 1;
+                normalised(new DepthwiseConvolution2D.Builder(3, 3).stride(stride, stride).padding(1, 1)
+                        .hasBias(false));
+                add(new ActivationLayer(Activation.RELU6));
+                normalised(same(1, WIDTH << stage).hasBias(false));
+                add(new ActivationLayer(Activation.RELU6));
+            }
+        }
+        add(new GlobalPoolingLayer.Builder(PoolingType.AVG).build());
+        return classifier(BATCH);
+    }
+
+    /** DCGAN's discriminator, and then its generator. */
+    private Runnable autoencoder() {
+        for (int level = 0; level < 4; level++) {
+            normalised(same(4, WIDTH << level).stride(2, 2));
+            add(new ActivationLayer(Activation.RELU));
+        }
+        for (int level = 2; level >= 0; level--) {
+            normalised(doubling(WIDTH << level));
+            add(new ActivationLayer(Activation.RELU));
+        }
+        add(doubling(ResNet.CHANNELS).build());
+        add(new CnnLossLayer.Builder(LossFunction.MSE).activation(Activation.IDENTITY).build());
+        int side = Size.of(64, 32);
+        int batch = Size.of(128, 2);
+        return training(side, batch, HostArray.uniform(batch, ResNet.CHANNELS, side, side));
+    }
+
+    private static Deconvolution2D.Builder doubling(int channels) {
+        return new Deconvolution2D.Builder(4, 4).stride(2, 2).convolutionMode(ConvolutionMode.Same).nOut(channels);
+    }
+
+    /** C3D's convolutions over clips of video. Its first pooling keeps the frames. */
+    private Runnable c3d() {
+        int[] layers = {1, 1, 2, 2, 2};
+        for (int stage = 0; stage < layers.length; stage++) {
+            if (stage > 0) {
+                int frames = Math.min(stage, 2);
+                add(new Subsampling3DLayer.Builder(Subsampling3DLayer.PoolingType.MAX).kernelSize(frames, 2, 2)
+                        .stride(frames, 2, 2).build());
+            }
+            for (int layer = 0; layer < layers[stage]; layer++) {
+                add(new Convolution3D.Builder(3, 3, 3).convolutionMode(ConvolutionMode.Same).hasBias(true)
+                        .nOut(WIDTH << Math.min(stage, 3)).activation(Activation.RELU).build());
+            }
+        }
+        add(new GlobalPoolingLayer.Builder(PoolingType.AVG).build());
+        addOutputLayer();
+        int frames = Size.of(16, 8);
+        int side = Size.of(112, 16);
+        int batch = Size.of(8, 2);
+        return training(InputType.convolutional3D(Convolution3D.DataFormat.NCDHW, frames, side, side, ResNet.CHANNELS),
+                HostArray.uniform(batch, ResNet.CHANNELS, frames, side, side), HostArray.oneHot(batch, CLASSES));
+    }
+
     private Runnable unet() {
         Deque<String> skips = new ArrayDeque<>();
         for (int level = 0; level < 4; level++) {
@@ -179,7 +248,7 @@ final class ImageRows {
         add(convolution.activation(Activation.RELU).build());
     }
 
-    private void normalised(ConvolutionLayer.Builder convolution) {
+    private void normalised(Layer.Builder<?> convolution) {
         add(convolution.build());
         add(new BatchNormalization.Builder().build());
     }
@@ -200,15 +269,24 @@ final class ImageRows {
         last = name;
     }
 
-    private Runnable classifier(int batch) {
+    private void addOutputLayer() {
         add(new OutputLayer.Builder(loss).nOut(CLASSES).activation(Activation.SOFTMAX).build());
+    }
+
+    private Runnable classifier(int batch) {
+        addOutputLayer();
         return training(SIDE, batch, HostArray.oneHot(batch, CLASSES));
     }
 
     private Runnable training(int side, int batch, HostArray labels) {
-        graph.setOutputs(last).setInputTypes(InputType.convolutional(side, side, ResNet.CHANNELS));
+        InputType input = InputType.convolutional(side, side, ResNet.CHANNELS);
+        return training(input, HostArray.uniform(batch, ResNet.CHANNELS, side, side), labels);
+    }
+
+    private Runnable training(InputType input, HostArray features, HostArray labels) {
+        graph.setOutputs(last).setInputTypes(input);
         ComputationGraph network = new ComputationGraph(graph.build());
         network.init();
-        return Steps.training(network, HostArray.uniform(batch, ResNet.CHANNELS, side, side), labels);
+        return Steps.training(network, features, labels);
     }
 }
