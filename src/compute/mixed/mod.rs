@@ -94,15 +94,13 @@ impl Mixed {
         Ok(Some(Self { queue: queue::current()?, dtype: DType::BF16, blocks: RefCell::default() }))
     }
 
-    /// Also for images that all have one 16-bit type, on a card with tensor cores.
+    /// Also for arrays that all have one 16-bit type, on a card with tensor cores.
     pub fn of_images<'a>(arrays: impl IntoIterator<Item = &'a Tensor, IntoIter: Clone>) -> Result<Option<Self>> {
         let mut arrays = arrays.into_iter();
         let Some(dtype @ (DType::F16 | DType::BF16)) = arrays.clone().next().map(|array| array.dtype) else {
             return Self::of(arrays);
         };
-        if dry_run::is_active()
-            || !arrays.all(|array| array.dtype == dtype && array.rank() >= MIN_IMAGE_RANK && !array.is_empty())
-        {
+        if dry_run::is_active() || !arrays.all(|array| array.dtype == dtype && !array.is_empty()) {
             return Ok(None);
         }
         let queue = queue::current()?;

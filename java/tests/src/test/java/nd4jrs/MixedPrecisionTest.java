@@ -199,7 +199,7 @@ final class MixedPrecisionTest {
             assertEquals(workspace, packed.data().getParentWorkspace());
             Native.synchronize();
             long launches = Native.counter("launches");
-            INDArray copy = packed.dup();
+            INDArray copy = packed.dup().unsafeDuplication();
             Native.synchronize();
             assertEquals(launches, Native.counter("launches"));
             packed.reshape(-1).get(interval(41, 230)).assign(7);
