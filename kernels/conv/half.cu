@@ -24,7 +24,7 @@ template <uint32_t LINES, Major MAJOR> struct Loader {
     // The index along which the chunks run has the channels first, and then any taps.
     DEVICE Loader(const SideTable<float, LINES>& side, const ProductIndex& lines, const ProductIndex& summed) {
         const ProductIndex& chunked = MAJOR == Major::DEPTH ? summed : lines;
-        const uint32_t channels = chunked.axes[0].size.divisor;
+        const uint32_t channels = chunked.axes[0].phases[0].size.divisor;
         is_cached = channels <= MAX_CACHED_CHANNELS && chunked.count > channels;
         UNROLL
         for (uint32_t i = 0; i < CHUNKS; ++i) {

@@ -40,7 +40,7 @@ template <class Multiplier> struct Tile {
     // The next panels are fetched while the current ones are multiplied, so there is one barrier for each step.
     template <bool ROWS_ALONG_DEPTH, bool COLUMNS_ALONG_DEPTH>
     DEVICE void accumulate(const ImplicitGemmArgs& args, uint32_t start, Totals& totals) {
-        const uint32_t length = minimum(args.depth.count - start, args.split_depth);
+        const uint32_t length = minimum(count_from(args.depth, start), args.split_depth);
         T row_share[Multiplier::Rows::SHARE], column_share[Multiplier::Columns::SHARE];
         const auto fetch = [&](uint32_t first) {
             const uint32_t slot = first / DEPTH % (DepthTable::SIZE / DEPTH) * DEPTH;
@@ -73,7 +73,7 @@ template <class Multiplier> DEVICE void implicit_gemm(const ImplicitGemmArgs& ar
     constexpr uint32_t SQUARES = Multiplier::SQUARES;
     if (args.only_if != 0 && *pointer<uint32_t>(args.only_if) == 0) return;
     const uint32_t tiles_across = (args.sides[1].count + COLUMNS - 1) / COLUMNS;
-    const uint32_t top = blockIdx.x / tiles_across * ROWS, left = blockIdx.x % tiles_across * COLUMNS;
+    const uint32_t top = tile_number(args) / tiles_across * ROWS, left = tile_number(args) % tiles_across * COLUMNS;
     const uint32_t start = blockIdx.y * args.split_depth;
 
     SHARED Tile<Multiplier> tile;
@@ -93,7 +93,7 @@ template <class Multiplier> DEVICE void implicit_gemm(const ImplicitGemmArgs& ar
 
     const int64_t corner = blockIdx.z * args.result.group_stride + blockIdx.y * args.split_stride;
     T* const result = pointer<T>(args.result.address, corner);
-    const uint32_t row_count = args.sides[0].count - top, column_count = args.sides[1].count - left;
+    const uint32_t row_count = count_from(args.sides[0], top), column_count = count_from(args.sides[1], left);
     UNROLL
     for (uint32_t square = 0; square < SQUARES * SQUARES; ++square) {
         const uint32_t down = square / SQUARES, across = square % SQUARES;

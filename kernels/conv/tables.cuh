@@ -15,19 +15,29 @@ struct Located {
     uint32_t offsets[2], mask;
 };
 
+DEVICE uint32_t tile_number(const ImplicitGemmArgs& args) { return blockIdx.x >> args.phase_bits; }
+
+DEVICE uint32_t count_in_phase(const ProductIndex& index) { return index.counts[blockIdx.x % MAX_PHASES]; }
+
+// The values of an index from `first` on. A short phase may have none.
+DEVICE uint32_t count_from(const ProductIndex& index, uint32_t first) {
+    return maximum(count_in_phase(index), first) - first;
+}
+
 DEVICE Located locate_index(const ProductIndex& index, uint32_t number) {
-    Located found = {{index.starts[0], index.starts[1]}, 0};
+    Located found = {};
     NO_UNROLL
     for (uint32_t i = 0; i < index.rank; ++i) {
         const IndexAxis& axis = index.axes[i];
-        const uint32_t above = (mul_high(number, axis.size.multiplier) + number) >> axis.size.shift;
-        const uint32_t coordinate = number - above * axis.size.divisor;
+        const AxisPhase& phase = axis.phases[(blockIdx.x & axis.phase_bit) != 0];
+        const uint32_t above = (mul_high(number, phase.size.multiplier) + number) >> phase.size.shift;
+        const uint32_t coordinate = number - above * phase.size.divisor;
         number = above;
-        found.offsets[0] += coordinate * axis.strides[0];
-        found.offsets[1] += coordinate * axis.strides[1];
+        found.offsets[0] += phase.starts[0] + coordinate * axis.strides[0];
+        found.offsets[1] += phase.starts[1] + coordinate * axis.strides[1];
         if (axis.masking == Masking::Tap) found.mask |= 1u << (axis.first_bit + coordinate);
         if (axis.masking != Masking::Position) continue;
-        uint32_t pixel = coordinate * axis.stride - axis.padding;
+        uint32_t pixel = coordinate * axis.stride - phase.padding;
         NO_UNROLL
         for (int32_t tap = 0; tap < axis.kernel_size; ++tap, pixel += axis.dilation) {
             found.mask |= uint32_t(pixel >= axis.image_size) << (axis.first_bit + tap);
@@ -46,7 +56,8 @@ struct DepthTable {
     DEVICE void fill(const ProductIndex& depth, uint32_t start, uint32_t first) {
         const uint32_t number = start + first + threadIdx.x;
         const uint32_t slot = (first + threadIdx.x) % SIZE;
-        const Located found = number < depth.count ? locate_index(depth, number) : Located{{0, 0}, PAST_THE_END};
+        const bool exists = number < count_in_phase(depth);
+        const Located found = exists ? locate_index(depth, number) : Located{{0, 0}, PAST_THE_END};
         offsets[0][slot] = found.offsets[0];
         offsets[1][slot] = found.offsets[1];
         masks[slot] = found.mask;
@@ -62,8 +73,8 @@ template <class T, uint32_t TILE> struct SideTable {
 
     DEVICE void fill(const ProductIndex& index, const GroupedArray& factor, uint32_t first) {
         if (threadIdx.x >= TILE) return;
-        // Past the end, the tile's first row is repeated. Those results are dropped.
-        const uint32_t number = first + threadIdx.x < index.count ? first + threadIdx.x : first;
+        // Past the end, the first row is repeated. Those results are dropped.
+        const uint32_t number = first + threadIdx.x < count_in_phase(index) ? first + threadIdx.x : 0;
         const Located found = locate_index(index, number);
         sources[threadIdx.x] = found.offsets[0] + blockIdx.z * uint32_t(factor.group_stride);
         targets[threadIdx.x] = found.offsets[1];

@@ -46,7 +46,7 @@ template <uint32_t ROWS, uint32_t COLUMNS, class Stages> struct TensorTile {
     static DEVICE uint32_t start(const ImplicitGemmArgs& args) { return blockIdx.y * args.split_depth; }
 
     static DEVICE uint32_t steps(const ImplicitGemmArgs& args) {
-        return (minimum(args.depth.count - start(args), args.split_depth) + PANEL_DEPTH - 1) / PANEL_DEPTH;
+        return (minimum(count_from(args.depth, start(args)), args.split_depth) + PANEL_DEPTH - 1) / PANEL_DEPTH;
     }
 
     // Neighbouring blocks work down a band of tiles, so that they share both factors in the L2 cache.
@@ -54,13 +54,15 @@ template <uint32_t ROWS, uint32_t COLUMNS, class Stages> struct TensorTile {
         constexpr uint32_t BAND = 8;
         const uint32_t tiles_down = (args.sides[0].count + ROWS - 1) / ROWS;
         const uint32_t band_tiles = BAND * ((args.sides[1].count + COLUMNS - 1) / COLUMNS);
-        const uint32_t band_top = blockIdx.x / band_tiles * BAND, in_band = blockIdx.x % band_tiles;
+        const uint32_t band_top = tile_number(args) / band_tiles * BAND, in_band = tile_number(args) % band_tiles;
         const uint32_t height = minimum(tiles_down - band_top, BAND);
         const uint32_t top = (band_top + in_band % height) * ROWS, left = in_band / height * COLUMNS;
         rows.fill(args.sides[0], args.factors[0], top);
         columns.fill(args.sides[1], args.factors[1], left);
         table.fill(args.depth, start(args), 0);
-        if (threadIdx.x == 0) row_count = args.sides[0].count - top, column_count = args.sides[1].count - left;
+        if (threadIdx.x != 0) return;
+        row_count = count_from(args.sides[0], top);
+        column_count = count_from(args.sides[1], left);
     }
 
     // Where a step's entries are in the table of the depth.

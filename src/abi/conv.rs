@@ -4,6 +4,8 @@ use super::common::*;
 pub const INDEX_AXES: usize = 4;
 /// The taps, summed over the axes, of which a mask can say whether they fall on padding.
 pub const TAP_BITS: usize = 31;
+/// One launch makes this many phases of an image's gradient: the even and the odd pixels along three axes.
+pub const MAX_PHASES: usize = 8;
 /// A split of the depth is a multiple of this, which is a multiple of each kernel's step.
 pub const IMPLICIT_GEMM_STEP: usize = 32;
 /// The shared memory of a block, in bytes: for 16-bit factors, and for split ones in a square tile and in a tall one.
@@ -23,10 +25,21 @@ pub enum Masking {
     Tap,
 }
 
+/// What differs between the phases of an axis.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct AxisPhase {
+    pub size: Divisor,
+    pub starts: [u32; 2],
+    pub padding: i32,
+}
+
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
 pub struct IndexAxis {
-    pub size: Divisor,
+    /// A block takes the second if its number has `phase_bit`.
+    pub phases: [AxisPhase; 2],
+    pub phase_bit: u32,
     pub strides: [u32; 2],
     pub masking: Masking,
     pub first_bit: u32,
@@ -34,7 +47,6 @@ pub struct IndexAxis {
     pub kernel_size: i32,
     pub stride: i32,
     pub dilation: i32,
-    pub padding: i32,
 }
 
 /// One of the three indices of a matrix product, made of several axes, fastest first. It gives an offset into each of
@@ -42,9 +54,10 @@ pub struct IndexAxis {
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
 pub struct ProductIndex {
+    /// By the low bits of a block's number, and then the greatest of those.
+    pub counts: [u32; MAX_PHASES],
     pub count: u32,
     pub rank: u32,
-    pub starts: [u32; 2],
     pub axes: [IndexAxis; INDEX_AXES],
     /// A value for each group and index, which is added to the results.
     pub addend: Array,
@@ -62,7 +75,7 @@ pub struct GroupedArray {
 }
 
 /// `result[row, column]` is the sum over the depth of `factors[0][row, depth] factors[1][column, depth]`. A factor is
-/// zero where the masks of its two indices share a bit. The grid is tiles by splits by groups.
+/// zero where the masks of its two indices share a bit. The grid is phases of tiles, by splits, by groups.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ImplicitGemmArgs {
@@ -72,6 +85,8 @@ pub struct ImplicitGemmArgs {
     pub depth: ProductIndex,
     pub factors: [GroupedArray; 2],
     pub result: GroupedArray,
+    /// So many low bits of a block's number give its phase.
+    pub phase_bits: u32,
     /// How much of the depth one split covers.
     pub split_depth: u32,
     /// The distance between the results of two splits.

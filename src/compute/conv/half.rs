@@ -49,8 +49,10 @@ pub(super) fn convolve(whole: &Convolution, pass: Pass, arithmetic: Arithmetic, 
     if !(whole.weights.shape[summed].is_multiple_of(CHUNK) && is_in_chunks(&whole.weights, kept)) {
         chunked.weights = in_chunks(&whole.weights, summed)?;
     }
-    let forward = |part: &Convolution| implicit_gemm::convolve(part, Pass::Forward, arithmetic, bias);
-    if pass == Pass::Forward { forward(&chunked) } else { phases::dgrad(&chunked, bias, forward) }
+    if pass == Pass::Forward || phases::fit_one_launch(&whole.windows) {
+        return implicit_gemm::convolve(&chunked, pass, arithmetic, bias);
+    }
+    phases::one_by_one(&chunked, bias, |phase| implicit_gemm::convolve(phase, Pass::Forward, arithmetic, bias))
 }
 
 /// Padded channels get a gradient too, which is dropped.

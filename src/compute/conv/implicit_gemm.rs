@@ -1,19 +1,16 @@
-//! The forward pass and the weights' gradient as implicit matrix products, in our own kernel.
-//!
-//! The axes of a convolution form three indices, each shared by two of its arrays. The index that the result lacks is
-//! the one summed over, and the other two are the result's rows and columns.
+//! Plans and launches a pass as an implicit matrix product, in our own kernels.
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
-use super::problem::{IMAGE, MAX_PLANS, OUTPUT, Problem, WEIGHTS};
-use super::tiling::{self, Tiling};
+use super::indices::{Index, Product};
+use super::problem::{IMAGE, MAX_PLANS, Problem, WEIGHTS};
+use super::tiling::Tiling;
 use super::{Arithmetic, Convolution, Pass, is_channels_last};
-use crate::abi::common::{Array, Divisor};
-use crate::abi::conv::{GroupedArray, INDEX_AXES, ImplicitGemmArgs, IndexAxis, Masking, ProductIndex, TAP_BITS};
+use crate::abi::common::Array;
+use crate::abi::conv::{GroupedArray, ImplicitGemmArgs, TAP_BITS};
 use crate::array::{Axes, DType, Layout, Tensor};
 use crate::compute::launch::Launch;
 use crate::compute::mixed::channels_last;
@@ -23,11 +20,10 @@ use crate::device::{self, Arguments, Grid};
 use crate::error::Result;
 use crate::queue::{Epilogue, Tail};
 
-/// The floats in the unit in which a GPU reads memory.
-const SECTOR: usize = 8;
 /// From this many multiplications, it pays to rearrange weights that would be read with gaps.
 const MIN_WORK_TO_REARRANGE: usize = 1 << 26;
 
+/// The phases of an image's gradient must [fit one launch](super::phases::fit_one_launch).
 pub(super) fn convolve(
     convolution: &Convolution,
     pass: Pass,
@@ -56,21 +52,18 @@ pub(super) fn replace_if(
 }
 
 fn prepare(convolution: &Convolution, pass: Pass) -> Result<Convolution> {
-    let Convolution { image, weights, windows, .. } = convolution;
+    let Convolution { image, weights, output, windows } = convolution;
     let mut prepared = convolution.clone();
     if windows.iter().filter(|window| window.overhangs()).map(|window| window.kernel_size).sum::<usize>() > TAP_BITS {
         prepared.image = window::pad(image, windows, 0.0)?;
         prepared.windows = windows.iter().map(Window::padded).collect();
     }
-    let crosses_image = is_channels_last(image) && weights.fastest_first()[0] >= 3;
-    if pass == Pass::Forward && crosses_image && convolution.multiplications() >= MIN_WORK_TO_REARRANGE {
-        prepared.weights = weights.copy_as(inputs_last(weights))?;
+    let (source, summed) = if pass == Pass::Dgrad { (output, 1) } else { (image, 2) };
+    let crosses_source = || is_channels_last(source) && weights.fastest_first()[0] >= 3;
+    if pass != Pass::Wgrad && convolution.multiplications() >= MIN_WORK_TO_REARRANGE && crosses_source() {
+        prepared.weights = weights.copy_as(channels_last(weights.dtype, &weights.shape, summed))?;
     }
     Ok(prepared)
-}
-
-fn inputs_last(weights: &Layout) -> Layout {
-    channels_last(weights.dtype, &weights.shape, 2)
 }
 
 /// All the arguments of a launch except its addresses. Working them out takes longer than the launch, so they are
@@ -102,12 +95,12 @@ impl ImplicitGemmPlan {
     }
 
     fn new(mut problem: Problem, tiling: Tiling) -> Self {
-        let Product { factors, target, groups, .. } = Product::of(&problem);
+        let Product { factors, target, groups, phase_bits, .. } = Product::of(&problem);
         let partials = (tiling.splits > 1).then(|| {
             // Weights are made in the image's order, so only their sum is stored with gaps.
             let has_inputs_last = target == WEIGHTS && is_channels_last(&problem.arrays[IMAGE]);
             let result = &mut problem.arrays[target];
-            let order = if has_inputs_last { inputs_last(result) } else { result.clone() };
+            let order = if has_inputs_last { channels_last(result.dtype, &result.shape, 2) } else { result.clone() };
             let fastest_first: Axes = order.fastest_first().into_iter().map(|axis| axis + 1).chain([0]).collect();
             let partials =
                 Layout::packed(result.dtype.widened(), &[&[tiling.splits], &result.shape[..]].concat(), &fastest_first);
@@ -128,6 +121,7 @@ impl ImplicitGemmPlan {
             depth: depth.leading_into(factors),
             factors: [0, 1].map(|side| grouped(factors[side], [sides[side], depth])),
             result: grouped(target, sides),
+            phase_bits,
             split_depth: tiling.split_depth as u32,
             split_stride: partials.as_ref().map_or(0, |partials| partials.strides[0] as i64),
             result_is_float: (problem.arrays[target].dtype == DType::F32).into(),
@@ -157,7 +151,7 @@ impl ImplicitGemmPlan {
             Some(condition) => (launch.update(target)?, launch.read(condition)?),
             None => (launch.overwrite(target)?, 0),
         };
-        let blocks = [self.tiling.tiles, self.tiling.splits, self.groups];
+        let blocks = [self.tiling.tiles << args.phase_bits, self.tiling.splits, self.groups];
         let grid = Grid { blocks, threads: Grid::THREADS };
         launch.submit(&self.tiling.tile.kernel, grid, &args)?;
         if target.dtype == DType::F32 && !grid.is_empty() {
@@ -172,104 +166,5 @@ impl ImplicitGemmPlan {
 unsafe impl Epilogue for ImplicitGemmArgs {
     fn followed_by(&self, tail: &Tail) -> Option<Self> {
         matches!(tail, Tail::Relu).then(|| Self { relu: true.into(), ..self.copied() })
-    }
-}
-
-struct Product {
-    /// Index `i` is the one that array `i` does not have: `indices[IMAGE]` is the output channel.
-    indices: [Index; 3],
-    /// The array with the rows, and the one with the columns.
-    factors: [usize; 2],
-    target: usize,
-    groups: usize,
-}
-
-impl Product {
-    fn of(problem: &Problem) -> Self {
-        let Problem { arrays: [image, weights, output], windows, pass, .. } = problem;
-        let plain = |size, strides| Axis { size, strides, kernel: IndexAxis::default() };
-        let outputs = Index::of(plain(weights.shape[1], [0, weights.strides[1], output.strides[1]]));
-        let mut positions = Index::of(plain(image.shape[0], [image.strides[0], 0, output.strides[0]]));
-        let mut filter = Index::of(plain(weights.shape[2], [image.strides[1], weights.strides[2], 0]));
-
-        let mut first_bit = 0;
-        for (axis, window) in windows.iter().enumerate() {
-            let masked = |masking| IndexAxis {
-                masking: if window.overhangs() { masking } else { Masking::Nothing },
-                first_bit,
-                image_size: window.image_size as u32,
-                kernel_size: window.kernel_size as i32,
-                stride: window.stride as i32,
-                dilation: window.dilation as i32,
-                padding: window.padding as i32,
-                ..IndexAxis::default()
-            };
-            let pixels = |count: isize| image.strides[2 + axis].wrapping_mul(count);
-            let strides = [pixels(window.stride as isize), 0, output.strides[2 + axis]];
-            positions.axes.push(Axis { size: window.output_size, strides, kernel: masked(Masking::Position) });
-            positions.starts[IMAGE] = positions.starts[IMAGE].wrapping_sub(pixels(window.padding));
-            let strides = [pixels(window.dilation as isize), weights.strides[3 + axis], 0];
-            filter.axes.push(Axis { size: window.kernel_size, strides, kernel: masked(Masking::Tap) });
-            first_bit += if window.overhangs() { window.kernel_size as u32 } else { 0 };
-        }
-        // The image is read most often, so its arrangement decides the order of the axes.
-        for index in [&mut positions, &mut filter] {
-            index.axes.sort_by_key(|axis| axis.strides[IMAGE].unsigned_abs());
-        }
-
-        let indices = [outputs, positions, filter];
-        let (mut factors, target) =
-            if *pass == Pass::Forward { ([IMAGE, WEIGHTS], OUTPUT) } else { ([IMAGE, OUTPUT], WEIGHTS) };
-        // Tiles are never wider than they are tall.
-        if indices[factors[1]].count() < indices[factors[0]].count() {
-            factors.reverse();
-        }
-        Self { indices, factors, target, groups: weights.shape[0] }
-    }
-
-    fn tiling(&self, arithmetic: Arithmetic, multiprocessors: usize) -> Tiling {
-        let sides = [1, 0].map(|other| self.indices[self.factors[other]].count());
-        tiling::choose(arithmetic, sides, self.indices[self.target].count(), self.groups, multiprocessors)
-    }
-}
-
-struct Axis {
-    size: usize,
-    /// In each array.
-    strides: [isize; 3],
-    /// How it is masked.
-    kernel: IndexAxis,
-}
-
-struct Index {
-    axes: SmallVec<[Axis; INDEX_AXES]>,
-    starts: [isize; 3],
-}
-
-impl Index {
-    fn of(axis: Axis) -> Self {
-        Self { axes: [axis].into_iter().collect(), starts: [0; 3] }
-    }
-
-    fn count(&self) -> usize {
-        self.axes.iter().map(|axis| axis.size).product()
-    }
-
-    /// The memory that one step along this index costs in an array, on average: from 1 to a whole sector.
-    fn spread(&self, array: usize) -> f64 {
-        let fastest = self.axes.iter().find(|axis| axis.size > 1);
-        fastest.map_or(f64::INFINITY, |Axis { size, strides, .. }| {
-            (strides[array].unsigned_abs().min(SECTOR) * (size - 1) + SECTOR) as f64 / *size as f64
-        })
-    }
-
-    fn leading_into(&self, arrays: [usize; 2]) -> ProductIndex {
-        let of_both = |offsets: &[isize; 3]| arrays.map(|array| offsets[array] as u32);
-        let (count, rank, starts) = (self.count() as u32, self.axes.len() as u32, of_both(&self.starts));
-        let mut index = ProductIndex { count, rank, starts, ..ProductIndex::default() };
-        for (slot, axis) in index.axes.iter_mut().zip(&self.axes) {
-            *slot = IndexAxis { size: Divisor::new(axis.size as u32), strides: of_both(&axis.strides), ..axis.kernel };
-        }
-        index
     }
 }

@@ -5,6 +5,7 @@
 mod depthwise;
 mod half;
 mod implicit_gemm;
+mod indices;
 mod mixed;
 mod phases;
 mod pointwise;
@@ -194,8 +195,10 @@ impl Convolution {
         }
         match pass {
             _ if depthwise::takes(&wide, pass)? => depthwise::convolve(&wide, pass, bias),
-            Pass::Dgrad => phases::dgrad(&wide, bias, |phase| phase.widened(Pass::Forward, arithmetic, bias)),
-            _ if winograd::suits(&wide, arithmetic)? => winograd::convolve(&wide, pass, bias),
+            Pass::Dgrad if !phases::fit_one_launch(&wide.windows) || winograd::suits(&wide, arithmetic)? => {
+                phases::one_by_one(&wide, bias, |phase| phase.widened(Pass::Forward, arithmetic, bias))
+            }
+            Pass::Forward | Pass::Wgrad if winograd::suits(&wide, arithmetic)? => winograd::convolve(&wide, pass, bias),
             _ => implicit_gemm::convolve(&wide, pass, arithmetic, bias),
         }
     }

@@ -3,6 +3,7 @@ package nd4jrs.cases;
 import static nd4jrs.harness.Input.empty;
 import static nd4jrs.harness.Input.filled;
 import static nd4jrs.harness.Input.indices;
+import static nd4jrs.harness.Input.integers;
 import static nd4jrs.harness.Input.normal;
 import static nd4jrs.harness.Input.values;
 import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
@@ -84,6 +85,14 @@ final class ConvolutionCases extends Cases {
         both("deconv3d", normal(2, 3, 2, 2, 3), normal(2, 2, 3, 2, 3), normal(2, 2, 4, 4, 5), widening);
         op("deconv3d_bp").in(normal(1, 2, 1, 2, 2), normal(2, 2, 3, 1, 2), normal(1), normal(1, 1, 2, 4, 3))
                 .ints(widening).gradientOf("deconv3d").plain();
+
+        // The phases share a launch. Here the shortest has no last tile, or no last part of a split depth.
+        op("deconv2d").in(integers(-2, 2, 1, 4, 8, 8), integers(-2, 2, 3, 3, 40, 4), integers(-2, 2, 40))
+                .ints(3, 3, 2, 2, 0, 0, 1, 1, 0).types(FLOATS).plain();
+        op("deconv2d").in(integers(-1, 1, 1, 2, 2, 1024), integers(-1, 1, 3, 3, 8, 1024), integers(-2, 2, 8))
+                .ints(3, 3, 2, 2, 1, 0, 1, 1, 0, 1).types(FLOATS).plain();
+        op("deconv3d").in(integers(-2, 2, 2, 3, 2, 3, 2), integers(-2, 2, 3, 4, 2, 2, 3), integers(-2, 2, 2))
+                .ints(3, 4, 2, 2, 2, 2, 0, 1, 0, 1, 1, 3, 0).types(FLOATS);
 
         long[] same = {3, 3, 2, 2, 0, 0, 1, 1, 1, 1};
         op("deconv2d_tf").in(indices(2, 6, 4, 3), normal(3, 3, 3, 2), normal(2, 3, 2, 2)).ints(same);

@@ -26,6 +26,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.api.ops.DynamicCustomOp;
 import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.factory.Nd4j;
 
@@ -53,6 +54,15 @@ final class SavedWorkTest {
     void aConvolutionOfSequencesDoesNotRepeatItsForwardProduct() {
         Supplier<Layer> layer = () -> new Convolution1DLayer.Builder(3).nOut(4).build();
         assertEquals(2 * 3 - 1 + 4, productsOfTwo(layer, InputType.recurrent(3, 9), 2, 3, 9));
+    }
+
+    /** DL4J zeroes this layer's output first. */
+    @Test
+    void aTransposedConvolutionMakesAllItsPhasesInOneLaunch() {
+        INDArray[] inputs = {Nd4j.rand(FLOAT, 2, 6, 5, 5), Nd4j.rand(FLOAT, 3, 3, 8, 6)};
+        INDArray output = Nd4j.zeros(FLOAT, 2, 8, 11, 11);
+        assertEquals(1, count("launches", () -> Nd4j.exec(DynamicCustomOp.builder("deconv2d").addInputs(inputs)
+                .addOutputs(output).addIntegerArguments(3, 3, 2, 2, 0, 0, 1, 1, 0).build())));
     }
 
     /** The backward op makes the first stage's result again, and two gradients for each stage. */
