@@ -13,7 +13,7 @@ template <class T> static DEVICE void multiply(const GemmDirectArgs& args) {
     Vec<T> totals = {};
     // With no branch in the loop, the loads of several depths are in flight together.
     const auto accumulate = [&](auto read_a, auto read_b) {
-        for (uint32_t depth = 0; depth < args.depth; ++depth) {
+        for (int64_t depth = 0; depth < args.depth; ++depth) {
             const Vec<T> left = read_a(a + depth * args.depth_strides[0], lane_strides[1]);
             const Vec<T> right = read_b(b + depth * args.depth_strides[1], lane_strides[2]);
             FOR_EACH_LANE(j) totals.lane[j] += left.lane[j] * right.lane[j];

@@ -26,7 +26,9 @@ class Column {
             const uint64_t high = pack_pair<FORMAT>(vec.lane[2], vec.lane[3]);
             *pointer<uint64_t>(address) = high << 32 | pack_pair<FORMAT>(vec.lane[0], vec.lane[1]);
         } else {
-            const auto narrow = [](float x) { return FORMAT == Format::HALF ? float_to_half(x) : float_to_bfloat16(x); };
+            const auto narrow = [](float x) {
+                return FORMAT == Format::HALF ? float_to_half(x) : float_to_bfloat16(x);
+            };
             *pointer<Vec<uint16_t>>(address) = convert_vec<uint16_t>(vec, narrow);
         }
     }
@@ -60,7 +62,9 @@ class Column {
             load_each([](uint64_t at) { return *pointer<Vec<float>>(at); });
         } else if (kind == Kind::Bfloat16s) {
             const auto widen = [](uint16_t x) { return bfloat16_to_float(x); };
-            load_each([&](uint64_t at) { return convert_vec<float>(Vec<uint16_t>(*pointer<Vec<uint16_t>>(at)), widen); });
+            load_each([&](uint64_t at) {
+                return convert_vec<float>(Vec<uint16_t>(*pointer<Vec<uint16_t>>(at)), widen);
+            });
         } else if (kind == Kind::Repeated) {
             load_each([](uint64_t at) {
                 const float x = *pointer<float>(at);
@@ -137,7 +141,7 @@ template <uint32_t COUNT> class Epilogue {
 
         const uint32_t stored = minimum(count, COUNT);
         count -= stored;
-        if (COUNT > 1 && count > 0) fetch(false);
+        if (count > 0) fetch(false);
         c.store(sums, stored, valid);
     }
 };

@@ -7,8 +7,11 @@
 
 namespace {
 
-// The panels of each factor between two barriers. An oblong tile has less to multiply in each.
-template <uint32_t LINES> constexpr uint32_t PANELS = LINES == LONG_LINES ? 1 : 2;
+// A tile is 128 x 128, or else has 64 lines on its long side.
+template <uint32_t LINES> constexpr uint32_t LONG_LINES = LINES == B_LINES ? 2 * A_LINES : A_LINES;
+// The panels of each factor between two barriers.
+template <uint32_t LINES> constexpr uint32_t PANELS = LINES == B_LINES ? 1 : 2;
+template <uint32_t LINES> using Tile = TensorTile<uint16_t, LONG_LINES<LINES>, LINES>;
 
 // Copies a thread's chunks of a factor: one for each 64 lines of a panel.
 template <uint32_t LINES, Major MAJOR> struct Loader {
@@ -51,18 +54,19 @@ template <uint32_t LINES, Major MAJOR> struct Loader {
 };
 
 template <uint32_t LINES> struct Stage {
-    Words long_side[PANELS<LINES>][PANEL_CHUNKS<LONG_LINES>], short_side[PANELS<LINES>][PANEL_CHUNKS<LINES>];
+    Words long_side[PANELS<LINES>][PANEL_CHUNKS<LONG_LINES<LINES>>];
+    Words short_side[PANELS<LINES>][PANEL_CHUNKS<LINES>];
 };
 
-// A square tile multiplies panel by panel.
 template <Format FORMAT, uint32_t LINES> struct Multiplier;
 
+// A large tile multiplies panel by panel.
 template <Format FORMAT> struct Multiplier<FORMAT, B_LINES> {
     static constexpr uint32_t STEP = PANELS<B_LINES> * PANEL_DEPTH;
     // The steps that may still be running after a wait.
     static constexpr uint32_t IN_FLIGHT = 1;
     Totals totals = {};
-    uint32_t first_line = TensorTile<uint16_t, B_LINES>::warpgroup() * A_LINES;
+    uint32_t first_line = Tile<B_LINES>::warpgroup() * A_LINES;
 
     template <Major LONG, Major SHORT> DEVICE void start(const Stage<B_LINES>& stage) {
         warpgroup_begin(totals);
@@ -80,25 +84,26 @@ template <Format FORMAT> struct Multiplier<FORMAT, B_LINES> {
     static DEVICE uint32_t short_line(uint32_t i) { return b_line(i); }
 };
 
-// An oblong one takes its long side through registers.
+// In a small tile, each warpgroup has every second panel, and takes its long side through registers.
 template <Format FORMAT, uint32_t LINES> struct Multiplier {
-    static constexpr uint32_t STEP = PANELS<LINES> * PANEL_DEPTH, IN_FLIGHT = 0;
+    static constexpr uint32_t IN_FLIGHT = 0, PRODUCTS = PANELS<LINES> / 2 * PANEL_DEPTH / MMA_DEPTH;
     Sums<LINES> totals = {};
-    Words fragments[STEP / MMA_DEPTH];
+    Words fragments[PRODUCTS];
+    uint32_t first_panel = Tile<LINES>::warpgroup();
 
-    static DEVICE uint32_t first_line() { return threadIdx.x / WARP_SIZE * 16; }
+    static DEVICE uint32_t first_line() { return threadIdx.x % WARPGROUP_SIZE / WARP_SIZE * 16; }
 
     template <Major LONG, Major SHORT> DEVICE void start(const Stage<LINES>& stage) {
         UNROLL
-        for (uint32_t depth = 0; depth < STEP; depth += MMA_DEPTH) {
-            fragments[depth / MMA_DEPTH] =
-                load_fragment<LONG>(stage.long_side[depth / PANEL_DEPTH], first_line(), depth % PANEL_DEPTH);
+        for (uint32_t i = 0; i < PRODUCTS; ++i) {
+            const Words* const panel = stage.long_side[first_panel + i / 2 * 2];
+            fragments[i] = load_fragment<LONG>(panel, first_line(), i % 2 * MMA_DEPTH);
         }
         warpgroup_begin(totals, fragments);
         UNROLL
-        for (uint32_t depth = 0; depth < STEP; depth += MMA_DEPTH) {
-            warpgroup_mma<FORMAT, SHORT>(totals, fragments[depth / MMA_DEPTH], stage.short_side[depth / PANEL_DEPTH],
-                                         depth % PANEL_DEPTH, true);
+        for (uint32_t i = 0; i < PRODUCTS; ++i) {
+            const Words* const panel = stage.short_side[first_panel + i / 2 * 2];
+            warpgroup_mma<FORMAT, SHORT>(totals, fragments[i], panel, i % 2 * MMA_DEPTH, true);
         }
         warpgroup_commit();
     }
@@ -109,20 +114,19 @@ template <Format FORMAT, uint32_t LINES> struct Multiplier {
 };
 
 template <Format FORMAT, uint32_t LINES> DEVICE void multiply(const GemmArgs& args) {
-    using Tile = TensorTile<uint16_t, LINES>;
     constexpr uint32_t STAGES = GEMM_HALF_SHARED / sizeof(Stage<LINES>), STEP = PANELS<LINES> * PANEL_DEPTH;
     constexpr uint32_t AHEAD = STAGES - 1 - Multiplier<FORMAT, LINES>::IN_FLIGHT;
     union Shared {
         Stage<LINES> stages[STAGES];
-        alignas(16) typename Tile::Staging staging;
+        alignas(16) typename Tile<LINES>::Staging staging;
     };
     SHARED_BY_LAUNCH(Shared, shared);
-    const Tile tile(args);
+    const Tile<LINES> tile(args);
     Multiplier<FORMAT, LINES> multiplier;
 
     tile.with_majors([&](auto long_major, auto short_major) {
         constexpr Major LONG = decltype(long_major)::VALUE, SHORT = decltype(short_major)::VALUE;
-        Loader<LONG_LINES, LONG> long_side(tile.long_side);
+        Loader<LONG_LINES<LINES>, LONG> long_side(tile.long_side);
         Loader<LINES, SHORT> short_side(tile.short_side);
         int32_t unfetched = tile.place.depth;
         uint32_t filled = 0;

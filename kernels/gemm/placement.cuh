@@ -18,11 +18,10 @@ struct Placement {
     uint32_t rows, columns;
 
     // Neighbouring blocks work down a band of tiles, so that they share both operands in the L2 cache.
-    DEVICE Placement(const GemmArgs& args, uint32_t height, uint32_t width, uint32_t band) {
-        const uint32_t tile_rows = uint32_t((args.m + height - 1) / height);
-        const uint32_t band_tiles = band * uint32_t((args.n + width - 1) / width);
+    DEVICE explicit Placement(const GemmArgs& args, uint32_t band = 8) {
+        const uint32_t height = args.tile[0], width = args.tile[1], band_tiles = band * args.tiles[1];
         const uint32_t band_top = blockIdx.x / band_tiles * band;
-        const uint32_t band_height = minimum(tile_rows - band_top, band);
+        const uint32_t band_height = minimum(args.tiles[0] - band_top, band);
         top = int64_t(band_top + blockIdx.x % band_tiles % band_height) * height;
         left = int64_t(blockIdx.x % band_tiles / band_height) * width;
         start = blockIdx.y * args.split_depth;

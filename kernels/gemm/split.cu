@@ -6,7 +6,7 @@
 #include "gemm/strided.cuh"
 #include "gemm/tensor_tile.cuh"
 
-constexpr uint32_t PARTS = 3, STAGES = 3;
+constexpr uint32_t LONG_LINES = 2 * A_LINES, PARTS = 3, STAGES = 3;
 
 // The low half of `remainders` stays zero unless a value is too small to be the exact sum of its parts. One that is too
 // large gets a part that is not finite, which shows in the totals.
@@ -65,7 +65,9 @@ template <Major MAJOR, uint32_t WIDTH, uint32_t COUNT, class Where> struct Share
 
 // A fragment holds two lines and, of each 16 depths, two pairs that are 8 apart. So that a lane can load vectors, its
 // lines are neighbours in memory, and so are its four depths. This is where a depth in memory goes in a panel.
-DEVICE uint32_t shuffled(uint32_t depth) { return depth / 16 * 16 + depth % 16 / 4 * 2 + depth / 2 % 2 * 8 + depth % 2; }
+DEVICE uint32_t shuffled(uint32_t depth) {
+    return depth / 16 * 16 + depth % 16 / 4 * 2 + depth / 2 % 2 * 8 + depth % 2;
+}
 
 DEVICE uint32_t long_line(uint32_t second) { return threadIdx.x / 4 * 2 + second; }
 
@@ -143,7 +145,8 @@ template <Major MAJOR, uint32_t LINES> struct ShortSide {
 // The second warpgroup splits its share of the short side a step early, since the first needs that in its own turn.
 // With three stages, nobody writes to one that is still being multiplied.
 template <Major LONG, Major SHORT, uint32_t LINES>
-DEVICE bool accumulate(const TensorTile<float, LINES>& tile, Parts<LINES> (&stages)[STAGES], Sums<LINES>& totals) {
+DEVICE bool accumulate(const TensorTile<float, LONG_LINES, LINES>& tile, Parts<LINES> (&stages)[STAGES],
+                       Sums<LINES>& totals) {
     LongSide<LONG> long_side = {decltype(long_side.share)(tile.long_side)};
     ShortSide<SHORT, LINES> short_side = {decltype(short_side.share)(tile.short_side)};
     const uint32_t warpgroup = tile.warpgroup();
@@ -189,14 +192,17 @@ DEVICE bool accumulate(const TensorTile<float, LINES>& tile, Parts<LINES> (&stag
     return remainders % 0x10000 == 0;
 }
 
-DEVICE_NOINLINE void multiply_plainly(const GemmArgs& args, Placement place) { multiply<float, LONG_LINES>(args, place); }
+DEVICE_NOINLINE void multiply_plainly(const GemmArgs& args, LargeFloatProduct::Shared& shared) {
+    LargeFloatProduct::multiply(args, shared);
+}
 
 template <uint32_t LINES> DEVICE void multiply_split(const GemmArgs& args) {
-    using Tile = TensorTile<float, LINES>;
+    using Tile = TensorTile<float, LONG_LINES, LINES>;
     struct Shared {
         union {
             Parts<LINES> stages[STAGES];
             alignas(16) typename Tile::Staging staging;
+            LargeFloatProduct::Shared plain;
         };
         uint32_t needs_plain;
     };
@@ -215,7 +221,7 @@ template <uint32_t LINES> DEVICE void multiply_split(const GemmArgs& args) {
     for (const float total : totals.value) is_right &= isfinite(total);
     if (!is_right) atomic_or(&shared.needs_plain, 1u);
     sync_block();
-    if (shared.needs_plain) return multiply_plainly(args, tile.place);
+    if (shared.needs_plain) return multiply_plainly(args, shared.plain);
     tile.store(
         args, shared.staging, totals.value, [](uint32_t i) { return long_line(i / 2 % 2); },
         [](uint32_t i) { return Sums<LINES>::b_line(i); });

@@ -4,60 +4,93 @@
 #include "gemm/epilogue.cuh"
 #include "gemm/tile.cuh"
 
-// Reads panels of a strided matrix. Its outer axis is the rows of A or the columns of B.
-template <class T, uint32_t TILE> struct MatrixReader {
-    PanelSlot<TILE> slot;
-    const T* source;
-    int64_t lane_stride, panel_stride;
-    // What lies at and beyond this thread's vector: along the depth, and along the outer axis up to a vector.
-    int32_t depth_left, outer_left;
+template <class Term, class T, class Tile>
+DEVICE void accumulate(const GemmArgs& args, const Placement& place, Tile& tile, typename Tile::Stage (&stages)[2]) {
+    tile.template accumulate<Term>(
+        {element<T>(args.a, place.top, place.start), args.a.row_stride, args.a.column_stride, place.rows, place.depth},
+        {element<T>(args.b, place.start, place.left), args.b.column_stride, args.b.row_stride, place.columns,
+         place.depth},
+        place.depth, stages);
+}
 
-    DEVICE MatrixReader(const T* corner, int64_t outer_stride, int64_t depth_stride, int64_t outer_size,
-                        int32_t depth_size)
-        : slot(magnitude(depth_stride) < magnitude(outer_stride)) {
-        source = corner + slot.outer * outer_stride + slot.depth * depth_stride;
-        lane_stride = slot.along_depth ? depth_stride : outer_stride;
-        panel_stride = PANEL_STEP<TILE> * depth_stride;
-        outer_left = int32_t(clamp<int64_t>(outer_size - slot.outer, 0, VEC_SIZE));
-        depth_left = outer_left > 0 ? depth_size - int32_t(slot.depth) : 0;
+// C = alpha A B + beta C, in square tiles of one slice.
+template <class T, uint32_t SIDE, class Term = Times> DEVICE void multiply(const GemmArgs& args) {
+    constexpr uint32_t GROUPS = SIDE / GEMM_SMALL_TILE;
+    using Tile = TileSums<T, SIDE, SIDE, GROUPS, GROUPS, PANEL_STEP<SIDE>>;
+    SHARED typename Tile::Stage stages[2];
+    const Placement place(args);
+    Tile tile;
+    accumulate<Term, T>(args, place, tile, stages);
+
+    const T alpha = from_bits<T>(args.alpha), beta = from_bits<T>(args.beta);
+    UNROLL
+    for (uint32_t i = 0; i < GROUPS * VEC_SIZE * GROUPS; ++i) {
+        const uint32_t row = Tile::row(i / GROUPS), column = Tile::column(i % GROUPS);
+        if (row >= place.rows || column >= place.columns) continue;
+        const uint32_t valid = minimum<uint32_t>(place.columns - column, VEC_SIZE);
+        T* const target = element<T>(args.c, place.top + row, place.left + column) + blockIdx.y * args.split_stride;
+        // With a beta of zero, C may hold anything, NaN included.
+        Vec<T> vec = beta == T(0) ? Vec<T>{} : read_vec(target, args.c.column_stride, valid);
+        const Vec<T>& sums = tile.sums[i / GROUPS][i % GROUPS];
+        FOR_EACH_LANE(j) vec.lane[j] = alpha * sums.lane[Tile::lane(j)] + beta * vec.lane[j];
+        write_vec(target, args.c.column_stride, valid, vec);
+    }
+}
+
+// A product of FLOAT factors, with its epilogue. The launch may have smaller tiles.
+template <uint32_t ROWS, uint32_t COLUMNS, uint32_t BANDS, uint32_t GROUPS, uint32_t STEP> struct FloatProduct {
+    using Tile = TileSums<float, ROWS, COLUMNS, BANDS, GROUPS, STEP>;
+    static constexpr uint32_t BAND_ROWS = ROWS / BANDS, ROW_VECS = COLUMNS / VEC_SIZE;
+
+    // The sums leave through shared memory, one band of rows at a time. That is where the slices are added.
+    union Shared {
+        typename Tile::Stage stages[2];
+        Vec<float> band[Tile::SLICES][BAND_ROWS * ROW_VECS];
+    };
+
+    // Neighbouring threads write rows that are four apart, which must not share banks.
+    static DEVICE uint32_t in_band(uint32_t row, uint32_t column) {
+        return row * ROW_VECS + (column / VEC_SIZE ^ (row & VEC_SIZE));
     }
 
-    DEVICE Vec<T> next() {
-        const int32_t valid =
-            depth_left <= 0 ? 0 : slot.along_depth ? minimum<int32_t>(depth_left, VEC_SIZE) : outer_left;
-        const Vec<T> vec = read_vec(source, lane_stride, valid);
-        source += panel_stride;
-        depth_left -= PANEL_STEP<TILE>;
-        return vec;
+    static DEVICE void multiply(const GemmArgs& args, Shared& shared) {
+        const Placement place(args);
+        Tile tile;
+        accumulate<Times, float>(args, place, tile, shared.stages);
+        const auto put = [&](uint32_t band) {
+            sync_block();
+            UNROLL
+            for (uint32_t i = 0; i < VEC_SIZE * GROUPS; ++i) {
+                shared.band[Tile::slice()][in_band(Tile::row(i / GROUPS), Tile::column(i % GROUPS))] =
+                    tile.sums[band * VEC_SIZE + i / GROUPS][i % GROUPS];
+            }
+        };
+        put(0);
+
+        constexpr uint32_t ROW_STEP = THREADS / ROW_VECS, BATCH = BAND_ROWS > ROW_STEP ? 2 : 1;
+        const uint32_t row = threadIdx.x / ROW_VECS, column = threadIdx.x % ROW_VECS * VEC_SIZE;
+        const uint32_t count = column < place.columns ? (place.rows + ROW_STEP - 1 - row) / ROW_STEP : 0;
+        Epilogue<BATCH> epilogue(args, place.top + row, place.left + column, ROW_STEP, count);
+        NO_UNROLL
+        for (uint32_t band = 0; band < BANDS && band * BAND_ROWS < place.rows; ++band) {
+            UNROLL
+            for (uint32_t later = 1; later < BANDS; ++later) {
+                if (band == later) put(later);
+            }
+            sync_block();
+            NO_UNROLL
+            for (uint32_t first = row; first < BAND_ROWS && !epilogue.is_done(); first += BATCH * ROW_STEP) {
+                Vec<float> sums[BATCH];
+                UNROLL
+                for (uint32_t i = 0; i < BATCH * Tile::SLICES; ++i) {
+                    const Vec<float> part = shared.band[i / BATCH][in_band(first + i % BATCH * ROW_STEP, column)];
+                    Vec<float>& sum = sums[i % BATCH];
+                    FOR_EACH_LANE(j) sum.lane[j] = part.lane[Tile::lane(j)] + (i < BATCH ? -0.0f : sum.lane[j]);
+                }
+                epilogue.finish(sums);
+            }
+        }
     }
 };
 
-// The placement may be that of a smaller tile.
-template <class T, uint32_t TILE, class Term = Times> DEVICE void multiply(const GemmArgs& args, const Placement& tile) {
-    const int64_t top = tile.top, left = tile.left, start = tile.start;
-    const int32_t depth = tile.depth;
-
-    using Reader = MatrixReader<T, TILE>;
-    const Reader a(element<T>(args.a, top, start), args.a.row_stride, args.a.column_stride, tile.rows, depth);
-    const Reader b(element<T>(args.b, start, left), args.b.column_stride, args.b.row_stride, tile.columns, depth);
-    const uint32_t steps = (depth + PANEL_STEP<TILE> - 1) / PANEL_STEP<TILE>;
-
-    multiply_tile<T, TILE, Term>(a, b, steps, [&](uint32_t row, uint32_t column, Vec<T> vec) {
-        if (row >= tile.rows || column >= tile.columns) return;
-        if constexpr (IS_SAME<T, float> && IS_SAME<Term, Times>) {
-            finish_vec(args, top + row, left + column, vec);
-        } else {
-            const uint32_t valid = minimum<uint32_t>(tile.columns - column, VEC_SIZE);
-            T* const target = element<T>(args.c, top + row, left + column) + blockIdx.y * args.split_stride;
-            const T alpha = from_bits<T>(args.alpha), beta = from_bits<T>(args.beta);
-            // With a beta of zero, C may hold anything, NaN included.
-            const Vec<T> old = beta == T(0) ? Vec<T>{} : read_vec(target, args.c.column_stride, valid);
-            FOR_EACH_LANE(j) vec.lane[j] = alpha * vec.lane[j] + beta * old.lane[j];
-            write_vec(target, args.c.column_stride, valid, vec);
-        }
-    });
-}
-
-template <class T, uint32_t TILE, class Term = Times> DEVICE void multiply(const GemmArgs& args) {
-    multiply<T, TILE, Term>(args, Placement(args, TILE, TILE, 8));
-}
+using LargeFloatProduct = FloatProduct<GEMM_LARGE_TILE, GEMM_LARGE_TILE, 2, 2, 8>;

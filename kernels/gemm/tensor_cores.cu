@@ -74,7 +74,7 @@ template <Format FORMAT, class Element, uint32_t COLUMNS, uint32_t STAGES> DEVIC
         Words a[STAGES][ROWS * CHUNKS], b[STAGES][COLUMNS * CHUNKS];
     };
     SHARED_BY_LAUNCH(Ring, ring);
-    const Placement tile(args, ROWS, COLUMNS, 16);
+    const Placement tile(args, 16);
 
     // B's columns are shuffled within each 16, so that a thread ends up with four neighbours rather than two pairs.
     const uint32_t row = threadIdx.x / CHUNKS;

@@ -1,14 +1,13 @@
 // What the products by warpgroups share: a block's place, its two factors, and how it stores its results.
 //
-// A block is two warpgroups. A tile's long side has 128 lines, of which each takes 64 as its A. Its other side has
-// LINES, which both take as B. Either side may be the rows of C.
+// A block is two warpgroups. Each takes 64 lines of the tile's long side as its A, and all of the short side as its B.
+// If the long side has only 64, they divide the inner axis between them instead. Either side may be the rows of C.
 #pragma once
 
 #include "gemm/epilogue.cuh"
 #include "platform/fragments.cuh"
 
-constexpr uint32_t LONG_LINES = GEMM_LARGE_TILE;
-static_assert(THREADS == 2 * WARPGROUP_SIZE && LONG_LINES == 2 * A_LINES && GEMM_DEPTH % PANEL_DEPTH == 0);
+static_assert(THREADS == 2 * WARPGROUP_SIZE && GEMM_DEPTH % PANEL_DEPTH == 0);
 
 // The rows of A, or the columns of B, that a block multiplies. Offsets in it fit 32 bits.
 template <class S> struct Factor {
@@ -23,17 +22,17 @@ template <Major MAJOR> struct MajorTag {
     static constexpr Major VALUE = MAJOR;
 };
 
-template <class S, uint32_t LINES> struct TensorTile {
+template <class S, uint32_t LONG_LINES, uint32_t LINES> struct TensorTile {
+    static constexpr uint32_t SLICES = 2 * A_LINES / LONG_LINES;
     // The results on their way out, as rows of C. The padding is against bank conflicts.
-    using Staging = float[LONG_LINES * (LINES + VEC_SIZE)];
+    using Staging = float[SLICES][LONG_LINES * (LINES + VEC_SIZE)];
 
     bool has_few_rows;
     Placement place;
     Factor<S> long_side, short_side;
 
     DEVICE explicit TensorTile(const GemmArgs& args)
-        : has_few_rows(LINES < LONG_LINES && args.has_few_rows),
-          place(has_few_rows ? Placement(args, LINES, LONG_LINES, 8) : Placement(args, LONG_LINES, LINES, 8)) {
+        : has_few_rows(LINES < LONG_LINES && args.tile[0] == LINES), place(args) {
         const Factor<S> rows = {element<S>(args.a, place.top, place.start), int32_t(args.a.row_stride),
                                 int32_t(args.a.column_stride), place.rows};
         const Factor<S> columns = {element<S>(args.b, place.start, place.left), int32_t(args.b.column_stride),
@@ -52,12 +51,13 @@ template <class S, uint32_t LINES> struct TensorTile {
         else short_side.runs_along_depth() ? body(lines, depth) : body(lines, lines);
     }
 
-    // `long_line(i)` and `short_line(i)` place a thread's values. Every thread must have finished with the staging area.
+    // `long_line(i)` and `short_line(i)` place a thread's values. All threads must be done with the staging area.
     template <uint32_t COUNT, class LongLine, class ShortLine>
     DEVICE void store(const GemmArgs& args, Staging& staging, const float (&values)[COUNT], LongLine long_line,
                       ShortLine short_line) const {
         const auto put = [&](uint32_t long_pitch, uint32_t short_pitch) {
-            float* const first = staging + long_line(0) * long_pitch + short_line(0) * short_pitch;
+            float* const slice = staging[SLICES == 1 ? 0 : threadIdx.x / WARPGROUP_SIZE];
+            float* const first = slice + long_line(0) * long_pitch + short_line(0) * short_pitch;
             UNROLL
             for (uint32_t i = 0; i < COUNT; ++i) {
                 first[(long_line(i) - long_line(0)) * long_pitch + (short_line(i) - short_line(0)) * short_pitch] =
@@ -66,19 +66,23 @@ template <class S, uint32_t LINES> struct TensorTile {
         };
         has_few_rows ? put(1, LONG_LINES + VEC_SIZE) : put(LINES + VEC_SIZE, 1);
 
-        constexpr uint32_t BATCH = 4;
+        constexpr uint32_t BATCH = LONG_LINES * LINES < 4 * THREADS * VEC_SIZE ? 2 : 4;
         const uint32_t width = has_few_rows ? LONG_LINES : LINES, row_step = THREADS * VEC_SIZE / width;
         const uint32_t row = threadIdx.x * VEC_SIZE / width, column = threadIdx.x * VEC_SIZE % width;
         const uint32_t count = column < place.columns ? (place.rows + row_step - 1 - row) / row_step : 0;
         Epilogue<BATCH> epilogue(args, place.top + row, place.left + column, row_step, count);
         sync_block();
-        const float* staged = staging + row * (width + VEC_SIZE) + column;
+        uint32_t staged = row * (width + VEC_SIZE) + column;
         NO_UNROLL
         while (!epilogue.is_done()) {
             Vec<float> sums[BATCH];
             UNROLL
             for (Vec<float>& vec : sums) {
-                vec = *reinterpret_cast<const Vec<float>*>(staged);
+                vec = *reinterpret_cast<const Vec<float>*>(staging[0] + staged);
+                if constexpr (SLICES == 2) {
+                    const Vec<float> other = *reinterpret_cast<const Vec<float>*>(staging[1] + staged);
+                    FOR_EACH_LANE(j) vec.lane[j] += other.lane[j];
+                }
                 staged += row_step * (width + VEC_SIZE);
             }
             epilogue.finish(sums);

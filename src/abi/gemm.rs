@@ -57,8 +57,9 @@ pub struct GemmArgs {
     pub alpha: u64,
     pub beta: u64,
     pub activation: GemmActivation,
-    /// Whether the short side of an oblong tile is its rows.
-    pub has_few_rows: bool,
+    /// The rows and columns of a tile, and how many tiles there are down and across.
+    pub tile: [u32; 2],
+    pub tiles: [u32; 2],
 }
 
 /// C = alpha A B + beta C, with no tiles.
@@ -71,5 +72,5 @@ pub struct GemmDirectArgs {
     pub depth_strides: [i64; 2],
     pub alpha: u64,
     pub beta: u64,
-    pub depth: u32,
+    pub depth: i64,
 }

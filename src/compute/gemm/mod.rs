@@ -1,11 +1,14 @@
 //! Matrix products. This file brings the operands into one form, and `product` chooses the route.
 
 mod arithmetic;
-mod builtin;
 mod direct;
+mod double;
 mod epilogue;
+mod float;
 mod pairwise;
 mod product;
+mod schedule;
+mod sliced;
 mod tails;
 mod tensor_cores;
 mod tiling;
@@ -131,8 +134,7 @@ fn multiply([alpha, beta]: [f64; 2], a: &Tensor, b: &Tensor, epilogue: &Epilogue
 /// They may lie in one matrix, but `c` shares no element with the others. The product is never in TF32, which would
 /// spoil the factors.
 pub fn block_gemm(alpha: f64, a: &Tensor, b: &Tensor, beta: f64, c: &Tensor) -> Result<()> {
-    let product = Product::new(alpha, a.clone(), b.clone(), beta, c.clone()).with_contiguous_rows()?;
-    if direct::multiply(&product)? { Ok(()) } else { builtin::without_tensor_cores(&product) }
+    Product::new(alpha, a.clone(), b.clone(), beta, c.clone()).run_unrounded()
 }
 
 impl Tensor {

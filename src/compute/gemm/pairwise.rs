@@ -1,10 +1,10 @@
 //! Sums over every pair of a row of one matrix and a row of another, on the tiles of a matrix product.
 
 use super::Product;
-use super::builtin::{PRODUCTS, Tilings};
 use super::tiling::Tiling;
 use crate::abi::gemm::{GEMM_LARGE_TILE, GEMM_SMALL_TILE};
 use crate::array::{DType, Tensor};
+use crate::device;
 use crate::error::Result;
 
 /// What each pair of elements adds to a sum.
@@ -17,8 +17,26 @@ pub enum PairTerm {
     NotEqual,
 }
 
+/// The kernels of one term, which compute in the operands' own type: FLOAT or DOUBLE.
+struct Tilings {
+    large_f32: Option<Tiling>,
+    f32: Tiling,
+    f64: Tiling,
+}
+
+impl Tilings {
+    fn multiply(&self, product: &Product) -> Result<()> {
+        if product.a.dtype == DType::F64 {
+            return self.f64.multiply(product);
+        }
+        let ([_, m, n, _], multiprocessors) = (product.sizes(), device::current()?.multiprocessors);
+        let suits = |large: &&Tiling| m.min(n) > GEMM_SMALL_TILE && large.tiles(product) >= multiprocessors;
+        self.large_f32.as_ref().filter(suits).unwrap_or(&self.f32).multiply(product)
+    }
+}
+
 const fn tiling(name: &'static str, tile: usize) -> Tiling {
-    Tiling::strided("gemm/distances", name, tile)
+    Tiling::strided("gemm/distances", name, [tile; 2])
 }
 
 const SQUARED: Tilings = Tilings {
@@ -43,12 +61,12 @@ pub fn pairwise_sums(term: PairTerm, x: &Tensor, y: &Tensor, dtype: DType) -> Re
     let sums = Tensor::empty(dtype, &[x.shape[0], y.shape[0]])?;
     let a = x.cast(dtype)?.unsqueeze(0)?;
     let b = y.cast(dtype)?.t()?.unsqueeze(0)?;
-    let tilings = match term {
-        PairTerm::Product => &PRODUCTS,
-        PairTerm::SquaredDifference => &SQUARED,
-        PairTerm::AbsDifference => &ABSOLUTE,
-        PairTerm::NotEqual => &UNEQUAL,
-    };
-    tilings.multiply(&Product::new(1.0, a, b, 0.0, sums.unsqueeze(0)?))?;
+    let product = Product::new(1.0, a, b, 0.0, sums.unsqueeze(0)?);
+    match term {
+        PairTerm::Product => product.run_unrounded()?,
+        PairTerm::SquaredDifference => SQUARED.multiply(&product)?,
+        PairTerm::AbsDifference => ABSOLUTE.multiply(&product)?,
+        PairTerm::NotEqual => UNEQUAL.multiply(&product)?,
+    }
     Ok(sums)
 }

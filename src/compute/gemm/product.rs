@@ -1,7 +1,11 @@
 //! A product in the form that every route takes, and the choice among those routes.
 
-use super::{Epilogue, builtin, direct, vendor, warpgroups};
+use super::schedule::Job;
+use super::tiling::Tiling;
+use super::{Epilogue, double, float, vendor, warpgroups};
+use crate::abi::gemm::GEMM_SMALL_TILE;
 use crate::array::{DType, Tensor};
+use crate::compute::precision;
 use crate::error::Result;
 use crate::{device, settings};
 
@@ -9,6 +13,8 @@ use crate::{device, settings};
 const MIN_CUBLAS_WORK: usize = 1 << 22;
 /// With a shorter inner axis, a pass of its own for the epilogue costs more than cuBLAS gains on 16-bit factors.
 const MIN_CUBLAS_DEPTH_WITH_EPILOGUE: usize = 4096;
+
+const INTEGER: Tiling = Tiling::strided("gemm/strided", "gemm_integer", [GEMM_SMALL_TILE; 2]);
 
 /// `c = activation(alpha a b + beta c + bias) + residual`, over batches of matrices. The addends have the shape of `c`.
 ///
@@ -37,12 +43,16 @@ impl Product {
         [self.c.shape[0], self.c.shape[1], self.c.shape[2], self.a.shape[2]]
     }
 
-    pub fn multiplications(&self) -> usize {
+    pub fn job(&self) -> Result<Job> {
+        Ok(Job { sizes: self.sizes(), multiprocessors: device::current()?.multiprocessors })
+    }
+
+    fn multiplications(&self) -> usize {
         self.sizes().iter().fold(1, |work, &size| work.saturating_mul(size))
     }
 
     /// Every route wants the rows of C contiguous. If its columns are, they compute the transpose.
-    pub fn with_contiguous_rows(self) -> Result<Self> {
+    fn with_contiguous_rows(self) -> Result<Self> {
         if self.c.fastest_first().iter().find(|&&axis| axis > 0) != Some(&1) {
             return Ok(self);
         }
@@ -77,23 +87,50 @@ impl Product {
         Ok(())
     }
 
+    /// For FLOAT or DOUBLE factors, whatever the precision allows, in our own kernels.
+    pub fn run_unrounded(mut self) -> Result<()> {
+        self = self.with_contiguous_rows()?;
+        match self.a.dtype {
+            DType::F32 => float::Route::unrounded(&self)?.run(&self).map(drop),
+            _ => double::multiply(&self).map(drop),
+        }
+    }
+
+    /// Returns its name.
     fn take_route(&self) -> Result<&'static str> {
+        let Self { a, b, alpha, beta, epilogue, .. } = self;
         let is_large = self.multiplications() >= MIN_CUBLAS_WORK * device::current()?.multiprocessors;
-        let is_16_bit = matches!(self.a.dtype, DType::F16 | DType::BF16);
-        let has_cheap_epilogue = self.epilogue.is_empty() || self.a.shape[2] >= MIN_CUBLAS_DEPTH_WITH_EPILOGUE;
-        let prefers_cublas = settings::get()?.is_forced("cublas") || is_large && is_16_bit && has_cheap_epilogue;
-        Ok(if prefers_cublas && vendor::multiply(self)? {
-            "cuBLAS"
-        } else if warpgroups::multiply(self)? {
-            if is_16_bit { "tensor cores" } else { "split" }
-        } else if direct::multiply(self)? {
-            "direct"
-        } else if is_large && vendor::multiply(self)? {
-            "cuBLAS"
-        } else {
-            builtin::multiply(self)?;
-            "built-in"
-        })
+        let is_forced = settings::get()?.is_forced("cublas");
+        let takes_cublas = |suits: bool| if suits || is_forced { vendor::multiply(self) } else { Ok(false) };
+        if a.dtype == DType::F32 {
+            let route = float::Route::choose(self)?;
+            // cuBLAS never splits, but it has TF32, and faster kernels on the ordinary cores.
+            let suits_cublas = match route {
+                float::Route::Direct => false,
+                float::Route::Split(_) => precision::current()?.allows_tf32(),
+                _ => true,
+            };
+            return if takes_cublas(is_large && suits_cublas)? { Ok("cuBLAS") } else { route.run(self) };
+        }
+        let is_16_bit = matches!(a.dtype, DType::F16 | DType::BF16);
+        let has_costly_epilogue = is_16_bit && !epilogue.is_empty() && a.shape[2] < MIN_CUBLAS_DEPTH_WITH_EPILOGUE;
+        let job = self.job()?;
+        let is_direct = || a.dtype == DType::F64 && double::suits_direct(&job);
+        if takes_cublas(is_large && !has_costly_epilogue && !is_direct())? {
+            return Ok("cuBLAS");
+        }
+        if is_16_bit && warpgroups::multiply_halves(self)? {
+            return Ok("tensor cores");
+        }
+        let is_whole = alpha.fract() == 0.0 && beta.fract() == 0.0;
+        let dtype = if a.dtype.is_float() || is_whole { a.dtype.widened() } else { DType::F64 };
+        if dtype != a.dtype {
+            return Self { a: a.cast(dtype)?, b: b.cast(dtype)?, ..self.clone() }.take_route();
+        }
+        if dtype == DType::F64 {
+            return double::multiply(self);
+        }
+        self.through_sums(dtype, |plain| INTEGER.multiply(plain)).map(|()| "built-in")
     }
 
     /// For a route that has no epilogue, and writes only this type. Maps do the rest.

@@ -10,6 +10,8 @@ use crate::compute::{Fold, Map, Reduce, formula};
 use crate::device::{self, Address, Grid, Kernel};
 use crate::error::Result;
 
+/// A shorter split would save less than the pass that adds the splits up.
+const MIN_SPLIT: usize = 64;
 /// The kernels count the bytes along one split with 32 bits.
 const MAX_SPLIT: usize = 1 << 28;
 const MAX_BATCHES_PER_LAUNCH: usize = u16::MAX as usize;
@@ -19,18 +21,17 @@ const FINISH: Kernel<GemmArgs> = Kernel::new("gemm/finish", "gemm_finish");
 const MAX_FINISHED_SPLITS: usize = 48;
 
 /// A kernel, and how it divides a product among blocks.
+#[derive(Clone, Copy)]
 pub(super) struct Tiling {
     pub kernel: Kernel<GemmArgs>,
     /// Its rows and columns.
     pub tile: [usize; 2],
     pub threads: u32,
-    /// A shorter split would save less than the pass that adds the splits up.
-    pub min_split: usize,
 }
 
 impl Tiling {
-    pub const fn strided(module: &'static str, name: &'static str, tile: usize) -> Self {
-        Self { kernel: Kernel::new(module, name), tile: [tile; 2], threads: Grid::THREADS, min_split: 64 }
+    pub const fn strided(module: &'static str, name: &'static str, tile: [usize; 2]) -> Self {
+        Self { kernel: Kernel::new(module, name), tile, threads: Grid::THREADS }
     }
 
     pub fn tiles(&self, product: &Product) -> usize {
@@ -42,7 +43,7 @@ impl Tiling {
         let [batches, _, _, k] = product.sizes();
         let wanted = 2 * device::current()?.multiprocessors / (batches * self.tiles(product));
         // The second launch takes about as long as four of the shortest splits.
-        let possible = if k > 4 * self.min_split { k / self.min_split } else { 1 };
+        let possible = if k > 4 * MIN_SPLIT { k / MIN_SPLIT } else { 1 };
         self.multiply_in(wanted.min(possible), product)
     }
 
@@ -55,7 +56,8 @@ impl Tiling {
             let grid = Grid { blocks: [self.tiles(product), splits, batches], threads: self.threads };
             submit(&self.kernel, grid, product, partials, |args| GemmArgs {
                 split_depth: split_depth as i64,
-                has_few_rows: self.tile[0] < self.tile[1],
+                tile: self.tile.map(|side| side as u32),
+                tiles: [m.div_ceil(self.tile[0]) as u32, n.div_ceil(self.tile[1]) as u32],
                 ..args
             })
         };
@@ -133,7 +135,8 @@ fn submit(
             alpha: scale(*alpha),
             beta: scale(beta),
             activation: Activation::code(epilogue.activation),
-            has_few_rows: false,
+            tile: [0; 2],
+            tiles: [0; 2],
         });
         let blocks = [grid.blocks[0], grid.blocks[1], (batches - first).min(MAX_BATCHES_PER_LAUNCH)];
         launch.submit(kernel, Grid { blocks, ..grid }, &args)?;

@@ -87,5 +87,5 @@ pub(super) fn multiply(product: &Product) -> Result<bool> {
         launch.record(|accesses| unsafe { launch.queue.call(accesses, [a, b, c], call) })
     };
     let is_final = product.epilogue.is_empty() && c.dtype == a.dtype;
-    product.through_sums(if is_final { c.dtype } else { c.dtype.widened() }, multiply).map(|()| true)
+    product.through_sums(if is_final { c.dtype } else { a.dtype.widened() }, multiply).map(|()| true)
 }
