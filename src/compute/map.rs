@@ -159,7 +159,7 @@ impl<'a> Map<'a> {
     pub fn write(self, output: &Tensor) -> Result<()> {
         ensure!(self.inputs.len() <= MAP_INPUTS, "{} cannot take {} inputs", self.formula.name, self.inputs.len());
         let on_others = |inputs: &[Operand], output: &Tensor| {
-            Map { inputs: inputs.into(), parameters: self.parameters.clone(), ..Map::new(self.formula) }.write(output)
+            Map { inputs: inputs.into(), parameters: self.parameters.clone(), ..self }.write(output)
         };
         if mixed::map(self.formula, &self.inputs, output, &on_others)? {
             return Ok(());

@@ -17,16 +17,23 @@ enum Second {
     Gradient,
 }
 
-const FORMULAS: [(Formula, Second); 8] = [
-    (formula::Identity, Second::Nothing),
-    (formula::Add, Second::Packed),
-    (formula::Maximum, Second::Nothing),
-    (formula::Relu6, Second::Nothing),
-    (formula::LeakyRelu, Second::Nothing),
-    (formula::ReluGradient, Second::Gradient),
-    (formula::Relu6Gradient, Second::Gradient),
-    (formula::LeakyReluGradient, Second::Gradient),
-];
+impl Second {
+    /// `None` for the other formulas. Sigmoid and tanh are among those, since a loss may apply them.
+    fn of(formula: Formula) -> Option<Self> {
+        use formula::*;
+        const ACTIVATIONS: [Formula; 9] = [Maximum, Relu6, LeakyRelu, Elu, Selu, Swish, Mish, Gelu, PreciseGelu];
+        const DERIVATIVES: [Formula; 4] = [SwishDerivative, MishDerivative, GeluDerivative, PreciseGeluDerivative];
+        const GRADIENTS: [Formula; 5] = [ReluGradient, Relu6Gradient, LeakyReluGradient, EluGradient, SeluGradient];
+        let kinds: [(&[Formula], Self); 5] = [
+            (&[Identity, InvertedDropout], Self::Nothing),
+            (&[Add, Multiply], Self::Packed),
+            (&ACTIVATIONS, Self::Nothing),
+            (&GRADIENTS, Self::Gradient),
+            (&DERIVATIVES, Self::Nothing),
+        ];
+        kinds.into_iter().find(|(formulas, _)| formulas.contains(&formula)).map(|(_, second)| second)
+    }
+}
 
 /// Returns false, having done nothing, unless the result is packed. `write` runs the map on other operands.
 pub fn map(
@@ -38,7 +45,7 @@ pub fn map(
     if !is_image(output) {
         return Ok(false);
     }
-    let Some(&(_, second)) = FORMULAS.iter().find(|(known, _)| *known == formula) else { return Ok(false) };
+    let Some(second) = Second::of(formula) else { return Ok(false) };
     let Some((images, settings)) = inputs.split_at_checked(if second == Second::Nothing { 1 } else { 2 }) else {
         return Ok(false);
     };

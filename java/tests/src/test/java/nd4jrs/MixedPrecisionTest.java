@@ -18,6 +18,7 @@ import java.io.IOException;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.Random;
+import java.util.function.UnaryOperator;
 import java.util.stream.DoubleStream;
 import java.util.stream.LongStream;
 import nd4jrs.replay.Replays;
@@ -41,6 +42,8 @@ import org.deeplearning4j.optimize.api.BaseTrainingListener;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.nd4j.linalg.activations.Activation;
+import org.nd4j.linalg.activations.IActivation;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.memory.MemoryWorkspace;
 import org.nd4j.linalg.api.memory.conf.WorkspaceConfiguration;
@@ -118,6 +121,32 @@ final class MixedPrecisionTest {
             assertSame(plain, packed);
             return null;
         });
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"ELU", "SELU", "GELU", "SWISH", "MISH"})
+    void aSmoothActivationKeepsAnImagePacked(Activation activation) {
+        IActivation function = activation.getActivationFunction();
+        assertKeepsPacked(x -> function.getActivation(x, true));
+        assertKeepsPacked(x -> function.backprop(x.dup(), x).getFirst());
+    }
+
+    @Test
+    void dropoutDropsTheSameElementsOfAPackedImage() {
+        assertKeepsPacked(x -> Nd4j.exec(DynamicCustomOp.builder("rs_dropout").addInputs(x)
+                .addFloatingPointArguments(0.7).addIntegerArguments('c', 5, 7).build())[0]);
+    }
+
+    /** Its result must be that of float32, with at most two roundings. */
+    private static void assertKeepsPacked(UnaryOperator<INDArray> layer) {
+        INDArray image = integers(1, 64, 3, 3, 5, 4).div(64);
+        INDArray weights = integers(2, 64, 8, 3, 2, 2).div(64);
+        INDArray exact = layer.apply(expected(image, weights));
+        INDArray packed = in(Precision.BF16, () -> layer.apply(convolve(image, weights)));
+        assertSame(rounded(packed), packed);
+        INDArray allowed = Transforms.abs(exact).divi(127);
+        double excess = Transforms.abs(packed.sub(exact)).subi(allowed).maxNumber().doubleValue();
+        assertTrue(excess <= 0, "an element is off by " + excess + " too much");
     }
 
     /** DL4J moves gradients between workspaces with the second kind of copy. */
