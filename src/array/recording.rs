@@ -17,8 +17,8 @@ use super::{Storage, Tensor};
 use crate::device::{self, Device};
 use crate::ensure;
 use crate::error::{Error, Result};
-use crate::queue::replay::Graph;
 use crate::queue::replay::tape::{self, BlockId, Origin};
+use crate::queue::replay::{Graph, digest};
 use crate::queue::{self, Access, AddressRange, Mode, Queue};
 
 /// Shared by a tape and its own arrays. It is raised when another thread uses one of them.
@@ -109,6 +109,11 @@ impl Storage {
         !tape::is_running() || self.is_own() && self.device_range().is_ok_and(tape::is_constant)
     }
 
+    /// Names it and its contents, while a reference to it lasts. `None` if it can be written unseen.
+    fn stamp(self: &Arc<Self>) -> Option<(*const Self, u64)> {
+        (!self.is_escaped()).then(|| (Arc::as_ptr(self), self.writes()))
+    }
+
     /// Returns false for borrowed memory, which may be someone else's by the next replay.
     fn declare_outside(self: &Arc<Self>, is_value_used: bool) -> bool {
         let Some(range) = self.device_range().ok().filter(|_| !self.is_borrowed()) else { return false };
@@ -144,6 +149,7 @@ impl Outside {
 pub struct Recording {
     device: &'static Device,
     graph: Graph,
+    /// The graph's sources come first.
     outside: Vec<Outside>,
 }
 
@@ -187,7 +193,8 @@ impl Recording {
         for (block, access) in &graph.outside {
             outside.entry(*block).and_modify(|array| array.accesses.push(*access));
         }
-        Ok(Self { device, graph, outside: outside.into_values().collect() })
+        let sources: Vec<_> = graph.sources.iter().filter_map(|block| outside.remove(block)).collect();
+        Ok(Self { device, graph, outside: sources.into_iter().chain(outside.into_values()).collect() })
     }
 
     /// Within an op on the recording's device. Returns false, and does nothing, if an outside array has changed in a
@@ -200,10 +207,10 @@ impl Recording {
             return Err(Error::Internal("a recording was given other arrays than it was made for".into()));
         }
         let Some(held) = self.outside.iter().map(Outside::get).collect::<Option<Vec<_>>>() else { return Ok(false) };
-        let used = || self.outside.iter().zip(&held).filter(|(outside, _)| !outside.accesses.is_empty());
+        let used = || self.outside.iter().zip(&held);
         // Before any upload, so that a write on the host which that misses counts for the next replay.
-        let unwritten = used().filter(|(outside, _)| !outside.is_written());
-        let version = unwritten.map(|(_, storage)| (!storage.is_escaped()).then(|| storage.writes())).sum();
+        let mut sources = held.iter().take(self.graph.sources.len());
+        let version = sources.try_fold(0, |earlier, storage| Some(digest((earlier, storage.stamp()?))));
         let ranges = |tensors: &[Tensor], mode| -> Result<SmallVec<[_; 4]>> {
             tensors.iter().map(|tensor| Ok(tensor.access(queue, mode)?.range)).collect()
         };

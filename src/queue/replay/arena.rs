@@ -39,7 +39,7 @@ impl Drop for Allocation {
 
 pub struct Arena {
     memory: Allocation,
-    /// The graph whose preparation it holds, and the version of the outside arrays for which that ran.
+    /// The preparation whose results it holds, and the version of the outside arrays for which that ran.
     pub prepared_for: Mutex<Option<[u64; 2]>>,
 }
 

@@ -3,6 +3,7 @@
 //! A kernel's addresses are those `u64` fields of its arguments that point into a block which the launch declares. If a
 //! block that must move is not found there, the kernel reaches it in some other way, and the tape is refused.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
@@ -26,6 +27,8 @@ const MAX_UPLOADED: usize = 64 << 20;
 pub(super) struct Entry {
     pub touches: Touches,
     pub kind: Kind,
+    /// A digest of all that it does, apart from where its ranges are. Kernels and calls have none.
+    pub recipe: Option<u64>,
     redo: Box<Redo>,
 }
 
@@ -59,16 +62,21 @@ impl Moves {
 
 impl Entry {
     fn new(touches: Touches, kind: Kind, redo: impl FnOnce(&Queue, &Moves) -> Result<()> + 'static) -> Self {
-        Self { touches, kind, redo: Box::new(redo) }
+        Self { touches, kind, recipe: None, redo: Box::new(redo) }
+    }
+
+    fn with_recipe(self, recipe: impl Hash) -> Self {
+        Self { recipe: Some(digest(recipe)), ..self }
     }
 
     pub fn fill(target: Touch, byte: u8) -> Self {
         Self::new(smallvec![target], Kind::Waiting, move |queue, moves| queue.fill(moves.accesses[0].range, byte))
+            .with_recipe(("fill", byte))
     }
 
     fn copy(source: Touch, target: Touch) -> Self {
         let redo = |queue: &Queue, moves: &Moves| queue.copy(moves.accesses[1].range, moves.accesses[0].range);
-        Self::new(smallvec![source, target], Kind::Copy, redo)
+        Self::new(smallvec![source, target], Kind::Copy, redo).with_recipe("copy")
     }
 
     /// Records the command again. `homes` has each block's new place.
@@ -170,7 +178,8 @@ pub fn map(map: &Map, joiner: Option<Joiner>) -> Pause {
     note(|tape| {
         let mut map = map.clone();
         let kind = if is_plain_copy(&map) { Kind::Copy } else { Kind::Waiting };
-        Ok(Entry::new(tape.touches(&map.accesses())?, kind, move |queue, moves| {
+        let recipe = recipe_of(&map);
+        let entry = Entry::new(tape.touches(&map.accesses())?, kind, move |queue, moves| {
             let read = map.inputs.iter_mut().filter_map(|input| match input {
                 Input::Memory(view) => Some(view),
                 Input::Constant(_) => None,
@@ -179,8 +188,24 @@ pub fn map(map: &Map, joiner: Option<Joiner>) -> Pause {
                 *view = moves.view(view, place)?;
             }
             queue.record_map(map, false, joiner)
-        }))
+        });
+        Ok(entry.with_recipe(recipe))
     })
+}
+
+fn recipe_of(Map { formula, is_double, inputs, parameters, output }: &Map) -> impl Hash + use<> {
+    let inputs = inputs.map(|input| match input {
+        Input::Constant(bits) => (Some(bits), None),
+        Input::Memory(view) => (None, Some(*view.layout())),
+    });
+    (*formula, *is_double, inputs, *parameters, *output.layout())
+}
+
+/// Wide and well mixed enough that equal digests can be taken for equal things.
+pub fn digest(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }
 
 fn is_plain_copy(Map { formula, inputs, output, .. }: &Map) -> bool {

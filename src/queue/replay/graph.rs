@@ -23,8 +23,11 @@ static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 
 pub struct Graph {
     shared: &'static Shared,
-    id: u64,
     preparation: Option<Executable>,
+    /// Graphs with the same preparation share this.
+    preparation_id: u64,
+    /// The outside blocks that the preparation reads.
+    pub sources: Vec<BlockId>,
     /// The first part of a replay, if it has two.
     head: Option<Executable>,
     executable: Executable,
@@ -51,8 +54,10 @@ impl Graph {
         let mut plan = Plan::new(tape::take()?, results.unwrap_or_default());
         let (outside, libraries) = (plan.outside_accesses(), std::mem::take(&mut plan.tape.libraries));
         let [preparing, early, late] = plan.parts();
+        let (sources, mut preparation_id) = (plan.sources(), None);
         let (shared, memory, homes, optional, graph) = scope(device, |queue| {
             let (memory, homes) = plan.allocate(queue, !libraries.is_empty())?;
+            preparation_id = plan.preparation_digest(&homes);
             let workspace = memory.cublas_workspace.as_ref().map(|workspace| workspace.range);
             let mut capture = |part| {
                 queue
@@ -73,8 +78,9 @@ impl Graph {
         let inputs = tape.blocks.iter().zip(&homes).filter(|(block, _)| block.origin == Origin::Input);
         Ok(Self {
             shared,
-            id: NEXT_ID.fetch_add(1, Relaxed),
             preparation,
+            preparation_id: preparation_id.unwrap_or_else(|| NEXT_ID.fetch_add(1, Relaxed)),
+            sources,
             head,
             executable,
             libraries: libraries.into(),
@@ -95,8 +101,8 @@ impl Graph {
         self.results.iter().map(|(result, _)| result.len())
     }
 
-    /// Returns the assert that says whether it met a bad index, if it has any to check. `version` must change with
-    /// every write to an outside block that it only reads, and is `None` if that cannot be told.
+    /// Returns the assert that says whether it met a bad index, if it has any to check. `version` names the arrays
+    /// that are its `sources` and their contents, for as long as the graph lives. It is `None` if those cannot be told.
     ///
     /// # Safety
     /// The outside blocks must be where they were, and the queue must be that of the graph's device.
@@ -107,18 +113,17 @@ impl Graph {
         outputs: &[AddressRange],
         version: Option<u64>,
     ) -> Result<Option<Arc<DeviceAssert>>> {
-        let (driver, stamp) = (queue.device.context.driver, version.map(|version| [self.id, version]));
+        let (driver, stamp) = (queue.device.context.driver, version.map(|version| [self.preparation_id, version]));
         let is_prepared = self.memory.arena.prepared_for.lock().take().is_some_and(|held| Some(held) == stamp);
-        self.inputs.iter().zip(inputs).try_for_each(|(&home, &input)| queue.copy(home, input))?;
-        let constants = self.memory.constants.iter().map(|constants| &constants.range);
-        let read = self.inputs.iter().chain(constants).map(|&range| Access::read(range));
+        let constants = self.memory.constants.iter().map(|constants| Access::read(constants.range));
         let outside = self.outside.iter().map(|&(_, access)| access);
-        let mut accesses: SmallVec<[_; 8]> =
-            read.chain(outside).chain([Access::overwrite(self.memory.arena.range())]).collect();
-        let mut run = |graph: &Executable| {
+        let arena = Access::overwrite(self.memory.arena.range());
+        let mut accesses: SmallVec<[_; 8]> = constants.chain(outside).chain([arena]).collect();
+        let mut run = |graph: &Executable, copied: &[AddressRange]| {
+            accesses.extend(copied.iter().map(|&range| Access::read(range)));
             // SAFETY: the graphs touch these and cuBLAS's workspace, which nothing else in the queue uses.
             let outcome = unsafe { queue.call_now(&accesses, |stream| driver.cuGraphLaunch(graph.1, stream)) };
-            // The first has had all that they read made ready, and a deep network reads hundreds of arrays.
+            // All that the others read is now ready, and a deep network reads hundreds of arrays.
             accesses.retain(|access| access.writes());
             outcome
         };
@@ -129,18 +134,18 @@ impl Graph {
         };
         if let Some(preparation) = self.preparation.as_ref().filter(|_| !is_prepared) {
             Counter::Launches.add();
-            run(preparation)?;
+            run(preparation, &[])?;
         }
+        self.inputs.iter().zip(inputs).try_for_each(|(&home, &input)| queue.copy(home, input))?;
         if let Some(head) = &self.head {
-            run(head)?;
+            run(head, &self.inputs)?;
             hand_over(true)?;
             // With a mark behind those copies and another behind the rest, a read of them can overtake that.
-            let arena = [Access::overwrite(self.memory.arena.range())];
-            Submitter::new(queue.shared, &mut queue.state()).submit_before(&arena)?;
+            Submitter::new(queue.shared, &mut queue.state()).submit_before(&[arena])?;
             mark();
         }
         Counter::Replays.add();
-        run(&self.executable)?;
+        run(&self.executable, &self.inputs)?;
         if self.head.is_some() {
             mark();
         }
@@ -177,8 +182,10 @@ impl Drop for Executable {
 }
 
 impl Drop for Graph {
-    /// Queued launches may still need what the calls of NVIDIA's libraries own.
     fn drop(&mut self) {
+        // Other arrays may now come to have the version of its sources.
+        *self.memory.arena.prepared_for.lock() = None;
+        // Queued launches may still need what the calls of NVIDIA's libraries own.
         if !self.libraries.get_mut().is_empty() {
             _ = self.shared.device.enter().and_then(|()| self.shared.stream.drain());
         }

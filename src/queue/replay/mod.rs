@@ -6,7 +6,8 @@
 //! lifetime. Its commands then go through the queue's passes again, to a stream that captures them.
 //!
 //! Work that depends on outside arrays alone, such as rounding or rearranging weights, becomes a second graph: the
-//! *preparation*. Its results stay in the arena, and it runs again only if those arrays, or the arena's user, change.
+//! *preparation*. Its results stay in the arena, and it runs again only if those arrays change, or a graph with
+//! another preparation has used the arena. One model's recordings for other threads or lengths usually have the same.
 //!
 //! If a loss is ready long before the end, the work up to it is a graph of its own too. The host can then read the loss
 //! and go on to the next step, while the GPU is still in the backward pass.
@@ -30,4 +31,5 @@ mod plan;
 pub mod tape;
 
 pub(super) use self::arena::Arenas;
+pub use self::entries::digest;
 pub use self::graph::Graph;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::arena::{Allocation, Arena};
-use super::entries::Entry;
+use super::entries::{Entry, digest};
 use super::lifetimes::{self, Deaths, Kind, Step};
 use super::tape::{ASSERT_SLOT, Block, BlockId, Origin, Tape, Touch};
 use crate::error::Result;
@@ -154,6 +154,30 @@ impl Plan {
         *entries = preparation.into_iter().chain(rest).collect();
     }
 
+    /// The outside blocks that the preparation reads, in the order in which it comes to them.
+    pub fn sources(&self) -> Vec<BlockId> {
+        let mut seen = BTreeSet::new();
+        let blocks =
+            self.tape.entries[..self.preparing].iter().flat_map(|entry| &entry.touches).map(|touch| touch.block);
+        blocks.filter(|&block| self.tape.blocks[block].origin == Origin::Outside && seen.insert(block)).collect()
+    }
+
+    /// Equal for preparations that leave the same in the same places, given the same sources. `None` if that cannot be told.
+    pub fn preparation_digest(&self, homes: &[AddressRange]) -> Option<u64> {
+        let kept: BTreeSet<_> = self.kept_blocks().collect();
+        let describe = |touch: &Touch| {
+            let (home, range) = (homes[touch.block], touch.range_in(homes[touch.block]));
+            let place = match &self.tape.blocks[touch.block].origin {
+                Origin::Constant(bytes) => digest(bytes),
+                _ => home.start(),
+            };
+            (place, range.start() - home.start(), range.len(), kept.contains(&touch.block))
+        };
+        self.tape.entries[..self.preparing].iter().try_fold(0, |earlier, Entry { touches, recipe, .. }| {
+            Some(digest((earlier, (*recipe)?, Vec::from_iter(touches.iter().map(describe)))))
+        })
+    }
+
     /// For each outside block, one range that covers what is read, and one that covers what is written.
     pub fn outside_accesses(&self) -> Vec<(BlockId, Access)> {
         let mut hulls = vec![[None::<AddressRange>; 2]; self.tape.blocks.len()];
@@ -186,8 +210,11 @@ impl Plan {
         let (mut in_constants, mut constant_bytes) = (Vec::new(), Vec::new());
         for (id, (block, lifetime)) in blocks.iter().zip(lifetimes).enumerate() {
             let lifetime = match (&block.origin, lifetime) {
-                // Even an unused input is written by every replay, so it must not share with what is prepared.
-                (Origin::Input, lifetime) => 0..=lifetime.map_or(self.preparing, |lifetime| *lifetime.end()),
+                // Even an unused input is written by every replay. It comes after the preparation, whose blocks then
+                // have the same places whatever its size.
+                (Origin::Input, lifetime) => {
+                    self.preparing..=lifetime.map_or(self.preparing, |lifetime| *lifetime.end())
+                }
                 (Origin::Made, Some(lifetime)) => lifetime,
                 (Origin::Constant(bytes), Some(_)) => {
                     constant_bytes.resize(constant_bytes.len().next_multiple_of(ALIGNMENT), 0);

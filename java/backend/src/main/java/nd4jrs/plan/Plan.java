@@ -23,6 +23,8 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 final class Plan {
     /** The most memory that a run or a recording holds at once, roughly. */
     final long peakBytes;
+    /** Of the joined and the rounded weights. Recordings of like size keep them in memory that they share. */
+    final long weightBytes;
 
     private final List<Step> steps = new ArrayList<>();
     private final int[] inputs;
@@ -35,15 +37,13 @@ final class Plan {
     Plan(Subgraph subgraph, INDArray[] placeholders) {
         Importer imported = new Importer(subgraph, placeholders);
         Patterns.fuse(imported.outputs);
-        long weightBytes = SharedInputs.join(imported.outputs);
+        long joinedBytes = SharedInputs.join(imported.outputs);
         Lowering.lower(imported.outputs);
         Permutes.simplify(imported.outputs);
         Readers readers = new Readers(imported.outputs);
         Epilogues.fuse(readers);
         BiasGradients.fuse(readers.nodes);
-        if (Precision.current() == Precision.BF16) {
-            weightBytes += Rounding.apply(imported.outputs);
-        }
+        weightBytes = joinedBytes + (Precision.current() == Precision.BF16 ? Rounding.apply(imported.outputs) : 0);
 
         Map<Value, Integer> registers = new HashMap<>();
         List<Value> contents = new ArrayList<>();
@@ -64,7 +64,7 @@ final class Plan {
         reads = new int[fixed.length];
         steps.forEach(step -> Arrays.stream(step.in).forEach(register -> reads[register]++));
         Arrays.stream(outputs).forEach(register -> reads[register]++);
-        peakBytes = peakBytes(contents) + weightBytes;
+        peakBytes = peakBytes(contents);
     }
 
     /** The results are new arrays in c order, which share no memory. */

@@ -2,6 +2,7 @@ package nd4jrs.plan;
 
 import java.lang.ref.WeakReference;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
@@ -70,17 +71,22 @@ final class ReplayedPlan {
         }
     }
 
+    private long bytesWith(List<ReplayedPlan> others) {
+        return plan.peakBytes + others.stream().mapToLong(other -> other.plan.peakBytes).sum()
+                + others.stream().mapToLong(other -> other.plan.weightBytes).reduce(plan.weightBytes, Math::max);
+    }
+
     private void admit() {
         int device = Nd4j.getAffinityManager().getDeviceForCurrentThread();
         long room = NativeOpsHolder.getInstance().getDeviceNativeOps().getDeviceTotalMemory(device)
-                / MAX_SHARE_OF_MEMORY - plan.peakBytes;
+                / MAX_SHARE_OF_MEMORY;
         synchronized (ADMITTED) {
             List<ReplayedPlan> others = new ArrayList<>();
             ADMITTED.stream().map(WeakReference::get).filter(Objects::nonNull).filter(other -> other.replays != null)
                     .forEach(others::add);
-            while (others.size() >= MAX_RECORDINGS || others.stream().mapToLong(o -> o.plan.peakBytes).sum() > room) {
+            while (others.size() >= MAX_RECORDINGS || bytesWith(others) > room) {
                 ReplayedPlan idlest = others.stream().min(Comparator.comparingLong(o -> o.lastCall)).orElse(this);
-                if (room < 0 || lastCall - idlest.lastCall < IDLE_CALLS) {
+                if (bytesWith(Collections.emptyList()) > room || lastCall - idlest.lastCall < IDLE_CALLS) {
                     return;
                 }
                 idlest.stopReplaying();

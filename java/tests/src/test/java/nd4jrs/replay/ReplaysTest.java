@@ -18,6 +18,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.LongSupplier;
+import java.util.function.LongUnaryOperator;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -252,6 +253,33 @@ final class ReplaysTest {
             return Native.counter("launches") - before;
         }).toArray();
         assertEquals(launches[CALLS - 2] + 1, launches[CALLS - 1]);
+    }
+
+    /** The three recordings are of like size, and so share an arena. */
+    @Test
+    void recordingsThatPrepareTheSameDoSoOnce() {
+        INDArray weights = Nd4j.ones(FLOAT, 2, 8192);
+        Replays tripled = of(x -> x.mmul(weights.mul(3).reshape(8192, 2)).sum());
+        Replays halved = of(x -> x.mmul(weights.mul(0.5).reshape(8192, 2)).sum());
+        LongUnaryOperator launches = rows -> {
+            INDArray input = Nd4j.ones(FLOAT, rows, 8192);
+            float expected = 6 * 8192 * rows * weights.getFloat(0);
+            Native.synchronize();
+            long before = Native.counter("launches");
+            assertValues(tripled.call(input)[0], expected);
+            return Native.counter("launches") - before;
+        };
+        IntStream.range(0, CALLS).forEach(call -> launches.applyAsLong(2));
+        IntStream.range(0, CALLS).forEach(call -> launches.applyAsLong(1));
+        long usual = launches.applyAsLong(1);
+        launches.applyAsLong(2);
+        assertEquals(usual, launches.applyAsLong(1));
+
+        IntStream.range(0, CALLS).forEach(call -> assertValues(halved.call(Nd4j.ones(FLOAT, 1, 8192))[0], 8192));
+        assertEquals(usual + 1, launches.applyAsLong(1));
+        weights.addi(1);
+        launches.applyAsLong(2);
+        assertEquals(usual, launches.applyAsLong(1));
     }
 
     /** Other programs change what a real card has free. */
