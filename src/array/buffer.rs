@@ -45,10 +45,6 @@ impl Buffer {
         Self { offset: self.offset.saturating_add(bytes), ..self.clone() }
     }
 
-    pub fn starts_with(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.storage, &other.storage) && self.offset == other.offset
-    }
-
     pub fn host_address(&self) -> Address {
         self.shifted(self.storage.host_address())
     }

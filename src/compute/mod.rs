@@ -46,5 +46,5 @@ pub use crate::abi::reduce::{Fold, Term};
 pub use arithmetic::counting_type;
 pub use formula::Formula;
 pub use map::{Map, Operand};
-pub use op_plan::OpPlan;
+pub use op_plan::{OpPlan, Place};
 pub use reduce::Reduce;

@@ -5,13 +5,14 @@
 //! it never computes anything else, and there is none for an op that failed, took more commands, or used scratch memory.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::launch::ALIGNMENT;
 use super::precision::{self, Precision};
 use super::{activation_reuse, mixed};
-use crate::array::{Buffer, DType, Tensor};
+use crate::array::{DType, Storage, Tensor};
 use crate::device::{self, Address};
 use crate::error::{Error, Result};
 use crate::queue::watch::{Moves, Recorded, watch};
@@ -25,6 +26,19 @@ pub struct OpPlan {
     /// A kernel other than a map's was chosen for a device, a precision, and the alignment of each array.
     chosen_for: Option<(usize, Precision)>,
     has_images: bool,
+}
+
+/// Where an array's first element is.
+pub struct Place<'a> {
+    pub storage: &'a Arc<Storage>,
+    /// In bytes.
+    pub offset: usize,
+}
+
+impl Place<'_> {
+    fn starts_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(self.storage, other.storage) && self.offset == other.offset
+    }
 }
 
 /// The bytes that an array's elements span.
@@ -44,7 +58,7 @@ impl Footprint {
     }
 
     /// Counted from the start of the storage.
-    fn span(&self, place: &Buffer) -> Option<Range<usize>> {
+    fn span(&self, place: &Place) -> Option<Range<usize>> {
         let start = place.offset.checked_sub(self.before)?;
         Some(start..start.checked_add(self.range.len())?)
     }
@@ -102,7 +116,7 @@ impl OpPlan {
     ///
     /// They must be on this thread's device and inside their storages. Those that started together must do so again,
     /// and the others must be clear of what is written.
-    pub fn fits(&self, places: &[Buffer]) -> bool {
+    pub fn fits(&self, places: &[Place]) -> bool {
         let device = device::current_id();
         let has_changed = |(own, precision)| own != device || precision::current().ok() != Some(precision);
         if places.len() != self.arrays.len()
@@ -113,7 +127,7 @@ impl OpPlan {
         }
         let mut starts = SmallVec::<[Address; 12]>::new();
         for (array, place) in self.arrays.iter().zip(places) {
-            let (storage, base) = (&place.storage, place.storage.device_address());
+            let (storage, base) = (place.storage, place.storage.device_address());
             let Some(span) = array.span(place).filter(|span| span.end <= storage.bytes()) else { return false };
             let start = base + span.start as u64;
             let is_aligned = self.chosen_for.is_none() || start % ALIGNMENT == array.range.start() % ALIGNMENT;
@@ -130,7 +144,7 @@ impl OpPlan {
     }
 
     /// Within an op, for places that it [fits](Self::fits).
-    pub fn record(&self, places: &[Buffer]) -> Result<()> {
+    pub fn record(&self, places: &[Place]) -> Result<()> {
         let queue = &queue::current()?;
         let (mut moves, mut may_die_unread) = (SmallVec::<[_; 12]>::new(), false);
         for (array, place) in self.arrays.iter().zip(places) {

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use super::env::{Env, Object};
 use super::marshal::{Described, FromJava, ToJava};
 use super::pointer::{Pointer, PointerClass};
-use super::slots::{Miss, Slots};
+use super::slots::{Held, Miss, Slots};
 use crate::error::{Error, Result};
 use crate::invalid;
 
@@ -71,6 +71,12 @@ impl<T: JavaOwned, K: PointerClass> Handle<T, K> {
     #[inline]
     pub fn with<R>(self, body: impl FnOnce(&T) -> Result<R>) -> Result<R> {
         T::table().read(self.key, body).unwrap_or_else(|miss| Err(self.explain(miss)))
+    }
+
+    /// For holding several at once.
+    #[inline]
+    pub fn hold(self) -> Result<Held<'static, T>> {
+        T::table().hold(self.key).map_err(|miss| self.explain(miss))
     }
 
     /// [`Handle::with`] for what cannot fail.

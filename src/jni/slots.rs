@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::{MappedRwLockReadGuard, Mutex, RwLock, RwLockReadGuard};
 
 const INDEX_BITS: u32 = 32;
 const GENERATION_BITS: u32 = 24;
@@ -22,6 +22,8 @@ pub enum Miss {
     /// This table never gave it out.
     Foreign,
 }
+
+pub type Held<'a, T> = MappedRwLockReadGuard<'a, T>;
 
 pub struct Slots<T> {
     slots: boxcar::Vec<RwLock<Slot<T>>>,
@@ -74,10 +76,15 @@ impl<T> Slots<T> {
     /// The value cannot be removed while `body` runs.
     #[inline]
     pub fn read<R>(&self, key: u64, body: impl FnOnce(&T) -> R) -> Result<R, Miss> {
-        match &*self.slot(key)?.read_recursive() {
-            Slot { key: own, value: Some(value) } if *own == key => Ok(body(value)),
-            _ => Err(self.miss(key)),
-        }
+        self.hold(key).map(|value| body(&value))
+    }
+
+    /// The value cannot be removed while the result is alive.
+    #[inline]
+    pub fn hold(&self, key: u64) -> Result<Held<'_, T>, Miss> {
+        let slot = self.slot(key)?.read_recursive();
+        RwLockReadGuard::try_map(slot, |slot| slot.value.as_ref().filter(|_| slot.key == key))
+            .map_err(|_| self.miss(key))
     }
 
     pub fn write<R>(&self, key: u64, body: impl FnOnce(&mut T) -> R) -> Result<R, Miss> {

@@ -11,8 +11,9 @@ use smallvec::SmallVec;
 
 use super::list::{CommandList, Dependencies, Id, Set};
 use super::program::Fused;
-use super::{Map, View};
+use super::{AddressRange, Map, View};
 use crate::abi::fused::{MAX_LOADS, MAX_STEPS};
+use crate::abi::map::MAP_INPUTS;
 
 pub struct Request<'a> {
     /// Of the work that is about to follow. Its producers' results must be in memory, and its conflicts must have run.
@@ -60,19 +61,19 @@ pub fn plan(list: &CommandList, request: &Request, fused: &mut Fused, emit: impl
 
     let mut group = Group::default();
     for node in list.nodes().iter().filter(|node| selected.has(node.id)) {
-        let map = list.command(node.id).as_map();
-        // Other work goes ahead of the group if it can, which lets the group grow.
-        let ends_group = match map {
-            Some(map) => !request.fuses || !group.admits(map),
-            None => !(node.dependencies.all() & group.set).is_empty(),
+        let Some(map) = list.command(node.id).as_map() else {
+            // Other work goes ahead of the group if it can, which lets the group grow.
+            if !(node.dependencies.all() & group.set).is_empty() {
+                planner.launch(&group.members);
+                group.clear();
+            }
+            (planner.emit)(Launch::Opaque(node.id));
+            continue;
         };
-        if ends_group {
+        if !(request.fuses && group.try_add(node.id, map)) {
             planner.launch(&group.members);
             group.clear();
-        }
-        match map {
-            Some(map) => group.add(node.id, map),
-            None => (planner.emit)(Launch::Opaque(node.id)),
+            assert!(group.try_add(node.id, map), "an empty group takes any map");
         }
     }
     if !planner.leave_as_prologue(&group.members) {
@@ -99,50 +100,78 @@ struct Group<'a> {
     members: Members,
     set: Set,
     first: Option<&'a Map>,
-    /// Each view that the members touch, and whether one writes it.
-    views: SmallVec<[(&'a View, bool); 32]>,
+    views: SmallVec<[Touched<'a>; MAX_LOADS + MAX_STEPS]>,
     loads: usize,
 }
 
+/// A view that a member touches. Its range is repeated here, where a scan is quick.
+struct Touched<'a> {
+    range: AddressRange,
+    view: &'a View,
+    is_written: bool,
+}
+
+/// How a view lies among those of a group.
+#[derive(Clone, Copy, PartialEq)]
+enum Standing {
+    New,
+    Known(usize),
+    /// It overlaps another, and one of the two is written.
+    Crossing,
+}
+
 impl<'a> Group<'a> {
-    fn admits(&self, map: &Map) -> bool {
-        let Some(first) = self.first else { return true };
-        let is_alike = first.length() == map.length() || !(first.is_large() || map.is_large());
-        let new_loads = map.views_read().filter(|view| !self.has(view)).count();
-        let has_room = self.members.len() < MAX_STEPS && self.loads + new_loads <= MAX_LOADS;
-        let crosses = |view: &View, writes: bool| {
-            self.views.iter().any(|&(other, is_written)| {
-                (writes || is_written) && view.range().overlaps(other.range()) && view != other
-            })
+    /// Returns false, and changes nothing, if the map cannot share their launch.
+    fn try_add(&mut self, id: Id, map: &'a Map) -> bool {
+        let is_alike = |first: &Map| {
+            first.is_double == map.is_double
+                && (!(first.is_large() || map.is_large()) || first.length() == map.length())
         };
-        let is_independent = !crosses(&map.output, true) && !map.views_read().any(|view| crosses(view, false));
-        first.is_double == map.is_double && is_alike && has_room && is_independent
+        if self.members.len() == MAX_STEPS || !self.first.is_none_or(is_alike) {
+            return false;
+        }
+        let mut loads = SmallVec::<[&View; MAP_INPUTS]>::new();
+        for view in map.views_read() {
+            match self.standing(view, false) {
+                Standing::Crossing => return false,
+                Standing::New if !loads.contains(&view) => loads.push(view),
+                _ => {}
+            }
+        }
+        let output = self.standing(&map.output, true);
+        if output == Standing::Crossing || self.loads + loads.len() > MAX_LOADS {
+            return false;
+        }
+        self.members.push(id);
+        self.set |= Set::of(id);
+        self.first.get_or_insert(map);
+        self.loads += loads.len();
+        for &view in loads.iter().filter(|view| ***view != map.output) {
+            self.views.push(Touched { range: view.range(), view, is_written: false });
+        }
+        match output {
+            Standing::Known(index) => self.views[index].is_written = true,
+            _ => self.views.push(Touched { range: map.output.range(), view: &map.output, is_written: true }),
+        }
+        true
+    }
+
+    fn standing(&self, view: &View, writes: bool) -> Standing {
+        let (range, mut standing) = (view.range(), Standing::New);
+        for (index, other) in self.views.iter().enumerate().filter(|(_, other)| other.range.overlaps(range)) {
+            if other.view == view {
+                standing = Standing::Known(index);
+            } else if writes || other.is_written {
+                return Standing::Crossing;
+            }
+        }
+        standing
     }
 
     fn clear(&mut self) {
         self.members.clear();
         self.views.clear();
         (self.set, self.first, self.loads) = Default::default();
-    }
-
-    fn has(&self, view: &View) -> bool {
-        self.views.iter().any(|&(other, _)| other == view)
-    }
-
-    fn add(&mut self, id: Id, map: &'a Map) {
-        self.members.push(id);
-        self.set |= Set::of(id);
-        self.first.get_or_insert(map);
-        for view in map.views_read() {
-            if !self.has(view) {
-                self.views.push((view, false));
-                self.loads += 1;
-            }
-        }
-        match self.views.iter_mut().find(|(view, _)| **view == map.output) {
-            Some((_, is_written)) => *is_written = true,
-            None => self.views.push((&map.output, true)),
-        }
     }
 }
 

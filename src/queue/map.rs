@@ -178,7 +178,13 @@ impl Map {
     }
 
     pub(super) fn accesses(&self) -> SmallVec<[Access; 4]> {
-        self.views_read().map(|view| Access::read(view.range)).chain([self.output.written()]).collect()
+        // Every map comes here, and collecting would take several times as long.
+        let (mut accesses, mut reads) = ([self.output.written(); 1 + MAP_INPUTS], 0);
+        for view in self.views_read() {
+            accesses[reads] = Access::read(view.range);
+            reads += 1;
+        }
+        SmallVec::from_buf_and_len(accesses, reads + 1)
     }
 }
 

@@ -23,7 +23,7 @@ pub struct Fused {
 #[derive(Clone, Copy, PartialEq)]
 enum Source {
     Constant(u64),
-    /// An index among the loads, and then the steps.
+    /// A load or a result: see [`Dataflow`].
     Value(usize),
 }
 
@@ -35,23 +35,22 @@ impl Fused {
     pub fn assemble(&mut self, maps: &[(&Map, bool)]) -> Option<()> {
         let is_double = maps.first()?.0.is_double;
         let compute_type = if is_double { Type::F64 } else { Type::F32 };
-        let (loads, vector_loads) = loads_of(maps, compute_type);
-        if maps.len() > MAX_STEPS || loads.len() > MAX_LOADS {
-            return None;
-        }
-        let sources: SmallVec<[_; MAX_STEPS]> = (0..maps.len()).map(|step| sources_of(maps, step, &loads)).collect();
-        let mut slots = Slots::new(loads.len(), &sources);
+        let mut dataflow = Dataflow::default();
+        dataflow.trace(maps)?;
+        let vector_loads = dataflow.put_vectors_first(compute_type);
+        let Dataflow { loads, sources } = &dataflow;
+        let mut slots = Slots::new(&dataflow);
         let mut tables = Tables::default();
         let Self { program, accesses, .. } = self;
         (program.load_count, program.step_count, program.length) = (loads.len() as u32, maps.len() as u32, 0);
         program.vector_loads = vector_loads as u32;
-        program.vector_length = loads[..vector_loads].iter().map(|view| view.layout().length()).min().unwrap_or(0);
+        program.vector_length = loads[..vector_loads].iter().map(|(_, view)| view.layout().length()).min().unwrap_or(0);
         accesses.clear();
-        accesses.extend(loads.iter().map(|view| Access::read(view.range())));
-        for (load, view) in program.loads.iter_mut().zip(&loads) {
+        accesses.extend(loads.iter().map(|(_, view)| Access::read(view.range())));
+        for (load, (_, view)) in program.loads.iter_mut().zip(loads) {
             *load = tables.operand(view)?;
         }
-        for (number, (&(map, is_stored), sources)) in maps.iter().zip(&sources).enumerate() {
+        for (number, (&(map, is_stored), sources)) in maps.iter().zip(sources).enumerate() {
             let step = &mut program.steps[number];
             for (input, &source) in step.inputs.iter_mut().zip(sources) {
                 *input = match source {
@@ -83,71 +82,87 @@ impl Fused {
     }
 }
 
-type Loads<'a> = SmallVec<[&'a View; MAX_LOADS]>;
+/// Where each step's inputs come from. A load's value is numbered from 0, and a step's result from `MAX_LOADS`.
+#[derive(Default)]
+struct Dataflow<'a> {
+    /// The views that are read before any step writes them, each with its value's number.
+    loads: SmallVec<[(usize, &'a View); MAX_LOADS]>,
+    sources: SmallVec<[[Source; MAP_INPUTS]; MAX_STEPS]>,
+}
 
-/// The views that are read before any step writes them, and how many of the first can be loaded as whole vectors.
-fn loads_of<'a>(maps: &[(&'a Map, bool)], compute_type: Type) -> (Loads<'a>, usize) {
-    let (mut loads, mut vector_loads) = (Loads::new(), 0);
-    for (step, (map, _)) in maps.iter().enumerate() {
-        for view in map.views_read() {
-            if last_writer(maps, step, view).is_some() || loads.contains(&view) {
-                continue;
+impl<'a> Dataflow<'a> {
+    /// `None` if there are too many steps or loads.
+    fn trace(&mut self, maps: &[(&'a Map, bool)]) -> Option<()> {
+        for (step, (map, _)) in maps.iter().enumerate() {
+            let mut sources = [Source::Constant(0); MAP_INPUTS];
+            for (source, input) in sources.iter_mut().zip(&map.inputs) {
+                *source = match input {
+                    Input::Constant(bits) => Source::Constant(*bits),
+                    Input::Memory(view) => Source::Value(self.value_of(view, &maps[..step])),
+                };
             }
-            let is_plain = view.layout().dtype == compute_type && view.layout().is_contiguous();
-            if is_plain && view.address().is_multiple_of(VECTOR_BYTES) && vector_loads < MAX_VECTOR_LOADS {
-                loads.insert(0, view);
-                vector_loads += 1;
-            } else {
-                loads.push(view);
-            }
+            self.sources.push(sources);
         }
+        (maps.len() <= MAX_STEPS && self.loads.len() <= MAX_LOADS).then_some(())
     }
-    (loads, vector_loads)
-}
 
-fn last_writer(maps: &[(&Map, bool)], step: usize, view: &View) -> Option<usize> {
-    maps[..step].iter().rposition(|(map, _)| map.output == *view)
-}
-
-fn sources_of(maps: &[(&Map, bool)], step: usize, loads: &Loads) -> [Source; MAP_INPUTS] {
-    maps[step].0.inputs.each_ref().map(|input| match input {
-        Input::Constant(bits) => Source::Constant(*bits),
-        Input::Memory(view) => {
-            let written = last_writer(maps, step, view).map(|writer| loads.len() + writer);
-            let value = written.or_else(|| loads.iter().position(|load| *load == view));
-            Source::Value(value.expect("a view is either written or loaded"))
+    fn value_of(&mut self, view: &'a View, earlier: &[(&Map, bool)]) -> usize {
+        if let Some(writer) = earlier.iter().rposition(|(map, _)| map.output == *view) {
+            return MAX_LOADS + writer;
         }
-    })
+        self.loads.iter().position(|(_, load)| *load == view).unwrap_or_else(|| {
+            self.loads.push((self.loads.len(), view));
+            self.loads.len() - 1
+        })
+    }
+
+    /// Returns how many of the loads can be made as whole vectors.
+    fn put_vectors_first(&mut self, compute_type: Type) -> usize {
+        let mut count = 0;
+        for index in 0..self.loads.len() {
+            let view = self.loads[index].1;
+            let is_plain = view.layout().dtype == compute_type && view.layout().is_contiguous();
+            if is_plain && view.address().is_multiple_of(VECTOR_BYTES) && count < MAX_VECTOR_LOADS {
+                self.loads.swap(count, index);
+                count += 1;
+            }
+        }
+        count
+    }
 }
 
 /// Gives each value that outlives the next step a slot, until its last use.
 struct Slots {
-    loads: usize,
     last_uses: [usize; MAX_LOADS + MAX_STEPS],
     holders: [Option<usize>; MAX_SLOTS],
     used: usize,
 }
 
 impl Slots {
-    fn new(loads: usize, sources: &[[Source; MAP_INPUTS]]) -> Self {
-        let mut last_uses = [0; MAX_LOADS + MAX_STEPS];
-        for (step, source) in sources.iter().enumerate().flat_map(|(step, all)| all.map(|source| (step, source))) {
-            if let Source::Value(value) = source {
-                last_uses[value] = step;
+    fn new(Dataflow { loads, sources }: &Dataflow) -> Self {
+        let mut slots = Self { last_uses: [0; _], holders: [None; _], used: loads.len() };
+        for (holder, (value, _)) in slots.holders.iter_mut().zip(loads) {
+            *holder = Some(*value);
+        }
+        for (step, sources) in sources.iter().enumerate() {
+            for source in sources {
+                if let Source::Value(value) = source {
+                    slots.last_uses[*value] = step;
+                }
             }
         }
-        Self { loads, last_uses, holders: std::array::from_fn(|slot| (slot < loads).then_some(slot)), used: loads }
+        slots
     }
 
     fn source(&self, value: usize, step: usize) -> u8 {
-        if step > 0 && value == self.loads + step - 1 {
+        if step > 0 && value == MAX_LOADS + step - 1 {
             return FROM_LAST_STEP;
         }
         self.holders.iter().position(|holder| *holder == Some(value)).expect("a value is kept until its last use") as u8
     }
 
     fn keep_result(&mut self, step: usize) -> Option<u8> {
-        let value = self.loads + step;
+        let value = MAX_LOADS + step;
         if self.last_uses[value] <= step + 1 {
             return Some(NO_SLOT);
         }
@@ -181,11 +196,12 @@ impl<'a> Tables<'a> {
     }
 
     /// The index of the first.
-    fn constants(&mut self, values: &[u64]) -> Option<u8> {
-        let index = self.constants.windows(values.len()).position(|known| known == values).unwrap_or_else(|| {
-            self.constants.extend_from_slice(values);
-            self.constants.len() - values.len()
-        });
+    fn constants<const N: usize>(&mut self, values: &[u64; N]) -> Option<u8> {
+        let index =
+            self.constants.windows(N).position(|known| known.first_chunk() == Some(values)).unwrap_or_else(|| {
+                self.constants.extend_from_slice(values);
+                self.constants.len() - values.len()
+            });
         (self.constants.len() <= MAX_CONSTANTS).then_some(index as u8)
     }
 

@@ -63,6 +63,8 @@ pub(super) struct State {
     pub fused: Fused,
     pub memory: DeviceMemory,
     pub modules: Modules,
+    /// The kernel for FLOAT, and that for DOUBLE.
+    pub has_loaded_fused: [bool; 2],
     pub uploads: UploadRing,
     pub vendor_handles: VendorHandles,
     pub arenas: Arenas,

@@ -44,8 +44,12 @@ impl<'a> Submitter<'a> {
 
     /// Loading can fail, and that is better known when a map is recorded.
     pub fn load_fused(&mut self, is_double: bool) -> Result<()> {
-        let (shared, kernel) = (self.shared, &FUSED_MAP[usize::from(is_double)]);
-        self.state.with_room(shared, |state| state.modules.function(&shared.device.context, kernel)).map(drop)
+        let (shared, index) = (self.shared, usize::from(is_double));
+        if !self.state.has_loaded_fused[index] {
+            self.state.with_room(shared, |state| state.modules.function(&shared.device.context, &FUSED_MAP[index]))?;
+            self.state.has_loaded_fused[index] = true;
+        }
+        Ok(())
     }
 
     /// Whether opaque work is now left in the list.

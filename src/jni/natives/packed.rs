@@ -12,8 +12,8 @@ use super::plan_cache;
 use crate::array::Table;
 use crate::array::shape_info::{self, ShapeInfo};
 use crate::array::{Buffer, DType, Layout, Scalar, Tensor};
-use crate::compute::OpPlan;
 use crate::compute::random::Generator;
+use crate::compute::{OpPlan, Place};
 use crate::error::{Error, Result};
 use crate::jni::declare::natives;
 use crate::jni::handle::Handle;
@@ -36,9 +36,10 @@ natives! { NATIVES:
     }
 }
 
+/// An op with more arrays puts its list of them on the heap.
+const MAX_PLACES: usize = 10;
+
 type Arrays = SmallVec<[Tensor; 8]>;
-/// Where an op's arrays start.
-type Places = SmallVec<[Buffer; 10]>;
 type MakeTensor = fn(Option<&Buffer>, Layout) -> Result<Tensor>;
 
 fn on_current_device(buffer: Option<&Buffer>, layout: Layout) -> Result<Tensor> {
@@ -94,17 +95,29 @@ impl<'a> Words<'a> {
     /// Runs an op from its plan, or else by `learn`, which may give it one.
     #[inline]
     fn run_planned(self, learn: impl FnOnce() -> Result<Option<OpPlan>>) -> Result<()> {
-        let mut places = Places::new();
-        for &place in self.places {
-            // An empty array has none, and then no plan fits.
-            if let Some(buffer) = buffer_at(place)? {
-                places.push(buffer);
-            }
-        }
-        if !plan_cache::run(self.description, &places)? {
-            plan_cache::add(self.description, &places, learn()?);
+        if !self.with_places(|places| plan_cache::run(self.description, places))?
+            && let Some(plan) = learn()?
+        {
+            self.with_places(|places| {
+                plan_cache::add(self.description, places, plan);
+                Ok(())
+            })?;
         }
         Ok(())
+    }
+
+    /// Lends `body` where the arrays start. An empty array has no place, and then no plan fits.
+    #[inline]
+    fn with_places<T>(self, body: impl FnOnce(&[Place]) -> Result<T>) -> Result<T> {
+        let mut held = SmallVec::<[_; MAX_PLACES]>::new();
+        for &[handle, offset] in self.places.iter().filter(|[handle, _]| *handle != 0) {
+            held.push((Handle::<Buffer>::at(handle as u64).hold()?, offset as usize));
+        }
+        let mut places = SmallVec::<[_; MAX_PLACES]>::new();
+        for (buffer, offset) in &held {
+            places.push(Place { storage: &buffer.storage, offset: buffer.offset.saturating_add(*offset) });
+        }
+        body(&places)
     }
 }
 

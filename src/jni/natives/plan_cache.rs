@@ -4,8 +4,7 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
-use crate::array::Buffer;
-use crate::compute::OpPlan;
+use crate::compute::{OpPlan, Place};
 use crate::device::counters::Counter;
 use crate::error::Result;
 use crate::ops;
@@ -22,7 +21,7 @@ thread_local! {
 }
 
 /// Runs the op and returns true, if there is a plan for it.
-pub fn run(description: &[i64], places: &[Buffer]) -> Result<bool> {
+pub fn run(description: &[i64], places: &[Place]) -> Result<bool> {
     PLANS.with_borrow(|plans| {
         let found = plans.get(description).and_then(|plans| plans.iter().find(|plan| plan.fits(places)));
         found.map_or(Ok(false), |plan| ops::perform(plan.op, || plan.record(places)).map(|()| true))
@@ -30,9 +29,11 @@ pub fn run(description: &[i64], places: &[Buffer]) -> Result<bool> {
 }
 
 /// Takes the plan that an op has just come to, on these places.
-pub fn add(description: &[i64], places: &[Buffer], plan: Option<OpPlan>) {
+pub fn add(description: &[i64], places: &[Place], plan: OpPlan) {
     // If it does not fit, an array was a copy, or shared memory with the output by chance.
-    let Some(plan) = plan.filter(|plan| plan.fits(places)) else { return };
+    if !plan.fits(places) {
+        return;
+    }
     Counter::OpPlans.add();
     PLANS.with_borrow_mut(|plans| {
         if plans.len() == MAX_DESCRIPTIONS {
