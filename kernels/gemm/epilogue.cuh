@@ -146,6 +146,22 @@ template <uint32_t COUNT> class Epilogue {
     }
 };
 
+// Finishes one vector of C's own type, with C as the only addend.
+template <class T> struct PlainEpilogue {
+    const GemmArgs& args;
+    int64_t row, column;
+
+    DEVICE void finish(const Vec<T> (&sums)[1]) const {
+        const T alpha = from_bits<T>(args.alpha), beta = from_bits<T>(args.beta);
+        const uint32_t valid = uint32_t(minimum<int64_t>(args.n - column, VEC_SIZE));
+        T* const target = element<T>(args.c, row, column) + blockIdx.y * args.split_stride;
+        // With a beta of zero, C may hold anything, NaN included.
+        Vec<T> vec = beta == T(0) ? Vec<T>{} : read_vec(target, args.c.column_stride, valid);
+        FOR_EACH_LANE(j) vec.lane[j] = alpha * sums[0].lane[j] + beta * vec.lane[j];
+        write_vec(target, args.c.column_stride, valid, vec);
+    }
+};
+
 // For kernels that would otherwise repeat all of that for each of a thread's vectors.
 DEVICE_NOINLINE inline void finish_any_vec(const GemmArgs& args, int64_t row, int64_t column, Vec<float> vec) {
     Vec<float> sums[] = {vec};

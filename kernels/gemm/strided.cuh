@@ -22,18 +22,13 @@ template <class T, uint32_t SIDE, class Term = Times> DEVICE void multiply(const
     Tile tile;
     accumulate<Term, T>(args, place, tile, stages);
 
-    const T alpha = from_bits<T>(args.alpha), beta = from_bits<T>(args.beta);
     UNROLL
     for (uint32_t i = 0; i < GROUPS * VEC_SIZE * GROUPS; ++i) {
         const uint32_t row = Tile::row(i / GROUPS), column = Tile::column(i % GROUPS);
         if (row >= place.rows || column >= place.columns) continue;
-        const uint32_t valid = minimum<uint32_t>(place.columns - column, VEC_SIZE);
-        T* const target = element<T>(args.c, place.top + row, place.left + column) + blockIdx.y * args.split_stride;
-        // With a beta of zero, C may hold anything, NaN included.
-        Vec<T> vec = beta == T(0) ? Vec<T>{} : read_vec(target, args.c.column_stride, valid);
-        const Vec<T>& sums = tile.sums[i / GROUPS][i % GROUPS];
-        FOR_EACH_LANE(j) vec.lane[j] = alpha * sums.lane[Tile::lane(j)] + beta * vec.lane[j];
-        write_vec(target, args.c.column_stride, valid, vec);
+        Vec<T> sums[1];
+        FOR_EACH_LANE(j) sums[0].lane[j] = tile.sums[i / GROUPS][i % GROUPS].lane[Tile::lane(j)];
+        PlainEpilogue<T>{args, place.top + row, place.left + column}.finish(sums);
     }
 }
 

@@ -3,6 +3,7 @@
 use super::schedule::{Job, Schedule, Tile};
 use super::tiling::Tiling;
 use super::{Arithmetic, Product, direct, sliced, tensor_cores, warpgroups};
+use crate::array::DType;
 use crate::error::Result;
 
 const fn plain(name: &'static str, tile: [usize; 2]) -> Tiling {
@@ -57,7 +58,7 @@ impl Route {
     }
 
     fn fastest(job: &Job, may_split: bool, may_be_direct: bool) -> (Self, f64) {
-        let mut plain = sliced::schedule(job);
+        let mut plain = sliced::schedule(job, DType::F32);
         let is_contested = plain.time > MIN_TILED_TIME;
         if is_contested {
             plain = plain.or_faster(job.fastest(if job.is_wide() { &WIDE } else { &TALL }));

@@ -92,7 +92,7 @@ impl Product {
         self = self.with_contiguous_rows()?;
         match self.a.dtype {
             DType::F32 => float::Route::unrounded(&self)?.run(&self).map(drop),
-            _ => double::multiply(&self).map(drop),
+            _ => double::Route::choose(&self)?.run(&self).map(drop),
         }
     }
 
@@ -112,11 +112,14 @@ impl Product {
             };
             return if takes_cublas(is_large && suits_cublas)? { Ok("cuBLAS") } else { route.run(self) };
         }
+        if a.dtype == DType::F64 {
+            let route = double::Route::choose(self)?;
+            let suits_cublas = !matches!(route, double::Route::Direct);
+            return if takes_cublas(is_large && suits_cublas)? { Ok("cuBLAS") } else { route.run(self) };
+        }
         let is_16_bit = matches!(a.dtype, DType::F16 | DType::BF16);
         let has_costly_epilogue = is_16_bit && !epilogue.is_empty() && a.shape[2] < MIN_CUBLAS_DEPTH_WITH_EPILOGUE;
-        let job = self.job()?;
-        let is_direct = || a.dtype == DType::F64 && double::suits_direct(&job);
-        if takes_cublas(is_large && !has_costly_epilogue && !is_direct())? {
+        if takes_cublas(is_large && !has_costly_epilogue)? {
             return Ok("cuBLAS");
         }
         if is_16_bit && warpgroups::multiply_halves(self)? {
@@ -126,9 +129,6 @@ impl Product {
         let dtype = if a.dtype.is_float() || is_whole { a.dtype.widened() } else { DType::F64 };
         if dtype != a.dtype {
             return Self { a: a.cast(dtype)?, b: b.cast(dtype)?, ..self.clone() }.take_route();
-        }
-        if dtype == DType::F64 {
-            return double::multiply(self);
         }
         self.through_sums(dtype, |plain| INTEGER.multiply(plain)).map(|()| "built-in")
     }

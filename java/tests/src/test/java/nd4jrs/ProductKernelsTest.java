@@ -1,6 +1,7 @@
 package nd4jrs;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 import static org.nd4j.linalg.indexing.NDArrayIndex.interval;
 
@@ -27,6 +28,7 @@ final class ProductKernelsTest {
     @CsvSource({
         "FLOAT, 'cublas,split', , f32_128x128 f32_64x64 f32_64x32 f32_32x64 sliced_f32 finish",
         "FLOAT, cublas, split, split_128 split_64 split_32",
+        "DOUBLE, cublas, , f64 sliced_f64 direct_f64",
         "BFLOAT16, cublas, , bfloat16_128 bfloat16_64 bfloat16_32"
     })
     void layersAreExact(String type, String disabled, String forced, String kernels) throws IOException {
@@ -76,7 +78,7 @@ final class ProductKernelsTest {
             int[] b = draw(k * n);
             int[] bias = draw(n);
             int[] residual = draw(m * n);
-            INDArray result = matrix(FLOAT, new int[m * n], m, n);
+            INDArray result = matrix(type == DOUBLE ? DOUBLE : FLOAT, new int[m * n], m, n);
             Nd4j.exec(DynamicCustomOp.builder("rs_linear").addIntegerArguments(1, 1).addOutputs(result)
                     .addInputs(matrix(type, a, m, k), matrix(type, b, k, n), Nd4j.createFromArray(bias).castTo(FLOAT),
                             matrix(type, residual, m, n))
