@@ -1,8 +1,8 @@
 //! Lets independent work of a graph run side by side.
 //!
 //! Left alone, a capturing stream makes a chain. Here each piece of work follows only those that it conflicts with. So
-//! a weight's gradient runs beside the rest of the backward pass, and fills the multiprocessors that would be idle while
-//! a kernel starts and ends. No result changes, since each piece sees the memory that it would see in the chain.
+//! a weight's gradient runs beside the rest of the backward pass, and fills the multiprocessors that would be idle
+//! while a kernel starts and ends. No result changes, since each piece sees the memory that it would see in the chain.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;

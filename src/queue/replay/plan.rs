@@ -162,7 +162,8 @@ impl Plan {
         blocks.filter(|&block| self.tape.blocks[block].origin == Origin::Outside && seen.insert(block)).collect()
     }
 
-    /// Equal for preparations that leave the same in the same places, given the same sources. `None` if that cannot be told.
+    /// Equal for preparations that leave the same in the same places, given the same sources. `None` if that
+    /// cannot be told.
     pub fn preparation_digest(&self, homes: &[AddressRange]) -> Option<u64> {
         let kept: BTreeSet<_> = self.kept_blocks().collect();
         let describe = |touch: &Touch| {
