@@ -19,7 +19,8 @@ use crate::queue::scope::Shared;
 use crate::queue::submit::Submitter;
 use crate::queue::{Access, AddressRange, Queue, scope};
 
-static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+/// For preparations without a digest. That of an empty one is 0.
+static NEXT_ID: AtomicU64 = AtomicU64::new(1);
 
 pub struct Graph {
     shared: &'static Shared,
