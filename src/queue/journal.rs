@@ -9,6 +9,7 @@ use std::ops::RangeInclusive;
 use smallvec::{SmallVec, smallvec};
 
 use super::{Access, AddressRange};
+use crate::error::Result;
 
 /// Enough for the backward pass of a deep network.
 const MAX_WRITES: usize = 8192;
@@ -47,6 +48,7 @@ pub struct Journal<Call, Event> {
     /// The bytes that work must touch to make a stretch, and those that it has touched since the last mark.
     spacing: usize,
     unmarked: usize,
+    is_marking: bool,
 }
 
 /// How to get a value without waiting for a stretch of the stream.
@@ -63,22 +65,28 @@ pub struct Shortcut<'a, Call, Event> {
 impl<Call: Default, Event: Copy> Journal<Call, Event> {
     pub fn new(spacing: usize) -> Self {
         let (writes, launches, marks, spare_events) = Default::default();
-        Self { clock: 0, writes, forgotten: 0, launches, marks, spare_events, spacing, unmarked: 0 }
+        Self { clock: 0, writes, forgotten: 0, launches, marks, spare_events, spacing, unmarked: 0, is_marking: true }
     }
 
     /// If a stretch has ended, the event that the caller must now record, ahead of the next work.
-    pub fn due_mark(&mut self, new_event: impl FnOnce() -> Option<Event>) -> Option<Event> {
+    pub fn due_mark(&mut self, new_event: impl FnOnce() -> Result<Event>) -> Result<Option<Event>> {
         let length = self.clock - self.marks.back().map_or(0, |mark| mark.time).max(self.forgotten);
         let (min_length, max_length) = STRETCH_LENGTHS.into_inner();
         let is_long = length >= ((self.clock - self.forgotten) / FINE_STRETCHES).clamp(min_length, max_length);
-        if self.unmarked < self.spacing && !is_long {
-            return None;
+        if self.unmarked < self.spacing && !is_long || !self.is_marking {
+            return Ok(None);
         }
         let oldest = (self.marks.len() == MAX_MARKS).then(|| self.marks.pop_front()).flatten();
-        let event = oldest.map(|mark| mark.event).or_else(|| self.spare_events.pop()).or_else(new_event)?;
+        let event = oldest.map(|mark| mark.event).or_else(|| self.spare_events.pop()).map_or_else(new_event, Ok)?;
         self.marks.push_back(Mark { time: self.clock, event });
         self.unmarked = 0;
-        Some(event)
+        Ok(Some(event))
+    }
+
+    /// Drops the marks for good, and with them all shortcuts. Returns false if that had happened already.
+    pub fn stop_marking(&mut self) -> bool {
+        self.marks.clear();
+        std::mem::take(&mut self.is_marking)
     }
 
     /// Makes a mark due, however little work there has been since the last.
@@ -166,7 +174,7 @@ mod tests {
 
     fn run(journal: &mut Named, name: &'static str, source: Range<u64>, target: Range<u64>) {
         let now = journal.clock;
-        journal.due_mark(|| Some(now));
+        journal.due_mark(|| Ok(now)).unwrap();
         *journal.note_launch(&[Access::read(range(source)), Access::overwrite(range(target))]) = name;
     }
 

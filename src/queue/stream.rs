@@ -89,7 +89,18 @@ struct Inbox {
 
 impl Inbox {
     fn mark_if_due(&mut self, context: &Context) {
-        self.backlog.items.extend(self.journal.due_mark(|| context.new_event().ok()).map(Item::Event));
+        match self.journal.due_mark(|| context.new_event()) {
+            Ok(mark) => self.backlog.items.extend(mark.map(Item::Event)),
+            Err(error) => self.stop_marking(&error),
+        }
+    }
+
+    /// An event that was not recorded counts as passed, so a read that waited for it would start too early.
+    #[cold]
+    fn stop_marking(&mut self, error: &Error) {
+        if self.journal.stop_marking() {
+            tracing::warn!(%error, "reads now wait for all earlier work");
+        }
     }
 }
 
@@ -101,12 +112,14 @@ struct Outbox {
 }
 
 impl Outbox {
-    fn send(&mut self, Device { context, stream, .. }: &Device) {
+    /// Sends all of it, and then fails if an event was not recorded.
+    fn send(&mut self, Device { context, stream, .. }: &Device) -> Result<()> {
         let Self { backlog: Backlog { items, arguments, accesses }, chains, lost } = self;
         let link = |item: &Item| match item {
             Item::Launch(kernel, own, touched) => Some((*kernel, &arguments[own.clone()], &accesses[touched.clone()])),
             _ => None,
         };
+        let mut recorded = Ok(());
         for run in items.split_inclusive(|item| matches!(item, Item::Event(_))) {
             let links: SmallVec<[Link; 32]> = run.iter().filter_map(link).collect();
             // SAFETY: whoever passed a launch on vouched for it. Events and the stream are never destroyed.
@@ -114,7 +127,9 @@ impl Outbox {
                 let is_chained = lost.is_empty() && chains.launch(context, *stream, &links);
                 for item in run {
                     match (item, link(item)) {
-                        (&Item::Event(event), _) => _ = context.driver.cuEventRecord(event, *stream),
+                        (&Item::Event(event), _) => {
+                            recorded = recorded.and(context.driver.cuEventRecord(event, *stream))
+                        }
                         _ if is_chained => {}
                         (&Item::Discard(range), _) => lost.forget(range),
                         (_, link) => link.into_iter().for_each(|(kernel, arguments, accesses)| {
@@ -127,6 +142,7 @@ impl Outbox {
         items.clear();
         arguments.clear();
         accesses.clear();
+        recorded
     }
 }
 
@@ -197,7 +213,7 @@ impl Stream {
         self.pass_on(inbox, item);
     }
 
-    /// Records an event without waiting for the driver, and so without a word if that fails.
+    /// Records an event without waiting for the driver, and so with only a warning if that fails.
     pub fn stamp(&'static self, event: CuEvent) {
         self.pass_on(self.inbox.lock(), Item::Event(event));
     }
@@ -345,7 +361,9 @@ impl Stream {
                 self.due.store(0, Relaxed);
             }
         }
-        outbox.send(self.device);
+        if let Err(error) = outbox.send(self.device) {
+            self.inbox.lock().stop_marking(&error);
+        }
         self.note_lost(&outbox.lost);
     }
 

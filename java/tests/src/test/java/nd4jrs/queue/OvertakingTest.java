@@ -32,6 +32,14 @@ final class OvertakingTest {
         assertEquals(inTurn, train(Jvm.onEmulator().env("ND4J_RS_POISON", "1"), "overtakes " + STEPS));
     }
 
+    /** Its event would count as passed, and the score would be computed from a forward pass that has not run. */
+    @Test
+    @Tag(TestSetup.EMULATOR)
+    void noScorePassesOnceAMarkHasFailed() throws IOException {
+        Jvm.onEmulator().env("ND4J_RS_EMULATOR_FAIL", "cuEventRecord:2:999").run(Scores.class, "2", "64")
+                .assertSuccess().assertPrinted("reads now wait for all earlier work").assertPrinted("overtakes 0");
+    }
+
     private static List<String> train(Jvm jvm, String overtakes) throws IOException {
         String output = jvm.run(Scores.class, "2", "1024").assertSuccess().output();
         assertEquals(List.of(overtakes), lines(output, "overtakes "));
