@@ -11,6 +11,9 @@ import java.util.Random;
 import nd4jrs.examples.Device;
 import nd4jrs.support.InChildJvms;
 import nd4jrs.support.Jvm;
+import nd4jrs.support.TestSetup;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.nd4j.linalg.api.buffer.DataType;
@@ -38,6 +41,15 @@ final class ProductKernelsTest {
         if (Device.isEmulator()) {
             Arrays.stream(kernels.split(" ")).forEach(kernel -> result.assertPrinted("gemm_" + kernel));
         }
+    }
+
+    /** Without wgmma, the same tiles are composed of smaller products. */
+    @Test
+    @Tag(TestSetup.EMULATOR)
+    void sixteenBitLayersAreExactOnGeForce() throws IOException {
+        Jvm.onEmulator().disabling("cublas").env("ND4J_RS_EMULATOR_CAPABILITY", "8.6").env("ND4J_RS_LOG", "trace")
+                .run(Layers.class, "HALF").assertSuccess().assertPrinted("gemm_half_128").assertPrinted("gemm_half_64")
+                .assertPrinted("gemm_half_32");
     }
 
     static final class Layers {
