@@ -202,6 +202,19 @@ impl CommandList {
         self.expiring
     }
 
+    /// What makes room in a full list. Its large maps are mostly inlined ones, which cost nothing unless they are
+    /// submitted, and its newest commands may be about to die.
+    pub fn cheapest_to_submit(&self) -> Set {
+        const ENOUGH: usize = Set::CAPACITY / 8;
+        let small = self.pending - self.large;
+        if small.len() >= ENOUGH {
+            return small;
+        }
+        let mut older: Vec<Id> = self.nodes.iter().rev().skip(2 * ENOUGH).rev().map(|node| node.id).collect();
+        older.sort_by_key(|&id| self.command(id).as_map().map_or(0, |map| map.length()));
+        older.into_iter().take(ENOUGH).collect()
+    }
+
     /// The commands with a current write.
     pub fn current(&self) -> Set {
         self.current.iter().map(|entry| entry.id).collect()
@@ -330,7 +343,7 @@ impl CommandList {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::queue::fixtures::{A, B, C, copy};
+    use crate::queue::fixtures::{A, B, C, copy, large};
     use crate::queue::range::range;
 
     fn survivors(list: &mut CommandList) -> Set {
@@ -344,6 +357,18 @@ mod tests {
         copy(&mut list, A, B);
         let last = copy(&mut list, C, B);
         assert_eq!(survivors(&mut list), Set::of(last));
+    }
+
+    #[test]
+    fn a_full_list_gives_up_its_small_maps_and_then_its_shortest() {
+        let mut list = CommandList::default();
+        let longest = copy(&mut list, large(0), large(1));
+        let half = |number: u64| large(number).start..large(number).start + (1 << 23);
+        let halves: Set = (2..113).map(|number| copy(&mut list, half(0), half(number))).collect();
+        let small: Set = (0..16).map(|_| copy(&mut list, A, B)).collect();
+        assert_eq!(list.cheapest_to_submit(), small);
+        list.remove(small);
+        assert!(!list.cheapest_to_submit().has(longest) && !(list.cheapest_to_submit() & halves).is_empty());
     }
 
     #[test]

@@ -138,8 +138,8 @@ impl<'a> Submitter<'a> {
             let small = small(list);
             self.submit(small);
         } else if list.pending().len() == Set::CAPACITY {
-            let oldest = list.nodes()[..Set::CAPACITY / 4].iter().map(|node| node.id).collect();
-            self.submit(oldest);
+            let cheapest = list.cheapest_to_submit();
+            self.submit(cheapest);
         }
     }
 
