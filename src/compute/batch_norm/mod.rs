@@ -5,13 +5,14 @@ mod rows;
 pub use self::rows::sum_rows;
 use super::iter_space::IterSpace;
 use super::launch::{Launch, PerReal, copy_if_partially_overlapping, real_type};
-use super::mixed;
+use super::{Map, formula, mixed};
 use crate::abi::batch_norm::{BatchNormArgs, PerChannel, SUMMARY_SIZE};
 use crate::abi::common::{Array, VEC_SIZE};
-use crate::array::{DType, Layout, Tensor};
+use crate::array::{DType, Layout, Shape, Tensor};
 use crate::device::{Grid, Kernel};
 use crate::error::Result;
 use crate::kernels;
+use crate::queue::MIN_LARGE;
 
 type Kernels = PerReal<Kernel<BatchNormArgs>>;
 
@@ -64,13 +65,19 @@ impl BatchNorm<'_> {
         let mut args = self.arguments(&launch, self.input, None, self.input)?;
         args.mean = self.per_channel(Some(self.mean), 0.0, |mean| Array::writing(mean, &launch))?;
         args.variance = self.per_channel(Some(self.variance), 0.0, |variance| Array::writing(variance, &launch))?;
-        if !self.is_in_rows(&[output])? {
+        let is_in_rows = self.is_in_rows(&[output])?;
+        // A large array in a workspace is a layer's. Most likely an activation is all that will read it.
+        let may_die_unread = output.len() >= MIN_LARGE && output.storage().is_borrowed() && self.dtype() == DType::F32;
+        if !is_in_rows && !may_die_unread {
             self.summarise(&launch, &MOMENTS, args)?;
             return self.write(offset, output);
         }
         let read = |vector, absent| self.per_channel(vector, absent, |vector| Array::reading(vector, &launch));
         (args.gain, args.offset) = (read(self.gain, 1.0)?, read(offset, 0.0)?);
         self.apply_as_map(&launch, args, output, |mut args| {
+            if !is_in_rows {
+                return self.summarise(&launch, &MOMENTS, args);
+            }
             let grid = rows::grid(&launch, &mut args);
             self.summarise_in_splits(&launch, [&rows::MOMENTS, MOMENTS[1].get(self.dtype())], grid, args)
         })
@@ -96,6 +103,23 @@ impl BatchNorm<'_> {
         }
         args.output = Array::writing(output, &launch)?;
         launch.submit(APPLY.get(self.dtype()), elementwise_grid(&args), &args)
+    }
+
+    /// As a map, normalising shares a launch with a residual sum and an activation, and its own result need not be
+    /// stored. `prepare` launches what writes the coefficients.
+    fn apply_as_map(
+        &self,
+        launch: &Launch,
+        mut args: BatchNormArgs,
+        output: &Tensor,
+        prepare: impl FnOnce(BatchNormArgs) -> Result<()>,
+    ) -> Result<()> {
+        let coefficients = Tensor::empty(DType::F32, &[2, self.channels()])?;
+        args.sums = launch.overwrite(&coefficients)?;
+        prepare(args)?;
+        let shape: Shape = output.reduced_shape(&output.other_axes(self.axes), true);
+        let [slopes, levels] = [0, 1].map(|row| coefficients.select(0, row)?.reshape(&shape));
+        Map::new(formula::MultiplyAdd).of(self.input).of(&slopes?).of(&levels?).write(output)
     }
 
     /// Writes the gradients of the input, the gain and the offset. It takes the mean and the variance to be those of

@@ -4,9 +4,8 @@
 use super::{BatchNorm, SUMS, THREADS, WARP};
 use crate::abi::batch_norm::{BatchNormArgs, SUMMARY_SIZE};
 use crate::abi::common::Array;
-use crate::array::{DType, Shape, Tensor};
+use crate::array::{DType, Tensor};
 use crate::compute::launch::{Launch, OCTET, is_in_octets};
-use crate::compute::{Map, formula};
 use crate::device::{Grid, Kernel};
 use crate::error::Result;
 
@@ -26,23 +25,6 @@ impl BatchNorm<'_> {
         let is_alike = |other: &&Tensor| other.dtype == input.dtype && other.long_axes().eq(input.long_axes());
         let is_matrix = input.dtype.size() == 2 && input.is_dense() && input.reach().0 == 0;
         Ok(is_matrix && others.iter().all(is_alike) && is_in_octets([input].iter().chain(others).copied(), axis)?)
-    }
-
-    /// Normalising is a map, so that a residual sum and an activation can share its launch. `prepare` launches what
-    /// writes its coefficients.
-    pub(super) fn apply_as_map(
-        &self,
-        launch: &Launch,
-        mut args: BatchNormArgs,
-        output: &Tensor,
-        prepare: impl FnOnce(BatchNormArgs) -> Result<()>,
-    ) -> Result<()> {
-        let coefficients = Tensor::empty(DType::F32, &[2, self.channels()])?;
-        args.sums = launch.overwrite(&coefficients)?;
-        prepare(args)?;
-        let shape: Shape = output.reduced_shape(&output.other_axes(self.axes), true);
-        let [slopes, levels] = [0, 1].map(|row| coefficients.select(0, row)?.reshape(&shape));
-        Map::new(formula::MultiplyAdd).of(self.input).of(&slopes?).of(&levels?).write(output)
     }
 }
 

@@ -1,9 +1,11 @@
 package nd4jrs.queue;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import nd4jrs.Native;
@@ -25,10 +27,13 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.nd4j.linalg.activations.Activation;
+import org.nd4j.linalg.api.memory.MemoryWorkspace;
+import org.nd4j.linalg.api.memory.conf.WorkspaceConfiguration;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.DynamicCustomOp;
 import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.factory.Nd4j;
+import org.nd4j.linalg.ops.transforms.Transforms;
 
 /** What the command list saves, in counts that need no clock. */
 final class SavedWorkTest {
@@ -63,6 +68,29 @@ final class SavedWorkTest {
         INDArray output = Nd4j.zeros(FLOAT, 2, 8, 11, 11);
         assertEquals(1, count("launches", () -> Nd4j.exec(DynamicCustomOp.builder("deconv2d").addInputs(inputs)
                 .addOutputs(output).addIntegerArguments(3, 3, 2, 2, 0, 0, 1, 1, 0).build())));
+    }
+
+    /** After the statistics, one launch reads the image and writes the activation. */
+    @Test
+    void aLargeBatchNormIsStoredOnlyIfItIsRead() {
+        INDArray[] inputs = {Nd4j.rand(FLOAT, 5, 3, 265, 265).addi(2), Nd4j.rand(FLOAT, 3), Nd4j.rand(FLOAT, 3)};
+        INDArray exact = batchNorm(Arrays.stream(inputs).map(input -> input.castTo(DOUBLE)).toArray(INDArray[]::new));
+        Native.synchronize();
+        WorkspaceConfiguration room = WorkspaceConfiguration.builder().initialSize(1 << 26).build();
+        try (MemoryWorkspace workspace = Nd4j.getWorkspaceManager().getAndActivateWorkspace(room, "norm")) {
+            INDArray normalised = batchNorm(inputs);
+            long before = Native.counter("kernel_bytes");
+            assertEquals(workspace, normalised.data().getParentWorkspace());
+            double first = Transforms.relu(normalised.dup(), false).getDouble(0);
+            assertEquals(2, (Native.counter("kernel_bytes") - before) / (exact.length() * Float.BYTES));
+            assertEquals(Math.max(exact.getDouble(0), 0), first, 1e-5);
+            assertEquals(0, normalised.castTo(DOUBLE).subi(exact).amaxNumber().doubleValue(), 1e-5);
+        }
+    }
+
+    private static INDArray batchNorm(INDArray... inputs) {
+        return Nd4j.exec(DynamicCustomOp.builder("rs_batch_norm").addInputs(inputs).addFloatingPointArguments(1e-5)
+                .addIntegerArguments(1).build())[0];
     }
 
     /** The backward op makes the first stage's result again, and two gradients for each stage. */
