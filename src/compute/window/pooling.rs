@@ -63,47 +63,49 @@ pub fn pool_gradient(
     gradient.expect_shape("the gradient", &pooled_shape(image, windows))?;
     output.expect_shape("the output", &image.shape)?;
     mixed::layer(image, Some(gradient), output, |image, rounded, output| {
-        let gradient = copy_if_overlapping(rounded.unwrap_or(gradient), output)?;
-        write_gradient(&*copy_if_overlapping(image, output)?, windows, pooling, exponent, &gradient, output)
+        let image = &*copy_if_overlapping(image, output)?;
+        let gradient = &*copy_if_overlapping(rounded.unwrap_or(gradient), output)?;
+        if pooling == Pooling::Max {
+            max_pool_backward(image, windows, gradient, output)
+        } else if fits_strips(&[image, gradient, output], windows, pooling) {
+            StripLaunch { windows, pooling, is_backward: true, argmax: None }.run(&SUM_POOL, gradient, output)
+        } else {
+            let launch = WindowLaunch::new(windows, pooling, exponent);
+            WindowLaunch { image: Some(image), per_window: Some(gradient), ..launch }
+                .run(POOL_GRADIENT.get(output.dtype), output)
+        }
     })
 }
 
-fn write_gradient(
-    image: &Tensor,
-    windows: &[Window],
-    pooling: Pooling,
-    exponent: f64,
-    gradient: &Tensor,
-    output: &Tensor,
-) -> Result<()> {
-    let is_in_strips = fits_strips(&[image, gradient, output], windows, pooling);
-    let strips = StripLaunch { windows, pooling, is_backward: true, argmax: None };
-    let general = WindowLaunch { image: Some(image), ..WindowLaunch::new(windows, pooling, exponent) };
-    if pooling != Pooling::Max && is_in_strips {
-        return strips.run(&SUM_POOL, gradient, output);
-    } else if pooling != Pooling::Max {
-        return WindowLaunch { per_window: Some(gradient), ..general }.run(POOL_GRADIENT.get(output.dtype), output);
-    }
-
-    // Each window is searched once beforehand, and not once by each of its pixels.
-    let is_in_strips = is_in_strips && taps(windows) <= MAX_ARGMAX_TAPS;
+/// Each window is searched once beforehand, and not once by each of its pixels.
+fn max_pool_backward(image: &Tensor, windows: &[Window], gradient: &Tensor, output: &Tensor) -> Result<()> {
+    let pooling = Pooling::Max;
+    let is_in_strips = fits_strips(&[image, gradient, output], windows, pooling) && taps(windows) <= MAX_ARGMAX_TAPS;
     let argmax = &Tensor::allocate(gradient.arranged_alike(if is_in_strips { DType::U8 } else { DType::I32 }))?;
     let gradient =
         &if gradient.long_axes().eq(argmax.long_axes()) { gradient.clone() } else { gradient.duplicate()? };
     if is_in_strips {
-        StripLaunch { is_backward: false, ..strips }.run(&ARGMAX_POOL, image, argmax)?;
-        return StripLaunch { argmax: Some(argmax), ..strips }.run(&MAX_POOL_BACKWARD, gradient, output);
+        let search = StripLaunch { windows, pooling, is_backward: false, argmax: None };
+        search.run(&ARGMAX_POOL, image, argmax)?;
+        return StripLaunch { is_backward: true, argmax: Some(argmax), ..search }.run(
+            &MAX_POOL_BACKWARD,
+            gradient,
+            output,
+        );
     }
     pool(image, windows, Pooling::ArgMax, 0.0, argmax)?;
-    WindowLaunch { per_window: Some(gradient), argmax: Some(argmax), ..general }
+    let launch = WindowLaunch::new(windows, pooling, 0.0);
+    WindowLaunch { image: Some(image), per_window: Some(gradient), argmax: Some(argmax), ..launch }
         .run(POOL_GRADIENT.get(output.dtype), output)
 }
 
-/// Repeats each pixel of `small` over a window of `large`, which is the gradient of summing those windows.
+/// Repeats each pixel of `small` over a window of `large`, which is the gradient of summing those windows. The two must
+/// [fit strips](fits_strips).
 pub fn repeat(small: &Tensor, windows: &[Window], large: &Tensor) -> Result<()> {
     check_image(large, windows)?;
     small.expect_shape("the image", &pooled_shape(large, windows))?;
-    write_gradient(large, windows, Pooling::Sum, 0.0, &*copy_if_overlapping(small, large)?, large)
+    let launch = StripLaunch { windows, pooling: Pooling::Sum, is_backward: true, argmax: None };
+    launch.run(&SUM_POOL, &*copy_if_overlapping(small, large)?, large)
 }
 
 /// Whether the fast kernels take this pooling of these arrays.
