@@ -66,9 +66,7 @@ impl BatchNorm<'_> {
         args.mean = self.per_channel(Some(self.mean), 0.0, |mean| Array::writing(mean, &launch))?;
         args.variance = self.per_channel(Some(self.variance), 0.0, |variance| Array::writing(variance, &launch))?;
         let is_in_rows = self.is_in_rows(&[output])?;
-        // A large array in a workspace is a layer's. Most likely an activation is all that will read it.
-        let may_die_unread = output.len() >= MIN_LARGE && output.storage().is_borrowed() && self.dtype() == DType::F32;
-        if !is_in_rows && !may_die_unread {
+        if !is_in_rows && !self.may_die_unread(output) {
             self.summarise(&launch, &MOMENTS, args)?;
             return self.write(offset, output);
         }
@@ -97,12 +95,17 @@ impl BatchNorm<'_> {
         let mut args = self.arguments(&launch, &input, None, output)?;
         (args.mean, args.variance) = (read(Some(self.mean), 0.0)?, read(Some(self.variance), 1.0)?);
         (args.gain, args.offset) = (read(self.gain, 1.0)?, read(offset, 0.0)?);
-        if self.is_in_rows(&[output])? {
+        if self.may_die_unread(output) || self.is_in_rows(&[output])? {
             let grid = Grid::covering(self.channels());
             return self.apply_as_map(&launch, args, output, |args| launch.submit(&rows::COEFFICIENTS, grid, &args));
         }
         args.output = Array::writing(output, &launch)?;
         launch.submit(APPLY.get(self.dtype()), elementwise_grid(&args), &args)
+    }
+
+    /// A large array in a workspace is a layer's. Most likely an activation is all that will read it.
+    fn may_die_unread(&self, output: &Tensor) -> bool {
+        output.len() >= MIN_LARGE && output.storage().is_borrowed() && self.dtype() == DType::F32
     }
 
     /// As a map, normalising shares a launch with a residual sum and an activation, and its own result need not be

@@ -70,15 +70,18 @@ final class SavedWorkTest {
                 .addOutputs(output).addIntegerArguments(3, 3, 2, 2, 0, 0, 1, 1, 0).build())));
     }
 
-    /** After the statistics, one launch reads the image and writes the activation. */
-    @Test
-    void aLargeBatchNormIsStoredOnlyIfItIsRead() {
-        INDArray[] inputs = {Nd4j.rand(FLOAT, 5, 3, 265, 265).addi(2), Nd4j.rand(FLOAT, 3), Nd4j.rand(FLOAT, 3)};
-        INDArray exact = batchNorm(Arrays.stream(inputs).map(input -> input.castTo(DOUBLE)).toArray(INDArray[]::new));
+    /** Once the coefficients are known, one launch reads the image and writes the activation. */
+    @ParameterizedTest
+    @CsvSource({"true", "false"})
+    void aLargeBatchNormIsStoredOnlyIfItIsRead(boolean isTraining) {
+        INDArray image = Nd4j.rand(FLOAT, 5, 3, 265, 265).addi(2);
+        INDArray[] inputs = {image, Nd4j.rand(FLOAT, 3), Nd4j.rand(FLOAT, 3).addi(1)};
+        INDArray[] doubles = Arrays.stream(inputs).map(input -> input.castTo(DOUBLE)).toArray(INDArray[]::new);
+        INDArray exact = batchNorm(isTraining, doubles);
         Native.synchronize();
         WorkspaceConfiguration room = WorkspaceConfiguration.builder().initialSize(1 << 26).build();
         try (MemoryWorkspace workspace = Nd4j.getWorkspaceManager().getAndActivateWorkspace(room, "norm")) {
-            INDArray normalised = batchNorm(inputs);
+            INDArray normalised = batchNorm(isTraining, inputs);
             long before = Native.counter("kernel_bytes");
             assertEquals(workspace, normalised.data().getParentWorkspace());
             double first = Transforms.relu(normalised.dup(), false).getDouble(0);
@@ -88,9 +91,11 @@ final class SavedWorkTest {
         }
     }
 
-    private static INDArray batchNorm(INDArray... inputs) {
-        return Nd4j.exec(DynamicCustomOp.builder("rs_batch_norm").addInputs(inputs).addFloatingPointArguments(1e-5)
-                .addIntegerArguments(1).build())[0];
+    /** The vectors are the gain and the offset in training, and else the mean and the variance. */
+    private static INDArray batchNorm(boolean isTraining, INDArray... inputs) {
+        return Nd4j.exec(DynamicCustomOp.builder(isTraining ? "rs_batch_norm" : "batchnorm").addInputs(inputs)
+                .addFloatingPointArguments(1e-5).addIntegerArguments(isTraining ? new int[] {1} : new int[] {0, 0, 1})
+                .build())[0];
     }
 
     /** The backward op makes the first stage's result again, and two gradients for each stage. */
