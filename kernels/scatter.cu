@@ -79,6 +79,11 @@ template <class T> static DEVICE void summarise(const ScatterArgs& args) {
     write_vec(summary_at<T>(args, place, first, level), args.offsets.strides[0][2], place.valid, summary);
 }
 
+template <class T> static DEVICE T over_root(T x, uint64_t count) {
+    if constexpr (IS_REAL<T>) return x / sqrt(T(count));
+    else return T(to_unsigned(double(x) / sqrt(double(count))));
+}
+
 template <class T> static DEVICE void scatter(const ScatterArgs& args) {
     if (thread_number() >= args.offsets.count) return;
     const auto place = locate(args.offsets, thread_number(), VEC_SIZE);
@@ -94,8 +99,9 @@ template <class T> static DEVICE void scatter(const ScatterArgs& args) {
 
     const int64_t offset = place.at[0] + key * args.target_stride;
     const int64_t stride = args.offsets.strides[0][0];
-    Vec<T> values = assigns ? Vec<T>{} : load_vec<T>(args.target, offset, stride, place.valid);
-    const uint64_t end = assigns ? entry + 1 : end_of_run(args, entry, key);
+    Scatter operation = args.outcome == Outcome::Updated ? args.operation : Scatter::Assign;
+    Vec<T> values = operation == Scatter::Assign ? Vec<T>{} : load_vec<T>(args.target, offset, stride, place.valid);
+    const uint64_t end = assigns ? entry + 1 : end_of_run(args, entry, key), count = end - entry;
     const auto fits = [&](uint32_t level) {
         return level <= args.levels && (entry & (block_length(level) - 1)) == 0 && entry + block_length(level) <= end;
     };
@@ -103,7 +109,13 @@ template <class T> static DEVICE void scatter(const ScatterArgs& args) {
     for (uint32_t level = 0; entry < end; entry += block_length(level)) {
         while (fits(level + 1)) ++level;
         while (!fits(level)) --level;
-        apply(args.operation, values, read_block<T>(args, place, entry, level));
+        apply(operation, values, read_block<T>(args, place, entry, level));
+        operation = args.operation;
+    }
+    if (args.outcome == Outcome::Mean) {
+        FOR_EACH_LANE(j) values.lane[j] /= T(count);
+    } else if (args.outcome == Outcome::OverRoot) {
+        FOR_EACH_LANE(j) values.lane[j] = over_root(values.lane[j], count);
     }
     store_vec(args.target, offset, stride, place.valid, values);
 }

@@ -22,6 +22,20 @@ pub enum Scatter {
     Maximum,
 }
 
+/// What becomes of a row that has updates.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// They are applied to it.
+    Updated,
+    /// The first replaces it, and the others are applied to that.
+    Reduced,
+    /// The same, over their number.
+    Mean,
+    /// The same, over the square root of their number.
+    OverRoot,
+}
+
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ScatterArgs {
@@ -45,6 +59,7 @@ pub struct ScatterArgs {
     /// How many of the summaries exist so far.
     pub levels: u32,
     pub operation: Scatter,
+    pub outcome: Outcome,
 }
 
 /// Finds the last entry that has each key.

@@ -5,8 +5,8 @@ use super::iter_space::{Axis, IterSpace};
 use super::launch::{Launch, PerType, common_type, copy_if_overlapping};
 use super::sort;
 use crate::abi::common::{Array, VEC_SIZE};
-pub use crate::abi::scatter::Scatter;
 use crate::abi::scatter::{ClaimArgs, MAX_SUMMARIES, SUMMARY_BITS, ScatterArgs};
+pub use crate::abi::scatter::{Outcome, Scatter};
 use crate::abi::sort::{DIGIT_BITS, SHORT_SORT_TILE};
 use crate::array::{DType, Layout, Shape, Tensor};
 use crate::device::{Grid, Kernel};
@@ -111,7 +111,7 @@ impl Scatter {
             Self::Assign => Routes::for_assignments(keys, rows)?,
             _ => Routes::by_sorting(&keys, rows)?,
         };
-        target.update_as(&list_of(rows), |target| self.by(&routes, target, &updates))
+        target.update_as(&list_of(rows), |target| self.by(&routes, Outcome::Updated, target, &updates))
     }
 
     /// Whether several updates of a target of this type can be merged into one beforehand.
@@ -125,17 +125,18 @@ impl Scatter {
     }
 
     /// Updates the rows of `target` with those of `updates`, of which there is one for each index of the routes.
-    pub fn by(self, routes: &Routes, target: &Tensor, updates: &Tensor) -> Result<()> {
+    pub fn by(self, routes: &Routes, outcome: Outcome, target: &Tensor, updates: &Tensor) -> Result<()> {
         let Routes { keys, positions, winners } = routes;
         let fits = target.rank() > 0 && updates.shape.split_first() == Some((&keys.len(), &target.shape[1..]));
         ensure!(fits, "cannot update {} rows of {target} with {updates}", keys.len());
         if updates.is_empty() || target.is_empty() {
             return Ok(());
         }
-        // Neighbouring threads take neighbouring elements of a row.
+        // Neighbouring threads take neighbouring elements of a row, unless both arrays lie column by column.
+        let lies_by_column = |array: &Tensor| array.fastest_first()[0] == 0;
+        let by_column = lies_by_column(updates) && lies_by_column(target) && updates.len() > keys.len();
         let is_wide = updates.len() >= MIN_LARGE.max(MIN_WIDE_ROW * keys.len());
-        let is_across = updates.fastest_first()[0] == 0 && target.fastest_first()[0] != 0;
-        let updates = &match is_wide && is_across {
+        let updates = &match is_wide && lies_by_column(updates) && !by_column {
             true => updates.contiguous()?,
             false => copy_if_overlapping(updates, target)?.into_owned(),
         };
@@ -163,10 +164,17 @@ impl Scatter {
             summaries: [0; MAX_SUMMARIES],
             levels: 0,
             operation: self,
+            outcome,
         };
         let submit = |kernels: &PerType<Kernel<ScatterArgs>>, rows: usize, mut args: ScatterArgs| {
             let mut space = columns.clone();
-            space.axes.extend((rows > 1).then_some(Axis { size: rows, strides: [0, 0, 0, 1] }));
+            let entries = Axis { size: rows, strides: [0, 0, 0, 1] };
+            if by_column {
+                // A thread's vector lies along the first axis, and must not span entries.
+                space.axes.insert_from_slice(0, &[Axis { size: 1, strides: [0; 4] }, entries]);
+            } else if rows > 1 {
+                space.axes.push(entries);
+            }
             space.for_each_launch(VEC_SIZE, |offsets| {
                 args.offsets = offsets;
                 launch.submit(kernels.get(compute_type), Grid::covering(offsets.count as usize), &args)

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::array::{DType, Layout, Tensor};
 use crate::compute::index::runs;
-use crate::compute::scatter::{Routes, Scatter};
+use crate::compute::scatter::{Outcome, Routes, Scatter};
 use crate::compute::{Fold, Reduce, Term, on_host};
 use crate::ensure;
 use crate::error::Result;
@@ -56,7 +56,7 @@ fn edge_forces(call: &Call) -> Result<Tensors> {
     let spreads = Reduce::new(Fold::Sum).of(Term::Square).run(&offsets, &[1], true)?.add(1)?;
     let pulls = offsets.mul(&edges.values.unsqueeze(1)?.div(&spreads)?)?;
     let forces = Tensor::zeros(points.dtype, &points.shape)?;
-    Scatter::Add.by(&Routes::rising(owners, points.shape[0], &forces)?, &forces, &pulls)?;
+    Scatter::Add.by(&Routes::rising(owners, points.shape[0], &forces)?, Outcome::Updated, &forces, &pulls)?;
     Ok(vec![forces])
 }
 

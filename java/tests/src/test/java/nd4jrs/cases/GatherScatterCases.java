@@ -44,7 +44,7 @@ final class GatherScatterCases extends Cases {
             op(name).in(integers(50, 99, 4), indices(3, 0, 3), integers(1, 3, 3)).flags(true).types(INT64).plain();
             // Long runs of one index.
             op(name).in(normal(3, 5), integers(0, 1, 300).as(INT32), uniform(0.9, 1.1, 300, 5)).flags(true)
-                    .types(DOUBLE).plain();
+                    .types(DOUBLE);
         }
         op("scatter_add").in(normal(4, 2, 3), indices(3, 0, 3, 1).shape(2, 2), normal(2, 2, 2, 3)).flags(true)
                 .types(FLOATS);

@@ -3,7 +3,9 @@ package nd4jrs.cases;
 import static nd4jrs.harness.Input.filled;
 import static nd4jrs.harness.Input.indices;
 import static nd4jrs.harness.Input.integers;
+import static nd4jrs.harness.Input.longs;
 import static nd4jrs.harness.Input.normal;
+import static nd4jrs.harness.Input.uniform;
 import static nd4jrs.harness.Input.values;
 import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
@@ -39,6 +41,13 @@ final class SegmentCases extends Cases {
         op("unsorted_segment_mean_bp").in(normal(3, 2), indices(4, 1, 4), normal(5, 2)).ints(5)
                 .gradientOf("unsorted_segment_mean").plain();
         op("segment_max").in(normal(300, 2), filled(1, 300).as(INT32)).types(FLOAT).plain();
+        // Runs that are summarised, in rows of both orders.
+        for (String kind : List.of("sum", "mean", "sqrt_n", "max")) {
+            op("unsorted_segment_" + kind).in(uniform(1, 2, 700, 3), integers(0, 1, 700).as(INT32)).ints(2)
+                    .types(DOUBLE);
+        }
+        op("unsorted_segment_mean").in(longs(7, -9, 2, 4, 0, 4), mixed).ints(4).types(INT32)
+                .expect(longs(-4, 4, 0, 4)).plain();
         op("segment_prod_bp").in(values(0, 2, 0, 0, 3, 0), rising, normal(4)).gradientOf("segment_prod");
         op("unsorted_segment_max").in(values(-INF, 1), indices(0, 1)).ints(2).plain();
         op("segment_sum").in(normal(6), mixed).fails("must be in rising order");
