@@ -74,9 +74,12 @@ fn lin_space(call: &Call, outputs: &[Tensor]) -> Result<()> {
     };
     let count = outputs[0].len();
     let step = if count > 1 { (last - first) / (count - 1) as f64 } else { 0.0 };
-    // The operand is there for its type: the steps are taken in DOUBLE, whatever the output's.
-    let wide = Tensor::scalar(DType::F64, 0)?;
-    Map::new(formula::Sequence).of(&wide).parameters([first, step]).indexed(Order::C).write(&outputs[0])
+    write_sequence(DType::F64, [first, step].map(Scalar::from), &outputs[0])
+}
+
+/// From a start and a step. The steps are taken in `exact`, whatever the output's type.
+fn write_sequence(exact: DType, parameters: [Scalar; 2], output: &Tensor) -> Result<()> {
+    Map::new(formula::Sequence).of(&Tensor::scalar(exact, 0)?).parameters(parameters).indexed(Order::C).write(output)
 }
 
 /// The operands of `range`: a limit, a start and a limit, or those and a step.
@@ -144,6 +147,6 @@ fn range_shape(call: &Call) -> Result<Layouts> {
 fn range(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let range = Range::of(call)?;
     let output = &outputs[0];
-    let exact = if range.is_real() { DType::F64 } else { DType::I64 };
-    output.assign(&Tensor::sequence(exact, output.len(), range.start, range.step)?)
+    let exact = if range.is_real() || output.dtype.is_float() { DType::F64 } else { DType::I64 };
+    write_sequence(exact, [range.start, range.step], output)
 }

@@ -62,8 +62,11 @@ impl Body for Resize {
         match method {
             Method::Nearest { .. } | Method::Linear if images.shape == output.shape => output.assign(&images),
             Method::Nearest { round } => {
-                let [rows, columns] = [1, 2].map(|axis| Tensor::vector(&stretch(axis).nearest(round)));
-                gather(&images.gather(2, &columns?)?.cast(output.dtype)?, 1, &rows?, &output)
+                let sources = |axis| Tensor::vector(&stretch(axis).nearest(round));
+                // The first pass is the one that leaves fewer pixels.
+                let rows_first = output.shape[1] * images.shape[2] < images.shape[1] * output.shape[2];
+                let [first, second] = if rows_first { [1, 2] } else { [2, 1] };
+                gather(&images.gather(first, &sources(first)?)?.cast(output.dtype)?, second, &sources(second)?, &output)
             }
             _ => resample(&images, &filter(1)?, &filter(2)?, &output),
         }

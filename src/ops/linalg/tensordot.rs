@@ -2,15 +2,16 @@
 
 use super::matmul::spread;
 use crate::array::{Axes, Order, Shape, Tensor, axis_index};
+use crate::compute::launch::copy_if_overlapping;
 use crate::compute::{Map, formula};
 use crate::ensure;
 use crate::error::Result;
-use crate::ops::framework::{Call, Composed, Tensors, ops};
+use crate::ops::framework::{Call, Composed, Direct, Tensors, ops, shapes};
 
 ops! {
     "tensormmul" | "tensordot": 2 -> 1, ints -1 => Composed(contract);
     "tensormmul_bp":            3 -> 2, ints -1 => Composed(contraction_gradients);
-    "cross":                    2 -> 1 => Composed(cross);
+    "cross":                    2 -> 1 => Direct(shapes::like_input, cross);
 }
 
 /// An operand of a contraction, with the axes that remain ahead of those that are summed over.
@@ -64,14 +65,18 @@ fn contraction_gradients(call: &Call) -> Result<Tensors> {
 }
 
 /// Of the vectors along the last axis.
-fn cross(call: &Call) -> Result<Tensors> {
-    let [a, b] = call.take()?;
+fn cross(call: &Call, outputs: &[Tensor]) -> Result<()> {
+    let ([a, b], output) = (call.take()?, &outputs[0]);
     ensure!(a.shape.last() == Some(&3), "the last axis must have size 3, but a is {a}");
     b.expect_shape("b", &a.shape)?;
-    // Each component of `a * turned(b) - turned(a) * b` is the one before it of the product.
-    let following = Tensor::vector::<i32>(&[1, 2, 0])?;
-    let turned = |vectors: &Tensor| vectors.gather(a.rank() - 1, &following);
-    let term = |x: &Tensor, y: &Tensor| Map::new(formula::Multiply).of(x).of(y).run_as(a.dtype.widened());
-    let shifted = Map::new(formula::Subtract).of(&term(&turned(b)?, a)?).of(&term(&turned(a)?, b)?).run_as(a.dtype)?;
-    Ok(vec![turned(&shifted)?.with_order(a.order)])
+    let (a, b, axis) = (copy_if_overlapping(a, output)?, copy_if_overlapping(b, output)?, a.rank() - 1);
+    // Component i is a[j] b[k] - a[k] b[j], where j and k follow i. For the first two, those are evenly spaced.
+    for (i, j, k, count) in [(0, 1, 2, 2), (2, 0, 1, 1)] {
+        let term = |x: &Tensor, y: &Tensor| {
+            let (x, y) = (x.narrow(axis, j, count)?, y.slice(axis, k, count, -2)?);
+            Map::new(formula::Multiply).of(&x).of(&y).run_as(a.dtype.widened())
+        };
+        Map::new(formula::Subtract).of(&term(&a, &b)?).of(&term(&b, &a)?).write(&output.narrow(axis, i, count)?)?;
+    }
+    Ok(())
 }

@@ -61,13 +61,14 @@ fn bincount(call: &Call) -> Result<Tensors> {
         [_, .., least, most] => (least.item()?, if most.is_empty() { least } else { most }.item()?),
         _ => (call.int_or(0, 0), call.int_or(1, i64::MAX)),
     };
-    let length = length_to_hold(&values)?.max(least.max(0) as usize).min(most.max(0) as usize);
+    let needed = length_to_hold(&values)?;
+    let length = needed.max(least.max(0) as usize).min(most.max(0) as usize);
     let dtype = match call.inputs.get(1) {
         Some(second) => second.dtype,
         None if call.ints.len() > 2 => call.coded_dtype(2)?,
         None => DType::I32,
     };
-    let bins = values.minimum(length)?;
+    let bins = if needed > length { values.minimum(length)? } else { values.clone() };
     let Some(weights) = call.optional(1).filter(|_| call.inputs.len() != 3) else {
         return Ok(vec![occurrences(&bins, length + 1)?.narrow(0, 0, length)?.cast(dtype)?]);
     };
