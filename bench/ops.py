@@ -5,6 +5,7 @@ import importlib.util
 import json
 import re
 import sys
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -44,17 +45,16 @@ class Peer:
         if self.is_used:
             self.worker.start()
 
-    def add_time(self, row: Row, call: dict[str, Any]) -> None:
-        """Only a row that is far from its floor needs one."""
-        if not self.is_used or (excess(row) <= 1 and not self.options.check):
-            return
+    def add_time(self, row: Row) -> None:
         if not (self.twins and self.worker.process):
             about = self.worker.ask("", START_SECONDS)
             self.twins = sys.exit(f"bench: PyTorch {about}") if isinstance(about, str) else about["ops"]
         if row["op"] in self.twins:
-            answer = self.worker.ask(json.dumps({"op": row["op"], "call": call}), self.options.limit)
-            answer = {"error": answer} if isinstance(answer, str) else answer
-            row.update({"peer_error": answer["error"]} if "error" in answer else {"peer": answer["seconds"]})
+            start = time.perf_counter()
+            answer = self.worker.ask(json.dumps(row), self.options.limit)
+            row.update({"peer_error": answer} if isinstance(answer, str) else answer)
+            # What finding that time added to the command's own.
+            row["peer_cost"] = time.perf_counter() - start
 
 
 @dataclass
@@ -65,16 +65,29 @@ class Survey:
     unmeasured: list[str] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
 
-    def add(self, op: str, answer: dict[str, Any] | str, peer: Peer) -> None:
+    def add(self, op: str, answer: dict[str, Any] | str) -> None:
         if isinstance(answer, str):
             self.failures[op] = answer
             return
         timed = [{"op": op, "ratio": row["seconds"] / row["floor"], **row} for row in answer["rows"] if "floor" in row]
-        for row in timed:
-            peer.add_time(row, row.pop("call"))
-        self.rows = sorted(self.rows + timed, key=excess, reverse=True)
+        self.rows += timed
         if not timed:
             self.unmeasured.append(op)
+
+    def compare(self, peer: Peer, with_all: bool) -> None:
+        """Only a row that is far from its floor needs PyTorch's time. The worst go first, in case of an interrupt."""
+        for row in sorted(self.rows, key=excess, reverse=True):
+            try:
+                if with_all or excess(row) > 1:
+                    peer.add_time(row)
+            except KeyboardInterrupt:
+                self.failures["PyTorch"] = f"was interrupted, at the rows within {row['ratio']:.1f} times their floor"
+                return
+
+    def finish(self) -> None:
+        self.rows.sort(key=excess, reverse=True)
+        for row in self.rows:
+            del row["calls"]
 
     def worst_rows(self) -> list[Row]:
         """One for each op."""
@@ -98,6 +111,7 @@ class Survey:
         ]
         for row in worst:
             over_peer = f"{row['seconds'] / row['peer']:.2f}" if "peer" in row else ""
+            over_peer = f"under {over_peer}" if "peer_is_bound" in row else over_peer
             lines.append(
                 f"| {row['op']} | {row['ratio']:.1f} | {over_peer} | {row['seconds'] * 1e3:.3f} | {row['launches']} "
                 f"| {row['waits']} | {row['kernel_bytes'] / max(row['bytes'], 1):.1f} | {row['layout']} "
@@ -155,11 +169,15 @@ def main() -> None:
         for op in ops:
             if not worker.process:
                 start()
-            survey.add(op, worker.ask(op, options.limit), peer)
+            survey.add(op, worker.ask(op, options.limit))
     except KeyboardInterrupt:
         survey.failures[op] = "was interrupted"
+        peer.is_used = False
     worker.stop()
+    if peer.is_used:
+        survey.compare(peer, options.check)
     peer.worker.stop()
+    survey.finish()
 
     if options.json:
         options.json.write_text(json.dumps(vars(survey), indent=1) + "\n")
@@ -167,6 +185,8 @@ def main() -> None:
     for row in survey.rows:
         if "peer_error" in row:
             print(f"The twin of {row['op']} failed on {row['shapes']}: {row['peer_error']}")
+    if refused := sorted({row["op"] for row in survey.rows if "error" in row}):
+        print(f"\nA larger size was refused, in some layout: {', '.join(refused)}")
     if survey.unmeasured:
         print(f"\nNo case can grow: {', '.join(survey.unmeasured)}")
     if survey.failures:

@@ -1,4 +1,4 @@
-"""Times PyTorch's twin of one call of the ops benchmark. A line of input is the call, and gets a line of `result JSON`.
+"""Times PyTorch's twins of the ops benchmark's calls. A line of input is a request, and gets a line of `result JSON`.
 
 A call has a recipe for each input, as Recipe.java writes them. A small one has our results too, to compare with.
 """
@@ -13,15 +13,17 @@ import torch
 import torch_layers
 import torch_matrices
 import torch_ops
+import torch_reductions
+import torch_shapes
 from torch import Tensor
-from torch_steps import DEVICE, Step
+from torch_steps import DEVICE, IS_TINY, Step
 from torch_twins import Call
 
 Recipe = dict[str, Any]
 
-TWINS = torch_ops.TWINS | torch_layers.TWINS | torch_matrices.TWINS
+TWINS = torch_ops.TWINS | torch_reductions.TWINS | torch_shapes.TWINS | torch_layers.TWINS | torch_matrices.TWINS
 # Their results are random, or have signs that are free.
-UNCHECKED = {*torch_ops.RANDOM, "qr", "svd", "lu"}
+UNCHECKED = {*torch_ops.RANDOM, *torch_shapes.RESIZES, "qr", "svd", "lu"}
 RUNS = 3
 # As on our side, a slower call is timed once.
 MAX_REPEATED_SECONDS = 0.005
@@ -36,6 +38,10 @@ TYPES = {
     "SHORT": torch.int16,
     "INT": torch.int32,
     "LONG": torch.int64,
+    # PyTorch has few ops for these, and a signed type of the same width takes as long.
+    "UINT16": torch.int16,
+    "UINT32": torch.int32,
+    "UINT64": torch.int64,
 }
 
 
@@ -93,14 +99,22 @@ def check(results: Any, expected: list[Recipe], is_free: bool) -> None:  # noqa:
             torch.testing.assert_close(theirs, ours, rtol=1e-3, atol=1e-3, equal_nan=True)
 
 
-def answer(request: dict[str, Any]) -> dict[str, Any]:
-    op, call = request["op"], request["call"]
+def time_of(op: str, call: dict[str, Any]) -> float:
     inputs = [array(recipe) for recipe in call["inputs"]]
     arguments = call["ints"], [float(x) for x in call["floats"]], call["flags"]
     step = TWINS[op](Call(inputs, *arguments, call["shape"], TYPES[call["type"]]))
-    check(step(), call["results"], op in UNCHECKED)
+    check(step(), call["results"] if IS_TINY else [], op in UNCHECKED)
     first = seconds(step, 1)
-    return {"seconds": first if first > MAX_REPEATED_SECONDS else seconds(step, RUNS)}
+    return first if first > MAX_REPEATED_SECONDS else seconds(step, RUNS)
+
+
+def answer(request: dict[str, Any]) -> dict[str, Any]:
+    """Some twins take minutes at full size. That is left out if a smaller call is already slower than our full one."""
+    smaller, full = request["calls"]
+    bound = time_of(request["op"], smaller)
+    if bound > request["seconds"] and not IS_TINY:
+        return {"peer": bound, "peer_is_bound": True}
+    return {"peer": time_of(request["op"], full)}
 
 
 def main() -> None:
@@ -109,8 +123,8 @@ def main() -> None:
     for line in sys.stdin:
         try:
             result = answer(json.loads(line)) if line.strip() else {"system": torch.__version__, "ops": list(TWINS)}
-        except (AssertionError, LookupError, RuntimeError, ValueError) as error:
-            result = {"error": " ".join(str(error).split())[:200]}
+        except (AssertionError, LookupError, RuntimeError, TypeError, ValueError) as error:
+            result = {"peer_error": " ".join(str(error).split())[:200]}
         print("result", json.dumps(result), flush=True)
 
 

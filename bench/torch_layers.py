@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 from torch_steps import Step
-from torch_twins import Call, Function, Twin, along, axes_of, backward, forward, with_gradients
+from torch_twins import Call, Function, Twin, along, axes_of, backward, forward, restored, with_gradients
 
 VALID, CAUSAL = 0, 2
 
@@ -129,8 +129,7 @@ def standardized(call: Call) -> Tensor:
     x = call.inputs[0]
     axes = axes_of(call.ints, x)
     rows = along(axes, x)
-    rows = functional.layer_norm(rows, rows.shape[-1:], eps=1e-12).unflatten(-1, [x.shape[axis] for axis in axes])
-    return rows.movedim(list(range(-len(axes), 0)), axes)
+    return restored(functional.layer_norm(rows, rows.shape[-1:], eps=1e-12), axes, x)
 
 
 def layer_norm(call: Call) -> Tensor:
@@ -184,6 +183,19 @@ def pairwise_errors(call: Call) -> Tensor:
     return 4 * (predictions - labels).flatten(1).var(1, keepdim=True)
 
 
+def pointwise(term: Callable[[Tensor, Tensor, Call], Tensor]) -> tuple[Function, int]:
+    return partial(weighted, lambda call: term(call.inputs[0], call.inputs[2], call)), 3
+
+
+def log_loss(x: Tensor, y: Tensor, call: Call) -> Tensor:
+    return -y * (x + call.floats[0]).log() - (1 - y) * (1 - x + call.floats[0]).log()
+
+
+def sigmoid_loss(x: Tensor, y: Tensor, call: Call) -> Tensor:
+    y = y + call.floats[0] * (0.5 - y) if call.floats[0] else y
+    return functional.binary_cross_entropy_with_logits(x, y, reduction="none")
+
+
 def of_sum(loss: Function, operands: int) -> Twin:
     """The gradients of a loss, which counts as summed unless its own gradient is given."""
 
@@ -226,6 +238,13 @@ LOSSES: dict[str, tuple[Function, int]] = {
     "softmax_cross_entropy_loss_with_logits": (entropies, 2),
     "softmax_cross_entropy_loss": (partial(weighted, smoothed_entropies), 3),
     "mean_pairwssqerr_loss": (partial(weighted, pairwise_errors), 3),
+    "absolute_difference_loss": pointwise(lambda x, y, _: functional.l1_loss(x, y, reduction="none")),
+    "mean_sqerr_loss": pointwise(lambda x, y, _: functional.mse_loss(x, y, reduction="none")),
+    "huber_loss": pointwise(lambda x, y, call: functional.huber_loss(x, y, "none", call.floats[0])),
+    "hinge_loss": pointwise(lambda x, y, _: (1 - (2 * y - 1) * x).relu()),
+    "log_loss": pointwise(log_loss),
+    "sigm_cross_entropy_loss": pointwise(sigmoid_loss),
+    "cosine_distance_loss": pointwise(lambda x, y, call: 1 - (x * y).sum(call.ints[1], keepdim=True)),
 }
 TWINS: dict[str, Twin] = {
     **with_gradients(WITH_WEIGHTS, 3),

@@ -1,15 +1,14 @@
-"""PyTorch's twins of the ops that index, sort, reduce or draw, and of Java's calls."""
+"""PyTorch's twins of the ops that scatter, sort, count or draw, and of Java's calls."""
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 from torch_steps import DEVICE, Step
-from torch_twins import Call, Function, Twin, along, axes_of, backward, forward, of_inputs, with_gradients
+from torch_twins import Call, Function, Twin, along, axes_of, forward, of_inputs, with_gradients
 
 # With more updates than this for each row, PyTorch's atomic products take minutes, and its users sort instead.
 MAX_ATOMIC_FACTORS = 1000
@@ -52,6 +51,11 @@ def confusion(call: Call) -> Tensor:
     classes = call.shape[0]
     weights = [weight.to(call.dtype).flatten() for weight in weights]
     return torch.bincount((labels * classes + predictions).long().flatten(), *weights, minlength=classes**2)
+
+
+def fixed_histogram(call: Call) -> Tensor:
+    low, high = call.inputs[1].tolist()
+    return torch.histc(call.inputs[0].clamp(low, high), call.shape[0], low, high)
 
 
 def unique(x: Tensor, with_counts: bool) -> list[Tensor]:
@@ -116,27 +120,6 @@ def quotients(x: Tensor, rows: Tensor, updates: Tensor) -> Tensor:
 def nth_element(call: Call) -> Tensor:
     x, n = call.inputs
     return x.topk(int(n) + 1, largest=bool(call.int_or(0, 0))).values[..., -1]
-
-
-def cumulative(scan: Callable[[Tensor, int], Tensor], start: int, call: Call) -> Tensor:
-    x, *given = call.inputs
-    exclusive, reverse, *axes = call.ints + [int(axis) for array in given for axis in array.flatten()]
-    axes = axes_of(axes, x)
-    lines = along(axes, x).flip(-1) if reverse else along(axes, x)
-    lines = scan(functional.pad(lines[..., :-1], (1, 0), value=start) if exclusive else lines, -1)
-    lines = (lines.flip(-1) if reverse else lines).unflatten(-1, [x.shape[axis] for axis in axes])
-    return lines.movedim(list(range(-len(axes), 0)), axes)
-
-
-def reduced(reduce: Callable[[Tensor, int], Tensor], call: Call) -> Tensor:
-    x, *given = call.inputs
-    return reduce(along(given[0].flatten().tolist() if given else call.ints, x), -1)
-
-
-def reduction_gradient(reduce: Callable[[Tensor, int], Tensor]) -> Twin:
-    """The axes follow the gradient."""
-    twin = backward(partial(reduced, reduce))
-    return lambda call: twin(replace(call, inputs=[call.inputs[0], *call.inputs[2:], call.inputs[1]]))
 
 
 def choice(call: Call) -> Tensor:
@@ -205,15 +188,12 @@ SEGMENTS: dict[str, Function] = {
     **{f"unsorted_segment_{name}": partial(unsorted_segments, kind) for name, kind in REDUCTIONS.items()},
     "unsorted_segment_sqrt_n": partial(segments, "sqrt_n"),
 }
-SCANS: dict[str, Function] = {
-    "cumsum": partial(cumulative, torch.cumsum, 0),
-    "cumprod": partial(cumulative, torch.cumprod, 1),
-}
 # Their results cannot be compared.
 RANDOM: dict[str, Function] = {
     "random_gamma": gamma,
     "random_poisson": lambda call: torch.poisson(call.inputs[1].expand(call.shape)),
     "random_multinomial": multinomial,
+    "random_shuffle": of_inputs(lambda x: x[torch.randperm(len(x), device=DEVICE)]),
     "random:5:Choice": choice,
 }
 FORWARD: dict[str, Function] = {
@@ -222,9 +202,10 @@ FORWARD: dict[str, Function] = {
     **dict.fromkeys(["igammac", "pairwise:40:IGammac", "scalar:48:IGammac"], of_inputs(torch.igammac)),
     "broadcast:32:IGamma": partial(broadcast, torch.igamma),
     "broadcast:33:IGammac": partial(broadcast, torch.igammac),
-    "reduce_logsumexp": partial(reduced, torch.logsumexp),
     "cross": of_inputs(torch.linalg.cross),
     "RegressionEvaluation.eval": of_inputs(regression_sums),
+    "lgamma": of_inputs(torch.lgamma),
+    "digamma": of_inputs(torch.digamma),
     "zeta": of_inputs(torch.special.zeta),
     "polygamma": of_inputs(polygamma),
     "scatter_add": of_inputs(partial(combined, kind="sum")),
@@ -238,6 +219,8 @@ FORWARD: dict[str, Function] = {
     "scatter_nd_sub": of_inputs(lambda x, coordinates, updates: put(x, coordinates, -updates)),
     "confusion_matrix": confusion,
     "histogram": lambda call: torch.histc(call.inputs[0], call.ints[0]),
+    "histogram_fixed_width": fixed_histogram,
+    "bincount": lambda call: torch.bincount(call.inputs[0].flatten(), minlength=call.shape[0]),
     "unique": of_inputs(partial(unique, with_counts=False)),
     "unique_with_counts": of_inputs(partial(unique, with_counts=True)),
     "listdiff": of_inputs(difference),
@@ -258,9 +241,6 @@ FORWARD: dict[str, Function] = {
 TWINS: dict[str, Twin] = {
     **{name: forward(function) for name, function in FORWARD.items()},
     **with_gradients({name: of_inputs(function) for name, function in BINARY.items()}, 2),
-    **with_gradients(SEGMENTS | SCANS),
-    "reduce_prod_bp": reduction_gradient(torch.prod),
-    "reduce_max_bp": reduction_gradient(torch.amax),
-    "reduce_min_bp": reduction_gradient(torch.amin),
+    **with_gradients(SEGMENTS),
     "ctc_loss_grad": ctc_gradient,
 }

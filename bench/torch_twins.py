@@ -63,3 +63,8 @@ def along(axes: list[int], x: Tensor) -> Tensor:
     """With these axes merged into the last."""
     axes = axes_of(axes, x)
     return x.movedim(axes, list(range(-len(axes), 0))).flatten(-len(axes))
+
+
+def restored(rows: Tensor, axes: list[int], x: Tensor) -> Tensor:
+    """The opposite of `along`."""
+    return rows.unflatten(-1, [x.shape[axis] for axis in axes]).movedim(list(range(-len(axes), 0)), axes)

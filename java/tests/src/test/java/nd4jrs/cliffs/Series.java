@@ -1,5 +1,6 @@
 package nd4jrs.cliffs;
 
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -13,6 +14,8 @@ final class Series {
     /** By how much the elements grow in a step. */
     private static final double STEP = 8;
     private static final int RUNS = 3;
+    /** A twin is first tried this many steps below the last size. */
+    private static final int TRIAL_STEPS = 2;
 
     private final String layout;
     private final int power;
@@ -28,6 +31,7 @@ final class Series {
     /** The figures of the largest size that was reached, and the error that ended the series, if one did. */
     Map<String, Object> measure(Rates rates, long maxElements, double maxSeconds) {
         Map<String, Object> row = new LinkedHashMap<>(Map.of("layout", layout));
+        List<Map<String, Object>> calls = new ArrayList<>();
         long reached = 0;
         long factor = 1;
         while (factor > reached) {
@@ -40,6 +44,9 @@ final class Series {
                 }
                 reached = factor;
                 double seconds = measure(sized, rates, maxSeconds, row);
+                calls.add(sized.call());
+                row.put("calls", List.of(calls.get(Math.max(calls.size() - 1 - TRIAL_STEPS, 0)),
+                        calls.get(calls.size() - 1)));
                 if (room < 2 || seconds > maxSeconds / STEP || factor > maxElements) {
                     return row;
                 }
@@ -47,8 +54,12 @@ final class Series {
                 double step = factor == 1 ? STEP * STEP : STEP;
                 factor = Math.max(factor + 1, (long) (factor * Math.pow(Math.min(room, step), 1.0 / power)));
             } catch (RuntimeException e) {
-                row.put("error", e.toString());
-                return row;
+                // Growth's trials had an odd factor, and an op may need that.
+                if (factor % 2 == 1) {
+                    row.put("error", e.toString());
+                    return row;
+                }
+                factor++;
             }
         }
         return row;
@@ -63,7 +74,6 @@ final class Series {
             row.put(COUNTERS.get(i), (Native.counter(COUNTERS.get(i)) - before[i]) / runs);
         }
         row.put("shapes", work.toString());
-        row.put("call", work.call());
         row.put("bytes", work.deviceBytes() + work.busBytes());
         row.put("seconds", seconds);
         row.put("floor", rates.floor(work, (Long) row.get("multiplications")));
