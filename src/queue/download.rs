@@ -6,7 +6,7 @@
 use std::slice;
 
 use super::scope::Shared;
-use super::staging::{PinnedBuffer, SMALL_DOWNLOAD_BYTES};
+use super::staging::{MAX_BYTES_BY_KERNEL, PinnedBuffer, SMALL_DOWNLOAD_BYTES};
 use super::submit::Submitter;
 use super::{Access, AddressRange, Queue, asserts, scope};
 use crate::abi::to_host::{TO_HOST_THREADS, ToHostArgs};
@@ -15,8 +15,6 @@ use crate::device::{Address, Device, Grid, Kernel, argument_bytes, copy_on_host}
 use crate::error::Result;
 
 static TO_HOST: Kernel<ToHostArgs> = Kernel::new("to_host", "to_host");
-/// Beyond this, the copy engine makes up for its slow start.
-const MAX_BYTES_BY_KERNEL: usize = 16 << 10;
 
 /// Copies device memory to the host, after the work that makes it. `target` has the source's length.
 ///
@@ -93,8 +91,21 @@ impl Queue {
         submitter.submit_before(&read)
     }
 
+    /// The same, but a small copy goes on waiting if its original can be read in its place. Returns what to read.
+    fn submit_or_redirect(&self, source: AddressRange) -> Result<AddressRange> {
+        if source.len() <= MAX_BYTES_BY_KERNEL {
+            let state = &mut *self.state();
+            let mut submitter = Submitter::new(self.shared, state);
+            submitter.write_constants(source)?;
+            if let Some(original) = submitter.original_of(source)? {
+                return Ok(original);
+            }
+        }
+        self.submit_for(source).map(|()| source)
+    }
+
     fn start_copy(&self, source: AddressRange, buffer: &PinnedBuffer) -> Result<Progress> {
-        self.submit_for(source)?;
+        let source = self.submit_or_redirect(source)?;
         if source.len() <= SMALL_DOWNLOAD_BYTES && self.overtake(source, buffer)? {
             return Ok(Progress::Overtaking);
         }

@@ -186,6 +186,17 @@ impl CommandList {
         true
     }
 
+    /// What a range is a copy of, if that copy alone is to write it, and no waiting command makes the original. A later
+    /// write there must follow the copy, so the original is as it was.
+    pub fn original_of(&self, range: AddressRange) -> Option<AddressRange> {
+        let writers = touching(&self.current, range);
+        let node =
+            self.nodes.iter().find(|node| writers == Set::of(node.id) && node.dependencies.producers.is_empty())?;
+        let copy = self.command(node.id).as_map().filter(|map| map.keeps_bits())?;
+        let whole = Some(copy.output.range()).filter(|whole| whole.contains(range))?;
+        Some(copy.plain_source()?.part((range.start() - whole.start()) as usize, range.len()))
+    }
+
     pub fn pending(&self) -> Set {
         self.pending
     }
@@ -395,6 +406,17 @@ mod tests {
         let (to_b, to_c) = (copy(&mut list, A, B), copy(&mut list, A, C));
         assert_eq!(list.follow_with(&[Access::read(range(B))]).all(), Set::of(to_b));
         assert_eq!(list.follow_with(&[Access::overwrite(range(A))]).all(), Set::from_iter([to_b, to_c]));
+    }
+
+    #[test]
+    fn a_copy_stands_for_its_original_while_that_is_in_memory_and_nothing_else_writes_the_copy() {
+        let mut list = CommandList::default();
+        copy(&mut list, A, B);
+        copy(&mut list, B, C);
+        assert_eq!(list.original_of(range(B.start + 4..B.end)), Some(range(A.start + 4..A.end)));
+        assert_eq!(list.original_of(range(C)), None);
+        copy(&mut list, A.start..A.start + 4, B.start..B.start + 4);
+        assert_eq!(list.original_of(range(B)), None);
     }
 
     #[test]

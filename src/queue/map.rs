@@ -173,6 +173,11 @@ impl Map {
         is_plain.then_some(source.range)
     }
 
+    /// Whether it computes in its output's type, so that a copy changes not even a NaN.
+    pub(super) fn keeps_bits(&self) -> bool {
+        self.output.layout.dtype == if self.is_double { Type::F64 } else { Type::F32 }
+    }
+
     pub(super) fn is_in_place(&self) -> bool {
         self.views_read().any(|view| *view == self.output)
     }

@@ -8,15 +8,18 @@ use parking_lot::Mutex;
 
 use super::AddressRange;
 use crate::cuda::driver::{CuEvent, CuStream};
-use crate::device::counters::Counter;
 use crate::device::{Address, Context, copy_on_host};
 use crate::error::Result;
 
 const SEGMENTS: usize = 4;
 /// Pinning costs about 0.5 ms per MB, so segments are small and made on first use.
 const SEGMENT_BYTES: usize = 4 << 20;
+/// Of each upload within a segment.
+const ALIGNMENT: usize = 64;
 pub(super) const SMALL_DOWNLOAD_BYTES: usize = 64 << 10;
 const MAX_DOWNLOAD_BYTES: usize = 4 << 20;
+/// Up to this, a kernel moves the bytes between host and device. Beyond it, the copy engine makes up for its slow start.
+pub(super) const MAX_BYTES_BY_KERNEL: usize = 16 << 10;
 /// Of all the buffers for larger downloads. Beyond it they are not staged.
 const MAX_PINNED_FOR_DOWNLOADS: usize = 16 << 20;
 
@@ -89,6 +92,25 @@ pub(super) struct UploadRing {
 }
 
 impl UploadRing {
+    /// Room for bytes that a command will read, if the segment in use has it.
+    pub fn take(&mut self, bytes: usize) -> Option<AddressRange> {
+        let room = self.segment()?.part(self.used, bytes);
+        (room.len() == bytes).then(|| {
+            self.used += bytes.next_multiple_of(ALIGNMENT);
+            room
+        })
+    }
+
+    /// The segment in use, if an upload of this length moves on from it. Its readers must be in the stream by then.
+    pub fn segment_left_by(&self, bytes: usize) -> Option<AddressRange> {
+        self.segment().filter(|_| self.used + bytes > SEGMENT_BYTES)
+    }
+
+    fn segment(&self) -> Option<AddressRange> {
+        // SAFETY: it is pinned, and is never freed.
+        self.segments.get(self.current).map(|segment| unsafe { AddressRange::new(segment.memory, segment.bytes) })
+    }
+
     /// `fill` writes the part of the source that starts at an offset. The GPU copies one part while it writes the next.
     pub fn upload(
         &mut self,
@@ -97,7 +119,6 @@ impl UploadRing {
         target: AddressRange,
         fill: impl Fn(usize, &mut [u8]) -> Result<()>,
     ) -> Result<()> {
-        Counter::Uploads.add();
         for start in (0..target.len()).step_by(SEGMENT_BYTES) {
             let part = target.part(start, SEGMENT_BYTES);
             let staged = self.reserve(context, stream, part.len())?;
@@ -125,7 +146,7 @@ impl UploadRing {
             self.segments.push(PinnedBuffer::new(context, SEGMENT_BYTES)?);
         }
         let address = self.segments[self.current].memory + self.used as u64;
-        self.used += bytes.next_multiple_of(64);
+        self.used += bytes.next_multiple_of(ALIGNMENT);
         Ok(address)
     }
 }

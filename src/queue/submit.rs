@@ -1,5 +1,7 @@
 //! Takes commands out of the list and gives them to the stream: when other work needs them, or the list grows long.
 
+use std::slice;
+
 use smallvec::SmallVec;
 
 use super::command::{Command, Opaque, Work};
@@ -8,6 +10,7 @@ use super::list::{CommandList, Dependencies, Id, Set};
 use super::paging::Pager;
 use super::program::Fused;
 use super::scope::{Product, Shared, State};
+use super::staging::{self, MAX_BYTES_BY_KERNEL};
 use super::values::Constant;
 use super::{Access, AddressRange, FusedReduction, Map, View, octets, profile};
 use crate::abi::common::VEC_SIZE;
@@ -70,7 +73,7 @@ impl<'a> Submitter<'a> {
         while let Some((target, constant)) = self.state.values.unwritten(read) {
             match constant {
                 Constant::Fill(byte) => self.fill(target, byte)?,
-                Constant::Bytes(bytes) => self.upload(target, super::staging::from_slice(&bytes))?,
+                Constant::Bytes(bytes) => self.upload(target, staging::from_slice(&bytes))?,
                 Constant::Packed(packed) => {
                     self.load_fused(false)?;
                     packed.unpack(target).for_each(|copy| self.push_map(copy));
@@ -96,13 +99,35 @@ impl<'a> Submitter<'a> {
     }
 
     pub fn upload(&mut self, target: AddressRange, read: impl Fn(usize, &mut [u8]) -> Result<()>) -> Result<()> {
-        let (access, context) = ([Access::overwrite(target)], &self.shared.device.context);
+        Counter::Uploads.add();
+        if let Some((staged, copy)) = self.copy_from_ring(target) {
+            // SAFETY: the ring has given these bytes of pinned memory to us alone.
+            read(0, unsafe { slice::from_raw_parts_mut(staged.start() as *mut u8, staged.len()) })?;
+            self.push_map(copy);
+            return Ok(());
+        }
         if target.len() >= MIN_LONG_UPLOAD {
             self.submit_large_updates();
         }
-        self.submit_before(&access)?;
-        let State { uploads, op, .. } = &mut *self.state;
-        call(self.shared, op.name, &access, |stream| uploads.upload(context, stream, target, read))
+        let written = [target].into_iter().chain(self.state.uploads.segment_left_by(target.len()));
+        let accesses: SmallVec<[_; 2]> = written.map(Access::overwrite).collect();
+        self.submit_before(&accesses)?;
+        let (State { uploads, op, .. }, context) = (&mut *self.state, &self.shared.device.context);
+        call(self.shared, op.name, &accesses, |stream| uploads.upload(context, stream, target, read))
+    }
+
+    /// A small upload is a map too, which reads pinned memory. Returns that memory, for the caller to fill.
+    fn copy_from_ring(&mut self, target: AddressRange) -> Option<(AddressRange, Map)> {
+        let words = View::of_words(target).filter(|_| target.len() <= MAX_BYTES_BY_KERNEL)?;
+        self.load_fused(false).ok()?;
+        let staged = self.state.uploads.take(target.len())?;
+        Some((staged, Map::copy(words.moved_to(staged)?, words)))
+    }
+
+    /// Where a range's bytes are in the stream's order, if a waiting copy is all that they lack.
+    pub fn original_of(&mut self, range: AddressRange) -> Result<Option<AddressRange>> {
+        let Some(original) = self.state.list.original_of(range) else { return Ok(None) };
+        self.state.pager(self.shared).map_pages(&[Access::read(original)]).map(|()| Some(original))
     }
 
     /// Gives the GPU the work that is least likely to be dropped, such as an updater's, while the host is busy.

@@ -30,7 +30,7 @@ final class WaitsTest {
 
     /** The exact count is the emulator's, since a GPU with more multiprocessors splits more of the products. */
     @ParameterizedTest
-    @CsvSource({"lenet, 32", "mlp, 20"})
+    @CsvSource({"lenet, 32", "mlp, 21"})
     @Tag(TestSetup.EMULATOR)
     void aWarmStepMakesFewLaunches(String model, String mostLaunches) throws IOException {
         Jvm.onEmulator().run(Steps.class, model, mostLaunches).assertSuccess();

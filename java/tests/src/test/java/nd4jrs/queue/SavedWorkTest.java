@@ -1,5 +1,6 @@
 package nd4jrs.queue;
 
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
@@ -112,6 +113,39 @@ final class SavedWorkTest {
         Runnable maps = () -> assertEquals(-3 * (999 + 99), x.addRowVector(row).muli(x.gt(5).castTo(FLOAT)).muli(3)
                 .negi().getDouble(9, 99));
         assertEquals(1, count("launches", maps));
+    }
+
+    @Test
+    void aSmallUploadSharesItsReadersLaunch() {
+        // The first upload of a process makes the ring.
+        Nd4j.createFromArray(numbers(500));
+        assertEquals(1, count("launches",
+                () -> assertEquals(2 * 499, Nd4j.createFromArray(numbers(500)).muli(2).getFloat(499))));
+    }
+
+    @Test
+    void aWaitingUploadOutlastsATurnOfTheRing() {
+        Nd4j.createFromArray(numbers(500));
+        INDArray waiting = Nd4j.createFromArray(numbers(500));
+        Nd4j.createFromArray(new float[5 << 20]).close();
+        assertArrayEquals(numbers(500), waiting.toFloatVector());
+    }
+
+    @Test
+    void aSmallCopyIsReadFromItsOriginalAsThatWasThen() {
+        INDArray original = Nd4j.createFromArray(numbers(500));
+        assertEquals(0, count("launches", () -> {
+            INDArray copy = original.dup();
+            original.addi(1);
+            assertArrayEquals(numbers(500), copy.toFloatVector());
+        }));
+        assertEquals(500, original.dup().getFloat(499));
+    }
+
+    private static float[] numbers(int count) {
+        float[] numbers = new float[count];
+        IntStream.range(0, count).forEach(i -> numbers[i] = i);
+        return numbers;
     }
 
     @Test

@@ -14,6 +14,7 @@ import java.util.Set;
 import java.util.concurrent.Future;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import nd4jrs.bench.TrainingStep;
 import nd4jrs.examples.Device;
 import nd4jrs.examples.Models;
@@ -37,7 +38,7 @@ final class FaultsTest {
     private static final int LAUNCH_TIMEOUT = 702;
     /** Each driver call of a training run, and an occurrence of it that comes after start-up. */
     private static final Map<String, Integer> CALLS = Map.ofEntries(
-            Map.entry("cuCtxSetCurrent", 300), Map.entry("cuMemAlloc", 3), Map.entry("cuMemHostAlloc", 3),
+            Map.entry("cuCtxSetCurrent", 305), Map.entry("cuMemAlloc", 3), Map.entry("cuMemHostAlloc", 3),
             Map.entry("cuMemcpyAsync", 12), Map.entry("cuMemsetD8Async", 1), Map.entry("cuEventCreate", 2),
             Map.entry("cuEventRecord", 8), Map.entry("cuEventSynchronize", 12), Map.entry("cuModuleLoadData", 3),
             Map.entry("cuModuleGetFunction", 5), Map.entry("cuLaunchKernel", 900));
@@ -127,8 +128,9 @@ final class FaultsTest {
         private static double train() {
             MultiLayerNetwork network = Fixtures.smallNetwork();
             IntStream.range(0, 3).forEach(step -> network.fit(Fixtures.examples(8, step)));
-            // Zeros that a reduction reads, and that are not whole words, so that the driver fills them.
-            double zero = Nd4j.zeros(DataType.INT8, 501).maxNumber().doubleValue();
+            // These are not whole words, so the driver fills the one and copies the other.
+            double zero = Stream.of(Nd4j.zeros(DataType.INT8, 501), Nd4j.createFromArray(new byte[501]))
+                    .mapToDouble(zeros -> zeros.maxNumber().doubleValue()).sum();
             return network.score() + network.params().sumNumber().doubleValue() + zero;
         }
     }

@@ -128,13 +128,20 @@ final class CompiledTest {
         long[] launches = List.of(new Layer[] {dense(Activation.IDENTITY), output(2)},
                 new Layer[] {dense(Activation.IDENTITY), norm(), output(2)}).stream().mapToLong(layers -> {
                     Compiled compiled = Compiled.of(network(InputType.feedForward(4), layers));
-                    compiled.output(input).getFloat(0);
-                    Native.synchronize();
-                    long before = Native.counter("launches");
-                    compiled.output(input).getFloat(0);
-                    return Native.counter("launches") - before;
+                    compiled.output(Nd4j.rand(FLOAT, 3, 4)).getFloat(0);
+                    // A shape's second call runs as its first does, and also launches into the graph.
+                    long first = launchesOf(() -> compiled.output(input));
+                    return launchesOf(() -> compiled.output(input)) - first;
                 }).toArray();
-        assertTrue(launches[1] <= launches[0], launches[1] + " launches, and " + launches[0] + " without it");
+        assertTrue(launches[0] > 0);
+        assertEquals(launches[0], launches[1]);
+    }
+
+    private static long launchesOf(Supplier<INDArray> call) {
+        Native.synchronize();
+        long before = Native.counter("launches");
+        call.get().getFloat(0);
+        return Native.counter("launches") - before;
     }
 
     @Test
