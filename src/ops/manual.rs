@@ -66,9 +66,11 @@ or of its multiplications. These cannot come near that.
 | `eig` and `sqrtm` | The QR iteration is sequential. It runs on the host. |
 | `svd` | It iterates, and each of its sweeps costs several matrix products. |
 | `lu`, `cholesky`, `qr` and the solvers, on one matrix | Each column needs the one before. |
-| Scatters that divide, with many equal indices | Such updates cannot be merged, and are applied in order. |
-| `unique`, `percentile`, and `top_k` with a large k | A radix sort moves its keys once for each digit. |
-| Scatters and segments, with short rows | They sort their indices, so that runs repeat exactly. |
+| `random_shuffle` of short rows, and binomial draws | A seed gives the CPU backend's values. So the host swaps rows in order, and each trial is a draw. |
+| Scatters that divide integers or DOUBLE, with many equal indices | Such updates cannot be merged, and are applied in order. |
+| Scatters that do not assign, and unsorted segments, with short rows | They sort their indices, so that results repeat bit for bit. PyTorch's atomic sums do not. |
+| `percentile`, and `top_k` with a large k | A radix sort moves its keys once for each digit. |
+| `Evaluation.eval` | ND4J's Java code updates a map for each example and class. |
 | `unstack` and `tear`, into many small parts | Each part is a Java object. |
 | String ops and `barnes_symmetrized` | Their results are lists of varying lengths, which the host builds. |
 
