@@ -14,8 +14,6 @@ static COUNT: Kernel<CompactArgs> = Kernel::new("compact", "compact_count");
 static COORDINATES: Kernel<CompactArgs> = Kernel::new("compact", "compact_coordinates");
 static SIGNS: Kernel<CompactArgs> = Kernel::new("compact", "compact_signs");
 
-const WARP: usize = 32;
-
 /// Contiguous bytes, and for each tile of them, how many up to its end are not zero.
 struct Marks {
     bytes: Tensor,
@@ -39,7 +37,7 @@ impl Marks {
 
     fn submit(&self, launch: &Launch, kernel: &Kernel<CompactArgs>, args: CompactArgs) -> Result<()> {
         let args = CompactArgs { length: self.bytes.len() as i64, ..args };
-        launch.submit(kernel, Grid::covering(self.ends.len() * WARP), &args)
+        launch.submit(kernel, Grid::covering(self.ends.len() * Grid::WARP), &args)
     }
 }
 

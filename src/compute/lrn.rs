@@ -13,7 +13,6 @@ use crate::{ensure, kernels};
 const LRN: PerReal<Kernel<LrnArgs>> = kernels!("lrn", "lrn", PerReal);
 
 const THREADS: usize = Grid::THREADS as usize;
-const WARP: usize = 32;
 /// The numbers that the kernel keeps for each element.
 const KEPT: usize = 3;
 /// The channels that a block holds of a pixel with very many. Few are held where pixels are read side by side.
@@ -47,7 +46,7 @@ impl LocalResponse {
         let (dtype, last) = (real_type(input.dtype), pixel_shape.len());
         let (is_channels_last, pixel_count) = (input.fastest_first()[0] == last, input.len() / channels);
         let radius = self.radius.min(channels);
-        let usual = if is_channels_last || pixel_count < WARP { HELD_OF_FEW_PIXELS } else { HELD_OF_MANY_PIXELS };
+        let usual = if is_channels_last || pixel_count < Grid::WARP { HELD_OF_FEW_PIXELS } else { HELD_OF_MANY_PIXELS };
         let held = usual.max(MIN_HELD_RADII * radius);
         let (held, segment) = if channels > 2 * held { (held, held - 4 * radius) } else { (channels, channels) };
         let segments = channels.div_ceil(segment);
@@ -59,7 +58,7 @@ impl LocalResponse {
         let space = IterSpace::new(pixel_shape, operands.map(|operand| &operand.strides[..last]));
 
         let fitting = LRN_SHARED_BYTES / (KEPT * dtype.size() * held);
-        let most = THREADS / if is_channels_last { held.next_power_of_two().min(WARP) } else { 1 };
+        let most = THREADS / if is_channels_last { held.next_power_of_two().min(Grid::WARP) } else { 1 };
         let pixels = 1 << fitting.clamp(1, most.min(pixel_count)).ilog2();
 
         let launch = Launch::new()?;

@@ -24,7 +24,6 @@ const MAX_BYTES_OF_MULTIPROCESSOR: usize = 3 << 18;
 const STEP_OVERHEAD_BYTES: usize = 1 << 14;
 /// A thread's share of a column's depth, unless there are too few threads.
 const SLICE_DEPTH: usize = 16;
-const WARP: u32 = 32;
 
 /// What a step does with the product of its message and the weights.
 pub enum Cell<'a> {
@@ -65,7 +64,7 @@ impl Weights {
     }
 
     fn threads(&self) -> u32 {
-        (self.slices * self.columns).next_multiple_of(WARP)
+        (self.slices * self.columns).next_multiple_of(Grid::WARP as u32)
     }
 }
 

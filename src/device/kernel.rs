@@ -119,6 +119,7 @@ pub struct Grid {
 impl Grid {
     /// The block size of kernels whose threads are independent. `THREADS` in the kernels is the same.
     pub const THREADS: u32 = 256;
+    pub const WARP: usize = 32;
 
     /// At least one thread for each of `items`.
     pub fn covering(items: usize) -> Self {

@@ -29,7 +29,6 @@ const APPLY: Kernels = kernels!("batch_norm/strided", "batch_norm", PerReal);
 const APPLY_GRADIENT: Kernels = kernels!("batch_norm/strided", "batch_norm_gradient", PerReal);
 
 const THREADS: usize = Grid::THREADS as usize;
-const WARP: usize = 32;
 /// With fewer vectors, a thread spends more on its channel than on the elements.
 const VECS_PER_THREAD: usize = 4;
 /// A summary is split over blocks, at the price of a launch, only if each thread keeps this many vectors.
@@ -198,7 +197,7 @@ impl BatchNorm<'_> {
         // Neighbouring threads take neighbouring channels or vectors, whichever are closer in memory.
         let distance = |stride: i64| stride.unsigned_abs().wrapping_sub(1);
         let side_by_side = distance(channels.axes[0].strides[0]) < distance(elements.axes[0].strides[0]);
-        let max_lanes = THREADS / if side_by_side { self.channels().next_power_of_two().min(WARP) } else { 1 };
+        let max_lanes = THREADS / if side_by_side { self.channels().next_power_of_two().min(Grid::WARP) } else { 1 };
         let lanes = elements.threads(VEC_SIZE).div_ceil(VECS_PER_THREAD).next_power_of_two().min(max_lanes);
         Ok(BatchNormArgs {
             channels: channels.offset_calculator(1)?,
@@ -243,7 +242,7 @@ impl BatchNorm<'_> {
         let partials = Tensor::empty(self.dtype(), &[self.channels(), grid.blocks[1], SUMMARY_SIZE])?;
         (args.partials, args.splits) = (launch.overwrite(&partials)?, grid.blocks[1] as u32);
         launch.submit(summarise, grid, &args)?;
-        launch.submit(finish, Grid::covering(self.channels() * WARP), &args)
+        launch.submit(finish, Grid::covering(self.channels() * Grid::WARP), &args)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Batch normalisation of 16-bit images with their channels last. Such an image is a matrix with a row for each pixel,
 //! and a thread takes eight of its columns.
 
-use super::{BatchNorm, SUMS, THREADS, WARP};
+use super::{BatchNorm, SUMS, THREADS};
 use crate::abi::batch_norm::{BatchNormArgs, SUMMARY_SIZE};
 use crate::abi::common::Array;
 use crate::array::{DType, Tensor};
@@ -31,7 +31,7 @@ impl BatchNorm<'_> {
 /// Divides the rows among blocks, and a block's among its threads.
 pub(super) fn grid(launch: &Launch, args: &mut BatchNormArgs) -> Grid {
     let (octets, rows) = (args.channels.count as usize / OCTET, args.count as usize);
-    let width = octets.next_power_of_two().min(WARP);
+    let width = octets.next_power_of_two().min(Grid::WARP);
     let (lanes, blocks) = (THREADS / width, octets.div_ceil(width));
     let enough_blocks = BLOCKS_PER_MULTIPROCESSOR * launch.queue.device.multiprocessors;
     let wanted = (enough_blocks / blocks).min(rows / (lanes * ROWS_PER_THREAD)).max(1);

@@ -12,7 +12,6 @@ use crate::{ensure, kernels};
 const CROP: PerReal<Kernel<CropArgs>> = kernels!("image/boxes", "crop", PerReal);
 const CLAIM: Kernel<OutlineArgs> = Kernel::new("image/boxes", "claim_outlines");
 const PAINT: Kernel<PaintArgs> = Kernel::new("image/boxes", "paint_outlines");
-const WARP: usize = 32;
 
 /// Always a copy, which no output can overlap.
 fn packed(tensor: &Tensor, dtype: DType) -> Result<Tensor> {
@@ -91,7 +90,7 @@ pub fn outline(canvas: &Tensor, boxes: &Tensor, colours: &Tensor) -> Result<()> 
         sizes: [height as i64, width as i64],
         strides: [0, 1, 2].map(|axis| owners.strides[axis] as i64),
     };
-    launch.submit(&CLAIM, Grid::covering(count * box_count * WARP), &args)?;
+    launch.submit(&CLAIM, Grid::covering(count * box_count * Grid::WARP), &args)?;
     IterSpace::new(&owners.shape, [&canvas.strides, &owners.strides]).for_each_launch(1, |offsets| {
         let args = PaintArgs {
             offsets,

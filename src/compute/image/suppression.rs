@@ -11,7 +11,6 @@ use crate::error::Result;
 
 const FIND_CONFLICTS: Kernel<SuppressionArgs> = Kernel::new("image/suppression", "find_conflicts");
 const TAKE_BOXES: Kernel<SuppressionArgs> = Kernel::new("image/suppression", "take_boxes");
-const WARP: usize = 32;
 
 /// Where the overlap of two boxes comes from.
 #[derive(Clone, Copy)]
@@ -48,7 +47,7 @@ impl Suppression {
         let (scores, order) = (sorted.values.contiguous()?, sorted.positions.contiguous()?);
         let taken = Tensor::empty(DType::I32, &[max_taken])?;
         let (progress, fallen) = (Tensor::zeros(DType::I32, &[2])?, Tensor::zeros(DType::I32, &[count])?);
-        let conflicts = Tensor::empty(DType::I32, &[SUPPRESSION_ROUND / WARP, count.min(SUPPRESSION_ROUND)])?;
+        let conflicts = Tensor::empty(DType::I32, &[SUPPRESSION_ROUND / Grid::WARP, count.min(SUPPRESSION_ROUND)])?;
 
         let run_round = |first: usize| {
             let (launch, candidates) = (Launch::new()?, SUPPRESSION_ROUND.min(count - first));
@@ -69,10 +68,10 @@ impl Suppression {
                 is_table: matches!(overlaps, Overlaps::Table(_)).into(),
                 passes_ties: self.passes_ties.into(),
             };
-            let words = candidates.div_ceil(WARP);
-            let blocks = [words + first.min(max_taken).div_ceil(WARP), Grid::covering(candidates).blocks[0], 1];
+            let words = candidates.div_ceil(Grid::WARP);
+            let blocks = [words + first.min(max_taken).div_ceil(Grid::WARP), Grid::covering(candidates).blocks[0], 1];
             launch.submit(&FIND_CONFLICTS, Grid { blocks, threads: Grid::THREADS }, &args)?;
-            launch.submit(&TAKE_BOXES, Grid { blocks: [1; 3], threads: (words * WARP) as u32 }, &args)
+            launch.submit(&TAKE_BOXES, Grid { blocks: [1; 3], threads: (words * Grid::WARP) as u32 }, &args)
         };
         // Most searches end long before the last candidate. Twice as many are given before each look at the progress.
         let mut start = 0;

@@ -22,7 +22,6 @@ const ROTATE: Kernel<JacobiRotateArgs> = Kernel::new("linalg/jacobi", "jacobi_ro
 const MAX_SWEEPS: usize = 200;
 /// Within a launch, for a matrix that is a single pair. Where there are more, one does as well as many.
 const MAX_INNER_SWEEPS: u32 = 12;
-const WARP: usize = 32;
 const GRAM_BLOCKS_PER_MULTIPROCESSOR: usize = 2;
 
 /// The matrices after rotations from the right, which have made their columns orthogonal.
@@ -111,7 +110,13 @@ impl Jacobi {
             number: number as u32,
             parts: parts as u32,
         };
-        (round, Grid { blocks: [shape[0] * self.pairs * parts, 1, 1], threads: threads.next_multiple_of(WARP) as u32 })
+        (
+            round,
+            Grid {
+                blocks: [shape[0] * self.pairs * parts, 1, 1],
+                threads: threads.next_multiple_of(Grid::WARP) as u32,
+            },
+        )
     }
 
     fn multiply_columns(&self, round: usize, grams: &Tensor) -> Result<()> {
