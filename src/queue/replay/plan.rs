@@ -21,6 +21,8 @@ const KEPT_ALIGNMENT: usize = 32;
 const MAX_GROWTH: usize = 2;
 /// A result of up to this many bytes is one number, such as a loss. The host is likely to read it at once.
 const MAX_EARLY_BYTES: usize = 8;
+/// A small input shares no memory with the results, so one launch can copy it in and those of the last replay out.
+const MAX_UNSHARED_BYTES: usize = 64 << 10;
 /// A second graph costs the host about as much as the GPU takes for a few launches.
 const MIN_LATE_STEPS: usize = 32;
 
@@ -211,6 +213,7 @@ impl Plan {
         let (mut in_constants, mut constant_bytes) = (Vec::new(), Vec::new());
         for (id, (block, lifetime)) in blocks.iter().zip(lifetimes).enumerate() {
             let lifetime = match (&block.origin, lifetime) {
+                (Origin::Input, _) if block.range.len() <= MAX_UNSHARED_BYTES => self.preparing..=usize::MAX,
                 // Even an unused input is written by every replay. It comes after the preparation, whose blocks then
                 // have the same places whatever its size.
                 (Origin::Input, lifetime) => {

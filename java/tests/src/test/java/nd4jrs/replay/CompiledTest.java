@@ -106,6 +106,13 @@ final class CompiledTest {
         return compiled;
     }
 
+    /** ND4J takes some products of one result through the host. */
+    @Test
+    void oneOutputOfOneExampleIsReplayed() {
+        assertCompiles(network(InputType.feedForward(4), dense(Activation.TANH), output(1)),
+                () -> Nd4j.rand(FLOAT, 1, 4));
+    }
+
     @Test
     void batchNormsAreFoldedWhereTheyCanBeAndFollowTraining() {
         MultiLayerNetwork network = network(InputType.convolutional(6, 6, 2),

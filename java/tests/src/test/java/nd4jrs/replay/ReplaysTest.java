@@ -255,6 +255,20 @@ final class ReplaysTest {
         assertEquals(launches[CALLS - 2] + 1, launches[CALLS - 1]);
     }
 
+    @Test
+    void oneLaunchCopiesAnInputInAndTheLastResultOut() {
+        INDArray wide = Nd4j.ones(FLOAT, 100, 3);
+        INDArray narrow = Nd4j.ones(FLOAT, 3, 2);
+        Replays replays = of(x -> x.mmul(wide).mmul(narrow).mmul(narrow.transpose()));
+        INDArray input = Nd4j.ones(FLOAT, 1, 100);
+        long[] launches = IntStream.range(0, CALLS).mapToLong(call -> {
+            long before = Native.counter("launches");
+            assertArrayEquals(new float[] {600, 600, 600}, replays.call(input)[0].toFloatVector());
+            return Native.counter("launches") - before;
+        }).toArray();
+        assertEquals(1, launches[CALLS - 1]);
+    }
+
     /** The three recordings are of like size, and so share an arena. */
     @Test
     void recordingsThatPrepareTheSameDoSoOnce() {
