@@ -8,7 +8,7 @@
 //! |---|---|
 //! | `scope` | The one way to open a queue, and the order of the locks |
 //! | `record` | What primitives can record |
-//! | `values`, `list`, `fusion`, `program`, `epilogue` | The passes. They are pure, and are tested without a device. |
+//! | `values`, `address_map`, `list`, `fusion`, `program`, `epilogue` | The passes. They are pure, and are tested without a device. |
 //! | `packed`, `octets` | Values that are kept in BF16, and the programs that have a kernel for 16 bits |
 //! | `submit`, `stream`, `chains`, `lost` | Taking work to the driver, and what becomes of its failures |
 //! | `paging`, `page_table` | Workspaces whose memory is mapped as work first touches it |
@@ -19,6 +19,7 @@
 //! | `peer` | Copies between devices |
 //! | `figures`, `profile` | What a program can learn about memory and time |
 
+mod address_map;
 pub mod asserts;
 mod chains;
 mod command;

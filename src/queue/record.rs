@@ -353,9 +353,10 @@ fn number_of(map: &Map, mut identify: impl FnMut(AddressRange) -> Option<Part>) 
     if map.output.written().mode != Mode::Overwrite {
         return None;
     }
-    let [x, y, z] = map.inputs.each_ref().map(|input| match input {
+    let mut operand = |index: usize| match &map.inputs[index] {
         Input::Constant(bits) => Some(Operand::Constant(*bits)),
         Input::Memory(view) => identify(view.range()).map(|part| Operand::Memory(part, view.layout())),
-    });
-    Some(Number::of((map.formula, map.is_double, [x?, y?, z?], map.parameters, map.output.layout())))
+    };
+    let operands = [operand(0)?, operand(1)?, operand(2)?];
+    Some(Number::of((map.formula, map.is_double, operands, map.parameters, map.output.layout())))
 }

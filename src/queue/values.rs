@@ -7,7 +7,6 @@
 //! repeated on the same values gives the same number, and its earlier result can be found. All of this follows the
 //! order of the program, whatever has been submitted.
 
-use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
@@ -16,6 +15,7 @@ use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::AddressRange;
+use super::address_map::AddressMap;
 use super::packed::{Packed, RoundedCopy};
 use crate::device::Address;
 
@@ -130,7 +130,7 @@ impl Value {
 #[derive(Default)]
 pub struct Values {
     /// Disjoint, by their starts.
-    values: BTreeMap<Address, Value>,
+    values: AddressMap<Value>,
     /// Where results that may be looked for were put, and then last copied. Either may have been overwritten since.
     homes: FxHashMap<Number, [AddressRange; 2]>,
     clock: u64,
@@ -151,7 +151,7 @@ impl Values {
     }
 
     pub fn copy(&self, range: AddressRange) -> Option<&RoundedCopy> {
-        self.values.get(&range.start()).filter(|value| value.range == range)?.copy.as_deref()
+        self.values.get(range.start()).filter(|value| value.range == range)?.copy.as_deref()
     }
 
     /// The range becomes an entry of its own, with the number that it had. It gets no copy if that would divide a
@@ -214,8 +214,7 @@ impl Values {
 
     /// The last first.
     fn overlapping(&self, range: AddressRange) -> impl Iterator<Item = &Value> {
-        let before_end = self.values.range(..range.end()).rev().map(|(_, value)| value);
-        before_end.take_while(move |value| value.range.overlaps(range))
+        self.values.below(range.end()).take_while(move |value| value.range.overlaps(range))
     }
 
     fn covering(&self, range: AddressRange) -> Option<&Value> {
@@ -254,15 +253,16 @@ impl Values {
     }
 
     pub fn mark_written(&mut self, constant: AddressRange) {
-        self.values.entry(constant.start()).and_modify(|value| value.is_in_memory = true);
+        if let Some(value) = self.values.get_mut(constant.start()) {
+            value.is_in_memory = true;
+        }
     }
 
     /// Drops what is known of a range, written or not.
     pub fn forget(&mut self, range: AddressRange) {
-        while let Some((&start, _)) =
-            self.values.range(..range.end()).next_back().filter(|(_, value)| value.range.overlaps(range))
-        {
-            let Some(value) = self.values.remove(&start) else { break };
+        let last_start = |values: &Self| values.overlapping(range).next().map(|value| value.range.start());
+        while let Some(start) = last_start(self) {
+            let Some(value) = self.values.remove(start) else { break };
             for rest in value.range.without(range) {
                 self.values.insert(rest.start(), Value { range: rest, copy: None, ..value.clone() });
             }
@@ -290,7 +290,7 @@ impl Values {
             is_in_memory,
             copy: None,
         };
-        match self.values.get_mut(&range.start()).filter(|old| old.range == range) {
+        match self.values.get_mut(range.start()).filter(|old| old.range == range) {
             Some(old) => *old = value,
             None => {
                 self.forget(range);
@@ -302,7 +302,7 @@ impl Values {
 
     /// Constants stay, since they are bounded by the arrays that exist and save waits.
     fn forget_old(&mut self) {
-        self.values.retain(|_, value| value.constant.is_some() || value.birth + MAX_AGE > self.clock);
+        self.values.retain(|value| value.constant.is_some() || value.birth + MAX_AGE > self.clock);
         let mut homes = std::mem::take(&mut self.homes);
         homes.retain(|number, ranges| ranges.iter().filter_map(|&home| self.part(home)).any(|part| part.0 == *number));
         self.homes = homes;
@@ -396,6 +396,6 @@ mod tests {
     fn reading_ever_new_ranges_takes_bounded_memory() {
         let mut values = Values::default();
         (0..5 * MAX_AGE).for_each(|row| _ = values.identify(range(row * 8..row * 8 + 8)));
-        assert!(values.values.len() <= 2 * MAX_AGE as usize);
+        assert!(values.values.values_mut().count() <= 2 * MAX_AGE as usize);
     }
 }
