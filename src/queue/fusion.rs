@@ -9,7 +9,7 @@
 
 use smallvec::SmallVec;
 
-use super::list::{CommandList, Dependencies, Id, Set};
+use super::list::{CommandList, Dependencies, Id, Node, Set};
 use super::program::Fused;
 use super::{AddressRange, Map, View};
 use crate::abi::fused::{MAX_LOADS, MAX_STEPS};
@@ -53,7 +53,7 @@ pub fn plan(list: &CommandList, request: &Request, fused: &mut Fused, emit: impl
     let mut selected = list.closure(request.needs.all());
     let mut forced = request.needs.all();
     if request.computable.is_none() {
-        forced |= expiring_readers(list, selected);
+        forced |= expiring_readers(list, selected) | expiring_companions(list, selected);
         selected = list.closure(forced);
     }
     let outcome = Outcome::default();
@@ -93,6 +93,16 @@ fn expiring_readers(list: &CommandList, selected: Set) -> Set {
     let maps: Set = list.nodes().iter().map(|node| node.id).filter(|id| selected.has(*id)).filter(is_map).collect();
     let readers = list.nodes().iter().filter(|node| !(node.dependencies.producers & maps).is_empty());
     readers.map(|node| node.id).filter(is_map).collect::<Set>() & candidates
+}
+
+/// The same holds for any small map that reads such memory, if other small maps are going now, and it needs no more.
+fn expiring_companions(list: &CommandList, selected: Set) -> Set {
+    let candidates = list.expiring() - list.large() - selected;
+    if candidates.is_empty() || (selected - list.large()).is_empty() {
+        return Set::default();
+    }
+    let is_ready = |node: &&Node| candidates.has(node.id) && (node.dependencies.all() - selected).is_empty();
+    list.nodes().iter().filter(is_ready).map(|node| node.id).collect()
 }
 
 #[derive(Default)]
@@ -327,6 +337,15 @@ mod tests {
         let opaque = product(&mut list, A, C);
         let last = push(&mut list, map_of(&[B, C], B));
         assert_eq!(read(&mut list, B), [(vec![opaque], vec![]), (vec![first, last], vec![B.start])]);
+    }
+
+    #[test]
+    fn a_map_that_must_soon_run_joins_an_unrelated_launch() {
+        let mut list = CommandList::default();
+        let ids = vec![copy(&mut list, A, B), copy(&mut list, 4000..4064, C)];
+        let readers = list.discard(range(A));
+        list.mark_expiring(readers);
+        assert_eq!(read(&mut list, C), [(ids, vec![B.start, C.start])]);
     }
 
     #[test]
