@@ -1,8 +1,8 @@
 //! Remembers the one command that an op came to, so that a repeat only fills in its addresses.
 //!
-//! Most ops check, broadcast and choose their kernel from their arrays' layouts and their arguments alone, and a program
-//! repeats a few dozen of those for as long as it runs. A plan is learnt by watching the op run in the ordinary way. So
-//! it never computes anything else, and there is none for an op that failed, took more commands, or used scratch memory.
+//! Most ops check, broadcast and choose their kernel from their arrays' layouts and their arguments alone, and a
+//! program repeats a few dozen of those for as long as it runs. A plan is learnt by watching the op run in the ordinary
+//! way. So it never computes anything else, and there is none for an op that failed, or took more commands or scratch.
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -1,7 +1,7 @@
 //! An ordered map from addresses, for the lookups that every command makes.
 //!
 //! A `BTreeMap` searches each node with branches that scattered addresses defeat, and moves whole values as it
-//! rebalances. Here two binary searches without a branch find a key in short sorted runs, and values stay where they are.
+//! rebalances. Here two binary searches without a branch find a key in short sorted runs, and values never move.
 
 use std::iter;
 

@@ -18,7 +18,7 @@ const SEGMENT_BYTES: usize = 4 << 20;
 const ALIGNMENT: usize = 64;
 pub(super) const SMALL_DOWNLOAD_BYTES: usize = 64 << 10;
 const MAX_DOWNLOAD_BYTES: usize = 4 << 20;
-/// Up to this, a kernel moves the bytes between host and device. Beyond it, the copy engine makes up for its slow start.
+/// Up to this, a kernel moves bytes to or from the host. Beyond it, the copy engine makes up for its slow start.
 pub(super) const MAX_BYTES_BY_KERNEL: usize = 16 << 10;
 /// Of all the buffers for larger downloads. Beyond it they are not staged.
 const MAX_PINNED_FOR_DOWNLOADS: usize = 16 << 20;
