@@ -70,22 +70,36 @@ final class ResidualsTest {
         });
     }
 
-    /** The tall one starts with more rows than a panel has in registers. The column of zeros gives a zero pivot. */
+    /** The first starts with more rows than a panel has in registers, and the last fills most of them. */
     @Test
     void luTakesAnyShapeAndRank() {
         for (int[] sides : new int[][] {{2060, 35}, {40, 100}, {5, 70}, {70, 70}}) {
-            RealMatrix a = normal(sides[0], sides[1]);
-            a.setColumn(34, new double[sides[0]]);
-            INDArray packed = array(DOUBLE, a);
-            int[] swaps = Nd4j.getBlasWrapper().lapack().getrf(packed).data().asInt();
-            int[] rows = IntStream.range(0, sides[0]).toArray();
-            for (int k = 0; k < swaps.length; k++) {
-                int row = rows[k];
-                rows[k] = rows[swaps[k] - 1];
-                rows[swaps[k] - 1] = row;
-            }
-            assertLu(read(packed), rows, a, DOUBLE);
+            assertLuWithAZeroPivot(DOUBLE, normal(sides[0], sides[1]));
         }
+        assertLuWithAZeroPivot(FLOAT, rounded(FLOAT, normal(3700, 35)));
+    }
+
+    private static void assertLuWithAZeroPivot(DataType type, RealMatrix a) {
+        a.setColumn(34, new double[a.getRowDimension()]);
+        INDArray packed = array(type, a);
+        int[] swaps = Nd4j.getBlasWrapper().lapack().getrf(packed).data().asInt();
+        int[] rows = IntStream.range(0, a.getRowDimension()).toArray();
+        for (int k = 0; k < swaps.length; k++) {
+            int row = rows[k];
+            rows[k] = rows[swaps[k] - 1];
+            rows[swaps[k] - 1] = row;
+        }
+        assertLu(read(packed), rows, a, type);
+    }
+
+    /** They must cancel exactly, which they would not if the pivot's reciprocal stood in for a division. */
+    @Test
+    void equalRowsMakeTheDeterminantZero() {
+        RealMatrix a = normal(40, 40);
+        a.setEntry(0, 0, 41);
+        a.setRow(1, a.getRow(0));
+        a.setSubMatrix(new double[2][8], 0, 32);
+        assertEquals(0, exec("matrix_determinant", array(FLOAT, a))[0].getDouble(0), 0);
     }
 
     @Test
@@ -110,7 +124,7 @@ final class ResidualsTest {
         assertQr(FLOAT, rounded(FLOAT, normal(40, 40).scalarMultiply(1e30)));
     }
 
-    /** The first starts with more rows than a panel has in registers, and the second fills most of them. */
+    /** As for LU, one has too many rows for the registers, and one nearly fills them. */
     @Test
     void qrTakesTallMatrices() {
         assertQr(DOUBLE, normal(2060, 35));
