@@ -47,10 +47,10 @@ abstract class ArrayConstructors extends JCublasNDArrayFactory {
         return create(data, shape, Nd4j.getStrides(shape, order), 0, order, type);
     }
 
-    /** The stock method ignores the order, and fills the array with zeros. */
+    /** The stock method ignores the order. It gives zeros, in spite of its name, and so does this. */
     @Override
     public INDArray createUninitializedDetached(DataType type, char order, long... shape) {
-        return createUninitialized(type, shape, order, null);
+        return create(Nd4j.createBufferDetached(shape, type), shape, Nd4j.getStrides(shape, order), 0, order, type);
     }
 
     @Override

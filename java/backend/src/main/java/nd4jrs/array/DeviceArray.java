@@ -141,7 +141,7 @@ public final class DeviceArray extends Arithmetic {
         if (isContiguous()) {
             return reader.apply(data.length() == length() ? data : Nd4j.createBuffer(data, offset(), length()));
         }
-        try (INDArray copy = Nd4j.createUninitializedDetached(dataType(), 'c', shape())) {
+        try (INDArray copy = Unfilled.detached(dataType(), 'c', shape())) {
             return reader.apply(copy.assign(this).data());
         }
     }

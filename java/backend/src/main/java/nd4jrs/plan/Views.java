@@ -1,6 +1,7 @@
 package nd4jrs.plan;
 
 import java.util.Arrays;
+import nd4jrs.array.Unfilled;
 import org.nd4j.linalg.api.buffer.DataBuffer;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -26,7 +27,7 @@ final class Views {
 
     /** A new array in no workspace. The layout lists the axes from slowest to fastest, or is null for c order. */
     static INDArray allocate(DataType type, long[] shape, int[] layout) {
-        INDArray array = Nd4j.createUninitializedDetached(type, 'c', shape);
+        INDArray array = Unfilled.detached(type, 'c', shape);
         return layout == null ? array : over(array.data(), shape, denseStrides(shape, layout));
     }
 

@@ -1,8 +1,8 @@
 package nd4jrs.replay;
 
 import java.util.function.UnaryOperator;
+import nd4jrs.array.Unfilled;
 import org.nd4j.linalg.api.ndarray.INDArray;
-import org.nd4j.linalg.factory.Nd4j;
 
 /** Arrays whose elements are one run of bytes, in c or f order. A recording's inputs and results are such runs. */
 final class Dense {
@@ -32,7 +32,7 @@ final class Dense {
     }
 
     private static INDArray copy(INDArray array) {
-        return Nd4j.createUninitializedDetached(array.dataType(), array.ordering(), array.shape()).assign(array);
+        return Unfilled.detached(array.dataType(), array.ordering(), array.shape()).assign(array);
     }
 
     /** Whether it is dense in the order that it claims. */

@@ -3,12 +3,12 @@ package nd4jrs.replay;
 import java.util.Arrays;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
+import nd4jrs.array.Unfilled;
 import nd4jrs.buffer.Buffers;
 import nd4jrs.buffer.Reclaimer;
 import nd4jrs.compat.Reachability;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
-import org.nd4j.linalg.factory.Nd4j;
 
 /**
  * One call's work on the GPU, as a CUDA graph. The natives are in {@code src/jni/natives/recordings.rs}.
@@ -103,7 +103,7 @@ final class Recording {
         DataType type = result.dataType();
         char order = result.ordering();
         long[] shape = result.shape().clone();
-        return () -> Nd4j.createUninitializedDetached(type, order, shape);
+        return () -> Unfilled.detached(type, order, shape);
     }
 
     /** Returns where the words end. */

@@ -68,6 +68,11 @@ final class ShortCutsTest {
     }
 
     @Test
+    void anUninitialisedDetachedArrayHoldsZerosAsOnTheStockBackend() {
+        assertArrayEquals(new float[1000], Nd4j.createUninitializedDetached(FLOAT, 1000).toFloatVector());
+    }
+
+    @Test
     void threadsThatFirstUseATinyArrayTogetherShareItsMemory() {
         for (int round = 0; round < 20; round++) {
             INDArray counts = Nd4j.createFromArray(1f, 2f, 3f, 4f);

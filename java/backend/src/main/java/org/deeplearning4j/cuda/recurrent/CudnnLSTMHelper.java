@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.function.Supplier;
 import nd4jrs.HelperOp;
 import nd4jrs.LayerHelpers;
+import nd4jrs.array.Unfilled;
 import nd4jrs.compat.Feature;
 import nd4jrs.compat.Needs;
 import org.deeplearning4j.nn.api.Layer;
@@ -30,7 +31,6 @@ import org.nd4j.linalg.activations.impl.ActivationSoftSign;
 import org.nd4j.linalg.activations.impl.ActivationTanH;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
-import org.nd4j.linalg.factory.Nd4j;
 
 /**
  * Runs DL4J's {@code LSTM} layer as one op each way. DL4J finds the class by this name; it does not use cuDNN.
@@ -103,7 +103,7 @@ public final class CudnnLSTMHelper implements LSTMHelper {
         INDArray keptCell = training || forBackprop ? null : keptCell((RecurrentLayer) layer, hidden);
         Supplier<INDArray> newState = keptCell == null
                 ? () -> workspaces.createUninitialized(ArrayType.FF_WORKING_MEM, type, state, 'f')
-                : () -> Nd4j.createUninitializedDetached(type, 'f', state);
+                : () -> Unfilled.detached(type, 'f', state);
         pass.lastAct = newState.get();
         pass.lastMemCell = newState.get();
 

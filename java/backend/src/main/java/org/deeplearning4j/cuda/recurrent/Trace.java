@@ -4,11 +4,11 @@ import java.util.Arrays;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import nd4jrs.array.Unfilled;
 import nd4jrs.buffer.Buffers;
 import org.nd4j.linalg.api.buffer.DataBuffer;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
-import org.nd4j.linalg.factory.Nd4j;
 
 /**
  * The gates and states of a layer's last training pass, outside any workspace, and reused from step to step.
@@ -34,7 +34,7 @@ final class Trace {
             // In case an allocation fails.
             arrays = new INDArray[0];
             arrays = Stream.of(new long[] {time, batch, 4 * units}, states, states)
-                    .map(shape -> Nd4j.createUninitializedDetached(type, 'c', shape)).toArray(INDArray[]::new);
+                    .map(shape -> Unfilled.detached(type, 'c', shape)).toArray(INDArray[]::new);
         }
         return arrays;
     }
