@@ -19,6 +19,16 @@ KERNEL(check_increment, Args, 256) {
     if (global_thread() < args.count) reinterpret_cast<float*>(args.data)[global_thread()] += 1;
 }
 
+// Lists the threads in the order in which they run, behind their count.
+DEVICE void sign_in(const Args& args) {
+    uint32_t* const list = reinterpret_cast<uint32_t*>(args.data);
+    list[1 + atomic_add(list, 1u)] = global_thread();
+}
+
+KERNEL(check_order, Args, 64) { sign_in(args); }
+
+COOPERATIVE_KERNEL(check_cooperative_order, Args, 64, 1) { sign_in(args); }
+
 KERNEL(check_tensor_cores, Args, 32) { require_tensor_cores(); }
 
 KERNEL(check_vector_store, Args, 32) {

@@ -55,8 +55,9 @@ impl Fibers {
         grid: Index,
         block: Index,
         args: *const u8,
+        is_reversed: bool,
     ) -> Result<(), Fault> {
-        let invocation = Invocation { args, grid, block, block_index: [0; 3], thread_index: [0; 3] };
+        let invocation = Invocation { args, grid, block, block_index: [0; 3], thread_index: [0; 3], is_reversed };
         let turn = Turn { kernel, invocation };
         let result = if kernel.cooperative { self.run_cooperative(turn) } else { self.run_plain(&turn) };
         if result.is_err() {
@@ -78,16 +79,23 @@ impl Fibers {
     }
 
     fn run_cooperative(&mut self, mut turn: Turn<'static>) -> Result<(), Fault> {
-        let Invocation { grid, block, .. } = turn.invocation;
+        let Invocation { grid, block, is_reversed, .. } = turn.invocation;
         let fibers = self.first(block.iter().product::<u32>() as usize);
         fibers.iter_mut().zip(indices(block)).for_each(|(fiber, index)| fiber.thread_index = index);
-        for block_index in indices(grid) {
+        let mut warps: Vec<_> = fibers.chunks_mut(WARP_SIZE).collect();
+        let mut blocks: Vec<_> = indices(grid).collect();
+        if is_reversed {
+            warps.iter_mut().for_each(|lanes| lanes.reverse());
+            warps.reverse();
+            blocks.reverse();
+        }
+        for block_index in blocks {
             turn.invocation.block_index = block_index;
-            fibers.iter_mut().for_each(|fiber| fiber.finished = false);
+            warps.iter_mut().flat_map(|lanes| lanes.iter_mut()).for_each(|fiber| fiber.finished = false);
             // Each warp runs as far ahead of the next as it may, so that a missing barrier shows.
             let mut at_barrier = true;
             while std::mem::take(&mut at_barrier) {
-                for warp in fibers.chunks_mut(WARP_SIZE) {
+                for warp in &mut warps {
                     at_barrier |= run_warp(warp, &mut turn)? == Stop::Block;
                 }
             }

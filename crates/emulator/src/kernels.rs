@@ -16,6 +16,7 @@ pub struct Invocation {
     pub block: Index,
     pub block_index: Index,
     pub thread_index: Index,
+    pub is_reversed: bool,
 }
 
 #[repr(C)]

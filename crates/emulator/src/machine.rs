@@ -206,7 +206,7 @@ impl Machine {
                     .and_then(|()| Watch::start(&self.memory, &accesses))
                     .and_then(|watch| {
                         // SAFETY: the arguments are the kernel's own. One that strays is what the checks are for.
-                        unsafe { self.fibers.run(kernel, grid, block, args.as_ptr()) }?;
+                        unsafe { self.fibers.run(kernel, grid, block, args.as_ptr(), self.settings.is_reversed) }?;
                         regions.iter().try_for_each(Region::check_red_zones)?;
                         watch.check()
                     });

@@ -21,6 +21,8 @@ pub struct Settings {
     /// Whether the GPU sees registered host memory at another address than the host does, as on Windows.
     pub aliases_host_memory: bool,
     pub peer_access: bool,
+    /// Whether a launch's last block and last thread run first.
+    pub is_reversed: bool,
     failures: Vec<Failure>,
 }
 
@@ -51,6 +53,7 @@ impl Settings {
             has_virtual_memory: read("VIRTUAL_MEMORY", "0 or 1", flag)?.unwrap_or(true),
             aliases_host_memory: read("HOST_ALIAS", "0 or 1", flag)?.unwrap_or(false),
             peer_access: read("PEER_ACCESS", "0 or 1", flag)?.unwrap_or(false),
+            is_reversed: read("REVERSED", "0 or 1", flag)?.unwrap_or(false),
             failures: read("FAIL", "a list such as cuMemAlloc:3:2", |text| list(text, failure))?.unwrap_or_default(),
         })
     }

@@ -332,6 +332,18 @@ fn barriers_shuffles_and_reductions_work_from_many_threads() {
 }
 
 #[test]
+fn blocks_and_threads_can_run_last_first() {
+    isolated(&[("REVERSED", "1")], "", || {
+        let gpu = Gpu::open(0);
+        for kernel in [c"check_order", c"check_cooperative_order"] {
+            let list = gpu.upload(&[0u32; 1 + 3 * 40]);
+            gpu.queue(kernel, 3, 40, [list, 0]);
+            assert_eq!(gpu.download::<u32>(list + 4, 3 * 40), (0..3 * 40).rev().collect::<Vec<_>>());
+        }
+    });
+}
+
+#[test]
 fn a_barrier_in_a_plain_kernel_is_a_fault() {
     isolated(&[], "needs a COOPERATIVE_KERNEL", || expect_failure(c"check_stray_barrier", 32, 0));
 }

@@ -32,14 +32,17 @@ template <class Args, void (*body)(const Args&)> void run_grid(const emulator::I
     const emulator::Index grid = invocation->grid, block = invocation->block;
     PLATFORM_COPY(gridDim, grid);
     PLATFORM_COPY(blockDim, block);
+    const auto turn = [is_reversed = invocation->is_reversed](uint32_t i, uint32_t count) {
+        return is_reversed ? count - 1 - i : i;
+    };
     for (uint32_t bz = 0; bz < grid.z; ++bz)
         for (uint32_t by = 0; by < grid.y; ++by)
             for (uint32_t bx = 0; bx < grid.x; ++bx) {
-                PLATFORM_SET(blockIdx, bx, by, bz);
+                PLATFORM_SET(blockIdx, turn(bx, grid.x), turn(by, grid.y), turn(bz, grid.z));
                 for (uint32_t z = 0; z < block.z; ++z)
                     for (uint32_t y = 0; y < block.y; ++y)
                         for (uint32_t x = 0; x < block.x; ++x) {
-                            PLATFORM_SET(threadIdx, x, y, z);
+                            PLATFORM_SET(threadIdx, turn(x, block.x), turn(y, block.y), turn(z, block.z));
                             body(args);
                         }
             }

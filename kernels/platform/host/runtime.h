@@ -11,6 +11,8 @@ struct Index {
 struct Invocation {
     const void* args;
     Index grid, block, block_index, thread_index;
+    // Whether the last block and the last thread run first.
+    bool is_reversed;
 };
 
 struct Kernel {

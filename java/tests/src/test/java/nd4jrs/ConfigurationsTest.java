@@ -20,9 +20,10 @@ final class ConfigurationsTest {
     /** Narrows the repeats to the cases that match a regular expression. */
     private static final String CASES = System.getenv().getOrDefault("REPEAT_CASES", DifferentialTest.ALL_CASES);
 
+    /** On the emulator, this also runs each kernel's threads last first. */
     @Test
     void withTheCacheTheLaunchThreadAndCublasForEveryProduct() throws IOException {
-        repeat(new Jvm().env("ND4J_RS_LAUNCH_THREAD", "1")
+        repeat(new Jvm().env("ND4J_RS_LAUNCH_THREAD", "1").env("ND4J_RS_EMULATOR_REVERSED", "1")
                 .env("ND4J_RS_FORCE", VendorLibraries.has("cublas") ? "cublas" : null));
     }
 
