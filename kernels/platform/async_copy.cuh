@@ -1,7 +1,10 @@
-// Copies from global to shared memory that a thread does not wait for. GPUs before sm_80, and the emulator, copy at once.
+// Copies from global to shared memory that a thread does not wait for. GPUs before sm_80 copy at once.
 #pragma once
 
 #include "platform.cuh"
+#ifndef __CUDACC__
+#include "platform/host/copies.cuh"
+#endif
 
 // The value has 4 or 8 bytes, or is aligned to 16 and a multiple of that.
 template <class Value> DEVICE void copy_async(Value& target, const Value* source) {
@@ -17,8 +20,12 @@ template <class Value> DEVICE void copy_async(Value& target, const Value* source
             asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address + done), "l"(part) : "memory");
         }
     }
-#else
+#elif defined(__CUDACC__)
     target = *source;
+#else
+    // A reference, so that its alignment is checked.
+    const Value& value = *source;
+    platform::start_copy(&target, sizeof value, &value, sizeof value);
 #endif
 }
 
@@ -26,5 +33,7 @@ template <class Value> DEVICE void copy_async(Value& target, const Value* source
 DEVICE void wait_for_copies() {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
     asm volatile("cp.async.wait_all;" ::: "memory");
+#elif !defined(__CUDACC__)
+    platform::finish_copies(0);
 #endif
 }

@@ -29,6 +29,18 @@ KERNEL(check_order, Args, 64) { sign_in(args); }
 
 COOPERATIVE_KERNEL(check_cooperative_order, Args, 64, 1) { sign_in(args); }
 
+// Copies two words in a group each, and reports their targets after a wait for the first group alone.
+KERNEL(check_async_copies, Args, 32) {
+    SHARED Words targets[2];
+    Words* const data = reinterpret_cast<Words*>(args.data);
+    for (uint32_t i = 0; i < 2; ++i) {
+        cp_async(&targets[i], &data[i], sizeof(uint32_t));
+        cp_async_commit_group();
+    }
+    cp_async_wait_group<1>();
+    for (uint32_t i = 0; i < 2; ++i) data[2 + i] = targets[i];
+}
+
 KERNEL(check_tensor_cores, Args, 32) { require_tensor_cores(); }
 
 KERNEL(check_vector_store, Args, 32) {

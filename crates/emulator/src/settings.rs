@@ -21,7 +21,7 @@ pub struct Settings {
     /// Whether the GPU sees registered host memory at another address than the host does, as on Windows.
     pub aliases_host_memory: bool,
     pub peer_access: bool,
-    /// Whether a launch's last block and last thread run first.
+    /// Whether a launch's last block and last thread run first, and its asynchronous copies finish late.
     pub is_reversed: bool,
     failures: Vec<Failure>,
 }

@@ -344,6 +344,16 @@ fn blocks_and_threads_can_run_last_first() {
 }
 
 #[test]
+fn a_copy_that_nobody_waited_for_can_be_unfinished() {
+    isolated(&[("REVERSED", "1")], "", || {
+        let gpu = Gpu::open(0);
+        let data = gpu.upload(&[7u32; 16]);
+        gpu.queue(c"check_async_copies", 1, 1, [data, 0]);
+        assert_eq!(gpu.download::<[u32; 4]>(data + 32, 2), [[7, 0, 0, 0], [u32::MAX; 4]]);
+    });
+}
+
+#[test]
 fn a_barrier_in_a_plain_kernel_is_a_fault() {
     isolated(&[], "needs a COOPERATIVE_KERNEL", || expect_failure(c"check_stray_barrier", 32, 0));
 }

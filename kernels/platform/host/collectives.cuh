@@ -13,6 +13,8 @@ DEVICE void wait(Scope scope) {
 }
 
 DEVICE uint32_t lane() { return thread % WARP_SIZE; }
+// Whether the other lanes of a whole warp have had their turns.
+DEVICE bool runs_last() { return lane() == (is_reversed ? 0 : WARP_SIZE - 1); }
 DEVICE uint32_t block_threads() { return blockDim.x * blockDim.y * blockDim.z; }
 
 // What the lanes of the running thread's warp offered in one shuffle.

@@ -78,6 +78,6 @@ template <uint32_t LINES> DEVICE_NOINLINE void warpgroup_wait(Sums<LINES>& sums)
     if (platform::composes_products()) return;
     auto& pending = platform::PendingFragments::of_warp();
     pending.sums[platform::lane()] = sums.value;
-    if (platform::lane() == WARP_SIZE - 1) pending.finish(LINES);
+    if (platform::runs_last()) pending.finish(LINES);
     sync_warp();
 }

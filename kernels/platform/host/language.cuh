@@ -20,6 +20,9 @@ namespace platform {
 static uint32_t thread;
 // How many shuffles each thread has entered. A lane that is behind the others has exited.
 static uint32_t shuffles[MAX_BLOCK_THREADS];
+// How many asynchronous copies each thread has in flight.
+static uint32_t pending_copies[MAX_BLOCK_THREADS];
+static bool is_reversed;
 
 // Field by field and in place. A struct assignment or a reference would take the variable's address, after which the
 // compiler must assume that any store of the kernel changes it.
@@ -32,9 +35,9 @@ template <class Args, void (*body)(const Args&)> void run_grid(const emulator::I
     const emulator::Index grid = invocation->grid, block = invocation->block;
     PLATFORM_COPY(gridDim, grid);
     PLATFORM_COPY(blockDim, block);
-    const auto turn = [is_reversed = invocation->is_reversed](uint32_t i, uint32_t count) {
-        return is_reversed ? count - 1 - i : i;
-    };
+    is_reversed = invocation->is_reversed;
+    pending_copies[thread] = 0;
+    const auto turn = [](uint32_t i, uint32_t count) { return is_reversed ? count - 1 - i : i; };
     for (uint32_t bz = 0; bz < grid.z; ++bz)
         for (uint32_t by = 0; by < grid.y; ++by)
             for (uint32_t bx = 0; bx < grid.x; ++bx) {
@@ -54,7 +57,8 @@ template <class Args, void (*body)(const Args&)> void run_thread(const emulator:
     PLATFORM_COPY(blockIdx, invocation->block_index);
     PLATFORM_COPY(threadIdx, invocation->thread_index);
     thread = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
-    shuffles[thread] = 0;
+    shuffles[thread] = pending_copies[thread] = 0;
+    is_reversed = invocation->is_reversed;
     body(*static_cast<const Args*>(invocation->args));
 }
 

@@ -1,5 +1,7 @@
-// See platform/matrix.cuh. Copies finish at once here, so a missing wait for one shows only on a GPU.
+// See platform/matrix.cuh.
 #pragma once
+
+#include "platform/host/copies.cuh"
 
 #define SHARED_BY_LAUNCH(Type, name) alignas(1024) static Type name
 
@@ -11,12 +13,11 @@ DEVICE void require_tensor_cores() {
 
 DEVICE void cp_async(Words* target, const void* source, uint32_t bytes) {
     if (reinterpret_cast<uint64_t>(source) % sizeof(Words) != 0) emulator::emulator_fault("a copy is misaligned");
-    *target = {};
-    __builtin_memcpy(target, source, bytes);
+    platform::start_copy(target, sizeof(Words), source, bytes);
 }
 
-DEVICE void cp_async_commit_group() {}
-template <int PENDING> DEVICE void cp_async_wait_group() {}
+DEVICE void cp_async_commit_group() { platform::commit_copies(); }
+template <int PENDING> DEVICE void cp_async_wait_group() { platform::finish_copies(PENDING + 1); }
 
 DEVICE_NOINLINE inline Words ldmatrix(const Words* row) {
     const auto rows = platform::offer(row);

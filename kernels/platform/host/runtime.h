@@ -11,7 +11,7 @@ struct Index {
 struct Invocation {
     const void* args;
     Index grid, block, block_index, thread_index;
-    // Whether the last block and the last thread run first.
+    // Whether the last block and the last thread run first, and asynchronous copies finish late.
     bool is_reversed;
 };
 

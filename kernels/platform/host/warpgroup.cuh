@@ -137,6 +137,6 @@ DEVICE_NOINLINE inline void warpgroup_wait(Totals& totals) {
     if (platform::composes_products()) return;
     auto& pending = platform::PendingProducts::of_warp();
     pending.lanes[platform::lane()] = &totals;
-    if (platform::lane() == WARP_SIZE - 1) pending.finish();
+    if (platform::runs_last()) pending.finish();
     sync_warp();
 }
