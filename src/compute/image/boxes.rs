@@ -91,11 +91,13 @@ pub fn outline(canvas: &Tensor, boxes: &Tensor, colours: &Tensor) -> Result<()> 
         strides: [0, 1, 2].map(|axis| owners.strides[axis] as i64),
     };
     launch.submit(&CLAIM, Grid::covering(count * box_count * Grid::WARP), &args)?;
+
+    let launch = Launch::new()?;
     IterSpace::new(&owners.shape, [&canvas.strides, &owners.strides]).for_each_launch(1, |offsets| {
         let args = PaintArgs {
             offsets,
             canvas: Array::updating(canvas, &launch)?,
-            owners: args.owners,
+            owners: launch.read(&owners)?,
             colours: launch.read(&colours)?,
             colour_count: colour_count as i64,
             channels: channels as i64,
