@@ -222,7 +222,7 @@ pub fn offer(offer: Offer) {
     }
     tape::with(|tape| {
         let Some(Entry { touches, redo, .. }) = tape.entries.pop() else { return Ok(()) };
-        tape.entries.push(Entry::new(touches, Kind::Waiting, move |queue, moves| {
+        tape.entries.push(Entry::new(touches, Kind::Product, move |queue, moves| {
             queue.state().op.product = Some(Product::Starting);
             // SAFETY: as for the launch.
             let outcome = redo(queue, moves).map(|()| unsafe { queue.offer(offer) });

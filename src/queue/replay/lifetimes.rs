@@ -21,6 +21,8 @@ pub enum Kind {
     Submitted,
     /// It may wait in the list, to share a launch with what follows.
     Waiting,
+    /// It waits for its bias and activation, but what came before it is submitted.
+    Product,
     /// It may wait too, and makes its second block equal to its first.
     Copy,
 }
@@ -101,6 +103,9 @@ pub fn lifetimes(steps: &[&Step], blocks: usize) -> Vec<Option<RangeInclusive<us
         for &(block, _) in &step.uses {
             let last = lifetimes[block].as_ref().map_or(end, |later| end.max(*later.end()));
             lifetimes[block] = Some(index..=last);
+        }
+        if step.kind == Kind::Product {
+            next_submission = index;
         }
     }
     lifetimes
@@ -197,6 +202,13 @@ mod tests {
     fn what_a_map_touches_lasts_until_the_next_kernel() {
         let steps = [&kernel(&[(0, Overwrite)]), &map(&[(0, Read), (1, Overwrite)]), &kernel(&[(1, Read)])];
         assert_eq!(lifetimes(&steps, 3), [Some(0..=2), Some(1..=2), None]);
+    }
+
+    #[test]
+    fn a_product_waits_only_until_the_next() {
+        let layer = |input| Step { kind: Kind::Product, ..kernel(&[(input, Read), (input + 1, Overwrite)]) };
+        let steps = [&layer(0), &layer(1), &layer(2), &layer(3)];
+        assert_eq!(lifetimes(&steps, 5)[..2], [Some(0..=1), Some(0..=2)]);
     }
 
     #[test]

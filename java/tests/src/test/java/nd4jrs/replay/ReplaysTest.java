@@ -26,6 +26,8 @@ import nd4jrs.Native;
 import nd4jrs.Precision;
 import nd4jrs.examples.Device;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.nd4j.linalg.api.memory.MemoryWorkspace;
 import org.nd4j.linalg.api.memory.conf.WorkspaceConfiguration;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -297,13 +299,15 @@ final class ReplaysTest {
     }
 
     /** Other programs change what a real card has free. */
-    @Test
-    void intermediatesShareMemoryWhichClosingFrees() {
+    /** The wider products have tiles, and wait for an epilogue. */
+    @ParameterizedTest
+    @ValueSource(ints = {4, 32})
+    void intermediatesShareMemoryWhichClosingFrees(int width) {
         assumeTrue(Device.isEmulator());
         int bytes = 1 << 18;
-        INDArray identity = Nd4j.eye(4).castTo(FLOAT);
+        INDArray identity = Nd4j.eye(width).castTo(FLOAT);
         Replays replays = of(x -> Stream.iterate(x, last -> last.mmul(identity)).skip(16).findFirst().get().sum());
-        INDArray input = Nd4j.ones(FLOAT, bytes / 16, 4);
+        INDArray input = Nd4j.ones(FLOAT, bytes / 4 / width, width);
         assertValues(replays.call(input)[0], bytes / 4);
         IntStream.range(0, RUNS).forEach(call -> assertValues(replays.call(input)[0], bytes / 4));
         assertEquals(RUNS, runs.get());
