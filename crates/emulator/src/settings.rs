@@ -1,6 +1,7 @@
 //! The machine to pretend to be, from `ND4J_RS_EMULATOR_*`.
 
 use std::env;
+use std::num::NonZero;
 
 use crate::status::{Result, Status};
 
@@ -8,6 +9,7 @@ pub struct Settings {
     /// One for each device, as 10 * major + minor.
     pub capabilities: Vec<u32>,
     pub driver_version: i32,
+    pub multiprocessors: u16,
     pub memory: usize,
     /// What other programs hold of each device's memory.
     pub held_by_others: usize,
@@ -44,6 +46,8 @@ impl Settings {
             capabilities,
             driver_version: read("DRIVER_VERSION", "a number such as 12090", |text| text.parse().ok())?
                 .unwrap_or(12090),
+            multiprocessors: read("MULTIPROCESSORS", "a count from 1", |text| text.parse().ok())?
+                .map_or(4, NonZero::get),
             memory: read("MEMORY", "a number of bytes", |text| text.parse().ok())?.unwrap_or(8 << 30),
             held_by_others: read("HELD_BY_OTHERS", "a number of bytes", |text| text.parse().ok())?.unwrap_or(0),
             overcommits: read("OVERCOMMIT", "0 or 1", flag)?.unwrap_or(false),

@@ -77,7 +77,7 @@ pub extern "C" fn cuDeviceGetAttribute(value: Out<i32>, attribute: i32, device: 
             6 | 7 => 65535, // blocks along y and z
             8 => 48 << 10,  // shared memory of a block
             10 => 32,       // warp size
-            16 => 4,        // multiprocessors
+            16 => machine.settings.multiprocessors.into(),
             17 => machine.settings.has_watchdog.into(),
             18 => machine.settings.is_integrated.into(),
             20 => 0,      // compute mode
