@@ -56,7 +56,7 @@ build_natives() {
     local profile=$1 built
     choose_archs
     [[ -e $target/natives/$profile ]] || say "Building the native library; the first build takes a few minutes"
-    built=$(build_packages "$profile" --workspace)
+    built=$(build_packages "$profile" --workspace --features "${cargo_features:-}")
 
     natives=$target/natives/$profile
     lay_out "$built" "$natives" "$host_platform"

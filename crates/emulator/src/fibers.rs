@@ -2,6 +2,7 @@
 //!
 //! A plain kernel needs its fiber only so that a fault can abandon it halfway.
 
+use std::collections::BTreeSet;
 use std::ffi::{CStr, c_char};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
@@ -11,6 +12,7 @@ use corosensei::{Coroutine, CoroutineResult, Yielder};
 use parking_lot::Mutex;
 
 use crate::kernels::{Index, Invocation, Kernel};
+use crate::memcheck;
 use crate::status::{Fault, Status};
 
 const WARP_SIZE: usize = 32;
@@ -38,6 +40,16 @@ type Yield = Yielder<*const Turn<'static>, Stop>;
 // Only one launch runs at a time, under the machine's lock.
 static RUNNING: AtomicPtr<Yield> = AtomicPtr::new(null_mut());
 static FAULT: Mutex<Option<Fault>> = Mutex::new(None);
+/// Where each fiber's stack ends.
+static STACKS: Mutex<BTreeSet<u64>> = Mutex::new(BTreeSet::new());
+
+/// Mostly it is the running fiber's own, but one lane does a whole warp's product.
+#[inline]
+pub fn is_on_a_stack(address: u64) -> bool {
+    // The yielder lies at the base of its fiber's stack.
+    let holds = |base: u64| base.wrapping_sub(address) < STACK_BYTES as u64;
+    holds(RUNNING.load(Relaxed) as u64) || STACKS.lock().range(address..).next().is_some_and(|&base| holds(base))
+}
 
 /// Fibers outlive launches: between two threads, each waits in its loop for the next.
 #[derive(Default)]
@@ -72,6 +84,7 @@ impl Fibers {
     }
 
     fn run_plain(&mut self, turn: &Turn<'static>) -> Result<(), Fault> {
+        memcheck::start_block();
         match self.first(1)[0].resume(turn)? {
             Stop::Finished => Ok(()),
             _ => Err(failure("a barrier, shuffle or reduction needs a COOPERATIVE_KERNEL")),
@@ -90,6 +103,7 @@ impl Fibers {
             blocks.reverse();
         }
         for block_index in blocks {
+            memcheck::start_block();
             turn.invocation.block_index = block_index;
             warps.iter_mut().flat_map(|lanes| lanes.iter_mut()).for_each(|fiber| fiber.finished = false);
             // Each warp runs as far ahead of the next as it may, so that a missing barrier shows.
@@ -139,7 +153,6 @@ fn failure(reason: &str) -> Fault {
 
 struct Fiber {
     coroutine: Coroutine<*const Turn<'static>, Stop, (), StaggeredStack>,
-    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only x86-64 prefetches"))]
     stack_base: usize,
     thread_index: Index,
     finished: bool,
@@ -150,12 +163,16 @@ impl Fiber {
         let stack = DefaultStack::new(STACK_BYTES).expect("there is address space for a fiber's stack");
         let stack = StaggeredStack { stack, offset: number % 64 * 64 };
         let stack_base = stack.base().get();
+        STACKS.lock().insert(stack_base as u64);
         let coroutine = Coroutine::with_stack(stack, |yielder: &Yield, mut turn: *const Turn| {
             loop {
                 RUNNING.store(std::ptr::from_ref(yielder).cast_mut(), Relaxed);
-                // SAFETY: `resume` passes a live turn, which a kernel reads before it first waits. The caller of
-                // `Fibers::run` vouches for the arguments.
-                unsafe { ((*turn).kernel.run)(&raw const (*turn).invocation) };
+                // SAFETY: `resume` passes a live turn, and the caller of `Fibers::run` vouches for the arguments.
+                unsafe {
+                    // An instrumented kernel may read its own stack, but not the scheduler's.
+                    let Turn { kernel, invocation } = *turn;
+                    (kernel.run)(&invocation);
+                }
                 turn = yielder.suspend(Stop::Finished);
             }
         });
@@ -186,6 +203,7 @@ impl Drop for Fiber {
     fn drop(&mut self) {
         // SAFETY: nothing on a suspended fiber's stack needs to be dropped.
         unsafe { self.coroutine.force_reset() };
+        STACKS.lock().remove(&(self.stack_base as u64));
     }
 }
 
@@ -224,7 +242,7 @@ extern "C" fn emulator_wait(stop: Stop) {
     RUNNING.store(yielder, Relaxed);
 }
 
-fn abandon(fault: Fault) -> ! {
+pub fn abandon(fault: Fault) -> ! {
     *FAULT.lock() = Some(fault);
     emulator_wait(Stop::Faulted);
     unreachable!("a faulted fiber is never resumed")

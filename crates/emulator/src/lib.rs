@@ -8,6 +8,7 @@ mod fatbin;
 mod fibers;
 mod kernels;
 mod machine;
+mod memcheck;
 mod memory;
 mod pages;
 mod settings;

@@ -10,6 +10,7 @@ use std::time::Instant;
 use crate::declarations::Watch;
 use crate::fibers::Fibers;
 use crate::kernels::{self, Kernel};
+use crate::memcheck::Bounds;
 use crate::memory::{AddressSpace, Region, RegionKind};
 use crate::pages::Pages;
 use crate::settings::Settings;
@@ -205,8 +206,11 @@ impl Machine {
                     .try_for_each(|region| self.check_reach(device, region.kind))
                     .and_then(|()| Watch::start(&self.memory, &accesses))
                     .and_then(|watch| {
+                        let bounds = Bounds { memory: &self.memory, accesses: &accesses, arguments: args.range() };
                         // SAFETY: the arguments are the kernel's own. One that strays is what the checks are for.
-                        unsafe { self.fibers.run(kernel, grid, block, args.as_ptr(), self.settings.is_reversed) }?;
+                        bounds.enforce(|| unsafe {
+                            self.fibers.run(kernel, grid, block, args.as_ptr(), self.settings.is_reversed)
+                        })?;
                         regions.iter().try_for_each(Region::check_red_zones)?;
                         watch.check()
                     });

@@ -2,6 +2,7 @@
 
 use std::collections::{BinaryHeap, VecDeque};
 use std::ffi::CStr;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -84,6 +85,11 @@ impl Args {
 
     pub fn as_ptr(&self) -> *const u8 {
         self.0.as_ptr().cast()
+    }
+
+    pub fn range(&self) -> Range<u64> {
+        let Range { start, end } = self.0.as_ptr_range();
+        start as u64..end as u64
     }
 
     pub fn replace_words(&mut self, replace: impl Fn(u64) -> u64) {

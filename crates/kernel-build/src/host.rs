@@ -30,10 +30,13 @@ const OPTIONS: &[&str] = &[
     "-fno-threadsafe-statics",
 ];
 
+/// These have every load and store reported to the emulator.
+const INSTRUMENTING: &[&str] = &["-DEMULATOR_MEMCHECK", "-fsanitize=thread"];
+
 /// Compiles the modules and has Cargo link them. Each registers its kernels with the emulator as the library loads.
-pub fn link(project: &Project, modules: &[Module]) -> Result<()> {
+pub fn link(project: &Project, modules: &[Module], is_instrumented: impl Fn(&Module) -> bool + Sync) -> Result<()> {
     let compiler = Compiler::find()?;
-    let objects = parallel::map(modules, |module| compiler.compile(project, module))?;
+    let objects = parallel::map(modules, |module| compiler.compile(project, module, is_instrumented(module)))?;
     let archive = project.out_dir.join("libkernels.a");
     if archive.exists() {
         fs::remove_file(&archive)?;
@@ -69,18 +72,19 @@ impl Compiler {
         Ok(Self { program, options, identity })
     }
 
-    fn compile(&self, project: &Project, module: &Module) -> Result<PathBuf> {
+    fn compile(&self, project: &Project, module: &Module, is_instrumented: bool) -> Result<PathBuf> {
+        let options = [&self.options[..], if is_instrumented { INSTRUMENTING } else { &[] }].concat();
         // The unnamed namespace lets modules reuse names, as they can on a GPU, although they share one library.
         let wrapper = format!(
             "#define MODULE_NAME {:?}\n#include \"platform/host/runtime.h\"\nnamespace {{\n#include MODULE_PATH\n}}\n",
             module.name
         );
-        let recipe = [self.identity.as_str(), &self.options.join(" "), &wrapper];
+        let recipe = [self.identity.as_str(), &options.join(" "), &wrapper];
         Sources::scan(project, module, Side::Host)?.compile(&recipe, "o", |draft| {
             let source = draft.with_extension("cpp");
             fs::write(&source, &wrapper)?;
             let mut command = Command::new(&self.program);
-            command.args(&self.options).arg(format!("-DMODULE_PATH={:?}", module.path));
+            command.args(&options).arg(format!("-DMODULE_PATH={:?}", module.path));
             command.args(project.include_roots().map(|root| format!("-I{}", root.display())));
             run(command.arg("-c").arg(source).arg("-o").arg(draft))
                 .map(drop)

@@ -44,10 +44,15 @@ template <class T> DEVICE Offers<T> offer(T value) {
     return {slots[number % 2], thread - lane(), number};
 }
 
+// The reductions of each scope.
+PLATFORM_KEPT struct {
+    uint32_t arrivals, completed;
+} reductions[2];
+
 // The last thread to arrive combines all the values, in the order that a GPU does.
 template <Scope scope, class T, class Combine> DEVICE_NOINLINE T reduce(T value, Combine combine) {
     static Storage<T> storage[scope == Scope::Warp ? WARP_SIZE : MAX_BLOCK_THREADS], result;
-    static uint32_t arrivals, completed;
+    auto& [arrivals, completed] = reductions[unsigned(scope)];
     T* const values = reinterpret_cast<T*>(storage);
     const uint32_t count = scope == Scope::Warp ? WARP_SIZE : block_threads(), before = completed;
 

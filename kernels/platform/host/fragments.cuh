@@ -41,7 +41,7 @@ struct PendingFragments {
     float* sums[WARP_SIZE];
 
     static DEVICE PendingFragments& of_warp() {
-        static PendingFragments warps[MAX_BLOCK_THREADS / WARP_SIZE];
+        PLATFORM_KEPT PendingFragments warps[MAX_BLOCK_THREADS / WARP_SIZE];
         return warps[thread / WARP_SIZE];
     }
 

@@ -11,18 +11,20 @@
 #define SHARED __attribute__((aligned(16))) static
 #define UNROLL
 #define NO_UNROLL
+// A static that outlives a block. The emulator takes any other that starts as zeros for shared memory.
+#define PLATFORM_KEPT __attribute__((section(".data"))) static
 
-static emulator::Index threadIdx, blockIdx, blockDim, gridDim;
+PLATFORM_KEPT emulator::Index threadIdx, blockIdx, blockDim, gridDim;
 
 namespace platform {
 
 // The running thread's place in its block. Only cooperative kernels keep it.
-static uint32_t thread;
+PLATFORM_KEPT uint32_t thread;
 // How many shuffles each thread has entered. A lane that is behind the others has exited.
-static uint32_t shuffles[MAX_BLOCK_THREADS];
+PLATFORM_KEPT uint32_t shuffles[MAX_BLOCK_THREADS];
 // How many asynchronous copies each thread has in flight.
-static uint32_t pending_copies[MAX_BLOCK_THREADS];
-static bool is_reversed;
+PLATFORM_KEPT uint32_t pending_copies[MAX_BLOCK_THREADS];
+PLATFORM_KEPT bool is_reversed;
 
 // Field by field and in place. A struct assignment or a reference would take the variable's address, after which the
 // compiler must assume that any store of the kernel changes it.

@@ -1,6 +1,13 @@
 // What host-compiled kernels and the emulator know of each other. crates/emulator/src/kernels.rs is the other half.
 #pragma once
 
+// The instrumentation does not see into the calls that the compiler makes for copies and fills.
+#ifdef EMULATOR_MEMCHECK
+extern "C" void* memcpy(void*, const void*, __SIZE_TYPE__) __asm__("__tsan_memcpy");
+extern "C" void* memmove(void*, const void*, __SIZE_TYPE__) __asm__("__tsan_memcpy");
+extern "C" void* memset(void*, int, __SIZE_TYPE__) __asm__("__tsan_memset");
+#endif
+
 namespace emulator {
 
 struct Index {

@@ -94,7 +94,7 @@ struct PendingProducts {
     Totals* lanes[WARP_SIZE];
 
     static DEVICE PendingProducts& of_warp() {
-        static PendingProducts warps[MAX_BLOCK_THREADS / WARP_SIZE];
+        PLATFORM_KEPT PendingProducts warps[MAX_BLOCK_THREADS / WARP_SIZE];
         return warps[thread / WARP_SIZE];
     }
 
