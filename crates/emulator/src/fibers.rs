@@ -72,6 +72,7 @@ impl Fibers {
         let invocation = Invocation { args, grid, block, block_index: [0; 3], thread_index: [0; 3], is_reversed };
         let turn = Turn { kernel, invocation };
         let result = if kernel.cooperative { self.run_cooperative(turn) } else { self.run_plain(&turn) };
+        memcheck::end_block();
         if result.is_err() {
             self.0.clear();
         }
@@ -84,7 +85,6 @@ impl Fibers {
     }
 
     fn run_plain(&mut self, turn: &Turn<'static>) -> Result<(), Fault> {
-        memcheck::start_block();
         match self.first(1)[0].resume(turn)? {
             Stop::Finished => Ok(()),
             _ => Err(failure("a barrier, shuffle or reduction needs a COOPERATIVE_KERNEL")),
@@ -103,7 +103,6 @@ impl Fibers {
             blocks.reverse();
         }
         for block_index in blocks {
-            memcheck::start_block();
             turn.invocation.block_index = block_index;
             warps.iter_mut().flat_map(|lanes| lanes.iter_mut()).for_each(|fiber| fiber.finished = false);
             // Each warp runs as far ahead of the next as it may, so that a missing barrier shows.
@@ -113,6 +112,7 @@ impl Fibers {
                     at_barrier |= run_warp(warp, &mut turn)? == Stop::Block;
                 }
             }
+            memcheck::end_block();
         }
         Ok(())
     }

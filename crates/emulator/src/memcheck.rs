@@ -1,12 +1,12 @@
-//! Checks each load and store of an instrumented kernel: global memory must be declared, and shared memory that the block
-//! has not written reads as poison.
+//! Checks each load and store of an instrumented kernel: global memory must be declared, and the shared memory that a
+//! block touched is poison for the next.
 //!
 //! The compiler's thread sanitizer puts a call before every access, and this file takes the place of its library. Shared
 //! memory is the statics that start as zeros, so whatever must outlive a block is declared `PLATFORM_KEPT`.
 
 use std::cell::UnsafeCell;
 use std::ops::Range;
-use std::ptr;
+use std::{mem, ptr};
 
 use crate::declarations::{Access, Mode};
 use crate::fibers::{abandon, is_on_a_stack};
@@ -23,9 +23,10 @@ pub struct Bounds<'a> {
 struct Checker {
     /// Null between launches.
     bounds: *const Bounds<'static>,
-    block: u32,
-    /// For each byte of the zeroed statics, the last block that touched it.
-    last_blocks: Vec<u32>,
+    /// A bit for each byte of the zeroed statics, set if the running block has touched it.
+    touched: Vec<u64>,
+    /// The words of those bits that are not zero.
+    touched_words: Vec<usize>,
 }
 
 struct Shared(UnsafeCell<Checker>);
@@ -33,7 +34,8 @@ struct Shared(UnsafeCell<Checker>);
 // SAFETY: only one launch runs at a time, under the machine's lock.
 unsafe impl Sync for Shared {}
 
-static CHECKER: Shared = Shared(UnsafeCell::new(Checker { bounds: ptr::null(), block: 0, last_blocks: Vec::new() }));
+static CHECKER: Shared =
+    Shared(UnsafeCell::new(Checker { bounds: ptr::null(), touched: Vec::new(), touched_words: Vec::new() }));
 
 impl Bounds<'_> {
     pub fn enforce<T>(&self, launch: impl FnOnce() -> T) -> T {
@@ -59,10 +61,17 @@ impl Bounds<'_> {
     }
 }
 
-/// Gives the next block shared memory that nothing has written.
-pub fn start_block() {
+/// Poisons the shared memory of the block that has ended.
+pub fn end_block() {
     // SAFETY: no kernel is running.
-    unsafe { (*CHECKER.0.get()).block = (*CHECKER.0.get()).block.wrapping_add(1) };
+    let Checker { touched, touched_words, .. } = unsafe { &mut *CHECKER.0.get() };
+    for word in touched_words.drain(..) {
+        let (bits, first) = (mem::take(&mut touched[word]), image()[1].start as usize + 64 * word);
+        for byte in (0..64).filter(|byte| bits >> byte & 1 != 0) {
+            // SAFETY: the byte is in one of the kernel's statics.
+            unsafe { ((first + byte) as *mut u8).write(POISON) };
+        }
+    }
 }
 
 /// The emulator's own code and data, and the part of those that starts as zeros.
@@ -85,22 +94,23 @@ fn image() -> [Range<u64>; 2] {
 #[inline(always)]
 fn check(start: u64, size: usize, writes: bool) {
     // SAFETY: only the running kernel calls this, and a module's initialisers, while there are no bounds.
-    let Checker { bounds, block, last_blocks } = unsafe { &mut *CHECKER.0.get() };
+    let Checker { bounds, touched, touched_words } = unsafe { &mut *CHECKER.0.get() };
     // SAFETY: they live for as long as they are set.
     let Some(bounds) = (unsafe { bounds.as_ref() }).filter(|_| size > 0) else { return };
     let [image, zeros] = image();
     if zeros.contains(&start) {
-        if last_blocks.is_empty() {
-            *last_blocks = vec![0; (zeros.end - zeros.start) as usize];
+        if touched.is_empty() {
+            *touched = vec![0; (zeros.end - zeros.start).div_ceil(64) as usize];
         }
-        let blocks = &mut last_blocks[(start - zeros.start) as usize..][..size];
-        if !writes && blocks.iter().fold(false, |is_stale, last| is_stale | (last != block)) {
-            for (offset, _) in blocks.iter().enumerate().filter(|(_, last)| *last != block) {
-                // SAFETY: the byte is in one of the kernel's statics.
-                unsafe { (start as *mut u8).add(offset).write(POISON) };
+        let (mut at, end) = ((start - zeros.start) as usize, (start - zeros.start) as usize + size);
+        while at < end {
+            let (word, count) = (at / 64, (end - at).min(64 - at % 64));
+            if touched[word] == 0 {
+                touched_words.push(word);
             }
+            touched[word] |= u64::MAX >> (64 - count) << (at % 64);
+            at += count;
         }
-        blocks.fill(*block);
     } else if !image.contains(&start) && !bounds.allow(start, start.saturating_add(size as u64), writes) {
         refuse(bounds, start, size, writes);
     }
