@@ -65,21 +65,19 @@ impl Tiling {
             return launch(product, None);
         }
         let dtype = product.a.dtype.widened();
-        let partials = Tensor::empty(dtype, &[splits, batches, m, n.next_multiple_of(VEC_SIZE)])?.narrow(3, 0, n)?;
-        launch(
-            &Product::new(product.alpha, product.a.clone(), product.b.clone(), 0.0, partials.select(0, 0)?),
-            Some(&partials),
-        )?;
+        let partials = Tensor::empty(dtype, &[splits, batches, m, n.next_multiple_of(VEC_SIZE)])?;
+        let first = partials.select(0, 0)?.narrow(2, 0, n)?;
+        launch(&Product::new(product.alpha, product.a.clone(), product.b.clone(), 0.0, first), Some(&partials))?;
         add_up(&partials, product)
     }
 }
 
-/// `partials` is `[splits, batches, m, n]`, and includes alpha.
+/// `partials` is `[splits, batches, m, n]` with rows padded to whole vectors, and includes alpha.
 fn add_up(partials: &Tensor, product: &Product) -> Result<()> {
     let ([batches, m, n, _], splits) = (product.sizes(), partials.shape[0]);
     if is_computed_in_float(product.c.dtype) && splits <= MAX_FINISHED_SPLITS {
         // The kernel reads the partial results as A.
-        let whole = partials.reshape(&[splits * batches, m, n])?;
+        let whole = partials.reshape(&[splits * batches, m, partials.shape[3]])?;
         let product = Product { a: whole.clone(), b: whole, alpha: 1.0, ..product.clone() };
         let blocks = [Grid::covering(m * n.div_ceil(VEC_SIZE)).blocks[0], 1, batches];
         return submit(&FINISH, Grid { blocks, threads: Grid::THREADS }, &product, None, |args| GemmArgs {
@@ -88,6 +86,7 @@ fn add_up(partials: &Tensor, product: &Product) -> Result<()> {
             ..args
         });
     }
+    let partials = &partials.narrow(3, 0, n)?;
     let dtype = if product.epilogue.is_empty() { product.c.dtype } else { partials.dtype };
     product.through_sums(dtype, |Product { c, beta, .. }| {
         if *beta == 0.0 {
