@@ -8,7 +8,7 @@ use tracing::level_filters::LevelFilter;
 use crate::error::Result;
 use crate::{bail, ensure, invalid};
 
-const OPTIONAL_ROUTES: &[&str] = &["branches", "cublas", "cudnn", "cusolver", "graphs", "split", "winograd"];
+const OPTIONAL_ROUTES: &[&str] = &["branches", "cublas", "cudnn", "cusolver", "split", "winograd"];
 const REQUIREMENTS: &[&str] = &["gpu", "cublas", "cudnn", "cusolver"];
 
 #[derive(Clone, Debug)]
@@ -250,7 +250,7 @@ mod tests {
         let message = parse("DISABLE", "cublass").unwrap_err().to_string();
         assert_eq!(
             message,
-            "ND4J_RS_DISABLE names \"cublass\". Choose from branches, cublas, cudnn, cusolver, graphs, split, winograd."
+            "ND4J_RS_DISABLE names \"cublass\". Choose from branches, cublas, cudnn, cusolver, split, winograd."
         );
         assert_eq!(parse("SYNC", "2").unwrap_err().to_string(), "ND4J_RS_SYNC is \"2\". Set it to 1 or 0.");
     }

@@ -16,11 +16,6 @@ unsafe impl<T> Send for Handle<T> {}
 unsafe impl<T> Sync for Handle<T> {}
 
 impl<T> Handle<T> {
-    /// For a field of one of NVIDIA's structs.
-    pub fn raw(self) -> *mut T {
-        self.0
-    }
-
     /// For other CUDA code in the process.
     pub fn address(self) -> usize {
         self.0 as usize
@@ -47,7 +42,6 @@ pub(super) trait PassedAs<C> {}
 impl<T> PassedAs<T> for T {}
 impl<T> PassedAs<*mut T> for Handle<T> {}
 impl<T> PassedAs<*mut *mut T> for *mut Handle<T> {}
-impl<T> PassedAs<*const *mut T> for *const Handle<T> {}
 impl<T> PassedAs<*mut *const *mut T> for *mut *const Handle<T> {}
 // Addresses are integers, since most of them are not the host's to dereference.
 impl<T> PassedAs<*const T> for u64 {}

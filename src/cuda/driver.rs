@@ -5,8 +5,8 @@ use std::ptr::null;
 
 use cudarc::driver::sys::{self, CUresult::*};
 pub use cudarc::driver::sys::{
-    CUDA_KERNEL_NODE_PARAMS, CUdevice_attribute, CUevent_flags, CUfunction_attribute, CUmemAccess_flags,
-    CUmemAccessDesc, CUmemAllocationGranularity_flags, CUmemAllocationHandleType, CUmemAllocationProp,
+    CUdevice_attribute, CUevent_flags, CUfunction_attribute, CUmemAccess_flags, CUmemAccessDesc,
+    CUmemAllocationGranularity_flags, CUmemAllocationHandleType, CUmemAllocationProp,
     CUmemAllocationProp_st__bindgen_ty_1, CUmemAllocationType, CUmemLocation, CUmemLocationType, CUresult,
     CUstream_flags, CUstreamCaptureMode, CUstreamUpdateCaptureDependencies_flags,
 };
@@ -114,14 +114,6 @@ bind! {
         fn cuStreamGetCaptureInfo as cuStreamGetCaptureInfo_v2(
             stream: CuStream, status: *mut u32, id: *mut u64, graph: *mut CuGraph, nodes: *mut *const CuGraphNode,
             count: *mut usize,
-        );
-        fn cuGraphCreate(graph: *mut CuGraph, flags: u32);
-        fn cuGraphAddKernelNode as cuGraphAddKernelNode_v2(
-            node: *mut CuGraphNode, graph: CuGraph, after: *const CuGraphNode, count: usize,
-            parameters: *const CUDA_KERNEL_NODE_PARAMS,
-        );
-        fn cuGraphExecKernelNodeSetParams as cuGraphExecKernelNodeSetParams_v2(
-            executable: CuGraphExec, node: CuGraphNode, parameters: *const CUDA_KERNEL_NODE_PARAMS,
         );
         fn cuGraphInstantiate as cuGraphInstantiateWithFlags(executable: *mut CuGraphExec, graph: CuGraph, flags: u64);
         fn cuGraphLaunch(executable: CuGraphExec, stream: CuStream);

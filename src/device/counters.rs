@@ -26,10 +26,8 @@ pub enum Counter {
     Cusolver,
     /// Reads that passed work which was queued before them.
     Overtakes,
-    /// Launches of a compiled network's or a plan's CUDA graph.
+    /// Launches of a CUDA graph.
     Replays,
-    /// Runs of launches that went to the driver as one CUDA graph.
-    Chains,
     /// Garbage collections that we asked the JVM for.
     Collections,
     /// Bytes that went straight from one GPU to another.
@@ -56,7 +54,6 @@ const NAMES: &[&str] = &[
     "cusolver",
     "overtakes",
     "replays",
-    "chains",
     "collections",
     "peer_bytes",
     "staged_bytes",

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Address, Context, images};
 use crate::cuda::driver::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-use crate::cuda::driver::{CUDA_KERNEL_NODE_PARAMS, CuFunction, CuModule, CuStream, query};
+use crate::cuda::driver::{CuFunction, CuModule, CuStream, query};
 use crate::ensure;
 use crate::error::{Error, Result};
 
@@ -173,6 +173,9 @@ impl KernelCall {
         unsafe { (self.visit_words)(arguments, visit) }
     }
 
+    /// The accesses follow the kernel's one parameter, behind a marker. A driver never looks that far, but the emulator
+    /// does, and fails a kernel that writes elsewhere.
+    ///
     /// # Safety
     /// The arguments must be the kernel's, and what they point to must stay valid until it has run.
     pub unsafe fn launch<Access>(
@@ -182,8 +185,10 @@ impl KernelCall {
         arguments: &ArgumentBytes,
         accesses: &[Access],
     ) -> Result<()> {
+        const DECLARATION_MARKER: usize = 0x6e64_346a_7273;
         let Self { function, blocks: [x, y, z], threads, shared_bytes, .. } = *self;
-        let mut parameters = parameters(arguments, accesses);
+        let words = [arguments.as_ptr() as usize, DECLARATION_MARKER, accesses.as_ptr() as usize, accesses.len()];
+        let mut parameters = words.map(|word| word as *mut c_void);
         let parameters = parameters.as_mut_ptr();
         // SAFETY: passed on to the caller. The driver only reads the parameters, and does so before it returns.
         unsafe {
@@ -202,38 +207,6 @@ impl KernelCall {
             )
         }
     }
-
-    /// Lends the launch as a graph's node.
-    pub fn as_node<Access, T>(
-        &self,
-        arguments: &ArgumentBytes,
-        accesses: &[Access],
-        body: impl FnOnce(&CUDA_KERNEL_NODE_PARAMS) -> T,
-    ) -> T {
-        let mut parameters = parameters(arguments, accesses);
-        body(&CUDA_KERNEL_NODE_PARAMS {
-            func: self.function.raw(),
-            gridDimX: self.blocks[0],
-            gridDimY: self.blocks[1],
-            gridDimZ: self.blocks[2],
-            blockDimX: self.threads,
-            blockDimY: 1,
-            blockDimZ: 1,
-            sharedMemBytes: self.shared_bytes,
-            kernelParams: parameters.as_mut_ptr(),
-            extra: null_mut(),
-            kern: null_mut(),
-            ctx: null_mut(),
-        })
-    }
-}
-
-/// The accesses follow the kernel's one parameter, behind a marker. A driver never looks that far, but the emulator does,
-/// and fails a kernel that writes elsewhere.
-fn parameters<Access>(arguments: &ArgumentBytes, accesses: &[Access]) -> [*mut c_void; 4] {
-    const DECLARATION_MARKER: usize = 0x6e64_346a_7273;
-    let words = [arguments.as_ptr() as usize, DECLARATION_MARKER, accesses.as_ptr() as usize, accesses.len()];
-    words.map(|word| word as *mut c_void)
 }
 
 /// What one context has loaded.

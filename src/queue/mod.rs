@@ -10,7 +10,7 @@
 //! | `record` | What primitives can record |
 //! | `values`, `address_map`, `list`, `fusion`, `program`, `epilogue` | The passes. They are pure, and are tested without a device. |
 //! | `packed`, `octets` | Values that are kept in BF16, and the programs that have a kernel for 16 bits |
-//! | `submit`, `stream`, `chains`, `lost` | Taking work to the driver, and what becomes of its failures |
+//! | `submit`, `stream`, `lost` | Taking work to the driver, and what becomes of its failures |
 //! | `paging`, `page_table` | Workspaces whose memory is mapped as work first touches it |
 //! | `journal`, `overtake` | Letting a read pass the submitted work that it does not need |
 //! | `memory`, `reclaim`, `transfer`, `staging` | Allocation, getting memory back, uploads and downloads |
@@ -21,7 +21,6 @@
 
 mod address_map;
 pub mod asserts;
-mod chains;
 mod command;
 mod download;
 pub mod dry_run;

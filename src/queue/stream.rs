@@ -1,9 +1,8 @@
 //! A device's one stream, and the thread that can feed it.
 //!
 //! A launch takes the driver about 3 us, which is a quarter of the host's time in a small network. During a long run of
-//! them, a thread of ours makes the calls, and Java goes on. The longer the run, the longer that thread lets launches
-//! gather, to send them as [one graph](super::chains). Whoever needs the stream for anything else first sends what is
-//! left, so nothing ever waits for the thread.
+//! them, a thread of ours makes the calls, and Java goes on. Whoever needs the stream for anything else first sends
+//! what is left, so nothing ever waits for the thread.
 //!
 //! While a thread captures a graph, its work goes to the capturing stream instead, and the device's own runs on.
 
@@ -13,16 +12,14 @@ use std::mem::{self, MaybeUninit};
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 use parking_lot::{Mutex, MutexGuard};
-use smallvec::SmallVec;
 
-use super::chains::{Chains, Link};
 use super::exit;
 use super::journal::Journal;
 use super::lost::Lost;
@@ -38,9 +35,6 @@ use crate::settings::Settings;
 const MIN_RUN_FOR_THREAD: u32 = 4;
 /// The thread spins for this long after its last launch, and then sleeps.
 const SPIN_TIME: Duration = Duration::from_micros(200);
-/// A backlog gathers for this long for each launch that the run has had, up to a limit.
-const DELAY_PER_LAUNCH: Duration = Duration::from_nanos(500);
-const MAX_DELAY: Duration = Duration::from_micros(80);
 /// Beyond this the driver is not keeping up, and Java must wait for it.
 const MAX_BACKLOG: usize = 256;
 /// The journal gets a mark after work on this many bytes for each multiprocessor: about 0.1 ms on any GPU.
@@ -105,41 +99,29 @@ impl Inbox {
 }
 
 /// Locked by whoever is sending a backlog to the driver.
+#[derive(Default)]
 struct Outbox {
     backlog: Backlog,
-    chains: Chains,
     lost: Lost,
 }
 
 impl Outbox {
     /// Sends all of it, and then fails if an event was not recorded.
     fn send(&mut self, Device { context, stream, .. }: &Device) -> Result<()> {
-        let Self { backlog: Backlog { items, arguments, accesses }, chains, lost } = self;
-        let link = |item: &Item| match item {
-            Item::Launch(kernel, own, touched) => Some((*kernel, &arguments[own.clone()], &accesses[touched.clone()])),
-            _ => None,
-        };
+        let Self { backlog: Backlog { items, arguments, accesses }, lost } = self;
         let mut recorded = Ok(());
-        for run in items.split_inclusive(|item| matches!(item, Item::Event(_))) {
-            let links: SmallVec<[Link; 32]> = run.iter().filter_map(link).collect();
-            // SAFETY: whoever passed a launch on vouched for it. Events and the stream are never destroyed.
-            unsafe {
-                let is_chained = lost.is_empty() && chains.launch(context, *stream, &links);
-                for item in run {
-                    match (item, link(item)) {
-                        (&Item::Event(event), _) => {
-                            recorded = recorded.and(context.driver.cuEventRecord(event, *stream))
-                        }
-                        _ if is_chained => {}
-                        (&Item::Discard(range), _) => lost.forget(range),
-                        (_, link) => link.into_iter().for_each(|(kernel, arguments, accesses)| {
-                            lost.run(accesses, || kernel.launch(context, *stream, arguments, accesses));
-                        }),
-                    }
+        for item in items.drain(..) {
+            match item {
+                Item::Launch(kernel, own, touched) => {
+                    let (arguments, accesses) = (&arguments[own], &accesses[touched]);
+                    // SAFETY: whoever passed the launch on vouched for it.
+                    lost.run(accesses, || unsafe { kernel.launch(context, *stream, arguments, accesses) });
                 }
+                // SAFETY: events and the stream are never destroyed.
+                Item::Event(event) => recorded = recorded.and(unsafe { context.driver.cuEventRecord(event, *stream) }),
+                Item::Discard(range) => lost.forget(range),
             }
         }
-        items.clear();
         arguments.clear();
         accesses.clear();
         recorded
@@ -161,30 +143,23 @@ pub(super) struct Stream {
     device: &'static Device,
     inbox: CachePadded<Mutex<Inbox>>,
     outbox: CachePadded<Mutex<Outbox>>,
-    /// When the thread is to send the backlog, in nanoseconds from `epoch`, or 0. It changes under the inbox's lock.
-    due: CachePadded<AtomicU64>,
-    epoch: Instant,
+    /// It changes under the inbox's lock.
+    has_backlog: CachePadded<AtomicBool>,
     has_lost_values: AtomicBool,
-    /// Whether a backlog waits until the stream is needed, and so makes the longest graphs. There is then no thread.
-    holds_back: bool,
     /// `None` if there is to be none, or it could not be started.
     thread: OnceLock<Option<Thread>>,
 }
 
 impl Stream {
     pub fn new(device: &'static Device, settings: &Settings) -> Self {
-        let holds_back = settings.is_forced("graphs");
-        let may_use_thread = !holds_back && settings.launch_thread.unwrap_or_else(|| spare_cores() > 0);
-        let chains = Chains::new(!settings.is_disabled("graphs"));
+        let may_use_thread = settings.launch_thread.unwrap_or_else(|| spare_cores() > 0);
         let journal = Journal::new(MARK_SPACING * device.multiprocessors);
         Self {
             device,
             inbox: Mutex::new(Inbox { backlog: Backlog::default(), journal, run: 0, is_thread_awake: false }).into(),
-            outbox: Mutex::new(Outbox { backlog: Backlog::default(), chains, lost: Lost::default() }).into(),
-            due: CachePadded::default(),
-            epoch: Instant::now(),
+            outbox: CachePadded::default(),
+            has_backlog: CachePadded::default(),
             has_lost_values: false.into(),
-            holds_back,
             thread: if may_use_thread { OnceLock::new() } else { None.into() },
         }
     }
@@ -220,8 +195,8 @@ impl Stream {
 
     pub fn discard(&'static self, range: AddressRange) {
         let inbox = self.inbox.lock();
-        // Unless launches are on their way, every failure is known.
-        if inbox.is_thread_awake || self.holds_back || self.has_lost_values() {
+        // While the thread sleeps, every failure is known.
+        if inbox.is_thread_awake || self.has_lost_values() {
             self.pass_on(inbox, Item::Discard(range));
         }
     }
@@ -327,18 +302,14 @@ impl Stream {
     fn with_lost<T>(&self, body: impl FnOnce(&mut Lost) -> T) -> T {
         let lost = &mut self.outbox.lock().lost;
         let result = body(lost);
-        self.note_lost(lost);
+        set_flag(&self.has_lost_values, !lost.is_empty());
         result
     }
 
     fn pass_on(&'static self, mut inbox: MutexGuard<Inbox>, item: Item) {
         inbox.backlog.items.push(item);
-        if (inbox.is_thread_awake || self.holds_back) && inbox.backlog.items.len() < MAX_BACKLOG {
-            if self.due.load(Relaxed) == 0 {
-                let delay = DELAY_PER_LAUNCH.saturating_mul(inbox.run).min(MAX_DELAY);
-                self.due.store((self.epoch.elapsed() + delay).as_nanos() as u64, Relaxed);
-            }
-            return;
+        if inbox.is_thread_awake && inbox.backlog.items.len() < MAX_BACKLOG {
+            return set_flag(&self.has_backlog, true);
         }
         if !inbox.is_thread_awake
             && inbox.run >= MIN_RUN_FOR_THREAD
@@ -357,14 +328,12 @@ impl Stream {
         {
             let mut inbox = self.inbox.lock();
             mem::swap(&mut outbox.backlog, &mut inbox.backlog);
-            if self.due.load(Relaxed) != 0 {
-                self.due.store(0, Relaxed);
-            }
+            set_flag(&self.has_backlog, false);
         }
         if let Err(error) = outbox.send(self.device) {
             self.inbox.lock().stop_marking(&error);
         }
-        self.note_lost(&outbox.lost);
+        set_flag(&self.has_lost_values, !outbox.lost.is_empty());
     }
 
     /// The thread holds it for microseconds, and going to sleep would take longer.
@@ -378,13 +347,6 @@ impl Stream {
         })
     }
 
-    /// Recording reads the flag all the time, so its cache line is written only for a change.
-    fn note_lost(&self, lost: &Lost) {
-        if self.has_lost_values() == lost.is_empty() {
-            self.has_lost_values.store(!lost.is_empty(), Relaxed);
-        }
-    }
-
     fn spawn(&'static self) -> Option<Thread> {
         exit::spawn("nd4j-rs launch", || self.serve()).ok()
     }
@@ -392,30 +354,36 @@ impl Stream {
     fn serve(&self) {
         // If this fails, so will the launches, and they say why.
         _ = self.device.context.enter();
-        let mut last_work = self.epoch.elapsed();
+        let mut last_work = Instant::now();
         loop {
-            let (due, now) = (Duration::from_nanos(self.due.load(Relaxed)), self.epoch.elapsed());
-            if due.is_zero() && now - last_work < SPIN_TIME {
+            if self.has_backlog.load(Relaxed) {
+                if !exit::unless_exiting(|| self.send()) {
+                    return;
+                }
+            } else if last_work.elapsed() < SPIN_TIME {
                 spin_loop();
                 continue;
-            } else if due.is_zero() {
+            } else {
                 self.sleep();
-            } else if now < due {
-                spin_loop();
-            } else if !exit::unless_exiting(|| self.send()) {
-                return;
             }
-            last_work = self.epoch.elapsed();
+            last_work = Instant::now();
         }
     }
 
     fn sleep(&self) {
         let mut inbox = self.inbox.lock();
-        // The time is set under this lock, so no launch is left behind.
-        inbox.is_thread_awake = self.due.load(Relaxed) != 0;
+        // The flag is raised under this lock, so no launch is left behind.
+        inbox.is_thread_awake = self.has_backlog.load(Relaxed);
         while !inbox.is_thread_awake {
             MutexGuard::unlocked(&mut inbox, thread::park);
         }
+    }
+}
+
+/// The other thread reads the flag all the time, so its cache line is written only for a change.
+fn set_flag(flag: &AtomicBool, value: bool) {
+    if flag.load(Relaxed) != value {
+        flag.store(value, Relaxed);
     }
 }
 

@@ -1,7 +1,6 @@
-//! Graphs: capturing a stream's work or listing kernels, and launching that again. A graph keeps the arguments that it
-//! was given. A list must be a chain, and a node's handle is its place in that, from 1. A capture may branch.
+//! Graphs: capturing a stream's work, and launching it again. A graph has the arguments and addresses of its capture,
+//! which may branch.
 
-use super::module::KernelNode;
 use super::{Out, call, put};
 use crate::machine::{Loaded, Machine};
 use crate::status::{Result, Status, require};
@@ -78,56 +77,6 @@ pub extern "C" fn cuStreamGetCaptureInfo_v2(
         put(status, if capture.is_invalid { CAPTURE_INVALIDATED } else { CAPTURE_ACTIVE })?;
         put(nodes, capture.ends.as_ptr())?;
         put(count, capture.ends.len())
-    })
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn cuGraphCreate(graph: Out<usize>, flags: u32) -> i32 {
-    call("cuGraphCreate", |machine| {
-        require(flags == 0, Status::INVALID_VALUE)?;
-        let (device, handle) = (machine.current()?, machine.new_handle());
-        machine.graphs.insert(handle, Loaded { device, item: Vec::new() });
-        put(graph, handle)
-    })
-}
-
-/// # Safety
-/// As for `cuLaunchKernel`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn cuGraphAddKernelNode_v2(
-    node: Out<usize>,
-    graph: usize,
-    after: Option<&usize>,
-    count: usize,
-    kernel: Option<&KernelNode>,
-) -> i32 {
-    call("cuGraphAddKernelNode", |machine| {
-        // SAFETY: passed on to the caller.
-        let work = unsafe { kernel.ok_or(Status::INVALID_VALUE)?.work(machine) }?;
-        let chain = &mut machine.graphs.get_mut(&graph).ok_or(Status::INVALID_VALUE)?.item;
-        let follows_last = if chain.is_empty() { count == 0 } else { count == 1 && after == Some(&chain.len()) };
-        require(follows_last, Status::INVALID_VALUE)?;
-        chain.push(work);
-        put(node, chain.len())
-    })
-}
-
-/// Launches that are queued keep what they had.
-///
-/// # Safety
-/// As for `cuLaunchKernel`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn cuGraphExecKernelNodeSetParams_v2(
-    executable: usize,
-    node: usize,
-    kernel: Option<&KernelNode>,
-) -> i32 {
-    call("cuGraphExecKernelNodeSetParams", |machine| {
-        // SAFETY: passed on to the caller.
-        let work = unsafe { kernel.ok_or(Status::INVALID_VALUE)?.work(machine) }?;
-        let chain = &mut machine.executable_graphs.get_mut(&executable).ok_or(Status::INVALID_VALUE)?.item;
-        *chain.get_mut(node.wrapping_sub(1)).ok_or(Status::INVALID_VALUE)? = work;
-        Ok(())
     })
 }
 

@@ -117,34 +117,10 @@ pub unsafe extern "C" fn cuLaunchKernel(
     extra: *const c_void,
 ) -> i32 {
     call("cuLaunchKernel", |machine| {
-        let stream = machine.stream(stream)?;
-        require(machine.streams[stream].device == machine.current()?, Status::INVALID_HANDLE)?;
+        let (device, stream) = (machine.current()?, machine.stream(stream)?);
+        let &Loaded { device: owner, item: kernel } = machine.functions.get(&function).ok_or(Status::INVALID_HANDLE)?;
+        require(owner == device && machine.streams[stream].device == device, Status::INVALID_HANDLE)?;
         let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
-        // SAFETY: passed on to the caller.
-        let work = unsafe { KernelNode { function, grid, block, shared_bytes, parameters, extra }.work(machine) }?;
-        machine.enqueue(stream, work);
-        Ok(())
-    })
-}
-
-/// The start of a `CUDA_KERNEL_NODE_PARAMS`, which has all that describes a launch.
-#[repr(C)]
-pub struct KernelNode<'a> {
-    function: usize,
-    grid: Index,
-    block: Index,
-    shared_bytes: u32,
-    parameters: Option<&'a Parameters>,
-    extra: *const c_void,
-}
-
-impl KernelNode<'_> {
-    /// # Safety
-    /// As for [`cuLaunchKernel`].
-    pub(super) unsafe fn work(&self, machine: &Machine) -> Result<Work> {
-        let Self { function, grid, block, shared_bytes, parameters, extra } = *self;
-        let &Loaded { device, item: kernel } = machine.functions.get(&function).ok_or(Status::INVALID_HANDLE)?;
-        require(device == machine.current()?, Status::INVALID_HANDLE)?;
         check_limits(kernel, grid, block)?;
         let max_shared = machine.shared_limits.get(&function).copied().unwrap_or(MAX_SHARED_BYTES);
         require(shared_bytes <= max_shared && extra.is_null(), Status::INVALID_VALUE)?;
@@ -153,8 +129,9 @@ impl KernelNode<'_> {
         // SAFETY: passed on to the caller.
         let (args, accesses) =
             unsafe { (Args::copy(parameters.arguments, kernel.args_size as usize), parameters.accesses()) };
-        Ok(Work::Launch { kernel, grid, block, args, accesses })
-    }
+        machine.enqueue(stream, Work::Launch { kernel, grid, block, args, accesses });
+        Ok(())
+    })
 }
 
 fn check_limits(kernel: &Kernel, grid: Index, block: Index) -> Result {

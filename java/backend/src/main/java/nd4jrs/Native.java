@@ -25,8 +25,7 @@ public final class Native {
      *
      * @param name {@code waits}, {@code launches}, {@code allocations} (from the driver), {@code uploads},
      *     {@code downloads}, {@code overtakes}, {@code cublas}, {@code cudnn} or {@code cusolver} (calls),
-     *     {@code replays}, {@code chains} (runs of launches that went as one CUDA graph),
-     *     {@code collections} (of garbage), {@code peer_bytes} or {@code staged_bytes} (between GPUs:
+     *     {@code replays}, {@code collections} (of garbage), {@code peer_bytes} or {@code staged_bytes} (between GPUs:
      *     directly, or through the host), {@code multiplications} (asked of products and factorisations),
      *     {@code kernel_bytes} (of the ranges that kernels read or write) or {@code op_plans} (ops whose plans
      *     were remembered)

@@ -30,7 +30,6 @@ final class RandomProgramsTest {
         assertEquals(PROGRAMS, reference.size());
         Jvm tight = new Jvm().env("ND4J_RS_MEMORY_LIMIT", "400M").env("ND4J_RS_POISON", "1");
         assertEquals(reference, digests(tight.env("ND4J_RS_LAUNCH_THREAD", "1")));
-        assertEquals(reference, digests(new Jvm().env("ND4J_RS_FORCE", "graphs")));
     }
 
     private static List<String> digests(Jvm jvm) throws IOException {
