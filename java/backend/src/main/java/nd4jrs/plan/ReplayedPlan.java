@@ -2,10 +2,10 @@ package nd4jrs.plan;
 
 import java.lang.ref.WeakReference;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Objects;
+import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicLong;
 import nd4jrs.compat.Feature;
 import nd4jrs.compat.Needs;
@@ -71,31 +71,36 @@ final class ReplayedPlan {
         }
     }
 
-    private long bytesWith(List<ReplayedPlan> others) {
-        return plan.peakBytes + others.stream().mapToLong(other -> other.plan.peakBytes).sum()
-                + others.stream().mapToLong(other -> other.plan.weightBytes).reduce(plan.weightBytes, Math::max);
-    }
-
+    /** Recordings keep their places in the order of their last use, as far as they fit beside this one. */
     private void admit() {
         int device = Nd4j.getAffinityManager().getDeviceForCurrentThread();
         long room = NativeOpsHolder.getInstance().getDeviceNativeOps().getDeviceTotalMemory(device)
                 / MAX_SHARE_OF_MEMORY;
+        long peakBytes = plan.peakBytes;
+        long weightBytes = plan.weightBytes;
+        if (peakBytes + weightBytes > room) {
+            return;
+        }
         synchronized (ADMITTED) {
-            List<ReplayedPlan> others = new ArrayList<>();
-            ADMITTED.stream().map(WeakReference::get).filter(Objects::nonNull).filter(other -> other.replays != null)
-                    .forEach(others::add);
-            while (others.size() >= MAX_RECORDINGS || bytesWith(others) > room) {
-                ReplayedPlan idlest = others.stream().min(Comparator.comparingLong(o -> o.lastCall)).orElse(this);
-                if (bytesWith(Collections.emptyList()) > room || lastCall - idlest.lastCall < IDLE_CALLS) {
-                    return;
+            Map<Long, ReplayedPlan> latestFirst = new TreeMap<>(Comparator.reverseOrder());
+            ADMITTED.stream().map(WeakReference::get).filter(other -> other != null && other.isReplayed())
+                    .forEach(other -> latestFirst.put(other.lastCall, other));
+            int count = 1;
+            for (ReplayedPlan other : latestFirst.values()) {
+                peakBytes += other.plan.peakBytes;
+                weightBytes = Math.max(weightBytes, other.plan.weightBytes);
+                if (++count > MAX_RECORDINGS || peakBytes + weightBytes > room) {
+                    if (lastCall - other.lastCall < IDLE_CALLS) {
+                        return;
+                    }
+                    other.stopReplaying();
                 }
-                idlest.stopReplaying();
-                others.remove(idlest);
             }
             replays = new Replays(name, plan::run);
-            others.add(this);
+            latestFirst.put(lastCall, this);
             ADMITTED.clear();
-            others.forEach(other -> ADMITTED.add(new WeakReference<>(other)));
+            latestFirst.values().stream().filter(ReplayedPlan::isReplayed).map(WeakReference::new)
+                    .forEach(ADMITTED::add);
         }
     }
 }
