@@ -1,19 +1,29 @@
 package nd4jrs;
 
 import java.util.Properties;
+import nd4jrs.compat.Callers;
 import nd4jrs.exec.Executioner;
 
 /** The name under which programs know the {@link Executioner}. */
 public class RustCudaExecutioner extends Executioner {
+    private static final String SESSION_CACHE = "org.nd4j.autodiff.samediff.internal.memory.ArrayCacheMemoryMgr";
+
+    private Properties latest;
+
     /** ND4J makes the one that it uses. */
     public RustCudaExecutioner() {}
 
     /** {@code SystemInfo} and DL4J's crash report print these, so they get our version and each GPU's memory. */
     @Override
     public synchronized Properties getEnvironmentInformation() {
+        // Each call of SameDiff's fit asks twice, for figures that never change. Free memory is a call into the kernel.
+        if (latest != null && Callers.startWith(SESSION_CACHE)) {
+            return latest;
+        }
         Properties properties = super.getEnvironmentInformation();
         properties.setProperty("nd4jrs.version", Release.VERSION);
         Gpu.started().forEach(gpu -> properties.setProperty("nd4jrs.gpu." + gpu.getId(), gpu.toString()));
+        latest = properties;
         return properties;
     }
 

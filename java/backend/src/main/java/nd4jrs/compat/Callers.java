@@ -6,6 +6,8 @@ import java.util.stream.Stream;
 
 /** The methods on this thread's stack, for the few answers that depend on who asks. Taking it costs microseconds. */
 public final class Callers {
+    private static final String OWN_PREFIX = "nd4jrs.";
+
     private final StackTraceElement[] frames = new Throwable().getStackTrace();
 
     /** Takes the stack as it is now. */
@@ -13,11 +15,33 @@ public final class Callers {
 
     /** False only if no method of the class is on the stack. This is much cheaper than naming every method. */
     public static boolean mayInclude(Class<?> type) {
+        Class<?>[] classes = classes();
+        return classes == null || Arrays.asList(classes).contains(type);
+    }
+
+    /**
+     * Whether the innermost frames outside this jar belong to the classes of these names, in this order. It is as cheap
+     * as {@link #mayInclude}, and false if the JVM cannot tell.
+     */
+    public static boolean startWith(String... names) {
+        Class<?>[] classes = classes();
+        int matched = 0;
+        for (int i = 0; classes != null && i < classes.length && matched < names.length; i++) {
+            if (classes[i].getName().equals(names[matched])) {
+                matched++;
+            } else if (matched > 0 || !classes[i].getName().startsWith(OWN_PREFIX)) {
+                break;
+            }
+        }
+        return matched == names.length;
+    }
+
+    /** Null if this JVM has no security managers, or lets us make none. */
+    private static Class<?>[] classes() {
         try {
-            return ClassContext.INSTANCE.includes(type);
+            return ClassContext.INSTANCE.classes();
         } catch (LinkageError e) {
-            // This JVM has no security managers, or lets us make none.
-            return true;
+            return null;
         }
     }
 
@@ -52,7 +76,7 @@ public final class Callers {
 
     /** The innermost frame whose class is not ours, and has none of the prefixes. */
     private Optional<StackTraceElement> firstOutside(String... prefixes) {
-        return Stream.of(frames).filter(frame -> !frame.getClassName().startsWith("nd4jrs.")
+        return Stream.of(frames).filter(frame -> !frame.getClassName().startsWith(OWN_PREFIX)
                 && Stream.of(prefixes).noneMatch(frame.getClassName()::startsWith)).findFirst();
     }
 
@@ -61,8 +85,8 @@ public final class Callers {
     private static final class ClassContext extends SecurityManager {
         static final ClassContext INSTANCE = new ClassContext();
 
-        boolean includes(Class<?> type) {
-            return Arrays.asList(getClassContext()).contains(type);
+        Class<?>[] classes() {
+            return getClassContext();
         }
     }
 }

@@ -13,7 +13,6 @@ import nd4jrs.compat.Feature;
 import nd4jrs.compat.Needs;
 import org.nd4j.autodiff.samediff.SDVariable;
 import org.nd4j.autodiff.samediff.SameDiff;
-import org.nd4j.autodiff.samediff.VariableType;
 import org.nd4j.autodiff.samediff.internal.SameDiffOp;
 import org.nd4j.autodiff.samediff.internal.Variable;
 import org.nd4j.linalg.api.memory.MemoryWorkspace;
@@ -47,7 +46,7 @@ final class CompiledStep extends DynamicCustomOp {
     private Subgraph subgraph;
     /** The first outputs are gradients. A loss comes after them, since the session waits for the GPU to read it. */
     private int gradientCount;
-    private Map<String, INDArray> results;
+    private INDArray[] results;
 
     CompiledStep(SameDiff graph, TrainingWatch watch) {
         this.watch = watch;
@@ -90,13 +89,7 @@ final class CompiledStep extends DynamicCustomOp {
 
     private void chooseOutputs() {
         Set<String> names = new LinkedHashSet<>();
-        for (String parameter : sameDiff.getVariablesArrays().arrayNames()) {
-            Variable variable = sameDiff.getVariables().get(parameter);
-            if (variable != null && variable.getGradient() != null
-                    && variable.getVariable().getVariableType() == VariableType.VARIABLE) {
-                names.add(variable.getGradient().name());
-            }
-        }
+        watch.gradients().forEach(gradient -> names.add(gradient.getName()));
         gradientCount = names.size();
         if (sameDiff.getTrainingConfig().getTrainEvaluations() != null) {
             names.addAll(sameDiff.getTrainingConfig().getTrainEvaluations().keySet());
@@ -106,10 +99,11 @@ final class CompiledStep extends DynamicCustomOp {
         }
         session = session == null ? new PlannedSession(sameDiff) : session;
         required = new ArrayList<>(names);
-        subgraph = session.planner.subgraph(required);
+        Subgraph needed = session.planner.subgraph(required);
         // The stock session reports a loss only if it had to compute it.
-        subgraph.slots.keySet().stream().filter(subgraph::computes).filter(watch::isLoss).forEach(names::add);
+        needed.slots.keySet().stream().filter(needed::computes).filter(watch::isLoss).forEach(names::add);
         entry.setOutputsOfOp(new ArrayList<>(names));
+        subgraph = session.planner.subgraph(entry.getOutputsOfOp());
         connect(subgraph.placeholders.stream().map(slot -> slot.name).collect(Collectors.toList()));
         sameDiff.getOps().put(NAME, entry);
     }
@@ -136,11 +130,15 @@ final class CompiledStep extends DynamicCustomOp {
         for (String input : entry.getInputsToOp()) {
             placeholders.put(input, context.getInputArray(placeholders.size()));
         }
-        results = session.output(entry.getOutputsOfOp(), placeholders, null, null, null, null);
-        session.getNodeValueOutputs().clear();
+        // None of the program's code has run since the subgraph was found to be current.
+        results = session.replay(subgraph, placeholders);
+        if (results == null) {
+            Map<String, INDArray> named = session.output(entry.getOutputsOfOp(), placeholders, null, null, null, null);
+            results = entry.getOutputsOfOp().stream().map(named::get).toArray(INDArray[]::new);
+            session.getNodeValueOutputs().clear();
+        }
         List<LongShapeDescriptor> shapes = new ArrayList<>();
-        for (String output : entry.getOutputsOfOp()) {
-            INDArray result = results.get(output);
+        for (INDArray result : results) {
             shapes.add(shapes.size() < gradientCount || result.isEmpty() ? LongShapeDescriptor.empty(result.dataType())
                     : LongShapeDescriptor.fromShape(result.shape(), result.dataType()));
         }
@@ -152,9 +150,8 @@ final class CompiledStep extends DynamicCustomOp {
      * loss does not, since reading a copy would wait for the backward pass.
      */
     INDArray[] deliver(OpContext context) {
-        List<String> outputs = entry.getOutputsOfOp();
-        for (int i = 0; i < outputs.size(); i++) {
-            INDArray result = results.get(outputs.get(i));
+        for (int i = 0; i < results.length; i++) {
+            INDArray result = results[i];
             if (i < gradientCount || result.length() <= 1) {
                 context.setOutputArray(i, result);
             } else {

@@ -25,13 +25,15 @@ final class IndexedVariables extends PatriciaTrie<Variable> {
     private static final long serialVersionUID = 1;
 
     private final PatriciaTrie<Variable> trie;
+    private final transient SameDiff graph;
     private final transient Field changes;
     private transient volatile Index index;
     /** Since the index was last made. Races only blur it. */
     private transient int slowLookups;
 
-    private IndexedVariables(PatriciaTrie<Variable> trie) throws NoSuchFieldException {
-        this.trie = trie;
+    private IndexedVariables(SameDiff graph) throws NoSuchFieldException {
+        this.graph = graph;
+        trie = graph.getVariables();
         changes = PatriciaTrie.class.getSuperclass().getDeclaredField("modCount");
         changes.setAccessible(true);
     }
@@ -44,7 +46,7 @@ final class IndexedVariables extends PatriciaTrie<Variable> {
         try {
             Field table = SameDiff.class.getDeclaredField("variables");
             table.setAccessible(true);
-            table.set(graph, new IndexedVariables(graph.getVariables()));
+            table.set(graph, new IndexedVariables(graph));
         } catch (ReflectiveOperationException | RuntimeException e) {
             Planner.LOG.debug("SameDiff's variables get no index, because of {}", e.toString());
         }
@@ -64,6 +66,12 @@ final class IndexedVariables extends PatriciaTrie<Variable> {
     public boolean containsKey(Object name) {
         Index current = currentIndex();
         return current == null ? trie.containsKey(name) : current.entries.containsKey(name);
+    }
+
+    @Override
+    public Collection<Variable> values() {
+        Collection<Variable> enough = TrainingWatch.variablesToCheck(graph);
+        return enough == null ? trie.values() : enough;
     }
 
     /** Null until the lookups since a change have cost as much as a new index does, as while a graph is being built. */
@@ -130,11 +138,6 @@ final class IndexedVariables extends PatriciaTrie<Variable> {
     @Override
     public Set<String> keySet() {
         return trie.keySet();
-    }
-
-    @Override
-    public Collection<Variable> values() {
-        return trie.values();
     }
 
     @Override

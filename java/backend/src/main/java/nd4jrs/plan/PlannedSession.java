@@ -103,17 +103,9 @@ final class PlannedSession extends InferenceSession {
      * @return the call with its results, or null
      */
     private Call replayAhead(Subgraph subgraph, Map<String, INDArray> given) {
-        if (subgraph == null) {
-            return null;
-        }
         try {
-            Call call = new Call(subgraph, given);
-            call.plan = planner.replayedPlan(subgraph, call.inputs);
-            if (call.plan == null) {
-                return null;
-            }
-            call.results = call.plan.run(call.inputs);
-            if (subgraph.isCurrent()) {
+            Call call = subgraph == null ? null : replayed(subgraph, given);
+            if (call == null || subgraph.isCurrent()) {
                 return call;
             }
             // An index may be bad for the old arrays alone. That must throw here, and not at the caller's next read.
@@ -123,6 +115,35 @@ final class PlannedSession extends InferenceSession {
             // Either the subgraph is stale, or the usual way will meet the same error and report it.
             return null;
         }
+    }
+
+    /** The outputs of a subgraph that is known to be current, or null if {@link #output} has to compute them. */
+    INDArray[] replay(Subgraph subgraph, Map<String, INDArray> arrays) {
+        MemoryWorkspace outside = Nd4j.getMemoryManager().scopeOutOfWorkspaces();
+        try {
+            Call call = replayed(subgraph, given(arrays, Collections.emptyMap()));
+            if (call == null) {
+                return null;
+            }
+            last = null;
+            lastRefusal = null;
+            return call.results;
+        } catch (Unplannable reason) {
+            return null;
+        } finally {
+            outside.close();
+        }
+    }
+
+    /** The call with its results, or null if its plan is not being replayed. */
+    private Call replayed(Subgraph subgraph, Map<String, INDArray> given) {
+        Call call = new Call(subgraph, given);
+        call.plan = planner.replayedPlan(subgraph, call.inputs);
+        if (call.plan == null) {
+            return null;
+        }
+        call.results = call.plan.run(call.inputs);
+        return call;
     }
 
     /** Why the last call was left to the stock code, or null if it was planned. */

@@ -1,8 +1,11 @@
 package nd4jrs.plan;
 
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.IdentityHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Stream;
 import nd4jrs.compat.Callers;
 import nd4jrs.compat.Feature;
@@ -11,7 +14,11 @@ import org.nd4j.autodiff.functions.DifferentialFunction;
 import org.nd4j.autodiff.samediff.ArrayHolder;
 import org.nd4j.autodiff.samediff.SDVariable;
 import org.nd4j.autodiff.samediff.SameDiff;
+import org.nd4j.autodiff.samediff.VariableType;
 import org.nd4j.autodiff.samediff.array.SingleThreadArrayHolder;
+import org.nd4j.autodiff.samediff.internal.AbstractSession;
+import org.nd4j.autodiff.samediff.internal.TrainingSession;
+import org.nd4j.autodiff.samediff.internal.Variable;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.OpContext;
 
@@ -25,6 +32,9 @@ import org.nd4j.linalg.api.ops.OpContext;
 @Needs(Feature.SESSION_VALUES)
 final class TrainingWatch implements ArrayHolder {
     private static final String FIRST_NAME_OF_SEED = "one-var";
+    /** The callers of the table of variables, innermost first, while a step checks the names of its outputs. */
+    private static final String[] CHECK_OF_OUTPUTS = {SameDiff.class.getName(), AbstractSession.class.getName(),
+        AbstractSession.class.getName(), TrainingSession.class.getName()};
 
     private final SameDiff graph;
     private final ArrayHolder arrays;
@@ -35,6 +45,8 @@ final class TrainingWatch implements ArrayHolder {
     private String seed = FIRST_NAME_OF_SEED;
     /** The thread whose ops on this graph are those of a training step, or null. */
     private volatile Thread trainer;
+    /** The parameters' gradients while a step checks their names, and otherwise null. */
+    private volatile List<Variable> checked;
 
     private TrainingWatch(SameDiff graph, boolean compilesFit) {
         this.graph = graph;
@@ -61,6 +73,39 @@ final class TrainingWatch implements ArrayHolder {
         if (watch != null) {
             watch.stop();
         }
+    }
+
+    /**
+     * The variables that the caller needs to see, or null for all of them.
+     *
+     * <p>A step starts by checking that each gradient exists, and copies the whole table of variables to look for each.
+     * For a small transformer that takes a third of Java's time. The gradients alone give the same answers.
+     */
+    static Collection<Variable> variablesToCheck(SameDiff graph) {
+        TrainingWatch watch = of(graph);
+        if (watch == null || graph.getTrainingConfig() == null || !Callers.startWith(CHECK_OF_OUTPUTS)) {
+            return null;
+        }
+        List<Variable> gradients = watch.checked;
+        if (gradients == null) {
+            gradients = watch.gradients();
+            watch.checked = gradients;
+        }
+        return gradients;
+    }
+
+    /** Those of the parameters. */
+    List<Variable> gradients() {
+        List<Variable> gradients = new ArrayList<>();
+        for (String name : arrays.arrayNames()) {
+            Variable parameter = graph.getVariables().get(name);
+            if (parameter != null && parameter.getGradient() != null
+                    && parameter.getVariable().getVariableType() == VariableType.VARIABLE) {
+                gradients.add(graph.getVariables().get(parameter.getGradient().name()));
+            }
+        }
+        gradients.removeIf(Objects::isNull);
+        return gradients;
     }
 
     /** Takes note of the outputs of an op that has run. */
@@ -100,6 +145,7 @@ final class TrainingWatch implements ArrayHolder {
 
     private void stop() {
         trainer = null;
+        checked = null;
         if (compiled != null) {
             compiled.unwire();
         }

@@ -12,9 +12,12 @@ import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -100,6 +103,44 @@ final class FitTest {
         assertEquals(STEPS + 1, keeper.ops);
         assertArrayEquals(stock.stream().mapToDouble(v -> v).toArray(), compiled.stream().mapToDouble(v -> v).toArray(),
                 1e-10);
+    }
+
+    @Test
+    void aStepDoesNotCopyTheTableOfVariablesForEachParameter() {
+        int parameters = 20;
+        SameDiff graph = SameDiff.create();
+        SDVariable x = graph.placeHolder("x", DOUBLE, 1, WIDE).mean();
+        for (int i = 0; i < parameters; i++) {
+            x = x.add(graph.var(uniform(1)));
+        }
+        graph.setLossVariables(x.sum());
+        SameDiff gradients = trained(graph, 1).getFunction("grad");
+        AtomicInteger reads = new AtomicInteger();
+        Variable spy = new Variable() {
+            @Override
+            public String getName() {
+                reads.incrementAndGet();
+                return "spy";
+            }
+        };
+        spy.setVariable(gradients.getVariable(x.name()));
+        gradients.getVariables().put("spy", spy);
+        trained(graph, 1);
+        assertTrue(reads.get() < parameters / 2, reads + " reads");
+
+        Set<Integer> sizes = new HashSet<>();
+        graph.fit(wideBatch(), new BaseListener() {
+            @Override
+            public boolean isActive(Operation operation) {
+                return true;
+            }
+
+            @Override
+            public void preOpExecution(SameDiff running, At at, SameDiffOp op, OpContext context) {
+                sizes.add(running.variableMap().size());
+            }
+        });
+        assertEquals(Set.of(gradients.getVariables().size()), sizes);
     }
 
     @Test
