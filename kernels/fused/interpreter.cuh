@@ -19,6 +19,7 @@
 #include "fused/program.cuh"
 #include "platform/async_copy.cuh"
 #include "platform/matrix.cuh"
+#include "platform/registers.cuh"
 
 #include "abi/fused.h"
 
@@ -86,23 +87,32 @@ template <class T> DEVICE Vec<T> rounded(Type dtype, const Vec<T>& vec) {
     }
 }
 
-// Out of line, so that the loop over the steps stays short. This code is far larger than the instruction cache.
-template <class T> DEVICE_NOINLINE Vec<T> evaluate_any(uint32_t formula, Vec<T> x, Vec<T> y, Vec<T> z, Vec<T> p) {
+// Arithmetic, and what the usual activations, losses and updaters are made of. These lie in the loop over the steps.
+#define COMMON_FORMULAS(CASE)                                                                                     \
+    CASE(Add) CASE(Subtract) CASE(Multiply) CASE(Divide) CASE(MultiplyAdd) CASE(Affine) CASE(Maximum) CASE(Clamp) \
+    CASE(Exp) CASE(Log) CASE(Tanh) CASE(Sigmoid) CASE(ReluGradient) CASE(TanhGradientFromOutput)                  \
+    CASE(SigmoidGradientFromOutput) CASE(RunningMean) CASE(RunningSquare) CASE(AdamStep)
+
+// The others are far larger than the instruction cache, and the search for one misses it at each branch.
+template <class T> DEVICE_NOINLINE Vec<T> evaluate_rare(uint32_t formula, Vec<T> x, Vec<T> y, Vec<T> z, Vec<T> p) {
     static_assert(MAP_PARAMETERS == VEC_SIZE);
+#define LEAVE_OUT(Name) case CODE_##Name:
+    switch (formula) { COMMON_FORMULAS(LEAVE_OUT) return x; }
     const Operands<T> in = {x, y, z, {p.lane[0], p.lane[1], p.lane[2], p.lane[3]}, {}, 0};
     evaluate(formula, in, x);
     return x;
 }
 
 template <class T, uint32_t BLOCK> struct Slots {
-    Vec<T> slot[MAX_SLOTS][BLOCK];
+    Vec<T> slot[MAX_SLOTS * BLOCK];
 };
 
 // Returns the last step's result for `valid` elements from number `first` on. BLOCK is the number of threads.
 template <class T, uint32_t BLOCK> DEVICE Vec<T> interpret(const Program& program, uint32_t first, uint32_t valid) {
     using Memory = Slots<T, BLOCK>;
     SHARED_BY_LAUNCH(Memory, memory);
-    const auto slot = [&](uint32_t number) -> Vec<T>& { return memory.slot[number][threadIdx.x]; };
+    Vec<T>* const own = held(memory.slot + threadIdx.x);
+    const auto slot = [&](uint32_t number) -> Vec<T>& { return own[number * BLOCK]; };
     const auto constant = [&](uint32_t number) { return from_bits<T>(program.constants[number]); };
 
     // No branch on a type or an edge may come between the vector loads, or each would wait for the one before it.
@@ -126,25 +136,29 @@ template <class T, uint32_t BLOCK> DEVICE Vec<T> interpret(const Program& progra
     Vec<T> result = {};
     NO_UNROLL
     for (uint32_t number = 0; number < program.step_count; ++number) {
-        const Step step = program.steps[number];
+        const Step step = load_whole(program.steps[number]);
         const auto input = [&](uint32_t source) {
             Vec<T> vec = result;
             if (source < FROM_LAST_STEP) vec = slot(source);
-            const T value = constant(source % MAX_CONSTANTS);
-            FOR_EACH_LANE(j) vec.lane[j] = source >= FROM_CONSTANT ? value : vec.lane[j];
+            if (source >= FROM_CONSTANT) FOR_EACH_LANE(j) vec.lane[j] = constant(source - FROM_CONSTANT);
             return vec;
         };
-        Operands<T> in = {input(step.inputs[0]), input(step.inputs[1]), {}, {}, {}, 0};
-        if (step.formula == CODE_Multiply) {
-            apply_to_vec<Multiply>(in, result);
-        } else if (step.formula == CODE_Add) {
-            apply_to_vec<Add>(in, result);
-        } else if (step.formula == COPY) {
-            result = in.x;
-        } else {
-            Vec<T> parameters;
-            FOR_EACH_LANE(j) parameters.lane[j] = constant(step.parameters + j);
-            result = evaluate_any(step.formula, in.x, in.y, input(step.inputs[2]), parameters);
+        const Vec<T> x = input(step.inputs[0]), y = input(step.inputs[1]);
+        const auto parameter = [&](uint32_t i) { return constant(step.parameters + i); };
+        // What a formula does not use is not fetched.
+        const auto apply = [&](auto formula) {
+            const Operands<T> in = {
+                x, y, input(step.inputs[2]), {parameter(0), parameter(1), parameter(2), parameter(3)}, {}, 0};
+            apply_to_vec<decltype(formula)>(in, result);
+        };
+#define APPLY(Name) \
+    case CODE_##Name: apply(Name{}); break;
+        switch (step.formula) {
+            COMMON_FORMULAS(APPLY)
+            case COPY: result = x; break;
+            default:
+                result = evaluate_rare<T>(step.formula, x, y, input(step.inputs[2]),
+                                          {parameter(0), parameter(1), parameter(2), parameter(3)});
         }
         if (step.has_output) {
             const Operand& output = program.outputs[number];

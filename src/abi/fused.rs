@@ -61,6 +61,8 @@ pub struct Step {
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
 pub struct Program {
+    /// First, so that each is an aligned word.
+    pub steps: [Step; MAX_STEPS],
     pub load_count: u32,
     pub step_count: u32,
     /// This many of the first loads are contiguous, aligned, of the kernel's type, and at least `vector_length` long.
@@ -68,7 +70,6 @@ pub struct Program {
     pub vector_length: u32,
     /// That of the longest step.
     pub length: u32,
-    pub steps: [Step; MAX_STEPS],
     pub loads: [Operand; MAX_LOADS],
     /// Each step's result is rounded to its array's type, and stored unless the address is 0.
     pub outputs: [Operand; MAX_STEPS],
