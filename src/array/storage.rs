@@ -88,6 +88,7 @@ impl Storage {
             return Ok(Arc::new(Self::new(StorageKind::Meta, device, bytes, 0, 0)));
         }
         let block = queue::allocate(device, bytes)?;
+        watch::note_scratch(block);
         let storage = Self::new(StorageKind::Array, device, bytes, 0, block.start());
         storage.owns_device_side.store(true, Relaxed);
         storage.note_birth();

@@ -8,7 +8,7 @@ use super::{Buffer, DType, Element, Layout, Order, Scalar, Storage};
 use crate::device::{Address, regions};
 use crate::ensure;
 use crate::error::{Error, Result};
-use crate::queue::{self, Access, AddressRange, Mode, Queue, dry_run};
+use crate::queue::{self, Access, AddressRange, Mode, Queue, dry_run, watch};
 
 /// Every element of a tensor lies inside its storage: all ways to make one check that.
 #[derive(Clone)]
@@ -289,6 +289,7 @@ impl Tensor {
             return Err(Error::NeedsValues);
         }
         self.storage.note_value_used();
+        watch::note_host_read();
         let mut memory = vec![0; self.span().1];
         if !self.peek(&mut memory)? {
             let downloaded = queue::download(self.storage.device(), self.device_range()?, &mut memory);
@@ -299,6 +300,7 @@ impl Tensor {
 
     /// Fills `target` with the memory that the elements span, and returns true, if the host has that.
     fn peek(&self, target: &mut [u8]) -> Result<bool> {
+        watch::note_host_read();
         queue::scope(self.storage.device(), |queue| {
             let range = self.device_range()?;
             if !self.storage.is_host_fresh() {

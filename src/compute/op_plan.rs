@@ -1,8 +1,8 @@
-//! Remembers the one command that an op came to, so that a repeat only fills in its addresses.
+//! Remembers the commands that an op came to, so that a repeat only fills in its addresses.
 //!
 //! Most ops check, broadcast and choose their kernel from their arrays' layouts and their arguments alone, and a
 //! program repeats a few dozen of those for as long as it runs. A plan is learnt by watching the op run in the ordinary
-//! way. So it never computes anything else, and there is none for an op that failed, or took more commands or scratch.
+//! way. So it never computes anything else, and there is none for an op that failed, or read a value on the host.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,17 +13,20 @@ use super::launch::ALIGNMENT;
 use super::precision::{self, Precision};
 use super::{activation_reuse, mixed};
 use crate::array::{DType, Storage, Tensor};
+use crate::device::counters::Counter;
 use crate::device::{self, Address};
 use crate::error::{Error, Result};
-use crate::queue::watch::{Moves, Recorded, watch};
-use crate::queue::{self, AddressRange, Input, MIN_LARGE, Mode, View};
+use crate::queue::watch::{Recorded, Step, watch};
+use crate::queue::{self, Access, AddressRange, Input, MIN_LARGE, Mode, Moves, Queue, View, moved};
+
+/// A repeat holds all of its scratch at once. An op that needs more keeps the GPU busy for longer than the host.
+const MAX_SCRATCH_BYTES: usize = 32 << 20;
 
 /// The addresses in it are those of the first run.
 pub struct OpPlan {
-    pub op: &'static str,
-    command: Recorded,
+    recorded: Recorded,
     arrays: SmallVec<[Footprint; 4]>,
-    /// A kernel other than a map's was chosen for a device, a precision, and the alignment of each array.
+    /// Unless it is a single map, its kernels were chosen for a device, a precision, and the alignment of each array.
     chosen_for: Option<(usize, Precision)>,
     has_images: bool,
 }
@@ -48,7 +51,7 @@ struct Footprint {
     before: usize,
     /// The first of the op's arrays that starts at the same place.
     twin: usize,
-    /// `None` if the command does not touch them, or an earlier array spans the same.
+    /// `None` if no command touches them, or an earlier array spans the same.
     mode: Option<Mode>,
 }
 
@@ -78,13 +81,22 @@ impl OpPlan {
         if !arrays.clone().all(|array| is_ordinary(array) && !array.is_empty()) {
             return op().map(|()| None);
         }
-        Ok(watch(op)?.and_then(|(op, command)| Self::over(&arrays.collect::<SmallVec<[_; 12]>>(), op, command)))
+        Ok(watch(op)?.and_then(|recorded| Self::over(&arrays.collect::<SmallVec<[_; 12]>>(), recorded)))
     }
 
-    fn over(tensors: &[&Tensor], op: &'static str, command: Recorded) -> Option<Self> {
-        let is_map = matches!(command, Recorded::Map(_));
-        // A large map may be deferred.
-        if is_map && tensors.iter().any(|tensor| tensor.len() >= MIN_LARGE) {
+    pub fn op(&self) -> &'static str {
+        self.recorded.op
+    }
+
+    fn over(tensors: &[&Tensor], recorded: Recorded) -> Option<Self> {
+        let is_map = matches!(recorded.steps[..], [Step::Map(_)]);
+        let steps = || recorded.steps.iter().flat_map(Step::all);
+        let scratch: usize = steps().map(|step| if let Step::Scratch(block) = step { block.len() } else { 0 }).sum();
+        let has_map = steps().any(|step| matches!(step, Step::Map(_)));
+        // A large input may be an expression next time, and a rounded copy may have been kept.
+        if has_map && (tensors.iter().any(|tensor| tensor.len() >= MIN_LARGE) || !is_map && mixed::is_on())
+            || scratch > MAX_SCRATCH_BYTES
+        {
             return None;
         }
         let footprint = |tensor: &&Tensor| {
@@ -92,24 +104,22 @@ impl OpPlan {
             Some(Footprint { range: tensor.stored_range()?, before: tensor.bytes_before_first(), twin, mode: None })
         };
         let mut arrays: SmallVec<[_; 4]> = tensors.iter().map(footprint).collect::<Option<_>>()?;
-        for access in command.accesses() {
+        for access in outside_scratch(&recorded.steps, Vec::new()) {
             let array = arrays.iter_mut().find(|array| array.range == access.range)?;
             array.mode = if array.is_written() { array.mode } else { Some(access.mode) };
         }
-        for (index, (array, tensor)) in arrays.iter().zip(tensors).enumerate() {
-            // A single number that is an input may have been read on the host.
-            let is_alone = || arrays.iter().filter(|other| other.twin == array.twin).count() == 1;
+        for (index, array) in arrays.iter().enumerate() {
             // A map's views are told apart by their ranges, and a kernel's arguments only by their addresses.
-            let is_confused = |other: &Footprint| {
-                other.twin != array.twin
-                    && if is_map { other.range == array.range } else { other.range.overlaps(array.range) }
+            let is_confused = |Footprint { range, twin, .. }: &Footprint| {
+                let are_nested = range.contains(array.range) || array.range.contains(*range);
+                *twin != array.twin && if is_map { are_nested } else { range.overlaps(array.range) }
             };
-            if tensor.len() == 1 && !(array.is_written() && is_alone()) || arrays[..index].iter().any(is_confused) {
+            if arrays[..index].iter().any(is_confused) {
                 return None;
             }
         }
         let chosen_for = if is_map { None } else { Some((device::current_id(), precision::current().ok()?)) };
-        Some(Self { op, command, arrays, chosen_for, has_images: tensors.iter().any(|tensor| mixed::is_image(tensor)) })
+        Some(Self { recorded, arrays, chosen_for, has_images: tensors.iter().any(|tensor| mixed::is_image(tensor)) })
     }
 
     /// Whether the op would come to this plan again, for arrays of the same layouts that start at these places.
@@ -145,33 +155,76 @@ impl OpPlan {
 
     /// Within an op, for places that it [fits](Self::fits).
     pub fn record(&self, places: &[Place]) -> Result<()> {
-        let queue = &queue::current()?;
-        let (mut moves, mut may_die_unread) = (SmallVec::<[_; 12]>::new(), false);
+        let (queue, mut moves) = (&queue::current()?, SmallVec::<[_; 12]>::new());
+        let mut borrowed = SmallVec::<[_; 3]>::new();
         for (array, place) in self.arrays.iter().zip(places) {
             let Some(mode) = array.mode else { continue };
             moves.push([array.range, place.storage.access(queue, array.span(place).ok_or_else(misfit)?, mode)?]);
-            may_die_unread |= array.is_written() && place.storage.is_borrowed();
+            borrowed.extend((array.is_written() && place.storage.is_borrowed()).then_some(array.range));
         }
-        match &self.command {
-            // SAFETY: the plan fits, and every range that the launch touched is an array's.
-            Recorded::Launch(launch) => unsafe { launch.repeat(queue, &moves, may_die_unread) },
-            Recorded::Map(map) => {
-                let mut map = map.clone();
-                for input in &mut map.inputs {
-                    if let Input::Memory(view) = input {
-                        relocate(view, &moves)?;
-                    }
+        if self.recorded.multiplications > 0 {
+            Counter::Multiplications.add_many(self.recorded.multiplications);
+        }
+        Repeat { queue, borrowed: &borrowed }.run(&self.recorded.steps, &moves)
+    }
+}
+
+/// What the steps touch apart from the scratch that a repeat would have by then.
+fn outside_scratch(steps: &[Step], mut scratch: Vec<AddressRange>) -> Vec<Access> {
+    let mut accesses = Vec::new();
+    for step in steps {
+        accesses.extend(step.accesses().into_iter().filter(|it| !scratch.iter().any(|block| block.contains(it.range))));
+        match step {
+            Step::Scratch(block) => scratch.push(*block),
+            Step::Product(product) => accesses.extend(outside_scratch(&product.steps, scratch.clone())),
+            _ => {}
+        }
+    }
+    accesses
+}
+
+#[derive(Clone, Copy)]
+struct Repeat<'a> {
+    queue: &'a Queue,
+    /// The outputs that are now in a workspace, by their old ranges.
+    borrowed: &'a [AddressRange],
+}
+
+impl Repeat<'_> {
+    fn run(self, mut steps: &[Step], moves: &Moves) -> Result<()> {
+        let queue = self.queue;
+        while let Some(step) = steps.split_off_first() {
+            match step {
+                Step::Scratch(old) => {
+                    let storage = Storage::allocate(old.len())?;
+                    // It goes first, since it may have taken the place of an earlier block.
+                    let own = [*old, storage.access(queue, 0..old.len(), Mode::Overwrite)?];
+                    return self.run(steps, &[own].iter().chain(moves).copied().collect::<SmallVec<[_; 12]>>());
                 }
-                relocate(&mut map.output, &moves)?;
-                activation_reuse::record(queue, map)
+                Step::Map(map) => {
+                    let mut map = map.clone();
+                    for input in &mut map.inputs {
+                        if let Input::Memory(view) = input {
+                            relocate(view, moves)?;
+                        }
+                    }
+                    relocate(&mut map.output, moves)?;
+                    activation_reuse::record(queue, map)?;
+                }
+                // SAFETY: the plan fits, and every range that the launch touched is an array's or in scratch.
+                Step::Launch(launch) => unsafe { launch.repeat(queue, moves) }?,
+                Step::Product(product) => {
+                    let may_die_unread = self.borrowed.contains(&product.output.range);
+                    product.repeat(queue, moves, may_die_unread, || self.run(&product.steps, moves))?;
+                }
             }
         }
+        Ok(())
     }
 }
 
 fn relocate(view: &mut View, moves: &Moves) -> Result<()> {
-    let moved = moves.iter().find(|[old, _]| *old == view.range()).and_then(|[_, new]| view.moved_to(*new));
-    moved.map(|moved| *view = moved).ok_or_else(misfit)
+    view.moved_to(moved(view.range(), moves)).map(|moved| *view = moved).ok_or_else(misfit)
 }
 
 fn misfit() -> Error {

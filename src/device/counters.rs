@@ -38,7 +38,7 @@ pub enum Counter {
     Multiplications,
     /// The sizes of the ranges that kernels have declared.
     KernelBytes,
-    /// Elementwise ops whose plans were remembered.
+    /// Ops whose plans were remembered.
     OpPlans,
 }
 

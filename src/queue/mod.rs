@@ -63,7 +63,7 @@ pub use self::map::{Input, MIN_LARGE, Map, View};
 pub use self::memory::{allocate, available_memory, discard, free, release};
 pub use self::packed::{Block, Packed, Packing};
 pub use self::paging::{paging_failures, reserve};
-pub use self::range::{Access, AddressRange, Mode};
+pub use self::range::{Access, AddressRange, Mode, Moves, moved};
 pub use self::reclaim::empty_cache;
 pub use self::record::FusedReduction;
 pub use self::scope::{Queue, current, op_scope, scope};

@@ -6,7 +6,7 @@
 //! its own. They are the same kernels on the same values, and so give the same bits.
 
 use super::journal::{Shortcut, Time};
-use super::range::relocated;
+use super::range::{moved, relocated};
 use super::staging::PinnedBuffer;
 use super::stream::KeptCall;
 use super::{Access, AddressRange, Queue, asserts};
@@ -58,8 +58,7 @@ impl Moves {
     }
 
     fn range(&self, range: AddressRange) -> AddressRange {
-        let moved = self.0.iter().find(|[old, _]| old.contains(range));
-        moved.map_or(range, |[old, new]| new.part((range.start() - old.start()) as usize, range.len()))
+        moved(range, &self.0)
     }
 
     fn address(&self, address: Address) -> Address {

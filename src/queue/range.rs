@@ -75,8 +75,17 @@ impl AddressRange {
     }
 }
 
-/// Where an address is once each of these ranges has moved from the first of its pair to the second.
-pub(super) fn relocated(address: Address, moves: &[[AddressRange; 2]]) -> Address {
+/// Each range's old place, and its new one. Where two hold an address, the first counts.
+pub type Moves = [[AddressRange; 2]];
+
+/// Where a range is after these moves.
+pub fn moved(range: AddressRange, moves: &Moves) -> AddressRange {
+    let found = moves.iter().find(|[old, _]| old.contains(range));
+    found.map_or(range, |[old, new]| new.part((range.start - old.start) as usize, range.len()))
+}
+
+/// The same for an address.
+pub(super) fn relocated(address: Address, moves: &Moves) -> Address {
     let moved = moves.iter().find(|[old, _]| old.holds(address));
     moved.map_or(address, |[old, new]| new.start + (address - old.start))
 }

@@ -265,7 +265,7 @@ impl Queue {
         if dry_run::is_active() || self.state().op.product.is_some() {
             return body();
         }
-        watch::note_product(description, inputs, output);
+        watch::note_product(self, description, inputs, output);
         let reads: SmallVec<[_; 3]> = inputs.iter().copied().map(Access::read).collect();
         let mut number = None;
         self.record(|submitter| {
@@ -279,6 +279,7 @@ impl Queue {
             Ok(())
         })?;
         let outcome = body();
+        watch::note_product_end();
         let state = &mut *self.state();
         if state.op.product.take() != Some(Product::Waiting) {
             Counter::Products.add();

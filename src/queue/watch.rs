@@ -1,32 +1,47 @@
-//! Watches what an op records, so that one which comes to a single command can be repeated on other ranges.
+//! Watches what an op records, so that its commands can be repeated on other ranges.
 
 use std::cell::RefCell;
 
 use smallvec::SmallVec;
 
 use super::epilogue::Offer;
-use super::range::relocated;
+use super::range::{Moves, moved, relocated};
 use super::values::Number;
 use super::{Access, AddressRange, Map, Mode, Queue, dry_run};
-use crate::device::counters::Counter;
 use crate::device::{Arguments, Words};
 use crate::error::Result;
 
-/// Each range's old place, and its new one.
-pub type Moves = [[AddressRange; 2]];
+/// An op that records more is not worth remembering.
+const MAX_STEPS: usize = 16;
+
+/// Most ops have one.
+pub type Steps = SmallVec<[Step; 1]>;
 
 // Nearly all are maps, and a box would cost each repeat a load.
 #[allow(clippy::large_enum_variant)]
-pub enum Recorded {
+pub enum Step {
+    /// The op allocated this block.
+    Scratch(AddressRange),
     Map(Map),
     Launch(KeptLaunch),
+    Product(KeptProduct),
 }
 
-impl Recorded {
+impl Step {
+    /// It and the steps inside it.
+    pub fn all(&self) -> impl Iterator<Item = &Self> {
+        let inner = if let Self::Product(product) = self { &product.steps[..] } else { &[] };
+        [self].into_iter().chain(inner)
+    }
+
     pub fn accesses(&self) -> SmallVec<[Access; 4]> {
         match self {
+            Self::Scratch(_) => SmallVec::new(),
             Self::Map(map) => map.accesses(),
             Self::Launch(launch) => launch.accesses[..].into(),
+            Self::Product(KeptProduct { inputs, output, .. }) => {
+                inputs.iter().copied().map(Access::read).chain([*output]).collect()
+            }
         }
     }
 }
@@ -35,58 +50,73 @@ pub struct KeptLaunch {
     accesses: Vec<Access>,
     redo: Box<Redo>,
     offer: Option<Offer>,
-    product: Option<KeptProduct>,
-    multiplications: u64,
 }
 
 type Redo = dyn Fn(&Queue, &Moves, &[Access]) -> Result<()>;
 
-pub(super) struct KeptProduct {
-    pub description: Number,
-    pub inputs: SmallVec<[AddressRange; 3]>,
-    pub output: Access,
-}
-
 impl KeptLaunch {
-    /// With `may_die_unread`, a product that overwrites its output waits in the list.
-    ///
     /// # Safety
     /// Each range that it touched must move to one of the same length and alignment. Ranges that did not start together
     /// must have been apart, and those that it writes must still be.
-    pub unsafe fn repeat(&self, queue: &Queue, moves: &Moves, may_die_unread: bool) -> Result<()> {
-        let range = |range| moves.iter().find(|[old, _]| *old == range).map_or(range, |[_, new]| *new);
-        let access = |access: &Access| Access { range: range(access.range), ..*access };
-        let accesses: SmallVec<[_; 12]> = self.accesses.iter().map(access).collect();
-        let launch = || {
-            (self.redo)(queue, moves, &accesses)?;
-            // SAFETY: it is the offer that followed this launch.
-            self.offer.into_iter().for_each(|offer| unsafe { queue.offer(offer) });
-            Ok(())
-        };
-        Counter::Multiplications.add_many(self.multiplications);
-        let Some(KeptProduct { description, inputs, output }) = &self.product else { return launch() };
-        let inputs: SmallVec<[_; 3]> = inputs.iter().copied().map(range).collect();
-        let may_die_unread = may_die_unread && output.mode == Mode::Overwrite;
-        queue.numbered_product(*description, &inputs, access(output), may_die_unread, launch)
+    pub unsafe fn repeat(&self, queue: &Queue, moves: &Moves) -> Result<()> {
+        let access = |access: &Access| Access { range: moved(access.range, moves), ..*access };
+        (self.redo)(queue, moves, &self.accesses.iter().map(access).collect::<SmallVec<[_; 12]>>())?;
+        // SAFETY: it is the offer that followed this launch.
+        self.offer.into_iter().for_each(|offer| unsafe { queue.offer(offer) });
+        Ok(())
     }
 }
 
-/// What the op has done so far.
+pub struct KeptProduct {
+    description: Number,
+    inputs: SmallVec<[AddressRange; 3]>,
+    pub output: Access,
+    pub steps: Vec<Step>,
+}
+
+impl KeptProduct {
+    /// `body` repeats its steps. With `may_die_unread`, a product that overwrites its output waits in the list.
+    pub fn repeat(
+        &self,
+        queue: &Queue,
+        moves: &Moves,
+        may_die_unread: bool,
+        body: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let inputs: SmallVec<[_; 3]> = self.inputs.iter().map(|&range| moved(range, moves)).collect();
+        let output = Access { range: moved(self.output.range, moves), ..self.output };
+        queue.numbered_product(
+            self.description,
+            &inputs,
+            output,
+            may_die_unread && output.mode == Mode::Overwrite,
+            body,
+        )
+    }
+}
+
+/// What an op recorded.
+#[derive(Default)]
+pub struct Recorded {
+    pub op: &'static str,
+    pub steps: Steps,
+    pub multiplications: u64,
+}
+
 #[derive(Default)]
 struct Watch {
-    records: usize,
-    /// The first command, with the name of its op.
-    command: Option<(&'static str, Recorded)>,
-    product: Option<KeptProduct>,
-    multiplications: u64,
+    recorded: Recorded,
+    /// Whether the queue has yet to record the last step. Anything else that it records is something that no step holds.
+    awaits_record: bool,
 }
 
 thread_local! {
+    /// `None` also once the op has done something that cannot be repeated.
     static WATCH: RefCell<Option<Watch>> = const { RefCell::new(None) };
 }
 
-/// Runs an op. Returns its name and its command, if that was all that it recorded.
-pub fn watch(op: impl FnOnce() -> Result<()>) -> Result<Option<(&'static str, Recorded)>> {
+/// Runs an op. Returns its steps, if they are all that it did.
+pub fn watch(op: impl FnOnce() -> Result<()>) -> Result<Option<Recorded>> {
     /// A panic is caught further up, and the thread lives on.
     struct Stop;
     impl Drop for Stop {
@@ -97,13 +127,8 @@ pub fn watch(op: impl FnOnce() -> Result<()>) -> Result<Option<(&'static str, Re
     let _stop = Stop;
     WATCH.set(Some(Watch::default()));
     op()?;
-    let Watch { records, command, product, multiplications } = WATCH.take().unwrap_or_default();
-    Ok(match command {
-        Some((op, Recorded::Launch(launch))) if records == 1 + usize::from(product.is_some()) => {
-            Some((op, Recorded::Launch(KeptLaunch { product, multiplications, ..launch })))
-        }
-        command => command.filter(|_| records == 1),
-    })
+    let watch = WATCH.take().filter(|watch| !watch.awaits_record && !watch.recorded.op.is_empty());
+    Ok(watch.map(|watch| watch.recorded))
 }
 
 /// Runs work that is not the op's own, and that a repeat does for itself if it must.
@@ -114,18 +139,45 @@ pub fn unwatched<T>(body: impl FnOnce() -> T) -> T {
     result
 }
 
+/// `change` returns whether the op can still be repeated.
 #[inline]
-fn note(change: impl FnOnce(&mut Watch)) {
-    WATCH.with_borrow_mut(|watch| watch.as_mut().filter(|_| !dry_run::is_active()).map(change));
+fn note(change: impl FnOnce(&mut Watch) -> bool) {
+    WATCH.with_borrow_mut(|watch| {
+        if watch.as_mut().is_some_and(|watch| !dry_run::is_active() && !change(watch)) {
+            *watch = None;
+        }
+    });
+}
+
+impl Watch {
+    /// For a step that the queue is about to record.
+    fn announce(&mut self, queue: &Queue, step: Step) -> bool {
+        self.recorded.op = queue.op_name();
+        self.recorded.steps.push(step);
+        !std::mem::replace(&mut self.awaits_record, true) && self.recorded.steps.len() <= MAX_STEPS
+    }
 }
 
 pub(super) fn note_record() {
-    note(|watch| watch.records += 1);
+    note(|watch| std::mem::take(&mut watch.awaits_record));
+}
+
+/// What the op does next may depend on the values that it has read.
+pub fn note_host_read() {
+    note(|_| false);
+}
+
+pub fn note_scratch(block: AddressRange) {
+    note(|watch| {
+        watch.recorded.steps.push(Step::Scratch(block));
+        !watch.awaits_record
+    });
 }
 
 /// For a map that is about to be recorded, as it is before anything that depends on values has rewritten it.
 pub fn note_map(queue: &Queue, map: &Map) {
-    note(|watch| _ = watch.command.get_or_insert_with(|| (queue.op_name(), Recorded::Map(map.clone()))));
+    // A large map may be deferred.
+    note(|watch| !map.is_large() && watch.announce(queue, Step::Map(map.clone())));
 }
 
 /// `redo` records the launch with other arguments and accesses.
@@ -137,22 +189,22 @@ pub(super) fn note_launch<Args: Arguments>(
     redo: impl Fn(&Queue, &Args, &[Access]) -> Result<()> + 'static,
 ) {
     note(|watch| {
-        if watch.command.is_some() {
-            return;
+        // A reduction that has nothing to fuse goes on as a plain launch.
+        if watch.awaits_record {
+            return matches!(watch.recorded.steps.last(), Some(Step::Launch(_)));
         }
         let mut arguments = arguments.copied();
-        // A range that is reached in any other way than by an address among the arguments cannot move.
-        watch.records += usize::from(!has_addresses_of(&mut arguments, accesses));
+        let can_move = has_addresses_of(&mut arguments, accesses);
         let redo = Box::new(move |queue: &Queue, moves: &Moves, accesses: &[Access]| {
             let mut arguments = arguments.copied();
             arguments.for_each_word(&mut |word| *word = relocated(*word, moves));
             redo(queue, &arguments, accesses)
         });
-        let launch = KeptLaunch { accesses: accesses.into(), redo, offer: None, product: None, multiplications: 0 };
-        watch.command = Some((queue.op_name(), Recorded::Launch(launch)));
+        can_move && watch.announce(queue, Step::Launch(KeptLaunch { accesses: accesses.into(), redo, offer: None }))
     });
 }
 
+/// A range that is reached in any other way than by an address among the arguments cannot move.
 fn has_addresses_of(arguments: &mut dyn Words, accesses: &[Access]) -> bool {
     let mut unfound = SmallVec::<[_; 12]>::from(accesses);
     arguments.for_each_word(&mut |word| unfound.retain(|access| !access.range.holds(*word)));
@@ -161,16 +213,33 @@ fn has_addresses_of(arguments: &mut dyn Words, accesses: &[Access]) -> bool {
 
 pub(super) fn note_offer(offer: Offer) {
     note(|watch| {
-        if let Some((_, Recorded::Launch(launch))) = &mut watch.command {
-            launch.offer = Some(offer);
-        }
+        let Some(Step::Launch(launch)) = watch.recorded.steps.last_mut() else { return false };
+        launch.offer = Some(offer);
+        true
     });
 }
 
-pub(super) fn note_product(description: Number, inputs: &[AddressRange], output: Access) {
-    note(|watch| watch.product = Some(KeptProduct { description, inputs: inputs.into(), output }));
+pub(super) fn note_product(queue: &Queue, description: Number, inputs: &[AddressRange], output: Access) {
+    let product = || KeptProduct { description, inputs: inputs.into(), output, steps: Vec::new() };
+    note(|watch| watch.announce(queue, Step::Product(product())));
+}
+
+/// The steps since the product began are its own.
+pub(super) fn note_product_end() {
+    note(|watch| {
+        let steps = &mut watch.recorded.steps;
+        let Some(start) = steps.iter().rposition(|step| matches!(step, Step::Product(_))) else { return false };
+        let own = steps.drain(start + 1..).collect();
+        if let Step::Product(product) = &mut steps[start] {
+            product.steps = own;
+        }
+        true
+    });
 }
 
 pub fn note_multiplications(count: u64) {
-    note(|watch| watch.multiplications += count);
+    note(|watch| {
+        watch.recorded.multiplications += count;
+        true
+    });
 }

@@ -24,7 +24,7 @@ thread_local! {
 pub fn run(description: &[i64], places: &[Place]) -> Result<bool> {
     PLANS.with_borrow(|plans| {
         let found = plans.get(description).and_then(|plans| plans.iter().find(|plan| plan.fits(places)));
-        found.map_or(Ok(false), |plan| ops::perform(plan.op, || plan.record(places)).map(|()| true))
+        found.map_or(Ok(false), |plan| ops::perform(plan.op(), || plan.record(places)).map(|()| true))
     })
 }
 

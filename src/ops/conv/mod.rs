@@ -13,11 +13,11 @@ use self::layer::ConvKind::{Depthwise, Ordinary, Transposed};
 use self::layer::{Layer, Operands};
 use crate::array::{DType, Layout, Shape, Tensor};
 use crate::error::Result;
-use crate::ops::framework::{Body, Call, Direct, Layouts, ops};
+use crate::ops::framework::{Body, Call, Direct, Layouts, Planned, ops};
 use crate::{ensure, invalid};
 
 ops! {
-    "conv1d":              2 -> 1, ints 5 => Direct(conv1d_shape, conv1d);
+    "conv1d":              2 -> 1, ints 5 => Planned(Direct(conv1d_shape, conv1d));
     "conv1d_bp":           3 -> 2, ints 5 => Backward(ordinary::<1>);
     "conv2d":              2 -> 1, ints 9 => Forward(ordinary::<2>);
     "conv2d_bp":           3 -> 2, ints 9 => Backward(ordinary::<2>);
@@ -68,6 +68,10 @@ impl Body for Forward {
     fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
         self.0(call)?.forward(Operands::of(call.inputs), &outputs[0])
     }
+
+    fn may_be_planned(&self) -> bool {
+        true
+    }
 }
 
 /// Alone among these ops, `conv1d` takes its order from the weights.
@@ -99,6 +103,10 @@ impl Body for Backward {
     fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
         let (operands, gradient) = operands_and_gradient(call);
         self.0(call)?.backward(Operands::of(operands), gradient, Operands::of(&outputs[..operands.len()]))
+    }
+
+    fn may_be_planned(&self) -> bool {
+        true
     }
 }
 

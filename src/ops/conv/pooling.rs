@@ -64,6 +64,10 @@ impl Body for Pool {
         let PoolParams { format, image, windows, pooling, exponent } = self.params(call)?;
         window::pool(&image, &windows, pooling, exponent, &format.channels_first(&outputs[0], "the output")?)
     }
+
+    fn may_be_planned(&self) -> bool {
+        true
+    }
 }
 
 struct Gradient(Pool);
@@ -80,6 +84,10 @@ impl Body for Gradient {
         let gradient = format.channels_first(call.input(1)?, "the gradient")?;
         let output = format.channels_first(&outputs[0], "the output")?;
         window::pool_gradient(&image, &windows, pooling, exponent, &gradient, &output)
+    }
+
+    fn may_be_planned(&self) -> bool {
+        true
     }
 }
 

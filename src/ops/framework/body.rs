@@ -33,8 +33,8 @@ pub trait Body: Sync {
         false
     }
 
-    /// Whether its work follows from its arrays' layouts and its arguments alone. If that is one command, a repeat
-    /// runs from a [plan](crate::compute::OpPlan).
+    /// Whether its work follows from its arrays' layouts and its arguments alone. A repeat then runs from a
+    /// [plan](crate::compute::OpPlan).
     fn may_be_planned(&self) -> bool {
         false
     }

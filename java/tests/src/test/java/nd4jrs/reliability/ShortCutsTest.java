@@ -23,6 +23,7 @@ import org.nd4j.common.util.ArrayUtil;
 import org.nd4j.linalg.api.buffer.DataBuffer;
 import org.nd4j.linalg.api.memory.MemoryWorkspace;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.api.ops.DynamicCustomOp;
 import org.nd4j.linalg.api.ops.impl.broadcast.BroadcastAddOp;
 import org.nd4j.linalg.api.ops.impl.reduce.same.Sum;
 import org.nd4j.linalg.api.ops.impl.scalar.ScalarAdd;
@@ -186,7 +187,39 @@ final class ShortCutsTest {
             assertArrayEquals(model, data.toFloatVector(), Arrays.toString(at));
         }
         long learnt = Native.counter("op_plans") - plans;
-        assertTrue(learnt > 4 && learnt < 30, learnt + " plans");
+        // Three arrays with two alignments each can coincide in 22 ways, for either beta. The other ops have four plans.
+        assertTrue(learnt > 4 && learnt <= 2 * 22 + 4, learnt + " plans");
+    }
+
+    /** The gradient is a sum and two products, and the weights' product is split, so it needs scratch. */
+    @Test
+    void soDoesAConvolutionsGradient() {
+        int pixels = 6000;
+        Random random = new Random(1);
+        long plans = Native.counter("op_plans");
+        for (int round = 0; round < 4; round++) {
+            double[] x = random.ints(pixels, -3, 4).asDoubleStream().toArray();
+            double[] dy = random.ints(pixels - 1, -3, 4).asDoubleStream().toArray();
+            double[] w = {round + 1, -2};
+            INDArray[] gradients = Nd4j.exec(DynamicCustomOp.builder("conv2d_bp")
+                    .addInputs(floats(x, 1, 1, 1, pixels), floats(w, 1, 2, 1, 1), Nd4j.zeros(FLOAT, 1),
+                            floats(dy, 1, 1, 1, pixels - 1))
+                    .addIntegerArguments(1, 2, 1, 1, 0, 0, 1, 1, 0).build());
+            double[] dx = new double[pixels];
+            double[] dw = new double[2];
+            for (int i = 0; i < 2 * dy.length; i++) {
+                dx[i / 2 + i % 2] += dy[i / 2] * w[i % 2];
+                dw[i % 2] += dy[i / 2] * x[i / 2 + i % 2];
+            }
+            assertArrayEquals(dx, gradients[0].data().asDouble());
+            assertArrayEquals(dw, gradients[1].data().asDouble());
+            assertEquals(Arrays.stream(dy).sum(), gradients[2].getDouble(0));
+            assertEquals(1, Native.counter("op_plans") - plans, "plans after round " + round);
+        }
+    }
+
+    private static INDArray floats(double[] values, long... shape) {
+        return Nd4j.create(values, shape, FLOAT);
     }
 
     @Test
