@@ -1,6 +1,6 @@
 //! The route that needs only the driver.
 
-use super::{Route, Triangular, blocked, column_major, flat_batch, host, matrices, small, spectral};
+use super::{Route, Triangular, blocked, by_matrix, column_major, flat_batch, host, matrices, small, spectral};
 use crate::abi::factorise::PANEL_WIDTH;
 use crate::array::{DType, Tensor};
 use crate::error::Result;
@@ -29,11 +29,6 @@ fn in_place(a: &Tensor, routine: impl FnOnce(&Tensor) -> Result<()>) -> Result<(
     widened.assign(&a)?;
     routine(&widened)?;
     a.assign(&widened)
-}
-
-/// One row for each matrix.
-fn by_matrix(values: &Tensor) -> Result<Tensor> {
-    flat_batch(&values.unsqueeze(values.rank())?)?.select(2, 0)
 }
 
 impl Route for Builtin {

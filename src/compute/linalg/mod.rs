@@ -7,6 +7,7 @@ mod builtin;
 mod host;
 mod jacobi;
 mod lu;
+mod orthogonal;
 mod qr;
 mod small;
 mod spectral;
@@ -96,6 +97,11 @@ pub fn square_matrices(a: &Layout) -> Result<(&[usize], usize)> {
 fn flat_batch(a: &Tensor) -> Result<Tensor> {
     let (batch, [m, n]) = matrices(a)?;
     a.reshape(&[batch.iter().product(), m, n])
+}
+
+/// One row for each matrix.
+fn by_matrix(values: &Tensor) -> Result<Tensor> {
+    flat_batch(&values.unsqueeze(values.rank())?)?.select(2, 0)
 }
 
 /// The shape of a batch of items.

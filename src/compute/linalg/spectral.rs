@@ -2,7 +2,8 @@
 //!
 //! Every tensor has one leading axis, and is not empty.
 
-use super::{Qr, ThinQr, Triangle, column_major, ensure_finite, jacobi, precision, reordered, sort_eigenvalues};
+use super::orthogonal::{correct, overlaps, polish};
+use super::{Qr, ThinQr, column_major, ensure_finite, jacobi, precision, reordered, sort_eigenvalues};
 use crate::array::{DType, Tensor};
 use crate::compute::gemm::block_gemm;
 use crate::compute::sort::{Sort, Sorted};
@@ -19,7 +20,11 @@ pub fn syevd(a: &Tensor, values: &Tensor, with_vectors: bool) -> Result<()> {
     let (diagonals, vectors) = jacobi::diagonalise(&scaled, a.dtype, with_vectors)?;
     let (sorted, vectors) = sort_eigenvalues(&diagonals, vectors.as_ref())?;
     Map::new(formula::Multiply).of(&sorted).of(&scales).write(values)?;
-    vectors.iter().try_for_each(|vectors| polish(vectors, a.dtype).and_then(|()| a.assign(vectors)))
+    let Some(vectors) = vectors else { return Ok(()) };
+    if a.dtype == DType::F64 {
+        polish(&vectors, &sorted)?;
+    }
+    a.assign(&vectors)
 }
 
 /// `a` has at least as many rows as columns.
@@ -74,16 +79,16 @@ fn longest_first(matrices: &Tensor) -> Result<Sorted> {
 ///
 /// Dividing by the norms nearly gives them. It takes a QR only if some columns are mostly noise, or more are wanted.
 fn directions(columns: &Tensor, width: usize, dtype: DType) -> Result<Tensor> {
-    let n = columns.shape[2];
+    let (n, norms) = (columns.shape[2], column_norms(columns)?);
     if width == n {
-        let units = columns.div(&column_norms(columns)?.unsqueeze(1)?)?;
+        let units = columns.div(&norms.unsqueeze(1)?)?;
         for _ in 0..MAX_CORRECTIONS {
             let overlaps = overlaps(&units)?;
             let squares: f64 = Reduce::new(Fold::Sum).of(Term::Square).run(&overlaps, &[0, 1, 2], false)?.item()?;
             if squares.is_nan() || squares > MAX_SQUARED_OVERLAPS {
                 break;
             }
-            correct(&units, &overlaps)?;
+            correct(&units, &norms, &overlaps)?;
             if squares <= precision(dtype) / 8.0 {
                 return Ok(units);
             }
@@ -96,26 +101,8 @@ fn directions(columns: &Tensor, width: usize, dtype: DType) -> Result<Tensor> {
     };
     let thin = q.narrow(2, 0, n)?;
     thin.assign(&r.diagonal()?.less(0)?.unsqueeze(1)?.choose(&thin.neg()?, &thin)?)?;
-    polish(&thin, dtype).map(|()| q)
-}
-
-/// `v' v - 1`
-fn overlaps(v: &Tensor) -> Result<Tensor> {
-    let [count, _, n] = v.dims("the vectors")?;
-    let overlaps = Tensor::empty(DType::F64, &[count, n, n])?;
-    overlaps.set_identity()?;
-    block_gemm(1.0, &v.t()?, v, -1.0, &overlaps).map(|()| overlaps)
-}
-
-/// Gram and Schmidt's method to the first order. A column changes only by those before it, which are known better.
-fn correct(v: &Tensor, overlaps: &Tensor) -> Result<()> {
-    let shares = overlaps.triangle(Triangle::Upper, 0)?;
-    Map::new(formula::Multiply).of(&overlaps.diagonal()?).of(0.5).write(&shares.diagonal()?)?;
-    block_gemm(-1.0, &v.duplicate()?, &shares, 1.0, v)
-}
-
-/// Thousands of rotations, or reflections of a regular pattern, leave columns less orthogonal than a result in DOUBLE
-/// should be.
-fn polish(v: &Tensor, dtype: DType) -> Result<()> {
-    if dtype == DType::F64 { correct(v, &overlaps(v)?) } else { Ok(()) }
+    if dtype == DType::F64 {
+        polish(&thin, &norms)?;
+    }
+    Ok(q)
 }

@@ -1,6 +1,10 @@
 //! Factorisations through cuSOLVER, one matrix of a batch after another.
 
-use super::{Route, Triangle, Triangular, ensure_finite, first_where, matrices, no_convergence, sort_eigenvalues};
+use super::orthogonal::polish;
+use super::{
+    Route, Triangle, Triangular, by_matrix, ensure_finite, first_where, flat_batch, matrices, no_convergence,
+    sort_eigenvalues,
+};
 use crate::array::{DType, Tensor};
 use crate::compute::Term;
 use crate::compute::launch::Launch;
@@ -36,6 +40,12 @@ fn check_convergence(a: &Tensor, values: &Tensor, info: &Tensor) -> Result<()> {
         Some(index) => Err(no_convergence(a, index)),
         None => ensure_finite(a, values),
     }
+}
+
+/// The first columns, which have a value each. cuSOLVER's are far from orthogonal for a matrix such as one of all ones.
+fn polish_columns(vectors: &Tensor, values: &Tensor) -> Result<()> {
+    let values = by_matrix(values)?;
+    polish(&flat_batch(vectors)?.narrow(2, 0, values.shape[1])?, &values)
 }
 
 impl Vendor {
@@ -151,7 +161,7 @@ impl Route for Vendor {
         // Among eigenvalues that are equal but for rounding, cuSOLVER's can fall by a unit in the last place.
         let (sorted, vectors) = sort_eigenvalues(values, with_vectors.then_some(a))?;
         values.assign(&sorted)?;
-        vectors.iter().try_for_each(|vectors| a.assign(vectors))?;
+        vectors.iter().try_for_each(|vectors| a.assign(vectors).and_then(|()| polish_columns(a, values)))?;
         check_convergence(a, values, &info)
     }
 
@@ -175,6 +185,8 @@ impl Route for Vendor {
                 )
             },
         )?;
+        let v = vt.map(Tensor::t).transpose()?;
+        u.into_iter().chain(&v).try_for_each(|vectors| polish_columns(vectors, values))?;
         check_convergence(a, values, &info)
     }
 }

@@ -187,6 +187,9 @@ final class ResidualsTest {
         assertEigen(FLOAT, a.scalarMultiply(1e30));
         assertEigen(DOUBLE, a);
         hardSpectra().forEach(hard -> assertEigen(DOUBLE, hard));
+        // The dominant vector is the last for one sign, and the first for the other.
+        assertEigen(FLOAT, new BlockRealMatrix(ITERATED, ITERATED).scalarAdd(1));
+        assertEigen(DOUBLE, new BlockRealMatrix(ITERATED, ITERATED).scalarAdd(-1));
     }
 
     @Test
