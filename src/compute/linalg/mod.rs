@@ -58,7 +58,9 @@ fn is_cusolver_faster(routine: &str, a: &Tensor) -> Result<bool> {
             // Jacobi's method works in DOUBLE.
             "gesvd" => !device::current()?.has_fast_doubles(),
             "syevd" => true,
-            // Up to that height the time goes to the chain of panels, which our batches share.
+            // Up to that size the time goes to the chain of panels. Our batches share it, and our LU's panel, which
+            // looks for its pivots in one block's registers, takes half as long as cuSOLVER's.
+            "getrf" => m.max(n) > blocked::max_strip_height(a.dtype),
             _ => count == 1 || m > blocked::max_strip_height(a.dtype),
         })
 }
