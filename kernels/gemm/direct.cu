@@ -31,12 +31,17 @@ template <class T> static DEVICE void multiply(const GemmDirectArgs& args) {
     else if (has_vectors) accumulate(repeated, adjacent);
     else accumulate(repeated, strided);
 
-    T* const target = pointer<T>(args.c, place.at[0]);
+    const auto read = [&](uint64_t address, int operand) {
+        if (address == 0) return Vec<T>{};
+        return read_vec(pointer<T>(address, place.at[operand]), lane_strides[operand], place.valid);
+    };
+    const Vec<T> addend = read(args.addend, 3), residual = read(args.residual, 4);
     const T alpha = from_bits<T>(args.alpha), beta = from_bits<T>(args.beta);
-    // With a beta of zero, C may hold anything, NaN included.
-    const Vec<T> old = beta == T(0) ? Vec<T>{} : read_vec(target, lane_strides[0], place.valid);
-    FOR_EACH_LANE(j) totals.lane[j] = alpha * totals.lane[j] + beta * old.lane[j];
-    write_vec(target, lane_strides[0], place.valid, totals);
+    FOR_EACH_LANE(j) {
+        const T sum = alpha * totals.lane[j] + beta * addend.lane[j];
+        totals.lane[j] = (args.has_relu ? maximum(sum, T(0)) : sum) + residual.lane[j];
+    }
+    write_vec(pointer<T>(args.c, place.at[0]), lane_strides[0], place.valid, totals);
 }
 
 KERNEL(gemm_direct_f32, GemmDirectArgs, THREADS) { multiply<float>(args); }

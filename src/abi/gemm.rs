@@ -62,15 +62,19 @@ pub struct GemmArgs {
     pub tiles: [u32; 2],
 }
 
-/// C = alpha A B + beta C, with no tiles.
+/// C = relu(alpha A B + beta addend) + residual, with no tiles. All are in the kernel's own type.
 #[repr(C)]
 pub struct GemmDirectArgs {
     pub factors: [u64; 2],
     pub c: u64,
-    /// In C, and in the two factors at the start of the inner axis.
-    pub offsets: OffsetCalculator<3>,
+    /// The addend is a bias, or C itself. With an address of 0, it or the residual is absent.
+    pub addend: u64,
+    pub residual: u64,
+    /// In C, in the two factors at the start of the inner axis, in the addend and in the residual.
+    pub offsets: OffsetCalculator<5>,
     pub depth_strides: [i64; 2],
     pub alpha: u64,
     pub beta: u64,
     pub depth: i64,
+    pub has_relu: u32,
 }

@@ -24,7 +24,7 @@ static WIDE: [Tile; 3] = plain_tiles("gemm_f32_32x64");
 
 /// No tiled kernel takes less, so the smallest products, for which the host's time counts most, need no more thought.
 const MIN_TILED_TIME: f64 = 2200.0;
-/// With a shorter inner axis, all kernels take about as long, and a product that may round does.
+/// With a shorter inner axis, all tiled kernels take about as long, and a product that may round does.
 const MIN_CONTESTED_DEPTH: usize = 64;
 /// The roundings of a shorter plain sum are too few to hide the terms that a split product leaves out.
 const MIN_SPLIT_DEPTH: usize = 16;
@@ -39,7 +39,8 @@ pub(super) enum Route {
 impl Route {
     pub fn choose(product: &Product) -> Result<Self> {
         let (unrounded, time) = Self::timed(product)?;
-        let wins = |tf32: &Schedule| product.sizes()[3] < MIN_CONTESTED_DEPTH || tf32.time < time;
+        let is_even = product.sizes()[3] < MIN_CONTESTED_DEPTH && !matches!(unrounded, Self::Direct);
+        let wins = |tf32: &Schedule| is_even || tf32.time < time;
         Ok(tensor_cores::tf32_schedule(product)?.filter(wins).map_or(unrounded, Self::Tf32))
     }
 
@@ -54,7 +55,8 @@ impl Route {
             let split = job.fastest(&warpgroups::SPLIT);
             return Ok((Self::Split(split), split.time));
         }
-        Ok(Self::fastest(&job, can_split && job.sizes[3] >= MIN_SPLIT_DEPTH, product.epilogue.is_empty()))
+        let may_be_direct = product.epilogue.is_empty() || direct::finishes(product);
+        Ok(Self::fastest(&job, can_split && job.sizes[3] >= MIN_SPLIT_DEPTH, may_be_direct))
     }
 
     fn fastest(job: &Job, may_split: bool, may_be_direct: bool) -> (Self, f64) {

@@ -1,6 +1,6 @@
 //! TensorFlow's `GRUBlockCell`. Unlike in `gru`, the reset gate applies before the recurrent product.
 
-use super::sequences::{checked, joined, results, split, state_type};
+use super::sequences::{biased_products, checked, joined, results, split, state_type};
 use crate::array::Tensor;
 use crate::compute::formula::TimesOneMinus;
 use crate::error::Result;
@@ -31,10 +31,10 @@ fn run(call: &Call) -> Result<Step> {
 
     let x = x.cast(dtype)?;
     let gate_inputs = joined(&x, &state)?;
-    let gates = gate_inputs.matmul(&gate_weights)?.add(&gate_bias)?.sigmoid()?;
+    let gates = biased_products(&gate_inputs, &gate_weights, &gate_bias)?.sigmoid()?;
     let [reset, _] = split(&gates)?;
     let candidate_inputs = joined(&x, &reset.mul(&state)?)?;
-    let candidate = candidate_inputs.matmul(&candidate_weights)?.add(&candidate_bias)?.tanh()?;
+    let candidate = biased_products(&candidate_inputs, &candidate_weights, &candidate_bias)?.tanh()?;
     Ok(Step { state, gate_weights, candidate_weights, gate_inputs, candidate_inputs, gates, candidate })
 }
 

@@ -1,7 +1,7 @@
 //! What the recurrent ops share.
 
 use crate::array::{DType, Order, Tensor};
-use crate::compute::{Map, formula};
+use crate::compute::gemm::{Epilogue, linear};
 use crate::error::Result;
 use crate::ops::framework::Tensors;
 
@@ -46,8 +46,9 @@ pub fn checked(operand: &Tensor, role: &str, shape: &[usize], dtype: DType) -> R
 
 /// `x weights + bias` for all steps at once, in c order.
 pub fn biased_products(x: &Tensor, weights: &Tensor, bias: &Tensor) -> Result<Tensor> {
-    let products = x.times_matrix(weights)?;
-    Map::new(formula::Add).of(&products).of(bias).write(&products)?;
+    let [_, width] = weights.dims("the weights")?;
+    let products = Tensor::empty(x.dtype, &[&x.shape[..x.rank() - 1], &[width]].concat())?;
+    linear(&x.rows()?, weights, &Epilogue { bias: Some(bias.clone()), ..Epilogue::default() }, &products.rows()?)?;
     Ok(products)
 }
 

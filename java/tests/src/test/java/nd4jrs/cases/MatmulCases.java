@@ -63,6 +63,9 @@ final class MatmulCases extends Cases {
         op("relu_layer").in(normal(12, 200), normal(200, 36), normal(36)).layouts(Layout.C, Layout.F);
         op("relu_layer").in(normal(40, 1100), normal(1100, 36), normal(36)).types(FLOAT, FLOAT16).plain();
         op("xw_plus_b").in(normal(136, 40), normal(40, 72), normal(72)).types(FLOAT, BFLOAT16).plain();
+        // So thin that they take no tiles.
+        op("relu_layer").in(normal(6000, 4), normal(4, 5), normal(5)).types(FLOAT).layouts(Layout.C, Layout.F);
+        op("xw_plus_b").in(normal(3, 2), normal(2, 9001), normal(9001)).types(FLOAT).plain();
 
         // 16-bit types run on tensor cores, from aligned copies if need be. Either side may be the short one of a tile.
         op("matmul").in(normal(20, 72), normal(72, 264)).types(FLOAT16).layouts(Layout.C, Layout.F);

@@ -1,7 +1,9 @@
 package nd4jrs.cases;
 
+import static nd4jrs.harness.Input.filled;
 import static nd4jrs.harness.Input.normal;
 import static nd4jrs.harness.Input.values;
+import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 
 import java.util.Map;
 import java.util.function.Function;
@@ -45,6 +47,10 @@ final class PlannedGraphCases extends Cases {
         Input b = values(1, 0, 2, 0, 1, -1).shape(2, 3);
         op("rs_linear").in(a, b, values(1, 1, 1), values(0, 1, 2, 3, 4, 5).shape(2, 3)).ints(1, 1).types(FLOATS)
                 .expect(values(2, 4, 3, 3, 9, 5).shape(2, 3));
+        // So thin that it takes no tiles. The second column is cut off by the ReLU.
+        op("rs_linear").in(filled(1, 9000, 2), b, values(1, -5, 1), filled(2, 9000, 3)).ints(1, 1).types(FLOAT).plain()
+                .expect(values(IntStream.range(0, 27000).mapToDouble(i -> i % 3 == 1 ? 2 : 4).toArray())
+                        .shape(9000, 3));
         op("rs_linear").in(a, b).ints(4, 0).fails("the activation must be");
         op("rs_linear").in(a, b, normal(2)).ints(0, 1).fails("the bias must have shape [3]");
         op("rs_linear").in(a, b, normal(3)).ints(0, 0).fails("the residual must have shape [2, 3]");
