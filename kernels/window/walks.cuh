@@ -17,6 +17,8 @@ struct Pixel {
     int64_t offset;
     // Counted in c order within the plane.
     int32_t number;
+    // Of the tap that lies on it.
+    int64_t tap_offset;
 };
 
 // Calls `visit(pixel)` for each pixel under the window at `position`, in c order. Padding is skipped.
@@ -27,10 +29,11 @@ template <class Visit> static DEVICE void for_each_pixel(const WindowAxis* axes,
         NO_UNROLL
         for (int32_t tap = 0; tap < window.kernel_size; ++tap, pixel += window.dilation) {
             if (uint32_t(pixel) >= uint32_t(window.image_size)) continue;
-            next(Pixel{base.offset + pixel * window.image_stride, base.number * window.image_size + pixel});
+            next(Pixel{base.offset + pixel * window.image_stride, base.number * window.image_size + pixel,
+                       base.tap_offset + tap * window.tap_stride});
         }
     };
-    along(0, Pixel{0, 0}, [&](Pixel plane) { along(1, plane, [&](Pixel row) { along(2, row, visit); }); });
+    along(0, Pixel{}, [&](Pixel plane) { along(1, plane, [&](Pixel row) { along(2, row, visit); }); });
 }
 
 // Calls `visit(position, offset)` for each window that covers `pixel`. The offset is that of its position and tap.
@@ -55,7 +58,7 @@ template <class Visit> static DEVICE void for_each_window(const WindowAxis* axes
 }
 
 static DEVICE Pixel pixel_at(const WindowAxis* axes, Point point) {
-    Pixel pixel = {0, 0};
+    Pixel pixel = {};
     UNROLL
     for (uint32_t axis = 0; axis < SPATIAL_AXES; ++axis) {
         pixel.offset += point.along[axis] * axes[axis].image_stride;

@@ -41,11 +41,12 @@ pub struct WindowArgs {
     pub offsets: OffsetCalculator<6>,
     pub output: Array,
     pub image: Array,
-    /// An array with an entry per position of the window: columns to sum, or a pooling's gradient.
+    /// An array with an entry per position of the window: columns to sum, a pooling's gradient, or the weights of a
+    /// dilation.
     pub per_window: Array,
-    /// For the gradient of `Max`, the `ArgMax` of each window, with the strides of `per_window`.
-    pub argmax: Array,
+    /// With the strides of `per_window`: each window's `ArgMax` for the gradient of `Max`, or its `Norm`.
+    pub pooled: Array,
     pub axes: [WindowAxis; SPATIAL_AXES],
     pub pooling: Pooling,
-    pub exponent: f64,
+    pub exponent: u64,
 }

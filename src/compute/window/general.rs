@@ -12,6 +12,7 @@ use crate::{ensure, kernels};
 
 pub const POOL: PerReal<Kernel<WindowArgs>> = kernels!("window/general", "pool", PerReal);
 pub const POOL_GRADIENT: PerReal<Kernel<WindowArgs>> = kernels!("window/general", "pool_gradient", PerReal);
+pub const DILATION: PerReal<Kernel<WindowArgs>> = kernels!("window/general", "dilation", PerReal);
 pub const COL2IM: PerReal<Kernel<WindowArgs>> = kernels!("window/general", "col2im", PerReal);
 
 /// The strides that give each of a kernel's three coordinates, for an array whose last axes are the spatial ones.
@@ -24,14 +25,14 @@ pub struct WindowLaunch<'a> {
     pub windows: &'a [Window],
     pub image: Option<&'a Tensor>,
     pub per_window: Option<&'a Tensor>,
-    pub argmax: Option<&'a Tensor>,
+    pub pooled: Option<&'a Tensor>,
     pub pooling: Pooling,
-    pub exponent: f64,
+    pub exponent: u64,
 }
 
 impl<'a> WindowLaunch<'a> {
-    pub fn new(windows: &'a [Window], pooling: Pooling, exponent: f64) -> Self {
-        Self { windows, image: None, per_window: None, argmax: None, pooling, exponent }
+    pub fn new(windows: &'a [Window], pooling: Pooling, exponent: u64) -> Self {
+        Self { windows, image: None, per_window: None, pooled: None, pooling, exponent }
     }
 
     fn axes(&self) -> [WindowAxis; SPATIAL_AXES] {
@@ -74,11 +75,11 @@ impl<'a> WindowLaunch<'a> {
         let launch = Launch::new()?;
         let read =
             |tensor: Option<&Tensor>| tensor.map_or(Ok(Array::default()), |tensor| Array::reading(tensor, &launch));
-        let (image, per_window, argmax) = (read(self.image)?, read(self.per_window)?, read(self.argmax)?);
+        let (image, per_window, pooled) = (read(self.image)?, read(self.per_window)?, read(self.pooled)?);
         let (output, axes) = (Array::writing(target, &launch)?, self.axes());
         let Self { pooling, exponent, .. } = *self;
         space.for_each_launch(1, |offsets| {
-            let args = WindowArgs { offsets, output, image, per_window, argmax, axes, pooling, exponent };
+            let args = WindowArgs { offsets, output, image, per_window, pooled, axes, pooling, exponent };
             launch.submit(kernel, Grid::covering(offsets.count as usize), &args)
         })
     }

@@ -1,4 +1,4 @@
-//! Sliding windows over images of one to three dimensions: im2col, col2im and pooling.
+//! Sliding windows over images of one to three dimensions: im2col, col2im, pooling and greyscale dilation.
 //!
 //! An image is `[batch, channels, sizes..]` by shape. In memory it may be arranged in any way.
 
@@ -8,7 +8,7 @@ pub(super) mod strips;
 
 use smallvec::SmallVec;
 
-use self::general::{COL2IM, WindowLaunch};
+use self::general::{COL2IM, DILATION, WindowLaunch};
 pub use self::pooling::{fits_strips, pool, pool_gradient, repeat};
 use super::launch::copy_if_overlapping;
 pub use crate::abi::window::Pooling;
@@ -178,6 +178,17 @@ pub fn fold(columns: &Tensor, windows: &[Window], image: &Tensor) -> Result<()> 
     check_image(image, windows)?;
     columns.expect_shape("the columns", &columns_shape(image, windows))?;
     let columns = copy_if_overlapping(columns, image)?;
-    WindowLaunch { per_window: Some(&columns), ..WindowLaunch::new(windows, Pooling::Max, 0.0) }
+    WindowLaunch { per_window: Some(&columns), ..WindowLaunch::new(windows, Pooling::Max, 0) }
         .run(COL2IM.get(image.dtype), image)
+}
+
+/// Greyscale dilation: the greatest sum of a pixel and its weight in each window. `weights` is `[channels, kernel..]`.
+pub fn dilate(image: &Tensor, windows: &[Window], weights: &Tensor, output: &Tensor) -> Result<()> {
+    check_image(image, windows)?;
+    output.expect_shape("the output", &pooled_shape(image, windows))?;
+    let (image, weights) = (copy_if_overlapping(image, output)?, copy_if_overlapping(weights, output)?);
+    let at_one_position = windows.iter().try_fold(weights.into_owned(), |view, _| view.unsqueeze(view.rank()))?;
+    let columns = at_one_position.broadcast_to(&columns_shape(&image, windows))?;
+    WindowLaunch { image: Some(&image), per_window: Some(&columns), ..WindowLaunch::new(windows, Pooling::Max, 0) }
+        .run(DILATION.get(columns.dtype), output)
 }

@@ -1,12 +1,12 @@
 //! Pooling and its gradient. Maxima and averages of floats go in strips, and all else to the general kernels.
 
 use super::general::{POOL, POOL_GRADIENT, WindowLaunch};
-use super::strips::{Numbering, PerChannels, Walk, has_vectors, per_channels};
+use super::strips::{Numbering, PerChannels, Walk, has_vectors, is_reversible, per_channels};
 use super::{Pooling, Window, check_image, pooled_shape, unfold};
 use crate::abi::common::VEC_SIZE;
 use crate::abi::pool::{Averaging, PoolArgs, PoolAxis};
 use crate::array::{Axes, DType, Layout, Shape, Tensor};
-use crate::compute::launch::{Launch, copy_if_overlapping, is_indexable};
+use crate::compute::launch::{Launch, copy_if_overlapping, is_indexable, real_type};
 use crate::compute::{Fold, Reduce, mixed};
 use crate::device::{Grid, Kernel};
 use crate::error::Result;
@@ -25,16 +25,14 @@ const MAX_ARGMAX_TAPS: usize = 256;
 const MIN_REDUCED_TAPS: usize = 36;
 
 /// `exponent` is that of [`Pooling::Norm`].
-pub fn pool(image: &Tensor, windows: &[Window], pooling: Pooling, exponent: f64, output: &Tensor) -> Result<()> {
+pub fn pool(image: &Tensor, windows: &[Window], pooling: Pooling, exponent: u64, output: &Tensor) -> Result<()> {
     check_image(image, windows)?;
     output.expect_shape("the output", &pooled_shape(image, windows))?;
     ensure!(pooling != Pooling::ArgMax || output.dtype == DType::I32, "pixels are numbered in INT32, not in {output}");
     mixed::layer(image, None, output, |image, _, output| {
         let image = &*copy_if_overlapping(image, output)?;
         if !fits_strips(&[image, output], windows, pooling) {
-            let launch = WindowLaunch { image: Some(image), ..WindowLaunch::new(windows, pooling, exponent) };
-            let dtype = if pooling == Pooling::ArgMax { image.dtype } else { output.dtype };
-            return launch.run(POOL.get(dtype), output);
+            return pool_in_general(image, windows, pooling, exponent, output);
         }
         let are_apart = windows.iter().all(|window| !window.overhangs() && !window.overlaps());
         if are_apart && taps(windows) >= MIN_REDUCED_TAPS {
@@ -55,7 +53,7 @@ pub fn pool_gradient(
     image: &Tensor,
     windows: &[Window],
     pooling: Pooling,
-    exponent: f64,
+    exponent: u64,
     gradient: &Tensor,
     output: &Tensor,
 ) -> Result<()> {
@@ -65,38 +63,41 @@ pub fn pool_gradient(
     mixed::layer(image, Some(gradient), output, |image, rounded, output| {
         let image = &*copy_if_overlapping(image, output)?;
         let gradient = &*copy_if_overlapping(rounded.unwrap_or(gradient), output)?;
-        if pooling == Pooling::Max {
-            max_pool_backward(image, windows, gradient, output)
-        } else if fits_strips(&[image, gradient, output], windows, pooling) {
-            StripLaunch { windows, pooling, is_backward: true, argmax: None }.run(&SUM_POOL, gradient, output)
-        } else {
-            let launch = WindowLaunch::new(windows, pooling, exponent);
-            WindowLaunch { image: Some(image), per_window: Some(gradient), ..launch }
-                .run(POOL_GRADIENT.get(output.dtype), output)
+        let is_in_strips = fits_strips(&[image, gradient, output], windows, pooling);
+        let strips = StripLaunch { windows, pooling, is_backward: true, argmax: None };
+        let general = WindowLaunch { image: Some(image), ..WindowLaunch::new(windows, pooling, exponent) };
+        let kernel = POOL_GRADIENT.get(output.dtype);
+        // A window's maximum or norm is found once beforehand, and not once by each of its pixels.
+        match pooling {
+            Pooling::Max if is_in_strips && taps(windows) <= MAX_ARGMAX_TAPS => {
+                let [gradient, argmax] = &with_room_alike(gradient, DType::U8)?;
+                StripLaunch { is_backward: false, ..strips }.run(&ARGMAX_POOL, image, argmax)?;
+                StripLaunch { argmax: Some(argmax), ..strips }.run(&MAX_POOL_BACKWARD, gradient, output)
+            }
+            Pooling::Max | Pooling::Norm => {
+                let (sought, dtype) = match pooling {
+                    Pooling::Max => (Pooling::ArgMax, DType::I32),
+                    _ => (pooling, real_type(output.dtype)),
+                };
+                let [gradient, pooled] = &with_room_alike(gradient, dtype)?;
+                pool_in_general(image, windows, sought, exponent, pooled)?;
+                WindowLaunch { per_window: Some(gradient), pooled: Some(pooled), ..general }.run(kernel, output)
+            }
+            _ if is_in_strips => strips.run(&SUM_POOL, gradient, output),
+            _ => WindowLaunch { per_window: Some(gradient), ..general }.run(kernel, output),
         }
     })
 }
 
-/// Each window is searched once beforehand, and not once by each of its pixels.
-fn max_pool_backward(image: &Tensor, windows: &[Window], gradient: &Tensor, output: &Tensor) -> Result<()> {
-    let pooling = Pooling::Max;
-    let is_in_strips = fits_strips(&[image, gradient, output], windows, pooling) && taps(windows) <= MAX_ARGMAX_TAPS;
-    let argmax = &Tensor::allocate(gradient.arranged_alike(if is_in_strips { DType::U8 } else { DType::I32 }))?;
-    let gradient =
-        &if gradient.long_axes().eq(argmax.long_axes()) { gradient.clone() } else { gradient.duplicate()? };
-    if is_in_strips {
-        let search = StripLaunch { windows, pooling, is_backward: false, argmax: None };
-        search.run(&ARGMAX_POOL, image, argmax)?;
-        return StripLaunch { is_backward: true, argmax: Some(argmax), ..search }.run(
-            &MAX_POOL_BACKWARD,
-            gradient,
-            output,
-        );
-    }
-    pool(image, windows, Pooling::ArgMax, 0.0, argmax)?;
-    let launch = WindowLaunch::new(windows, pooling, 0.0);
-    WindowLaunch { image: Some(image), per_window: Some(gradient), argmax: Some(argmax), ..launch }
-        .run(POOL_GRADIENT.get(output.dtype), output)
+/// `array` or a copy of it, and an uninitialised array with the same strides.
+fn with_room_alike(array: &Tensor, dtype: DType) -> Result<[Tensor; 2]> {
+    let room = Tensor::allocate(array.arranged_alike(dtype))?;
+    Ok([if array.long_axes().eq(room.long_axes()) { array.clone() } else { array.duplicate()? }, room])
+}
+
+fn pool_in_general(image: &Tensor, windows: &[Window], pooling: Pooling, exponent: u64, output: &Tensor) -> Result<()> {
+    let dtype = if pooling == Pooling::ArgMax { image.dtype } else { output.dtype };
+    WindowLaunch { image: Some(image), ..WindowLaunch::new(windows, pooling, exponent) }.run(POOL.get(dtype), output)
 }
 
 /// Repeats each pixel of `small` over a window of `large`, which is the gradient of summing those windows. The two must
@@ -114,7 +115,9 @@ pub fn fits_strips(arrays: &[&Tensor], windows: &[Window], pooling: Pooling) -> 
     SUM_POOL.get(dtype, 1).is_some()
         && !matches!(pooling, Pooling::ArgMax | Pooling::Norm)
         && arrays.iter().all(|array| array.dtype == dtype && !array.is_empty() && is_indexable(array))
-        && windows.iter().all(|window| window.dilation == 1)
+        && windows.iter().all(is_reversible)
+        // The kernels count a window's pixels as if they were neighbours.
+        && (pooling != Pooling::Average || windows.iter().all(|window| window.dilation == 1))
         && taps(windows) <= i32::MAX as usize
 }
 

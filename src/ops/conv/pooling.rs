@@ -4,11 +4,11 @@ use smallvec::smallvec;
 
 use super::arguments::{Format, WindowSpec};
 use crate::array::{DType, Tensor};
-use crate::compute::window::{self, Padding, Pooling, Windows};
+use crate::compute::window::{self, Padding, Pooling, Window, Windows};
 use crate::compute::{Map, formula};
 use crate::ensure;
 use crate::error::Result;
-use crate::ops::framework::{Body, Call, Composed, Direct, Layouts, Tensors, ops};
+use crate::ops::framework::{Body, Call, Direct, Layouts, ops};
 
 ops! {
     "maxpool2d" | "MaxPool" | "MaxPool2D" | "maxpool":         1 -> 1, ints 9 => Pool(Pooling::Max, 2);
@@ -22,8 +22,10 @@ ops! {
     "avgpool3dnew":         1 -> 1, ints 14 => Pool(Pooling::Average, 3);
     "avgpool3dnew_bp":      2 -> 1, ints 14 => Gradient(Pool(Pooling::Average, 3));
     "max_pool_with_argmax": 1 -> 2, ints 9 => Direct(with_argmax_shapes, with_argmax);
-    "dilation2d":           2 -> 1, ints 1 => Composed(dilate);
+    "dilation2d":           2 -> 1, ints 1 => Direct(dilated_shape, dilate);
 }
+
+const CHANNELS_LAST: Format = Format { spatial_axes: 2, channels_last: true };
 
 /// A kind of pooling, over this many axes. The integer arguments are those of the windows, an extra one, and 1 for
 /// channels last. The extra one is the exponent of a norm, and says whether an average counts padding.
@@ -34,7 +36,7 @@ struct PoolParams {
     image: Tensor,
     windows: Windows,
     pooling: Pooling,
-    exponent: f64,
+    exponent: u64,
 }
 
 impl Pool {
@@ -50,7 +52,7 @@ impl Pool {
         ensure!(pooling != Pooling::Norm || extra > 0, "the norm's exponent must be positive, but is {extra}");
         let counts_padding = pooling == Pooling::Average && call.is_set(4 * spatial_axes + 1)?;
         let pooling = if counts_padding { Pooling::AverageWithPadding } else { pooling };
-        Ok(PoolParams { format, image, windows, pooling, exponent: extra as f64 })
+        Ok(PoolParams { format, image, windows, pooling, exponent: extra as u64 })
     }
 }
 
@@ -104,7 +106,7 @@ fn with_argmax(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let PoolParams { format, image, windows, .. } = Pool(Pooling::Max, 2).params(call)?;
     let [_, channels, height, width] = image.dims("the image")?;
     let pixels = Tensor::empty(DType::I32, &window::pooled_shape(&image, &windows))?;
-    window::pool(&image, &windows, Pooling::ArgMax, 0.0, &pixels)?;
+    window::pool(&image, &windows, Pooling::ArgMax, 0, &pixels)?;
     Pool(Pooling::Max, 2).write(call, outputs)?;
     let (channel_step, pixel_step) = if format.channels_last { (1, channels) } else { (height * width, 1) };
     let starts = Tensor::sequence(DType::I64, channels, 0, channel_step as i64)?.reshape(&[channels, 1, 1])?;
@@ -114,9 +116,9 @@ fn with_argmax(call: &Call, outputs: &[Tensor]) -> Result<()> {
 
 /// Greyscale dilation: the maximum of pixel plus weight over each window, channels last. The first integer argument
 /// asks for "same" padding. Four rates and four strides follow, unless they are the third and fourth inputs.
-fn dilate(call: &Call) -> Result<Tensors> {
+fn dilation_windows(call: &Call) -> Result<(Tensor, [Window; 2])> {
     let [image, weights] = call.take()?;
-    let image = Format { spatial_axes: 2, channels_last: true }.channels_first(image, "the image")?;
+    let image = CHANNELS_LAST.channels_first(image, "the image")?;
     let [height, width, channels] = weights.dims("the weights")?;
     ensure!(channels == image.shape[1], "the weights {weights} do not have the image's {} channels", image.shape[1]);
     let list = |input: usize, first_int: usize| -> Result<[i64; 4]> {
@@ -135,8 +137,17 @@ fn dilate(call: &Call) -> Result<Tensors> {
         let window = spec.over(image.shape[1 + axis])?;
         window.starting_at(window.padding.max(0) as i64)
     };
-    let patches =
-        window::unfold(&image.cast(weights.dtype)?, &[window(1, height)?, window(2, width)?], f64::NEG_INFINITY)?;
-    let heights = patches.permute(&[0, 4, 5, 2, 3, 1])?.add(weights)?;
-    Ok(vec![heights.max(&[3, 4], false)?])
+    let windows = [window(1, height)?, window(2, width)?];
+    Ok((image, windows))
+}
+
+fn dilated_shape(call: &Call) -> Result<Layouts> {
+    let (image, windows) = dilation_windows(call)?;
+    Ok(smallvec![CHANNELS_LAST.layout(call.input(1)?.dtype, window::pooled_shape(&image, &windows), image.order)])
+}
+
+fn dilate(call: &Call, outputs: &[Tensor]) -> Result<()> {
+    let ((image, windows), weights) = (dilation_windows(call)?, call.input(1)?);
+    let output = CHANNELS_LAST.channels_first(&outputs[0], "the output")?;
+    window::dilate(&image.cast(weights.dtype)?, &windows, &weights.move_axis(2, 0)?, &output)
 }

@@ -87,7 +87,7 @@ impl Body for SumRepeats {
     fn write(&self, call: &Call, outputs: &[Tensor]) -> Result<()> {
         mixed::layer(call.input(1)?, None, &outputs[0], |gradient, _, output| {
             if let Some((large, small, windows)) = as_pooling(gradient, output)? {
-                return window::pool(&large, &windows, Pooling::Sum, 0.0, &small);
+                return window::pool(&large, &windows, Pooling::Sum, 0, &small);
             }
             let repeats: Axes = (0..self.0 + 2).map(|axis| 2 * axis + 1).collect();
             Reduce::new(Fold::Sum).write(&by_repeat(gradient, output)?, &repeats, output)

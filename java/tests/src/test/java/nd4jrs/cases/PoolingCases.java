@@ -26,6 +26,7 @@ final class PoolingCases extends Cases {
         maxPool(distinct(2, 3, 7, 6), normal(2, 3, 4, 5), 3, 2, 2, 1, 1, 0, 1, 1, 0, 0, 0);
         maxPool(distinct(1, 2, 7, 6), normal(1, 2, 4, 3), 3, 3, 2, 2, 0, 0, 1, 1, 1, 0, 0);
         maxPool(distinct(1, 2, 8, 8), normal(1, 2, 6, 5), 2, 2, 1, 1, 0, 0, 2, 3, 0, 0, 0);
+        maxPool(distinct(1, 2, 9, 8), normal(1, 2, 4, 3), 2, 2, 2, 2, 0, 0, 2, 3, 0, 0, 0);
         maxPool(distinct(2, 6, 6, 3), normal(2, 3, 3, 3), 2, 2, 2, 2, 0, 0, 1, 1, 0, 0, 1);
         maxPool(normal(8, 20, 24, 24), normal(8, 20, 12, 12), List.of(FLOAT), halving);
         maxPool(distinct(2, 3, 9, 19), normal(2, 3, 5, 10), FLOATS, 3, 3, 2, 2, 1, 1, 1, 1, 0, 0, 0);
@@ -53,6 +54,7 @@ final class PoolingCases extends Cases {
         both("avgpool2d", normal(2, 3, 5, 4), normal(2, 3, 3, 5), excluding);
         both("avgpool2d", normal(2, 5, 6, 3), normal(2, 3, 3, 3), 3, 3, 2, 2, 0, 0, 1, 1, 1, 1, 1);
         op("avgpool2d").in(normal(1, 2, 6, 6)).ints(2, 2, 1, 2, 0, 0, 2, 2, 1, 0).types(FLOATS);
+        both("avgpool2d", normal(1, 2, 6, 7), normal(1, 2, 6, 6), 2, 2, 1, 1, 1, 1, 2, 3, 0, 1, 0);
         op("avgpool2d_bp").in(normal(1, 1, 5, 4), normal(1, 1, 3, 5)).ints(excluding).gradientOf("avgpool2d").plain();
         op("avgpool2d").in(integers(0, 9, 1, 1, 4, 4)).ints(halving).types(INT32).fails("is INT32[1, 1, 4, 4]");
         long[] cubic = {2, 3, 1, 2, 0, 1, 1, 1, 0, 3, 0};
