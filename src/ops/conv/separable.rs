@@ -35,9 +35,10 @@ impl<'a> Stages<'a> {
         Operands { input: self.input, weights: self.depth, bias: self.bias.filter(|_| self.point.is_none()) }
     }
 
-    /// Uninitialised room for the first stage's output.
+    /// Uninitialised room for the first stage's output, in the order that the input and the output have.
     fn middle(self, call: &Call) -> Result<Tensor> {
-        Tensor::empty(self.depth.dtype, &depthwise(call)?.output_shape(self.first())?)
+        let shape = depthwise(call)?.output_shape(self.first())?;
+        Tensor::allocate(Layout::ordered(self.depth.dtype, &shape, self.input.order))
     }
 
     fn output_shape(self, call: &Call) -> Result<Shape> {
