@@ -1,5 +1,8 @@
 use super::common::*;
 
+/// The most threads that follow one example's paths.
+pub const CTC_THREADS: usize = 512;
+
 /// All arrays are contiguous.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -12,6 +15,9 @@ pub struct CtcArgs {
     pub frame_counts: Array,
     /// `[directions, batch, frames, 2 max_labels + 1]`, in the kernel's own type.
     pub paths: u64,
+    /// INT64 `[batch, max_labels]`, for the gradient: twice the position of the next label of the same class, or of the
+    /// end, plus 1 for the first label of its class.
+    pub links: u64,
     /// `[batch]`, in the kernel's own type.
     pub losses: u64,
     /// Like the log probabilities.
@@ -21,9 +27,7 @@ pub struct CtcArgs {
     pub classes: i64,
     pub max_labels: i64,
     pub blank: i64,
-    /// The threads of a block that follow one example's paths: a power of two.
+    /// The threads of a block that share an example's paths, or a frame's shares of them: a power of two.
     pub lanes: u32,
-    /// Which of the gradient's two launches this is.
-    pub subtracts_shares: u32,
     pub assert_slot: AssertSlot,
 }

@@ -2,14 +2,15 @@
 
 use super::launch::{Launch, PerReal, real_type};
 use crate::abi::common::{Array, AssertSlot};
-use crate::abi::ctc::CtcArgs;
-use crate::array::Tensor;
+use crate::abi::ctc::{CTC_THREADS, CtcArgs};
+use crate::array::{DType, Tensor};
 use crate::device::{Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
 
 const PATHS: PerReal<Kernel<CtcArgs>> = kernels!("ctc", "ctc_paths", PerReal);
-const GRADIENT: PerReal<Kernel<CtcArgs>> = kernels!("ctc", "ctc_gradient", PerReal);
+const PROBABILITIES: PerReal<Kernel<CtcArgs>> = kernels!("ctc", "ctc_probabilities", PerReal);
+const SHARES: PerReal<Kernel<CtcArgs>> = kernels!("ctc", "ctc_shares", PerReal);
 
 /// Counts beyond the arrays' sizes mean all.
 pub struct Ctc<'a> {
@@ -47,13 +48,13 @@ impl Ctc<'_> {
 
         let (dtype, directions) = (real_type(log_probabilities.dtype), 1 + usize::from(wants_gradient));
         let paths = Tensor::empty(dtype, &[directions, batch, frames, 2 * max_labels + 1])?;
+        let links = Tensor::empty(DType::I64, &[directions - 1, batch, max_labels])?;
         let losses = Tensor::empty(dtype, &[batch])?;
         let gradient = Tensor::empty(output.dtype, &[if wants_gradient { batch } else { 0 }, frames, classes])?;
         let inputs = [log_probabilities, labels, label_counts, frame_counts].map(Tensor::contiguous);
         let inputs = inputs.into_iter().collect::<Result<Vec<_>>>()?;
 
-        let threads = Grid::THREADS as usize;
-        let lanes = paths.shape[3].next_power_of_two().min(threads);
+        let lanes = paths.shape[3].next_power_of_two().min(CTC_THREADS);
         let launch = Launch::new()?;
         let describe = move |label| format!("the CTC label {label} is not one of the {classes} classes");
         let args = CtcArgs {
@@ -62,6 +63,7 @@ impl Ctc<'_> {
             label_counts: Array::reading(&inputs[2], &launch)?,
             frame_counts: Array::reading(&inputs[3], &launch)?,
             paths: launch.overwrite(&paths)?,
+            links: launch.overwrite(&links)?,
             losses: launch.overwrite(&losses)?,
             gradient: Array::writing(&gradient, &launch)?,
             batch: batch as i64,
@@ -70,14 +72,15 @@ impl Ctc<'_> {
             max_labels: max_labels as i64,
             blank: blank as i64,
             lanes: lanes as u32,
-            subtracts_shares: 0,
             assert_slot: AssertSlot::attached_to(&launch, output, describe)?,
         };
-        let grid = Grid { blocks: [batch.div_ceil(threads / lanes), directions, 1], threads: Grid::THREADS };
+        let threads = lanes.max(Grid::THREADS as usize);
+        let grid = Grid { blocks: [batch.div_ceil(threads / lanes), directions, 1], threads: threads as u32 };
         launch.submit(PATHS.get(dtype), grid, &args)?;
-        launch.submit(GRADIENT.get(dtype), Grid::covering(gradient.len()), &args)?;
-        let shares = Grid::covering(gradient.shape[0] * frames * (max_labels + 1));
-        launch.submit(GRADIENT.get(dtype), shares, &CtcArgs { subtracts_shares: 1, ..args })?;
+        launch.submit(PROBABILITIES.get(dtype), Grid::covering(gradient.len()), &args)?;
+        let lanes = lanes.min(Grid::WARP);
+        let shares = Grid::covering(gradient.shape[0] * frames * lanes);
+        launch.submit(SHARES.get(dtype), shares, &CtcArgs { lanes: lanes as u32, ..args })?;
         output.assign(if wants_gradient { &gradient } else { &losses })
     }
 }

@@ -31,8 +31,11 @@ final class CtcCases extends Cases {
         op("ctc_loss").in(LABELS, SCORES, LABEL_COUNTS, indices(6, 4, 1)).ints(0).types(FLOAT, DOUBLE, FLOAT16);
         op("ctc_loss_grad").in(LABELS, SCORES, LABEL_COUNTS, indices(6, 6, 6)).ints(0);
         // More states than a block has threads.
-        op("ctc_loss").in(integers(1, 4, 1, 140).as(INT32), uniform(-3, -0.5, 1, 220, 5), indices(140), indices(220))
+        op("ctc_loss").in(integers(1, 8, 1, 260).as(INT32), uniform(-3, -0.5, 1, 330, 9), indices(260), indices(330))
                 .ints(0).types(DOUBLE).plain();
+        // More states than a warp has threads, and each class many times.
+        op("ctc_loss_grad").in(integers(1, 4, 2, 20).as(INT32), uniform(-3, -0.5, 2, 40, 5), indices(20, 17),
+                indices(40, 40)).ints(0).types(DOUBLE).plain();
         // More examples than share a block.
         op("ctc_loss_grad").in(integers(1, 3, 35, 3).as(INT32), uniform(-3, -0.5, 35, 6, 4), filled(3, 35).as(INT32),
                 filled(6, 35).as(INT32)).ints(0).types(DOUBLE).plain();
