@@ -67,6 +67,7 @@ pub struct CropArgs {
     pub outside: f64,
     pub assert_slot: AssertSlot,
     pub takes_nearest: u32,
+    pub vec_size: u32,
 }
 
 #[repr(C)]
@@ -80,6 +81,8 @@ pub struct OutlineArgs {
     pub sizes: [i64; 2],
     /// Of the owners, along the images, rows and columns.
     pub strides: [i64; 3],
+    /// Two to this power is the number of threads for each box.
+    pub lane_bits: u32,
 }
 
 #[repr(C)]

@@ -1,6 +1,6 @@
 //! Boxes in images. A box is its top, left, bottom and right edge, with 0 and 1 as the first and last pixel.
 
-use crate::abi::common::{Array, AssertSlot};
+use crate::abi::common::{Array, AssertSlot, VEC_SIZE};
 use crate::abi::image::{CropArgs, OutlineArgs, PaintArgs};
 use crate::array::{DType, Layout, Tensor};
 use crate::compute::iter_space::IterSpace;
@@ -12,6 +12,10 @@ use crate::{ensure, kernels};
 const CROP: PerReal<Kernel<CropArgs>> = kernels!("image/boxes", "crop", PerReal);
 const CLAIM: Kernel<OutlineArgs> = Kernel::new("image/boxes", "claim_outlines");
 const PAINT: Kernel<PaintArgs> = Kernel::new("image/boxes", "paint_outlines");
+
+/// The pixels of the longest possible edge that one thread draws, while there are few threads in all.
+const PIXELS_OF_THREAD: usize = 16;
+const ENOUGH_THREADS: usize = 1 << 20;
 
 /// Always a copy, which no output can overlap.
 fn packed(tensor: &Tensor, dtype: DType) -> Result<Tensor> {
@@ -42,13 +46,15 @@ impl Crop<'_> {
         let (boxes, sources) = (packed(self.boxes, dtype)?, packed(sources, DType::I64)?);
         let planes = [0, 0, 0, images.strides[3]];
         let space = IterSpace::new(&output.shape, [&output.strides, &planes, &[1], &[0, 1], &[0, 0, 1]]);
+        // The elements of a vector must be channels of one pixel.
+        let vec_size = if space.axes[0].strides[2..] == [0; 3] { VEC_SIZE } else { 1 };
 
         let launch = Launch::new()?;
         let (input, sources) = (Array::reading(&images, &launch)?, Array::reading(&sources, &launch)?);
         let describe = move |index| format!("a box is in image {index}, which is out of range for {count} images");
         let (assert_slot, output) =
             (AssertSlot::attached_to(&launch, output, describe)?, Array::writing(output, &launch)?);
-        space.for_each_launch(1, |offsets| {
+        space.for_each_launch(vec_size, |offsets| {
             let args = CropArgs {
                 offsets,
                 output,
@@ -61,6 +67,7 @@ impl Crop<'_> {
                 outside: self.outside,
                 assert_slot,
                 takes_nearest: self.takes_nearest.into(),
+                vec_size: vec_size as u32,
             };
             launch.submit(CROP.get(dtype), Grid::covering(offsets.count as usize), &args)
         })
@@ -80,6 +87,8 @@ pub fn outline(canvas: &Tensor, boxes: &Tensor, colours: &Tensor) -> Result<()> 
     let (boxes, colours) = (packed(boxes, DType::F32)?, packed(&colours.narrow(1, 0, channels)?, DType::F32)?);
     let owners = Tensor::allocate(canvas.pick(&[0, 1, 2]).arranged_alike(DType::I32))?;
     owners.fill(0)?;
+    let max_lanes = (ENOUGH_THREADS / (count * box_count)).max(Grid::WARP);
+    let lane_bits = height.max(width).div_ceil(PIXELS_OF_THREAD).min(max_lanes).ilog2();
 
     let launch = Launch::new()?;
     let args = OutlineArgs {
@@ -89,8 +98,9 @@ pub fn outline(canvas: &Tensor, boxes: &Tensor, colours: &Tensor) -> Result<()> 
         boxes_of_image: box_count as i64,
         sizes: [height as i64, width as i64],
         strides: [0, 1, 2].map(|axis| owners.strides[axis] as i64),
+        lane_bits,
     };
-    launch.submit(&CLAIM, Grid::covering(count * box_count * Grid::WARP), &args)?;
+    launch.submit(&CLAIM, Grid::covering((count * box_count) << lane_bits), &args)?;
 
     let launch = Launch::new()?;
     IterSpace::new(&owners.shape, [&canvas.strides, &owners.strides]).for_each_launch(1, |offsets| {
