@@ -1,4 +1,4 @@
-// Resizes images by a separable filter whose weights the host has worked out.
+// Resizes images by a separable filter whose weights are in tables.
 #include "common/access.cuh"
 
 #include "abi/image.h"

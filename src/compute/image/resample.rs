@@ -1,13 +1,13 @@
 //! Resizing by any separable filter.
 
-use std::iter::repeat_n;
+use std::ops::Range;
 
 use crate::abi::common::{Array, VEC_SIZE};
 use crate::abi::image::{ResampleArgs, Taps};
 use crate::array::{DType, Layout, Tensor};
 use crate::compute::iter_space::IterSpace;
-use crate::compute::launch::{Launch, PerReal, common_type, copy_if_overlapping};
-use crate::compute::{Fold, Reduce};
+use crate::compute::launch::{Launch, PerReal, copy_if_overlapping};
+use crate::compute::{Fold, Map, Reduce, formula};
 use crate::device::{Grid, Kernel};
 use crate::error::Result;
 use crate::{ensure, kernels};
@@ -21,25 +21,37 @@ const MAX_TAPS_IN_ONE_PASS: usize = 16;
 const TAPS_OF_PIECE: usize = 64;
 const MIN_PIECES: usize = 4;
 
-/// How each output position along one axis is made from input positions.
+/// How each output position along one axis is made from consecutive input positions.
 pub struct Filter {
     input_size: usize,
-    taps: usize,
+    /// The first input position of each.
     starts: Vec<i32>,
-    weights: Vec<f64>,
+    /// FLOAT or DOUBLE, with a row for each.
+    weights: Tensor,
+}
+
+fn check_sizes(input_size: usize, output_size: usize) -> Result<()> {
+    let is_size = |size| (1..=i32::MAX as usize).contains(&size);
+    ensure!(is_size(input_size) && is_size(output_size), "cannot resize {input_size} pixels to {output_size}");
+    Ok(())
+}
+
+/// The starts of equally long ranges of the input that contain these, and that length.
+fn covering(ranges: &[Range<usize>], input_size: usize) -> (Vec<i32>, usize) {
+    let taps = ranges.iter().map(Range::len).fold(1, usize::max);
+    (ranges.iter().map(|range| range.start.min(input_size - taps) as i32).collect(), taps)
 }
 
 impl Filter {
     /// `sources` lists consecutive input positions and their weights for an output position. One beyond an edge means
     /// that edge.
-    pub fn new<S>(input_size: usize, output_size: usize, sources: impl Fn(usize) -> S) -> Result<Self>
+    pub fn listed<S>([input_size, output_size]: [usize; 2], dtype: DType, sources: impl Fn(usize) -> S) -> Result<Self>
     where
         S: IntoIterator<Item = (i64, f64)>,
     {
-        let is_size = |size| (1..=i32::MAX as usize).contains(&size);
-        ensure!(is_size(input_size) && is_size(output_size), "cannot resize {input_size} pixels to {output_size}");
-        // The weights of all output positions, and for each its first input position and its range among them.
-        let (mut listed, mut lists) = (Vec::new(), Vec::with_capacity(output_size));
+        check_sizes(input_size, output_size)?;
+        // The weights of all output positions, and the input positions of each.
+        let (mut listed, mut ranges) = (Vec::new(), Vec::with_capacity(output_size));
         for position in 0..output_size {
             let (mut first, offset) = (None, listed.len());
             for (source, weight) in sources(position) {
@@ -50,44 +62,67 @@ impl Filter {
                     None => listed.push(weight),
                 }
             }
-            lists.push((first.unwrap_or(0), offset..listed.len()));
+            let first = first.unwrap_or(0);
+            ranges.push(first..first + listed.len() - offset);
         }
-        let taps = lists.iter().map(|(_, range)| range.len()).fold(1, usize::max);
+        let (starts, taps) = covering(&ranges, input_size);
+        let (mut weights, mut rest) = (vec![0.0; taps * output_size], &listed[..]);
+        for ((range, &start), row) in ranges.iter().zip(&starts).zip(weights.chunks_mut(taps)) {
+            let own;
+            (own, rest) = rest.split_at(range.len());
+            row[range.start - start as usize..][..own.len()].copy_from_slice(own);
+        }
+        Ok(Self { input_size, starts, weights: Tensor::from_values(dtype, &[output_size, taps], &weights)? })
+    }
 
-        let mut filter = Self { input_size, taps, starts: Vec::new(), weights: vec![0.0; taps * output_size] };
-        for ((first, range), weights) in lists.into_iter().zip(filter.weights.chunks_mut(taps)) {
-            let start = first.min(input_size - taps);
-            weights[first - start..][..range.len()].copy_from_slice(&listed[range]);
-            filter.starts.push(start as i32);
-        }
-        Ok(filter)
+    /// A window about each output position's centre, scaled to sum to 1 inside the image. `window` turns DOUBLE
+    /// distances into weights, which are zero from `reach` on. It runs on the GPU: a wide one weighs every pixel.
+    pub fn windowed(
+        [input_size, output_size]: [usize; 2],
+        dtype: DType,
+        centre: impl Fn(usize) -> f64,
+        reach: f64,
+        window: impl FnOnce(&Tensor) -> Result<Tensor>,
+    ) -> Result<Self> {
+        check_sizes(input_size, output_size)?;
+        let centres: Vec<f64> = (0..output_size).map(centre).collect();
+        let inside = |position: f64| (position as usize).min(input_size);
+        let reached = |centre: &f64| inside((centre - reach).floor() + 1.0)..inside((centre + reach).ceil());
+        let (starts, taps) = covering(&centres.iter().map(reached).collect::<Vec<_>>(), input_size);
+        let leads: Vec<f64> = starts.iter().zip(centres).map(|(&start, centre)| f64::from(start) - centre).collect();
+        let offsets = Tensor::vector(&leads)?.unsqueeze(1)?.add(&Tensor::sequence(DType::F64, taps, 0, 1)?)?;
+        let unscaled = window(&offsets.abs()?)?;
+        let weights = Tensor::empty(dtype, &unscaled.shape)?;
+        Map::new(formula::SafeDivide).of(&unscaled).of(&unscaled.sum(&[1], true)?).write(&weights)?;
+        Ok(Self { input_size, starts, weights })
+    }
+
+    fn taps(&self) -> usize {
+        self.weights.shape[1]
     }
 
     /// Each output position becomes several, whose sum it is. The last piece overlaps the one before, with
     /// weights of zero, so that it stays inside the image.
-    fn in_pieces(&self) -> Self {
-        let mut pieces = Self { taps: TAPS_OF_PIECE, starts: Vec::new(), weights: Vec::new(), ..*self };
-        pieces.weights.reserve(self.starts.len() * self.taps.next_multiple_of(TAPS_OF_PIECE));
-        for (start, weights) in self.starts.iter().zip(self.weights.chunks(self.taps)) {
-            for (index, piece) in weights.chunks(TAPS_OF_PIECE).enumerate() {
-                let padding = TAPS_OF_PIECE - piece.len();
-                pieces.starts.push(start + (index * TAPS_OF_PIECE - padding) as i32);
-                pieces.weights.extend(repeat_n(&0.0, padding).chain(piece));
-            }
-        }
-        pieces
+    fn in_pieces(&self) -> Result<Self> {
+        let (taps, padded) = (self.taps(), self.taps().next_multiple_of(TAPS_OF_PIECE));
+        let (whole, rest) = (taps - taps % TAPS_OF_PIECE, taps % TAPS_OF_PIECE);
+        let weights = Tensor::zeros(self.weights.dtype, &[self.starts.len(), padded])?;
+        weights.narrow(1, 0, whole)?.assign(&self.weights.narrow(1, 0, whole)?)?;
+        weights.narrow(1, padded - rest, rest)?.assign(&self.weights.narrow(1, whole, rest)?)?;
+        let firsts = (0..taps).step_by(TAPS_OF_PIECE).map(|first| first.min(taps - TAPS_OF_PIECE) as i32);
+        let starts: Vec<_> =
+            self.starts.iter().flat_map(|start| firsts.clone().map(move |first| start + first)).collect();
+        Ok(Self { weights: weights.reshape(&[starts.len(), TAPS_OF_PIECE])?, starts, ..*self })
     }
 
-    fn upload(&self, dtype: DType) -> Result<Table> {
-        let weights = Tensor::from_values(dtype, &[self.starts.len(), self.taps], &self.weights)?;
-        Ok(Table { starts: Tensor::vector(&self.starts)?, weights })
+    fn upload(&self) -> Result<Table> {
+        Ok(Table { starts: Tensor::vector(&self.starts)?, weights: self.weights.clone() })
     }
 }
 
-/// A [`Filter`] on the GPU.
+/// A [`Filter`] that is all on the GPU.
 struct Table {
     starts: Tensor,
-    /// A row for each output position.
     weights: Tensor,
 }
 
@@ -97,13 +132,15 @@ impl Table {
     }
 }
 
+/// It computes in the type of the filters, which must have the same.
 pub fn resample(images: &Tensor, rows: &Filter, columns: &Filter, output: &Tensor) -> Result<()> {
     let [count, _, _, channels] = images.dims("the images")?;
     images.expect_shape("the images", &[count, rows.input_size, columns.input_size, channels])?;
     output.expect_shape("the output", &[count, rows.starts.len(), columns.starts.len(), channels])?;
-    let dtype = common_type(images.dtype.floating(), output.dtype.floating());
-    if rows.taps * columns.taps <= MAX_TAPS_IN_ONE_PASS {
-        return pass(&*copy_if_overlapping(images, output)?, [rows.upload(dtype)?, columns.upload(dtype)?], output);
+    let dtype = rows.weights.dtype;
+    ensure!(columns.weights.dtype == dtype, "the two filters must have one type");
+    if rows.taps() * columns.taps() <= MAX_TAPS_IN_ONE_PASS {
+        return pass(&*copy_if_overlapping(images, output)?, [rows.upload()?, columns.upload()?], output);
     }
     // Whole rows are read best, so they go first unless that leaves much more for the second pass.
     let is_wide = rows.starts.len() * columns.input_size > 2 * rows.input_size * columns.starts.len();
@@ -123,15 +160,15 @@ fn resized(images: &Tensor, axis: usize, size: usize, dtype: DType) -> Result<Te
 
 fn pass_along(images: &Tensor, axis: usize, filter: &Filter, dtype: DType, output: &Tensor) -> Result<()> {
     let apply = |filter: &Filter, output: &Tensor| {
-        let (along, across) = (filter.upload(dtype)?, Table::unchanged(images.shape[3 - axis], dtype)?);
+        let (along, across) = (filter.upload()?, Table::unchanged(images.shape[3 - axis], dtype)?);
         pass(images, if axis == 1 { [along, across] } else { [across, along] }, output)
     };
-    let count = filter.taps.div_ceil(TAPS_OF_PIECE);
+    let count = filter.taps().div_ceil(TAPS_OF_PIECE);
     if count < MIN_PIECES {
         return apply(filter, output);
     }
     let pieces = resized(images, axis, filter.starts.len() * count, dtype)?;
-    apply(&filter.in_pieces(), &pieces)?;
+    apply(&filter.in_pieces()?, &pieces)?;
     let mut shape = output.shape.clone();
     shape.insert(axis + 1, count);
     Reduce::new(Fold::Sum).write(&pieces.reshape(&shape)?, &[axis + 1], output)

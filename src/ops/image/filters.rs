@@ -2,7 +2,9 @@
 
 use std::f64::consts::PI;
 
+use crate::array::{DType, Tensor};
 use crate::compute::image::Filter;
+use crate::compute::{Map, formula};
 use crate::error::Result;
 
 /// Where output pixel `i` lies in the input.
@@ -39,20 +41,30 @@ impl FilterKernel {
         }
     }
 
-    fn weight(self, offset: f64) -> f64 {
-        let x = offset.abs();
-        let sinc = |x: f64| if x == 0.0 { 1.0 } else { (PI * x).sin() / (PI * x) };
-        match self {
-            _ if x >= self.radius() => 0.0,
-            Self::Triangle => 1.0 - x,
-            Self::Keys(slope) if x < 1.0 => 1.0 + x * x * ((slope + 2.0) * x - slope - 3.0),
-            Self::Keys(slope) => slope * (x - 1.0) * (x - 2.0).powi(2),
-            Self::Mitchell if x < 1.0 => (16.0 + x * x * (21.0 * x - 36.0)) / 18.0,
-            Self::Mitchell => (8.0 - 7.0 * x) * (x - 2.0).powi(2) / 18.0,
-            Self::Gaussian => (-2.0 * x * x).exp(),
-            Self::Lanczos(radius) => sinc(x) * sinc(x / radius),
-        }
+    fn weights(self, x: &Tensor) -> Result<Tensor> {
+        let line = |slope: f64, offset: f64| Map::new(formula::Affine).of(x).parameters([slope, offset]).run();
+        let sinc = |frequency: f64| {
+            let angle = x.mul(frequency)?;
+            angle.choose(&angle.map(formula::Sin)?.div(&angle)?, 1)
+        };
+        // Up to 1 it is `peak` plus a line times `x^2`, and from there on another line times `(x - 2)^2`.
+        let cubic = |peak: f64, near: Tensor, far: Tensor| {
+            x.less(1)?.choose(&near.mul(&x.square()?)?.add(peak)?, &far.mul(&x.sub(2)?.square()?)?)
+        };
+        let weights = match self {
+            Self::Triangle => x.rsub(1)?,
+            Self::Keys(slope) => cubic(1.0, line(slope + 2.0, -slope - 3.0)?, line(slope, -slope)?)?,
+            Self::Mitchell => cubic(16.0, line(21.0, -36.0)?, line(-7.0, 8.0)?)?.div(18)?,
+            Self::Gaussian => x.square()?.mul(-2)?.exp()?,
+            Self::Lanczos(radius) => sinc(PI)?.mul(&sinc(PI / radius)?)?,
+        };
+        x.less(self.radius())?.choose(&weights, 0)
     }
+}
+
+/// [`FilterKernel::Keys`] at one distance, of up to 2.
+fn keys(slope: f64, x: f64) -> f64 {
+    if x < 1.0 { 1.0 + x * x * ((slope + 2.0) * x - slope - 3.0) } else { slope * (x - 1.0) * (x - 2.0).powi(2) }
 }
 
 /// One axis, before and after.
@@ -61,6 +73,8 @@ pub struct Stretch {
     pub from: usize,
     pub to: usize,
     pub grid: Grid,
+    /// Of the weights.
+    pub dtype: DType,
 }
 
 impl Stretch {
@@ -98,7 +112,7 @@ impl Stretch {
     }
 
     pub fn linear(self) -> Result<Filter> {
-        Filter::new(self.from, self.to, |pixel| {
+        Filter::listed([self.from, self.to], self.dtype, |pixel| {
             let (before, share) = self.split(pixel);
             [(before, 1.0 - share), (before + 1, share)]
         })
@@ -108,10 +122,10 @@ impl Stretch {
     pub fn cubic(self, slope: f64, excludes_outside: bool) -> Result<Filter> {
         /// ND4J, like TensorFlow, looks its weights up in a table with this many steps for each pixel.
         const STEPS: f64 = 1024.0;
-        Filter::new(self.from, self.to, |pixel| {
+        Filter::listed([self.from, self.to], self.dtype, |pixel| {
             let (before, share) = self.split(pixel);
             let share = (share * STEPS).round() / STEPS;
-            let sources = (-1..=2).map(|tap| (before + tap, FilterKernel::Keys(slope).weight(tap as f64 - share)));
+            let sources = (-1..=2).map(|tap| (before + tap, keys(slope, (tap as f64 - share).abs())));
             if excludes_outside { self.inside(sources) } else { sources.collect() }
         })
     }
@@ -119,7 +133,7 @@ impl Stretch {
     /// The mean of what each output pixel covers.
     pub fn area(self) -> Result<Filter> {
         let scale = self.scale();
-        Filter::new(self.from, self.to, |pixel| {
+        Filter::listed([self.from, self.to], self.dtype, |pixel| {
             let [start, end] = [pixel, pixel + 1].map(|edge| f64::from(edge as f32 * scale));
             let covered = move |at: f64| (end.min(at + 1.0) - start.max(at)) / f64::from(scale);
             let first = start.floor() as i64;
@@ -132,12 +146,8 @@ impl Stretch {
     pub fn windowed(self, window: FilterKernel, antialias: bool) -> Result<Filter> {
         let scale = 1.0 / (self.to as f32 / self.from as f32);
         let width = if antialias { f64::from(scale.max(1.0)) } else { 1.0 };
-        Filter::new(self.from, self.to, |pixel| {
-            let centre = f64::from((pixel as f32 + 0.5) * scale) - 0.5;
-            let reach = window.radius() * width;
-            // The window is zero at its ends, so a pixel that falls just there is left out.
-            let pixels = (centre - reach).floor() as i64 + 1..(centre + reach).ceil() as i64;
-            self.inside(pixels.map(|at| (at, window.weight((at as f64 - centre) / width))))
-        })
+        let centre = |pixel: usize| f64::from((pixel as f32 + 0.5) * scale) - 0.5;
+        let weights = |distances: &Tensor| window.weights(&distances.div(width)?);
+        Filter::windowed([self.from, self.to], self.dtype, centre, window.radius() * width, weights)
     }
 }

@@ -6,6 +6,7 @@ use super::filters::{FilterKernel, Grid, Stretch};
 use crate::array::{DType, Layout, Tensor};
 use crate::compute::image::resample;
 use crate::compute::index::gather;
+use crate::compute::launch::common_type;
 use crate::error::Result;
 use crate::ops::framework::{Body, Call, Layouts};
 use crate::{bail, ensure, invalid};
@@ -52,7 +53,8 @@ impl Body for Resize {
             return Ok(());
         }
         ensure!(!images.is_empty(), "there are no pixels in {images} to make {output} from");
-        let stretch = |axis: usize| Stretch { from: images.shape[axis], to: output.shape[axis], grid };
+        let dtype = common_type(images.dtype.floating(), output.dtype.floating());
+        let stretch = |axis: usize| Stretch { from: images.shape[axis], to: output.shape[axis], grid, dtype };
         let filter = |axis| match method {
             Method::Cubic { slope, excludes_outside } => stretch(axis).cubic(slope, excludes_outside),
             Method::Area => stretch(axis).area(),
