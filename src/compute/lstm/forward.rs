@@ -39,7 +39,10 @@ impl Lstm {
         let launch = Launch::new()?;
         let steps = Steps::new(self, trace, &launch, Slices::updating)?;
         let bias = Slices::optional(self.bias.as_ref(), dtype, &launch)?.at(0);
-        let transposed = prepared(&self.recurrent_weights.transpose(), dtype)?;
+        // One step would not repay rearranging the weights.
+        let is_single = time == 1;
+        let transposed = self.recurrent_weights.transpose();
+        let transposed = if is_single { transposed.cast(dtype)? } else { prepared(&transposed, dtype)? };
         let weights = (launch.read(&transposed)?, [units, units * units]);
         let ([states_before, _], [states, _]) = (trace.before()?, trace.after()?);
         let (before, after) = (Slices::updating(&states_before, &launch)?, Slices::updating(&states, &launch)?);
@@ -49,7 +52,7 @@ impl Lstm {
             let products = Steps::products((hidden_before, [units, 0]), weights, units);
             LstmForwardArgs { step: steps.at(time), chain, products, bias, hidden_before, hidden }
         };
-        if steps.are_fused() {
+        if steps.are_fused() && !is_single {
             let first = if self.reversed { time - 1 } else { 0 };
             let kernel = if steps.are_paired(dtype, &launch) { &PAIRED } else { FUSED.get(dtype) };
             let submit = |chain, grid| launch.submit(kernel, grid, &args(first, chain));

@@ -11,6 +11,8 @@ use crate::error::Result;
 
 /// From this many multiplications in a step, a GEMM's better use of the caches is worth a second launch.
 const MIN_GEMM_WORK: usize = 1 << 26;
+/// A tile's block waits for some microseconds however short its products are, so many waves of them lose as well.
+const MAX_FUSED_TILES: usize = 1 << 10;
 /// A display driver ends a kernel that runs for seconds.
 const MAX_CHAINED_BLOCKS: usize = 1 << 18;
 const VEC_ALIGNMENT: u64 = 16;
@@ -97,6 +99,7 @@ impl Steps {
     /// Whether a step's kernel should itself compute products that are `depth` long.
     pub fn is_small(batch: usize, units: usize, depth: usize) -> bool {
         (batch * units).saturating_mul(depth.saturating_mul(4)) < MIN_GEMM_WORK
+            && batch.div_ceil(LSTM_TILE) * units.div_ceil(LSTM_TILE) <= MAX_FUSED_TILES
     }
 
     pub fn are_fused(&self) -> bool {
