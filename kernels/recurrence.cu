@@ -147,25 +147,32 @@ template <class T> DEVICE void all_steps(const RecurrenceArgs& args) {
     }
 }
 
-template <class T> DEVICE void linear_recurrence(const LinearRecurrenceArgs& args) {
+template <class T, bool MERGES> DEVICE void linear_recurrence(const LinearRecurrenceArgs& args) {
     constexpr int64_t LOADS_IN_FLIGHT = 8;
-    const int64_t at = int64_t(blockIdx.x) * THREADS + threadIdx.x;
-    if (at >= args.count) return;
-    T state = *slice<T>(args.states, 0, at);
-    for (int64_t first = 0; first < args.steps; first += LOADS_IN_FLIGHT) {
+    const int64_t thread = int64_t(blockIdx.x) * THREADS + threadIdx.x;
+    const int64_t chunk = thread / args.count, at = thread % args.count;
+    const int64_t start = chunk * args.chunk_steps, end = minimum(start + args.chunk_steps, args.steps);
+    if (start >= end) return;
+    T state = MERGES ? T(0) : *slice<T>(args.starts, chunk, at), gain = 1;
+    for (int64_t first = start; first < end; first += LOADS_IN_FLIGHT) {
         T factors[LOADS_IN_FLIGHT], terms[LOADS_IN_FLIGHT];
         UNROLL
         for (int64_t i = 0; i < LOADS_IN_FLIGHT; ++i) {
-            const int64_t step = minimum(first + i, args.steps - 1);
+            const int64_t step = minimum(first + i, end - 1);
             factors[i] = *slice<T>(args.factors, step, at);
             terms[i] = *slice<T>(args.terms, step, at);
         }
         UNROLL
         for (int64_t i = 0; i < LOADS_IN_FLIGHT; ++i) {
+            if (first + i >= end) break;
             state = factors[i] * state + terms[i];
-            if (first + i < args.steps) *slice<T>(args.states, first + i + 1, at) = state;
+            gain *= factors[i];
+            if (!MERGES) *slice<T>(args.states, first + i + 1, at) = state;
         }
     }
+    if (!MERGES) return;
+    *slice<T>(args.merged[0], chunk, at) = gain;
+    *slice<T>(args.merged[1], chunk, at) = state;
 }
 
 }  // namespace
@@ -174,5 +181,7 @@ KERNEL(recurrent_step_f32, RecurrenceArgs, THREADS) { one_step<float>(args); }
 KERNEL(recurrent_step_f64, RecurrenceArgs, THREADS) { one_step<double>(args); }
 COOPERATIVE_KERNEL(recurrent_steps_f32, RecurrenceArgs, RECURRENCE_THREADS, 1) { all_steps<float>(args); }
 COOPERATIVE_KERNEL(recurrent_steps_f64, RecurrenceArgs, RECURRENCE_THREADS, 1) { all_steps<double>(args); }
-KERNEL(linear_recurrence_f32, LinearRecurrenceArgs, THREADS) { linear_recurrence<float>(args); }
-KERNEL(linear_recurrence_f64, LinearRecurrenceArgs, THREADS) { linear_recurrence<double>(args); }
+KERNEL(linear_recurrence_f32, LinearRecurrenceArgs, THREADS) { linear_recurrence<float, false>(args); }
+KERNEL(linear_recurrence_f64, LinearRecurrenceArgs, THREADS) { linear_recurrence<double, false>(args); }
+KERNEL(merge_linear_steps_f32, LinearRecurrenceArgs, THREADS) { linear_recurrence<float, true>(args); }
+KERNEL(merge_linear_steps_f64, LinearRecurrenceArgs, THREADS) { linear_recurrence<double, true>(args); }

@@ -64,12 +64,19 @@ pub struct RecurrenceArgs {
     pub cell: CellKind,
 }
 
-/// `states[s + 1] = factors[s] states[s] + terms[s]`, over `count` elements in each step.
+/// `states[s + 1] = factors[s] states[s] + terms[s]`, over `count` elements in each step. A thread takes one of those
+/// through one chunk of the steps.
 #[repr(C)]
+#[derive(Default)]
 pub struct LinearRecurrenceArgs {
     pub factors: Sequence,
     pub terms: Sequence,
+    /// Only the kernel that takes the steps has these two: the state before each chunk, and the result.
+    pub starts: Sequence,
     pub states: Sequence,
+    /// Only the kernel that merges a chunk's steps into one has these: the factor and the term of each chunk.
+    pub merged: [Sequence; 2],
     pub count: i64,
     pub steps: i64,
+    pub chunk_steps: i64,
 }

@@ -17,6 +17,7 @@ use crate::{ensure, kernels};
 const ONE_STEP: PerReal<Kernel<RecurrenceArgs>> = kernels!("recurrence", "recurrent_step", PerReal);
 const ALL_STEPS: PerReal<Kernel<RecurrenceArgs>> = kernels!("recurrence", "recurrent_steps", PerReal);
 const LINEAR: PerReal<Kernel<LinearRecurrenceArgs>> = kernels!("recurrence", "linear_recurrence", PerReal);
+const MERGE: PerReal<Kernel<LinearRecurrenceArgs>> = kernels!("recurrence", "merge_linear_steps", PerReal);
 
 /// One multiprocessor reads this many bytes in about the time of two launches, a GEMM and the cells.
 const MAX_BYTES_OF_MULTIPROCESSOR: usize = 3 << 18;
@@ -24,6 +25,10 @@ const MAX_BYTES_OF_MULTIPROCESSOR: usize = 3 << 18;
 const STEP_OVERHEAD_BYTES: usize = 1 << 14;
 /// A thread's share of a column's depth, unless there are too few threads.
 const SLICE_DEPTH: usize = 16;
+/// A long linear recurrence with fewer elements than this for each multiprocessor is cut into chunks of steps.
+const MIN_LINEAR_ELEMENTS: usize = 128;
+const CHUNK_STEPS: usize = 64;
+const MIN_CHUNKS: usize = 4;
 
 /// What a step does with the product of its message and the weights.
 pub enum Cell<'a> {
@@ -72,9 +77,13 @@ fn has_packed_steps(sequence: &Tensor) -> bool {
     sequence.pick(&[1, 2]).is_contiguous(Order::C)
 }
 
+fn packed(sequence: &Tensor) -> Result<Tensor> {
+    if has_packed_steps(sequence) { Ok(sequence.clone()) } else { sequence.contiguous() }
+}
+
 impl Sequence {
     fn reading(sequence: &Tensor, launch: &Launch) -> Result<Self> {
-        let sequence = if has_packed_steps(sequence) { sequence.clone() } else { sequence.contiguous()? };
+        let sequence = packed(sequence)?;
         Ok(Self { address: launch.read(&sequence)?, step_stride: sequence.strides[0] as i64 })
     }
 
@@ -173,22 +182,43 @@ impl Cell<'_> {
     }
 }
 
-/// `y[s + 1] = factors[s] y[s] + terms[s]`. Returns all of `y`, from `initial` on.
+/// `y[s + 1] = factors[s] y[s] + terms[s]`, with factors from 0 to 1. Returns all of `y`, from `initial` on.
+///
+/// Several such steps make one. So the states between the chunks of a long sequence follow from a shorter recurrence,
+/// and then all the chunks run side by side.
 pub fn linear(factors: &Tensor, terms: &Tensor, initial: &Tensor) -> Result<Tensor> {
-    let [steps, batch, width] = terms.dims("a sequence")?;
+    let ([steps, batch, width], dtype) = (terms.dims("a sequence")?, terms.dtype);
     factors.expect_shape("the factors", &terms.shape)?;
-    let states = Tensor::empty(terms.dtype, &[steps + 1, batch, width])?;
+    let states = Tensor::empty(dtype, &[steps + 1, batch, width])?;
     states.select(0, 0)?.assign(initial)?;
-    if !terms.is_empty() {
-        let launch = Launch::new()?;
-        let args = LinearRecurrenceArgs {
-            factors: Sequence::reading(&factors.cast(terms.dtype)?, &launch)?,
-            terms: Sequence::reading(terms, &launch)?,
-            states: Sequence::updating(&states, &launch)?,
-            count: (batch * width) as i64,
-            steps: steps as i64,
-        };
-        launch.submit(LINEAR.get(terms.dtype), Grid::covering(batch * width), &args)?;
+    if terms.is_empty() {
+        return Ok(states);
     }
-    Ok(states)
+    let count = batch * width;
+    let is_cut = steps >= MIN_CHUNKS * CHUNK_STEPS && count < MIN_LINEAR_ELEMENTS * device::current()?.multiprocessors;
+    let chunk_steps = if is_cut { CHUNK_STEPS } else { steps };
+    let (chunks, factors, terms) = (steps.div_ceil(chunk_steps), packed(&factors.cast(dtype)?)?, packed(terms)?);
+    let grid = Grid::covering(chunks * count);
+    let arguments = |launch: &Launch| -> Result<_> {
+        let (factors, terms) = (Sequence::reading(&factors, launch)?, Sequence::reading(&terms, launch)?);
+        let [count, steps, chunk_steps] = [count, steps, chunk_steps].map(|size| size as i64);
+        Ok(LinearRecurrenceArgs { factors, terms, count, steps, chunk_steps, ..Default::default() })
+    };
+
+    let starts = if is_cut {
+        let (launch, both) = (Launch::new()?, Tensor::empty(dtype, &[2, chunks, batch, width])?);
+        let (factors, terms) = (both.select(0, 0)?, both.select(0, 1)?);
+        let merged = [Sequence::updating(&factors, &launch)?, Sequence::updating(&terms, &launch)?];
+        launch.submit(MERGE.get(dtype), grid, &LinearRecurrenceArgs { merged, ..arguments(&launch)? })?;
+        linear(&factors, &terms, initial)?
+    } else {
+        states.clone()
+    };
+    let launch = Launch::new()?;
+    let args = LinearRecurrenceArgs {
+        starts: Sequence::reading(&starts, &launch)?,
+        states: Sequence::updating(&states, &launch)?,
+        ..arguments(&launch)?
+    };
+    launch.submit(LINEAR.get(dtype), grid, &args).map(|()| states)
 }

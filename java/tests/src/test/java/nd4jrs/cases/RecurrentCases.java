@@ -94,6 +94,9 @@ final class RecurrentCases extends Cases {
         Input[] oneWay = {normal(2, 3, 4), weights(9, 3), normal(6), normal(2, 3)};
         op("sru").in(then(oneWay, uniform(0, 2, 2, 3)));
         op("sru").in(normal(2, 3, 19), oneWay[1], oneWay[2], oneWay[3], uniform(0, 2, 2, 3)).plain();
+        // Long enough to go in chunks, with gates so open that a state outlasts its chunk.
+        op("sru").in(normal(2, 3, 300), oneWay[1], uniform(4, 5, 6), oneWay[3], uniform(0, 2, 2, 3)).types(DOUBLE)
+                .plain();
         op("sru").in(oneWay[0], weights(3, 9), oneWay[2], oneWay[3], normal(2, 3)).fails("must have shape [9, 3]");
         op("sruCell").in(normal(2, 3), normal(2, 3), weights(3, 9), normal(6));
         calls("sru_bp", in -> sruGradients("sru", in, in[2].reshape(1, 6))).covers("sru_bp")
