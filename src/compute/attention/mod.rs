@@ -7,9 +7,16 @@ mod pieces;
 
 use self::flash::Flash;
 use super::launch::copy_if_overlapping;
-use crate::array::{Layout, Shape, Tensor};
+use crate::abi::attention::ATTENTION_ROWS;
+use crate::array::{DType, Layout, Shape, Tensor};
 use crate::ensure;
 use crate::error::Result;
+
+/// Storing the scores is faster than tiles that hold this many times as many, and far more features than these.
+const MAX_PADDING: usize = 4;
+const MAX_THIN_FEATURES: usize = 16;
+/// With fewer scores, the launches that tiles save matter more.
+const MIN_STORED_SCORES: usize = 1 << 18;
 
 #[derive(Clone)]
 pub struct Attention {
@@ -78,7 +85,7 @@ impl Attention {
     pub fn forward(&self, output: &Tensor, statistics: Option<&Tensor>) -> Result<()> {
         self.check_results(output, statistics)?;
         let apart = self.apart_from(&[output, statistics.unwrap_or(output)])?;
-        match Flash::of(&apart)? {
+        match apart.flash()? {
             Some(flash) => flash.forward(output, statistics).map(drop),
             None => pieces::forward(&apart, output, statistics),
         }
@@ -94,7 +101,7 @@ impl Attention {
             result.expect_shape("an operand's gradient", &operand.shape)?;
         }
         let (apart, gradient) = (self.apart_from(&results)?, apart_from(gradient, &results)?);
-        let Some(flash) = Flash::of(&apart)? else { return pieces::backward(&apart, &gradient, results) };
+        let Some(flash) = apart.flash()? else { return pieces::backward(&apart, &gradient, results) };
         let attended = match attended {
             Some(Attended { output, statistics }) => {
                 Attended { output: output.clone(), statistics: apart_from(statistics, &results)? }
@@ -102,6 +109,17 @@ impl Attention {
             None => flash.forward(&Tensor::empty(self.queries.dtype.widened(), &self.output_shape())?, None)?,
         };
         flash.backward(&attended, &gradient, results)
+    }
+
+    /// `None` if the work should go in pieces.
+    fn flash(&self) -> Result<Option<Flash>> {
+        let sides = [&self.queries, &self.keys].map(|operand| operand.shape[2]);
+        let [real, padded] = [1, ATTENTION_ROWS as usize]
+            .map(|tile| sides[0].next_multiple_of(tile).saturating_mul(sides[1].next_multiple_of(tile)));
+        let is_thin = |operand: &&Tensor| operand.dtype == DType::F32 && operand.shape[3] <= MAX_THIN_FEATURES;
+        let is_wasteful = real < padded / MAX_PADDING && self.operands().iter().all(is_thin);
+        let scores = real.saturating_mul(self.queries.shape[0] * self.queries.shape[1]);
+        if is_wasteful && scores >= MIN_STORED_SCORES { Ok(None) } else { Flash::of(self) }
     }
 
     fn check_results(&self, output: &Tensor, statistics: Option<&Tensor>) -> Result<()> {

@@ -13,6 +13,7 @@ use crate::array::{Layout, Order, Tensor};
 use crate::compute::Map;
 use crate::compute::attention::{Attended, Attention};
 use crate::compute::formula::Affine;
+use crate::compute::gemm::gemm;
 use crate::ensure;
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, Direct, Layouts, Tensors, ops, shapes};
@@ -93,10 +94,20 @@ fn gradients(attention: &Attention, attended: Option<&Attended>, gradient: &Tens
     Ok(results)
 }
 
-/// The op's results, given its first. ND4J shows the weights as keys by queries.
-fn results(call: &Call, attention: &Attention, output: Tensor, has_heads: bool) -> Result<Tensors> {
-    let weights = call.is_set(1)?.then(|| to_sequence(&attention.weights()?, has_heads)).transpose()?;
-    Ok([output].into_iter().chain(weights).map(|result| result.with_order(Order::C)).collect())
+/// The op's results. `finish` makes the first from the heads' outputs. ND4J shows the weights as keys by queries.
+fn results(
+    call: &Call,
+    attention: &Attention,
+    has_heads: bool,
+    finish: impl FnOnce(&Tensor) -> Result<Tensor>,
+) -> Result<Tensors> {
+    if !call.is_set(1)? {
+        return Ok(vec![finish(&attend(attention, None)?)?.with_order(Order::C)]);
+    }
+    let (weights, [.., values]) = (attention.weights()?, attention.operands());
+    let output = by_token(values, &attention.output_shape())?;
+    gemm(1.0, &weights, values, 0.0, &output)?;
+    Ok([finish(&output)?, to_sequence(&weights, has_heads)?].map(|result| result.with_order(Order::C)).into())
 }
 
 fn like_inputs(call: &Call, gradients: impl IntoIterator<Item = Tensor>) -> Result<Tensors> {
@@ -127,7 +138,7 @@ fn plain_attention(call: &Call, mask: usize) -> Result<(Attention, bool)> {
 
 fn plain(call: &Call) -> Result<Tensors> {
     let (attention, has_heads) = plain_attention(call, 3)?;
-    results(call, &attention, to_sequence(&attend(&attention, None)?, has_heads)?, has_heads)
+    results(call, &attention, has_heads, |output| to_sequence(output, has_heads))
 }
 
 fn plain_gradients(call: &Call) -> Result<Tensors> {
@@ -180,8 +191,7 @@ fn attend_in_heads(call: &Call, mask: usize) -> Result<(Attention, Tensors)> {
 
 fn multi_head(call: &Call) -> Result<Tensors> {
     let (attention, _) = attend_in_heads(call, 7)?;
-    let output = call.input(6)?.transpose().matmul(&merge_heads(&attend(&attention, None)?)?.t()?)?;
-    results(call, &attention, output, true)
+    results(call, &attention, true, |heads| call.input(6)?.transpose().matmul(&merge_heads(heads)?.t()?))
 }
 
 fn multi_head_gradients(call: &Call) -> Result<Tensors> {

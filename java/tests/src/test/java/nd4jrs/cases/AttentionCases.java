@@ -44,6 +44,7 @@ final class AttentionCases extends Cases {
         Input[] longer = {normal(1, 3, 18), normal(1, 6, 20), normal(1, 2, 20), small(2, 4, 3), small(2, 4, 6),
             small(2, 3, 2), small(6, 7), normal(1, 7, 18)};
         op(MULTI_HEAD).in(Arrays.copyOf(longer, 7)).ints(1, 1).plain();
+        op(MULTI_HEAD).in(Arrays.copyOf(longer, 7)).ints(1, 0).plain();
         op(MULTI_HEAD + "_bp").in(longer).ints(1).plain();
 
         // The scores are log 3 and 0, once the mask is added. AttentionTest has more of these two ops.
