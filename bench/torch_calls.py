@@ -10,9 +10,11 @@ import warnings
 from typing import Any
 
 import torch
+import torch_attention
 import torch_layers
 import torch_matrices
 import torch_ops
+import torch_recurrent
 import torch_reductions
 import torch_shapes
 from torch import Tensor
@@ -22,8 +24,9 @@ from torch_twins import Call
 Recipe = dict[str, Any]
 
 TWINS = torch_ops.TWINS | torch_reductions.TWINS | torch_shapes.TWINS | torch_layers.TWINS | torch_matrices.TWINS
-# Their results are random, or have signs that are free.
-UNCHECKED = {*torch_ops.RANDOM, *torch_shapes.RESIZES, "qr", "svd", "lu"}
+TWINS |= torch_attention.TWINS | torch_recurrent.TWINS
+# Their results are random, or have signs that are free. The last takes the total gradients of its gates.
+UNCHECKED = {*torch_ops.RANDOM, *torch_shapes.RESIZES, "qr", "svd", "lu", "gruCell_bp"}
 RUNS = 3
 # As on our side, a slower call is timed once.
 MAX_REPEATED_SECONDS = 0.005

@@ -82,13 +82,45 @@ def input_gradient(call: Call) -> Step:
     return backward(partial(convolution, "ordinary", 2))(replace(call, inputs=inputs))
 
 
+def pointwise_convolution(call: Call) -> Tensor:
+    return convolution("ordinary", 2, replace(call, ints=[1, 1, 1, 1, 0, 0, 1, 1, VALID, *call.ints]))
+
+
 def separable(call: Call) -> Tensor:
     x, depthwise, *rest = call.inputs
     if not rest or rest[0].dim() < 4:
         return convolution("depthwise", 2, call)
     middle = convolution("depthwise", 2, replace(call, inputs=[x, depthwise]))
-    points = [1, 1, 1, 1, 0, 0, 1, 1, VALID, *call.ints[9:]]
-    return convolution("ordinary", 2, replace(call, inputs=[middle, *rest], ints=points))
+    return pointwise_convolution(replace(call, inputs=[middle, *rest], ints=call.ints[9:]))
+
+
+def separable_gradients(call: Call) -> Step:
+    x, gradient, *weights = call.inputs
+    return backward(separable, 4)(replace(call, inputs=[x, *weights, gradient]))
+
+
+def fold(call: Call) -> Tensor:
+    columns = call.inputs[0]
+    strides, paddings, image, dilations = (call.ints[start : start + 2] for start in range(0, 8, 2))
+    sizes, rows = columns.shape[2:4], columns.flatten(1, 3).flatten(2)
+    spans = [(columns.shape[4 + i] - 1) * strides[i] + (sizes[i] - 1) * dilations[i] + 1 for i in range(2)]
+    if all(0 <= image[i] + 2 * paddings[i] - spans[i] < strides[i] for i in range(2)):
+        return functional.fold(rows, image, sizes, dilations, paddings, strides)
+    # PyTorch takes only as many windows as fit the image.
+    margins = [side for i in (1, 0) for side in (-paddings[i], image[i] + paddings[i] - spans[i])]
+    return functional.pad(functional.fold(rows, spans, sizes, dilations, 0, strides), margins)
+
+
+def dilation(call: Call) -> Tensor:
+    image, weights, *lists = call.inputs
+    rates, strides = [array.tolist() for array in lists] or [call.ints[1:5], call.ints[5:9]]
+    windows = Windows(list(weights.shape[:2]), strides[1:3], [0, 0], rates[1:3], call.ints[0])
+    margins = [max(side, 0) for margin in windows.margins(list(image.shape[1:3]))[::-1] for side in margin]
+    patches = functional.pad(image, [0, 0, *margins], value=-torch.inf) if any(margins) else image
+    for axis in (1, 2):
+        span = (weights.shape[axis - 1] - 1) * rates[axis] + 1
+        patches = patches.unfold(axis, span, strides[axis])[..., :: rates[axis]]
+    return (patches + weights.movedim(2, 0)).amax((4, 5))
 
 
 def pooling(kind: str, axes: int, call: Call) -> Tensor:
@@ -139,16 +171,27 @@ def layer_norm(call: Call) -> Tensor:
     return (result + bias[0] if bias else result).movedim(-1, axis)
 
 
-def attention(call: Call) -> Tensor:
-    queries, keys, values, *mask = (x.mT if x.dim() > 2 else x for x in call.inputs)
-    allowed = mask[0].reshape(len(keys), *[1] * (keys.dim() - 2), -1) * 1e9 - 1e9 if mask else None
-    scale = None if call.ints[0] else 1
-    return functional.scaled_dot_product_attention(queries, keys, values, allowed, scale=scale).mT
+def row_norm(call: Call) -> Tensor:
+    x, *affine = call.inputs
+    return functional.layer_norm(x, x.shape[-1:], *affine, eps=call.floats[0] if call.floats else 1e-12)
 
 
-def attention_gradient(call: Call) -> Step:
-    """The mask follows the gradient."""
-    return backward(attention, 3)(replace(call, inputs=[*call.inputs[:3], *call.inputs[4:], call.inputs[3]]))
+def suppression(call: Call) -> Tensor:
+    """PyTorch leaves it to torchvision. For few boxes, a pass for each costs less than a sort."""
+    boxes, scores, *settings = call.inputs
+    given = [setting.item() for setting in settings] or [call.ints[0], *call.floats]
+    count, max_overlap, min_score = given + [0, 0.5, -torch.inf][len(given) :]
+    starts, ends = torch.minimum(*boxes.chunk(2, 1)), torch.maximum(*boxes.chunk(2, 1))
+    areas, taken = (ends - starts).prod(1), []
+    for _ in range(int(count)):
+        score, best = scores.max(0)
+        if score <= min_score:
+            break
+        taken.append(best)
+        shared = (ends.minimum(ends[best]) - starts.maximum(starts[best])).relu().prod(1)
+        scores = scores.masked_fill(shared > max_overlap * (areas + areas[best] - shared), -torch.inf)
+        scores[best] = -torch.inf
+    return torch.stack(taken) if taken else scores[:0]
 
 
 def entropies(call: Call) -> Tensor:
@@ -222,6 +265,7 @@ WITH_WEIGHTS: dict[str, Function] = {
     "deconv3d": partial(convolution, "transposed", 3),
     "depthwise_conv2d": partial(convolution, "depthwise", 2),
     "layer_norm": layer_norm,
+    "rs_layer_norm": row_norm,
 }
 OF_ONE_ARRAY: dict[str, Function] = {
     "maxpool2d": partial(pooling, "max", 2),
@@ -256,6 +300,9 @@ TWINS: dict[str, Twin] = {
     "conv2d_input_bp": input_gradient,
     "deconv2d_tf": input_gradient,
     "sconv2d": forward(separable),
-    "dot_product_attention": forward(attention),
-    "dot_product_attention_bp": attention_gradient,
+    "sconv2d_bp": separable_gradients,
+    "pointwise_conv2d": forward(pointwise_convolution),
+    "col2im": forward(fold),
+    "dilation2d": forward(dilation),
+    **dict.fromkeys(["non_max_suppression", "non_max_suppression_v3"], forward(suppression)),
 }
