@@ -103,6 +103,22 @@ template <class T> DEVICE_NOINLINE Vec<T> evaluate_rare(uint32_t formula, Vec<T>
     return x;
 }
 
+// A whole vector meets at most two channels, so it is located once for all these loads, and by no branch.
+template <class T, class Slot> DEVICE void load_channels(const Program& program, uint32_t first, Slot slot) {
+    const Indexer& indexer = program.indexers[program.loads[program.vector_loads].indexer];
+    const uint32_t run = divide(first, indexer.sizes[0]), left = (run + 1) * indexer.sizes[0].divisor - first;
+    const uint32_t channels = indexer.sizes[1].divisor, channel = run - divide(run, indexer.sizes[1]) * channels;
+    const uint32_t last = left >= VEC_SIZE ? channel : channel + 1 == channels ? 0 : channel + 1;
+    NO_UNROLL
+    for (uint32_t i = program.vector_loads; i < program.vector_loads + program.channel_loads; ++i) {
+        const T* const values = pointer<T>(program.loads[i].address);
+        const T own = values[int32_t(channel) * indexer.strides[1]], next = values[int32_t(last) * indexer.strides[1]];
+        Vec<T> vec;
+        FOR_EACH_LANE(j) vec.lane[j] = j < left ? own : next;
+        slot(i) = vec;
+    }
+}
+
 template <class T, uint32_t BLOCK> struct Slots {
     Vec<T> slot[MAX_SLOTS * BLOCK];
 };
@@ -114,19 +130,23 @@ template <class T, uint32_t BLOCK> DEVICE Vec<T> interpret(const Program& progra
     Vec<T>* const own = held(memory.slot + threadIdx.x);
     const auto slot = [&](uint32_t number) -> Vec<T>& { return own[number * BLOCK]; };
     const auto constant = [&](uint32_t number) { return from_bits<T>(program.constants[number]); };
+    const uint32_t end = valid == VEC_SIZE && first % VEC_SIZE == 0 ? first + VEC_SIZE : ~0u;
+    const auto is_within = [&](uint32_t length) { return end <= length; };
 
     // No branch on a type or an edge may come between the vector loads, or each would wait for the one before it.
-    const bool is_whole = valid == VEC_SIZE && first % VEC_SIZE == 0 && first + VEC_SIZE <= program.vector_length;
+    const bool is_whole = is_within(program.vector_length);
     const uint32_t vector_loads = is_whole ? program.vector_loads : 0;
     Vec<T> in_flight[MAX_VECTOR_LOADS];
     UNROLL
     for (uint32_t i = 0; i < MAX_VECTOR_LOADS; ++i) {
         if (i < vector_loads) in_flight[i] = *reinterpret_cast<Vec<T>*>(pointer<T>(program.loads[i].address, first));
     }
+    const uint32_t channel_loads = is_whole ? program.channel_loads : 0;
     NO_UNROLL
-    for (uint32_t i = vector_loads; i < program.load_count; ++i) {
+    for (uint32_t i = vector_loads + channel_loads; i < program.load_count; ++i) {
         load_operand(program, program.loads[i], first, valid, slot(i));
     }
+    if (channel_loads > 0) load_channels<T>(program, first, slot);
     UNROLL
     for (uint32_t i = 0; i < MAX_VECTOR_LOADS; ++i) {
         if (i < vector_loads) slot(i) = in_flight[i];
@@ -160,8 +180,10 @@ template <class T, uint32_t BLOCK> DEVICE Vec<T> interpret(const Program& progra
                 result = evaluate_rare<T>(step.formula, x, y, input(step.inputs[2]),
                                           {parameter(0), parameter(1), parameter(2), parameter(3)});
         }
-        if (step.has_output) {
-            const Operand& output = program.outputs[number];
+        const Operand& output = program.outputs[number];
+        if (step.ending == Ending::Vector && is_within(output.length)) {
+            *reinterpret_cast<Vec<T>*>(pointer<T>(output.address, first)) = result;
+        } else if (step.ending != Ending::Nothing) {
             if (output.dtype != TYPE_OF<T>) result = rounded(output.dtype, result);
             if (output.address != 0) store_operand(program, output, first, valid, result);
         }

@@ -44,6 +44,18 @@ pub struct Operand {
     pub indexer: u32,
 }
 
+/// What becomes of a step's result, apart from its use by later steps.
+#[repr(u8)]
+#[derive(Clone, Copy, Default)]
+pub enum Ending {
+    #[default]
+    Nothing,
+    /// It is stored in an array that is contiguous, aligned and of the kernel's type.
+    Vector,
+    /// It is rounded, or stored in some other way.
+    Other,
+}
+
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
 pub struct Step {
@@ -53,8 +65,7 @@ pub struct Step {
     pub parameters: u8,
     /// Where the result is kept for steps after the next.
     pub slot: u8,
-    /// Whether the result is to be rounded or stored.
-    pub has_output: bool,
+    pub ending: Ending,
 }
 
 /// Several maps, run on one vector of elements by each thread. Load `i` goes to slot `i`.
@@ -67,6 +78,9 @@ pub struct Program {
     pub step_count: u32,
     /// This many of the first loads are contiguous, aligned, of the kernel's type, and at least `vector_length` long.
     pub vector_loads: u32,
+    /// The next so many are as long, of that type too, and share an indexer that gives a value for each channel: its
+    /// first axis repeats a value for at least a vector, and only its second has a stride.
+    pub channel_loads: u32,
     pub vector_length: u32,
     /// That of the longest step.
     pub length: u32,

@@ -28,6 +28,11 @@ impl ViewLayout {
         self.rank == 1 && self.axes[0].1 == 1
     }
 
+    /// Whether it repeats each of a vector's values at least so often, and then perhaps all of that.
+    pub(super) fn is_by_channel(&self, min_repeats: usize) -> bool {
+        matches!(self.axes[..self.rank], [(repeats, 0), _] | [(repeats, 0), _, (_, 0)] if repeats as usize >= min_repeats)
+    }
+
     /// The strides along a row and down a column, if the elements are a matrix with rows of this length.
     pub fn matrix_strides(&self, columns: u32) -> Option<[i64; 2]> {
         match self.axes[..self.rank] {

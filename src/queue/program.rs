@@ -37,14 +37,15 @@ impl Fused {
         let compute_type = if is_double { Type::F64 } else { Type::F32 };
         let mut dataflow = Dataflow::default();
         dataflow.trace(maps)?;
-        let vector_loads = dataflow.put_vectors_first(compute_type);
+        let [vector_loads, channel_loads] = dataflow.put_quick_loads_first(compute_type);
         let Dataflow { loads, sources } = &dataflow;
         let mut slots = Slots::new(&dataflow);
         let mut tables = Tables::default();
         let Self { program, accesses, .. } = self;
         (program.load_count, program.step_count, program.length) = (loads.len() as u32, maps.len() as u32, 0);
-        program.vector_loads = vector_loads as u32;
-        program.vector_length = loads[..vector_loads].iter().map(|(_, view)| view.layout().length()).min().unwrap_or(0);
+        (program.vector_loads, program.channel_loads) = (vector_loads as u32, channel_loads as u32);
+        let quick = &loads[..vector_loads + channel_loads];
+        program.vector_length = quick.iter().map(|(_, view)| view.layout().length()).min().unwrap_or(0);
         accesses.clear();
         accesses.extend(loads.iter().map(|(_, view)| Access::read(view.range())));
         for (load, (_, view)) in program.loads.iter_mut().zip(loads) {
@@ -63,7 +64,11 @@ impl Fused {
             step.slot = slots.keep_result(number)?;
             let output = &mut program.outputs[number];
             *output = Operand { dtype: map.output.layout().dtype, ..Operand::default() };
-            step.has_output = is_stored || output.dtype != compute_type;
+            step.ending = match is_stored {
+                true if is_in_vectors(&map.output, compute_type) => Ending::Vector,
+                false if output.dtype == compute_type => Ending::Nothing,
+                _ => Ending::Other,
+            };
             if is_stored {
                 *output = tables.operand(&map.output)?;
                 accesses.push(map.output.written());
@@ -80,6 +85,10 @@ impl Fused {
         let element = if self.is_double { Type::F64 } else { Type::F32 };
         (self.slots * VEC_SIZE * element.size()) as u32 * threads
     }
+}
+
+fn is_in_vectors(view: &View, dtype: Type) -> bool {
+    view.layout().dtype == dtype && view.layout().is_contiguous() && view.address().is_multiple_of(VECTOR_BYTES)
 }
 
 /// Where each step's inputs come from. A load's value is numbered from 0, and a step's result from `MAX_LOADS`.
@@ -116,14 +125,20 @@ impl<'a> Dataflow<'a> {
         })
     }
 
-    /// Returns how many of the loads can be made as whole vectors.
-    fn put_vectors_first(&mut self, compute_type: Type) -> usize {
+    /// Returns how many of the loads can be made as whole vectors, and how many of the next by channel.
+    fn put_quick_loads_first(&mut self, compute_type: Type) -> [usize; 2] {
+        let vectors = self.move_up(0, |view| is_in_vectors(view, compute_type)).min(MAX_VECTOR_LOADS);
+        let mut rest = self.loads[vectors..].iter().map(|&(_, view)| view);
+        let model = rest.find(|view| view.layout().dtype == compute_type && view.layout().is_by_channel(VEC_SIZE));
+        [vectors, model.map_or(0, |model| self.move_up(vectors, |view| view.layout() == model.layout()))]
+    }
+
+    /// Among the loads from `start` on, puts those that suit first, and counts them.
+    fn move_up(&mut self, start: usize, suits: impl Fn(&View) -> bool) -> usize {
         let mut count = 0;
-        for index in 0..self.loads.len() {
-            let view = self.loads[index].1;
-            let is_plain = view.layout().dtype == compute_type && view.layout().is_contiguous();
-            if is_plain && view.address().is_multiple_of(VECTOR_BYTES) && count < MAX_VECTOR_LOADS {
-                self.loads.swap(count, index);
+        for index in start..self.loads.len() {
+            if suits(self.loads[index].1) {
+                self.loads.swap(start + count, index);
                 count += 1;
             }
         }

@@ -31,8 +31,8 @@ const APPLY_GRADIENT: Kernels = kernels!("batch_norm/strided", "batch_norm_gradi
 const THREADS: usize = Grid::THREADS as usize;
 /// With fewer vectors, a thread spends more on its channel than on the elements.
 const VECS_PER_THREAD: usize = 4;
-/// A summary is split over blocks, at the price of a launch, only if each thread keeps this many vectors.
-const VECS_PER_SPLIT_THREAD: usize = 16;
+/// A summary is split over blocks, at the price of a launch, only if each thread would have this many vectors.
+const MIN_VECS_TO_SPLIT: usize = 16;
 const BLOCKS_PER_MULTIPROCESSOR: usize = 8;
 
 /// All that is given for each channel is a vector, in the c order of the channels' axes. A vector must not
@@ -223,7 +223,8 @@ impl BatchNorm<'_> {
     fn summarise(&self, launch: &Launch, [summarise, finish]: &[Kernels; 2], args: BatchNormArgs) -> Result<()> {
         let enough_blocks = BLOCKS_PER_MULTIPROCESSOR * launch.queue.device.multiprocessors;
         let (blocks, vecs) = blocks_and_vecs(&args);
-        let splits = (enough_blocks / blocks).min(vecs / VECS_PER_SPLIT_THREAD).max(1);
+        let splits =
+            if vecs < MIN_VECS_TO_SPLIT { 1 } else { (enough_blocks / blocks).clamp(1, vecs / VECS_PER_THREAD) };
         let grid = Grid { blocks: [blocks, splits, 1], threads: Grid::THREADS };
         if splits == 1 {
             return launch.submit(summarise.get(self.dtype()), grid, &args);

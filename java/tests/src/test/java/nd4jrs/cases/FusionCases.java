@@ -2,6 +2,7 @@ package nd4jrs.cases;
 
 import static nd4jrs.harness.Input.uniform;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
+import static org.nd4j.linalg.indexing.NDArrayIndex.all;
 import static org.nd4j.linalg.indexing.NDArrayIndex.interval;
 
 import java.util.Random;
@@ -25,6 +26,13 @@ final class FusionCases extends Cases {
             calls("program " + seed, in -> run(new Random(own), in[0].dup(), in[1].dup()))
                     .in(uniform(-1, 1, 4100), uniform(-1, 1, 4100)).types(FLOAT).plain()
                     .cancels(0.25).tolerance(FLOAT, 4e-6);
+        }
+        // Vectors cross from one channel to the next, and from the last to the first. The scale has gaps.
+        for (long side : new long[] {2, 3, 7}) {
+            call("a scale and a level for each channel of side " + side,
+                    in -> in[0].mul(in[1].get(all(), interval(0, 2, 10), all(), all())).addi(in[2]).subi(in[3]))
+                    .in(uniform(1, 2, 3, 5, side, side), uniform(1, 2, 1, 10, 1, 1), uniform(1, 2, 1, 5, 1, 1),
+                            uniform(0, 1, 3, 1, 1, 1));
         }
     }
 
