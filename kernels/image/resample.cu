@@ -31,8 +31,11 @@ template <class T, uint32_t COUNT> static DEVICE void resample_vec(const Resampl
         UNROLL
         for (uint32_t tap = 0; tap < COUNT * COUNT; ++tap) add(tap / COUNT, tap % COUNT, pixels[tap]);
     } else {
-        for (uint32_t row = 0; row < rows; ++row) {
-            for (uint32_t column = 0; column < columns; ++column) add(row, column, read(row, column));
+        const auto first = [&](const Taps& taps) { return taps.pieces > 1 ? uint32_t(place.at[4]) : 0; };
+        for (uint32_t row = first(args.rows); row < rows; row += args.rows.pieces) {
+            for (uint32_t column = first(args.columns); column < columns; column += args.columns.pieces) {
+                add(row, column, read(row, column));
+            }
         }
     }
     store_vec(args.output, place.at[0], strides[0], place.valid, sum);

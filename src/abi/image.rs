@@ -9,12 +9,15 @@ pub struct Taps {
     pub weights: u64,
     pub input_stride: i64,
     pub count: u32,
+    /// A thread takes the tap of its piece, and each one this much further.
+    /// Its neighbours then read neighbouring pixels.
+    pub pieces: u32,
 }
 
 #[repr(C)]
 pub struct ResampleArgs {
-    /// The output; the input's image and channel; the row; the column.
-    pub offsets: OffsetCalculator<4>,
+    /// The output; the input's image and channel; the row; the column; the piece.
+    pub offsets: OffsetCalculator<5>,
     pub output: Array,
     pub input: Array,
     pub rows: Taps,

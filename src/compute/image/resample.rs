@@ -101,22 +101,8 @@ impl Filter {
         self.weights.shape[1]
     }
 
-    /// Each output position becomes several, whose sum it is. The last piece overlaps the one before, with
-    /// weights of zero, so that it stays inside the image.
-    fn in_pieces(&self) -> Result<Self> {
-        let (taps, padded) = (self.taps(), self.taps().next_multiple_of(TAPS_OF_PIECE));
-        let (whole, rest) = (taps - taps % TAPS_OF_PIECE, taps % TAPS_OF_PIECE);
-        let weights = Tensor::zeros(self.weights.dtype, &[self.starts.len(), padded])?;
-        weights.narrow(1, 0, whole)?.assign(&self.weights.narrow(1, 0, whole)?)?;
-        weights.narrow(1, padded - rest, rest)?.assign(&self.weights.narrow(1, whole, rest)?)?;
-        let firsts = (0..taps).step_by(TAPS_OF_PIECE).map(|first| first.min(taps - TAPS_OF_PIECE) as i32);
-        let starts: Vec<_> =
-            self.starts.iter().flat_map(|start| firsts.clone().map(move |first| start + first)).collect();
-        Ok(Self { weights: weights.reshape(&[starts.len(), TAPS_OF_PIECE])?, starts, ..*self })
-    }
-
     fn upload(&self) -> Result<Table> {
-        Ok(Table { starts: Tensor::vector(&self.starts)?, weights: self.weights.clone() })
+        Ok(Table { starts: Tensor::vector(&self.starts)?, weights: self.weights.clone(), pieces: 1 })
     }
 }
 
@@ -124,11 +110,14 @@ impl Filter {
 struct Table {
     starts: Tensor,
     weights: Tensor,
+    /// So many threads share the taps of each output position, and each writes its own sum.
+    pieces: usize,
 }
 
 impl Table {
     fn unchanged(size: usize, dtype: DType) -> Result<Self> {
-        Ok(Self { starts: Tensor::sequence(DType::I32, size, 0, 1)?, weights: Tensor::full(dtype, &[size, 1], 1)? })
+        let starts = Tensor::sequence(DType::I32, size, 0, 1)?;
+        Ok(Self { starts, weights: Tensor::full(dtype, &[size, 1], 1)?, pieces: 1 })
     }
 }
 
@@ -159,34 +148,41 @@ fn resized(images: &Tensor, axis: usize, size: usize, dtype: DType) -> Result<Te
 }
 
 fn pass_along(images: &Tensor, axis: usize, filter: &Filter, dtype: DType, output: &Tensor) -> Result<()> {
-    let apply = |filter: &Filter, output: &Tensor| {
-        let (along, across) = (filter.upload()?, Table::unchanged(images.shape[3 - axis], dtype)?);
+    let apply = |pieces: usize, output: &Tensor| {
+        let (along, across) = (Table { pieces, ..filter.upload()? }, Table::unchanged(images.shape[3 - axis], dtype)?);
         pass(images, if axis == 1 { [along, across] } else { [across, along] }, output)
     };
-    let count = filter.taps().div_ceil(TAPS_OF_PIECE);
-    if count < MIN_PIECES {
-        return apply(filter, output);
+    let pieces = filter.taps().div_ceil(TAPS_OF_PIECE);
+    if pieces < MIN_PIECES {
+        return apply(1, output);
     }
-    let pieces = resized(images, axis, filter.starts.len() * count, dtype)?;
-    apply(&filter.in_pieces()?, &pieces)?;
     let mut shape = output.shape.clone();
-    shape.insert(axis + 1, count);
-    Reduce::new(Fold::Sum).write(&pieces.reshape(&shape)?, &[axis + 1], output)
+    shape.insert(axis + 1, pieces);
+    let sums = resized(images, axis, filter.starts.len() * pieces, dtype)?.reshape(&shape)?.move_axis(axis + 1, 4)?;
+    apply(pieces, &sums)?;
+    Reduce::new(Fold::Sum).write(&sums, &[4], output)
 }
 
+/// If a table has several pieces, they are a fifth axis of the output.
 fn pass(images: &Tensor, tables: [Table; 2], output: &Tensor) -> Result<()> {
     let dtype = tables[0].weights.dtype;
     let kernel = if tables.iter().all(|table| table.weights.shape[1] == 2) { &TWO_TAPS } else { &ANY_TAPS };
     let planes = [images.strides[0], 0, 0, images.strides[3]];
-    let space = IterSpace::new(&output.shape, [&output.strides, &planes, &[0, 1, 0, 0], &[0, 0, 1, 0]]);
+    let space = IterSpace::new(&output.shape, [&output.strides, &planes, &[0, 1], &[0, 0, 1], &[0, 0, 0, 0, 1]]);
     // The elements of a vector must share their weights.
-    let vec_size = if space.axes[0].strides[2..] == [0, 0] { VEC_SIZE } else { 1 };
+    let vec_size = if space.axes[0].strides[2..] == [0; 3] { VEC_SIZE } else { 1 };
 
     let launch = Launch::new()?;
     let taps = |axis: usize| -> Result<Taps> {
-        let Table { starts, weights } = &tables[axis];
+        let Table { starts, weights, pieces } = &tables[axis];
         let (input_stride, count) = (images.strides[axis + 1] as i64, weights.shape[1] as u32);
-        Ok(Taps { starts: launch.read(starts)?, weights: launch.read(weights)?, input_stride, count })
+        Ok(Taps {
+            starts: launch.read(starts)?,
+            weights: launch.read(weights)?,
+            input_stride,
+            count,
+            pieces: *pieces as u32,
+        })
     };
     let (input, output) = (Array::reading(images, &launch)?, Array::writing(output, &launch)?);
     space.for_each_launch(vec_size, |offsets| {
