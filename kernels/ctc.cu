@@ -154,7 +154,7 @@ template <class T> DEVICE void subtract_shares(const CtcArgs& args) {
 
 }  // namespace
 
-COOPERATIVE_KERNEL(ctc_paths_f32, CtcArgs, CTC_THREADS, 1) { sum_paths<float>(args); }
+COOPERATIVE_KERNEL(ctc_paths_f32, CtcArgs, CTC_THREADS, 2) { sum_paths<float>(args); }
 COOPERATIVE_KERNEL(ctc_paths_f64, CtcArgs, CTC_THREADS, 1) { sum_paths<double>(args); }
 KERNEL(ctc_probabilities_f32, CtcArgs, THREADS) { write_probabilities<float>(args); }
 KERNEL(ctc_probabilities_f64, CtcArgs, THREADS) { write_probabilities<double>(args); }

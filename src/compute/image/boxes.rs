@@ -84,7 +84,8 @@ pub fn outline(canvas: &Tensor, boxes: &Tensor, colours: &Tensor) -> Result<()> 
     if canvas.is_empty() || boxes.is_empty() {
         return Ok(());
     }
-    let (boxes, colours) = (packed(boxes, DType::F32)?, packed(&colours.narrow(1, 0, channels)?, DType::F32)?);
+    let (boxes, colours) =
+        (boxes.cast(DType::F32)?.contiguous()?, packed(&colours.narrow(1, 0, channels)?, DType::F32)?);
     let owners = Tensor::allocate(canvas.pick(&[0, 1, 2]).arranged_alike(DType::I32))?;
     owners.fill(0)?;
     let max_lanes = (ENOUGH_THREADS / (count * box_count)).max(Grid::WARP);
