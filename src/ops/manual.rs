@@ -57,21 +57,16 @@ parentheses. Names that start with `rs_` are this library's own.
 ## Ops that stay far from their floor
 
 [`scripts/bench ops`](performance.md#finding-slow-ops) compares each op's time with that of moving its arrays once,
-or of its multiplications. These cannot come near that.
+or of its multiplications. An op should take at most five times that floor, or else twice PyTorch's time. Recurrent layers,
+CTC and the factorisations mostly meet only the second bound, since each time step or column needs the one before.
+These meet neither, or PyTorch has nothing to compare them with:
 
 | Ops | Why |
 |---|---|
-| Recurrent layers and `ctc_loss`, on long sequences with few units | Each time step needs the one before. |
-| Non-maximum suppression and `ctc_beam` | Each choice depends on all earlier ones. `ctc_beam` runs on the host. |
+| `ctc_beam` | Each choice depends on all earlier ones. It runs on the host. |
 | `eig` and `sqrtm` | The QR iteration is sequential. It runs on the host. |
-| `svd` | It iterates, and each of its sweeps costs several matrix products. |
-| `lu`, `cholesky`, `qr` and the solvers, on one matrix | Each column needs the one before. |
-| `random_shuffle` of short rows, and binomial draws | A seed gives the CPU backend's values. So the host swaps rows in order, and each trial is a draw. |
-| Scatters that divide integers or DOUBLE, with many equal indices | Such updates cannot be merged, and are applied in order. |
-| Scatters that do not assign, and unsorted segments, with short rows | They sort their indices, so that results repeat bit for bit. PyTorch's atomic sums do not. |
-| `percentile`, and `top_k` with a large k | A radix sort moves its keys once for each digit. |
+| `random_shuffle` of short rows, and `DataSet.shuffle` | A seed gives the CPU backend's order, so the host swaps rows one after another. |
 | `Evaluation.eval` | ND4J's Java code updates a map for each example and class. |
-| `unstack` and `tear`, into many small parts | Each part is a Java object. |
 | String ops and `barnes_symmetrized` | Their results are lists of varying lengths, which the host builds. |
 
 ## Custom ops
