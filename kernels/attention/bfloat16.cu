@@ -1,4 +1,5 @@
 #include "attention/flash.cuh"
+#include "attention/half_tiles.cuh"
 
-ATTENTION_KERNELS(4, 3, 2, BFLOAT16, false, 64, bfloat16_64)
-ATTENTION_KERNELS(3, 2, 2, BFLOAT16, false, 128, bfloat16_128)
+ATTENTION_KERNELS(4, 3, 3, bfloat16_64, HalfTiles<Format::BFLOAT16, 64>)
+ATTENTION_KERNELS(3, 3, 2, bfloat16_128, HalfTiles<Format::BFLOAT16, 128>)

@@ -98,12 +98,9 @@ DEVICE void score(typename T::Scores& scores, const Block& block, const typename
     }
 }
 
-// Two tiles that stream past together.
-template <class T> struct Stage {
-    typename T::Streamed tiles[2];
-
+template <class T> struct Stage : T::Pair {
     // If the rows are queries, what is known of each lies in its spare chunk.
-    DEVICE Query& query(uint32_t row) { return reinterpret_cast<Query&>(tiles[0][row * T::PITCH + T::CHUNKS]); }
+    DEVICE Query& query(uint32_t row) { return reinterpret_cast<Query&>(this->spare(row)); }
 
     DEVICE void fetch_queries(const Block& block, uint32_t start) {
         if (threadIdx.x >= T::STEP) return;
@@ -120,12 +117,12 @@ template <class T, uint32_t KEPT> struct Shared {
     // Calls `visit(start, stage)` for each step through the split of two arrays, while the next stage is on its way.
     template <bool OF_QUERIES, class Visit>
     DEVICE void stream(const Block& block, const Heads& one, const Heads& other, Visit visit) {
-        const Matrix first = block.of(one), second = block.of(other);
         const uint32_t begin = blockIdx.y * block.args.split_rows;
         const uint32_t end = minimum(begin + block.args.split_rows, one.rows);
+        typename T::Reader first(block.of(one), begin), second(block.of(other), begin);
         const auto fetch = [&](Stage<T>& stage, uint32_t start) {
-            T::fetch(stage.tiles[0], first, start);
-            T::fetch(stage.tiles[1], second, start);
+            stage.fetch(0, first, start);
+            stage.fetch(1, second, start);
             if constexpr (OF_QUERIES) stage.fetch_queries(block, start);
             cp_async_commit_group();
         };
@@ -133,6 +130,7 @@ template <class T, uint32_t KEPT> struct Shared {
         NO_UNROLL
         for (uint32_t start = begin, stage = 0; start < end; start += T::STEP, stage ^= 1) {
             cp_async_wait_group<0>();
+            Stage<T>::fence();
             sync_block();
             if (start + T::STEP < end) fetch(stages[stage ^ 1], start + T::STEP);
             visit(start, stages[stage]);
@@ -244,10 +242,10 @@ template <class T> DEVICE void key_gradients(const AttentionArgs& args) {
 
 }  // namespace
 
-#define ATTENTION_KERNEL(pass, BLOCKS, FORMAT, IS_SPLIT, WIDTH, suffix)                          \
+#define ATTENTION_KERNEL(pass, BLOCKS, suffix, ...)                                             \
     COOPERATIVE_KERNEL(attention_##pass##_##suffix, AttentionArgs, ATTENTION_THREADS, BLOCKS) { \
-        require_tensor_cores();                                                                  \
-        if (HAS_TENSOR_CORES) pass<Tiles<Format::FORMAT, IS_SPLIT, WIDTH>>(args);                \
+        require_tensor_cores();                                                                 \
+        if (HAS_TENSOR_CORES) pass<__VA_ARGS__>(args);                                          \
     }
 
 // The blocks of each pass that share a multiprocessor, and so cover each other's waits: as many as registers allow.

@@ -1,4 +1,5 @@
 #include "attention/flash.cuh"
+#include "attention/half_tiles.cuh"
 
-ATTENTION_KERNELS(4, 3, 2, HALF, false, 64, half_64)
-ATTENTION_KERNELS(3, 2, 2, HALF, false, 128, half_128)
+ATTENTION_KERNELS(4, 3, 3, half_64, HalfTiles<Format::HALF, 64>)
+ATTENTION_KERNELS(3, 3, 2, half_128, HalfTiles<Format::HALF, 128>)

@@ -1,4 +1,5 @@
 #include "attention/flash.cuh"
+#include "attention/tf32_tiles.cuh"
 
-ATTENTION_KERNELS(3, 3, 2, TF32, true, 64, split_64)
-ATTENTION_KERNELS(2, 2, 2, TF32, true, 128, split_128)
+ATTENTION_KERNELS(3, 3, 2, split_64, Tf32Tiles<true, 64>)
+ATTENTION_KERNELS(2, 2, 2, split_128, Tf32Tiles<true, 128>)

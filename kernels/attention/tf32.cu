@@ -1,4 +1,5 @@
 #include "attention/flash.cuh"
+#include "attention/tf32_tiles.cuh"
 
-ATTENTION_KERNELS(3, 3, 2, TF32, false, 64, tf32_64)
-ATTENTION_KERNELS(2, 2, 2, TF32, false, 128, tf32_128)
+ATTENTION_KERNELS(3, 3, 2, tf32_64, Tf32Tiles<false, 64>)
+ATTENTION_KERNELS(2, 2, 2, tf32_128, Tf32Tiles<false, 128>)

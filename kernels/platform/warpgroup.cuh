@@ -17,12 +17,14 @@ constexpr uint32_t A_LINES = 64, B_LINES = 128, MMA_DEPTH = 16;
 constexpr uint32_t PANEL_DEPTH = 32, CHUNK = sizeof(Words) / sizeof(uint16_t), CHUNKS_OF_LINE = PANEL_DEPTH / CHUNK;
 
 // Whether the values of a chunk are neighbours along the depth, or across lines. PTX says K-major and MN-major.
-enum class Major { DEPTH, LINES };
+// LONG_DEPTH is DEPTH with lines of twice PANEL_DEPTH. It is the transpose of LINES, so one panel can be read as both.
+enum class Major { DEPTH, LINES, LONG_DEPTH };
 
-// Which chunk of a panel holds a value. These are `wgmma`'s swizzles of 64 and of 128 bytes. In both, each 64 lines lie
+// Which chunk of a panel holds a value. These are `wgmma`'s swizzles of 64 and of 128 bytes. In each, 64 lines lie
 // together, and one chunk from each of eight neighbouring lines, or depths, covers all banks.
 template <Major MAJOR> DEVICE constexpr uint32_t chunk_at(uint32_t line, uint32_t depth) {
     if constexpr (MAJOR == Major::DEPTH) return line * CHUNKS_OF_LINE + (depth / CHUNK ^ line / 2 % CHUNKS_OF_LINE);
+    else if constexpr (MAJOR == Major::LONG_DEPTH) return chunk_at<Major::LINES>(depth, line);
     else return line / 64 * 64 * CHUNKS_OF_LINE + depth * 8 + (line / CHUNK % 8 ^ depth % 8);
 }
 
@@ -58,18 +60,17 @@ using ComposedShape = WarpShape<B_LINES / 2>;
 
 // How `wgmma` is told of a panel, from some depth on.
 template <Major MAJOR> DEVICE constexpr uint64_t descriptor(uint32_t address, uint32_t depth) {
-    constexpr bool ALONG_DEPTH = MAJOR == Major::DEPTH;
     // Both count chunks: from 64 lines to the next, if that is needed, and from eight lines or depths to the next.
-    constexpr uint32_t LEADING_OFFSET = ALONG_DEPTH ? 1 : 64 * CHUNKS_OF_LINE;
-    constexpr uint32_t STRIDE_OFFSET = ALONG_DEPTH ? 8 * CHUNKS_OF_LINE : 64;
-    constexpr uint32_t SWIZZLE = ALONG_DEPTH ? 2 : 1;
+    constexpr uint32_t LEADING_OFFSET = MAJOR == Major::LINES ? 64 * CHUNKS_OF_LINE : 1;
+    constexpr uint32_t STRIDE_OFFSET = MAJOR == Major::DEPTH ? 8 * CHUNKS_OF_LINE : 64;
+    constexpr uint32_t SWIZZLE = MAJOR == Major::DEPTH ? 2 : 1;
     const uint32_t start = address % (1 << 18) / sizeof(Words) + chunk_at<MAJOR>(0, depth);
     return uint64_t(SWIZZLE << 30 | STRIDE_OFFSET) << 32 | ((LEADING_OFFSET << 16) + start);
 }
 
 // Four matrices of 8 x 8, as the operands of `mma_sync`. This lane's eight name the one at `line` and `depth`.
 template <Major MAJOR> DEVICE Words load_matrices(const Words* panel, uint32_t line, uint32_t depth) {
-    if constexpr (MAJOR == Major::DEPTH) return ldmatrix(panel + chunk_at<MAJOR>(line + threadIdx.x % 8, depth));
+    if constexpr (MAJOR != Major::LINES) return ldmatrix(panel + chunk_at<MAJOR>(line + threadIdx.x % 8, depth));
     else return ldmatrix_trans(panel + chunk_at<MAJOR>(line, depth + threadIdx.x % 8));
 }
 

@@ -23,7 +23,7 @@ DEVICE bool composes_products() { return emulator::emulator_capability() == 86; 
 template <Format FORMAT, Major MAJOR, uint32_t LINES>
 DEVICE_NOINLINE void unpack(const Words* panel, uint32_t first_line, uint32_t first_depth,
                             double (&values)[MMA_DEPTH][LINES]) {
-    constexpr bool ALONG_DEPTH = MAJOR == Major::DEPTH;
+    constexpr bool ALONG_DEPTH = MAJOR != Major::LINES;
     const uint32_t address = reinterpret_cast<uint64_t>(panel) % 1024;
     const uint64_t fields = descriptor<MAJOR>(address, first_depth);
     const uint32_t start = fields & 0x3fff, leading = fields >> 16 & 0x3fff, stride = fields >> 32 & 0x3fff;

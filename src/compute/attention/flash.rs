@@ -31,7 +31,7 @@ struct Kernels {
     key_gradients: Kernel<AttentionArgs>,
 }
 
-/// That of `kept` tiles and of four that stream past.
+/// That of `kept` tiles and of four that stream past, with a spare chunk for each row.
 const fn shared_bytes(kept: usize, row_bytes: usize) -> usize {
     (kept * ATTENTION_ROWS as usize + 4 * ATTENTION_TILE_BYTES as usize / row_bytes) * (row_bytes + ROW_ALIGNMENT)
 }
@@ -82,11 +82,12 @@ impl Flash {
         if !device.has_tensor_cores() || !operands.iter().all(fits) {
             return Ok(None);
         }
+        let in_16_bits = |family| if device.has_warpgroup_products { family } else { &TF32 };
         let family = match (operands.map(|operand| operand.dtype), precision::current()?) {
-            ([DType::F16, DType::F16, DType::F16], _) => &HALF,
-            ([DType::BF16, DType::BF16, DType::BF16], _) => &BFLOAT16,
+            ([DType::F16, DType::F16, DType::F16], _) => in_16_bits(&HALF),
+            ([DType::BF16, DType::BF16, DType::BF16], _) => in_16_bits(&BFLOAT16),
             (dtypes, _) if dtypes.contains(&DType::F64) => return Ok(None),
-            (_, Precision::Bf16) => &BFLOAT16,
+            (_, Precision::Bf16) => in_16_bits(&BFLOAT16),
             (_, Precision::Tf32) => &TF32,
             (_, Precision::Float32) if Arithmetic::of_float32()? != Arithmetic::Float => &SPLIT,
             (_, Precision::Float32) => return Ok(None),
