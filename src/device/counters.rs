@@ -26,6 +26,8 @@ pub enum Counter {
     Cusolver,
     /// Reads that passed work which was queued before them.
     Overtakes,
+    /// Parts of uploads that crossed the bus while earlier work was running.
+    Prefetches,
     /// Launches of a CUDA graph.
     Replays,
     /// Garbage collections that we asked the JVM for.
@@ -53,6 +55,7 @@ const NAMES: &[&str] = &[
     "cudnn",
     "cusolver",
     "overtakes",
+    "prefetches",
     "replays",
     "collections",
     "peer_bytes",

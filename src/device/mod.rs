@@ -44,7 +44,7 @@ pub struct Device {
     pub multiprocessors: usize,
     pub total_memory: usize,
     /// Whether its memory is the host's, as on a Jetson.
-    is_integrated: bool,
+    pub is_integrated: bool,
     /// Whether it passed the self-test of `platform/warpgroup.cuh`.
     pub has_warpgroup_products: bool,
     pub budget: budget::Budget,

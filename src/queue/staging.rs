@@ -7,13 +7,17 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 
 use super::AddressRange;
-use crate::cuda::driver::{CuEvent, CuStream};
-use crate::device::{Address, Context, copy_on_host};
+use crate::cuda::driver::{CuEvent, CuStream, query};
+use crate::device::counters::Counter;
+use crate::device::{Address, Context, Device, copy_on_host};
 use crate::error::Result;
 
-const SEGMENTS: usize = 4;
+/// Enough for a batch of images, so that the host need not wait for the step before it.
+const SEGMENTS: usize = 8;
 /// Pinning costs about 0.5 ms per MB, so segments are small and made on first use.
 const SEGMENT_BYTES: usize = 4 << 20;
+/// A shorter upload crosses the bus in about the time that a second copy and a second stream would add.
+pub(super) const MIN_PREFETCHED_BYTES: usize = 1 << 20;
 /// Of each upload within a segment.
 const ALIGNMENT: usize = 64;
 pub(super) const SMALL_DOWNLOAD_BYTES: usize = 64 << 10;
@@ -89,6 +93,48 @@ pub(super) struct UploadRing {
     segments: Vec<PinnedBuffer>,
     current: usize,
     used: usize,
+    /// The outcome of the one attempt to open it.
+    prefetcher: Option<Option<Prefetcher>>,
+}
+
+/// Takes the ring's bytes across the bus on a stream of its own, while the GPU is still busy with earlier work.
+///
+/// That work may be using an upload's target, or the allocator's free blocks. So the bytes land in a mirror of the ring
+/// on the device, and the device's stream copies them from there in its turn. A segment's event follows those copies,
+/// and so protects its mirror too.
+struct Prefetcher {
+    stream: CuStream,
+    arrived: CuEvent,
+    mirror: Address,
+}
+
+impl Prefetcher {
+    /// `None` if the GPU has no bus to cross, or no room.
+    fn open(device: &Device) -> Option<Self> {
+        let (context, bytes) = (&device.context, SEGMENTS * SEGMENT_BYTES);
+        if device.is_integrated || device.spare_memory(0).ok()? < bytes {
+            return None;
+        }
+        let (stream, arrived) = (context.new_stream().ok()?, context.new_event().ok()?);
+        // SAFETY: the result is written to a live integer, and the memory is never freed.
+        let mirror = query(|address| unsafe { context.driver.cuMemAlloc(address, bytes) }).ok()?;
+        Some(Self { stream, arrived, mirror })
+    }
+
+    /// Returns where `stream`'s next work finds the bytes that were staged at this offset of the ring.
+    ///
+    /// # Safety
+    /// They must have been reserved in the ring.
+    unsafe fn fetch(&self, context: &Context, stream: CuStream, staged: AddressRange, offset: u64) -> Result<Address> {
+        Counter::Prefetches.add();
+        // SAFETY: no queued copy reads this part of the mirror. Streams and events are never destroyed.
+        unsafe {
+            context.driver.cuMemcpyAsync(self.mirror + offset, staged.start(), staged.len(), self.stream)?;
+            context.driver.cuEventRecord(self.arrived, self.stream)?;
+            context.driver.cuStreamWaitEvent(stream, self.arrived, 0)?;
+        }
+        Ok(self.mirror + offset)
+    }
 }
 
 impl UploadRing {
@@ -114,18 +160,29 @@ impl UploadRing {
     /// `fill` writes the part of the source that starts at an offset. The GPU copies one part while it writes the next.
     pub fn upload(
         &mut self,
-        context: &Context,
+        device: &Device,
         stream: CuStream,
         target: AddressRange,
+        prefetches: bool,
         fill: impl Fn(usize, &mut [u8]) -> Result<()>,
     ) -> Result<()> {
+        let context = &device.context;
+        if prefetches {
+            self.prefetcher.get_or_insert_with(|| Prefetcher::open(device));
+        }
         for start in (0..target.len()).step_by(SEGMENT_BYTES) {
             let part = target.part(start, SEGMENT_BYTES);
             let staged = self.reserve(context, stream, part.len())?;
+            let offset = (self.current * SEGMENT_BYTES) as u64 + (staged - self.segments[self.current].memory);
+            let prefetcher = self.prefetcher.iter().flatten().find(|_| prefetches);
             // SAFETY: `reserve` gave pinned memory of this length that no queued copy reads, and it is never freed.
             unsafe {
                 fill(start, slice::from_raw_parts_mut(staged as *mut u8, part.len()))?;
-                context.driver.cuMemcpyAsync(part.start(), staged, part.len(), stream)?;
+                let source = match prefetcher {
+                    Some(it) => it.fetch(context, stream, AddressRange::new(staged, part.len()), offset)?,
+                    None => staged,
+                };
+                context.driver.cuMemcpyAsync(part.start(), source, part.len(), stream)?;
             }
         }
         Ok(())

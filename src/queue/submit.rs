@@ -10,7 +10,7 @@ use super::list::{CommandList, Dependencies, Id, Set};
 use super::paging::Pager;
 use super::program::Fused;
 use super::scope::{Product, Shared, State};
-use super::staging::{self, MAX_BYTES_BY_KERNEL};
+use super::staging::{self, MAX_BYTES_BY_KERNEL, MIN_PREFETCHED_BYTES};
 use super::values::Constant;
 use super::{Access, AddressRange, FusedReduction, Map, View, octets, profile};
 use crate::abi::common::VEC_SIZE;
@@ -112,8 +112,10 @@ impl<'a> Submitter<'a> {
         let written = [target].into_iter().chain(self.state.uploads.segment_left_by(target.len()));
         let accesses: SmallVec<[_; 2]> = written.map(Access::overwrite).collect();
         self.submit_before(&accesses)?;
-        let (State { uploads, op, .. }, context) = (&mut *self.state, &self.shared.device.context);
-        call(self.shared, op.name, &accesses, |stream| uploads.upload(context, stream, target, read))
+        let (State { uploads, op, .. }, Shared { device, settings, stream, .. }) = (&mut *self.state, self.shared);
+        let prefetches =
+            target.len() >= MIN_PREFETCHED_BYTES && settings.lazy && !stream.is_capturing() && stream.is_behind()?;
+        call(self.shared, op.name, &accesses, |stream| uploads.upload(device, stream, target, prefetches, read))
     }
 
     /// A small upload is a map too, which reads pinned memory. Returns that memory, for the caller to fill.

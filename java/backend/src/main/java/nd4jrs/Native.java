@@ -24,7 +24,8 @@ public final class Native {
      * Reads a process-wide counter.
      *
      * @param name {@code waits}, {@code launches}, {@code allocations} (from the driver), {@code uploads},
-     *     {@code downloads}, {@code overtakes}, {@code cublas}, {@code cudnn} or {@code cusolver} (calls),
+     *     {@code downloads}, {@code overtakes}, {@code prefetches} (parts of uploads that started early),
+     *     {@code cublas}, {@code cudnn} or {@code cusolver} (calls),
      *     {@code replays}, {@code collections} (of garbage), {@code peer_bytes} or {@code staged_bytes} (between GPUs:
      *     directly, or through the host), {@code multiplications} (asked of products and factorisations),
      *     {@code kernel_bytes} (of the ranges that kernels read or write) or {@code op_plans} (ops whose plans
