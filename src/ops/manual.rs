@@ -65,7 +65,9 @@ These meet neither, or PyTorch has nothing to compare them with:
 |---|---|
 | `ctc_beam` | Each choice depends on all earlier ones. It runs on the host. |
 | `eig` and `sqrtm` | The QR iteration is sequential. It runs on the host. |
-| `random_shuffle` of short rows, and `DataSet.shuffle` | A seed gives the CPU backend's order, so the host swaps rows one after another. |
+| `betainc` | Each element is a continued fraction in DOUBLE, whose steps depend on each other. |
+| Binomial draws of many trials | A seed gives the CPU backend's values, so each trial is a draw. |
+| `DataSet.shuffle` | Its `java.util.Random` gives one draw after another, and a seed must give ND4J's order. |
 | `Evaluation.eval` | ND4J's Java code updates a map for each example and class. |
 | String ops and `barnes_symmetrized` | Their results are lists of varying lengths, which the host builds. |
 
