@@ -27,44 +27,91 @@ DEFINE_EVALUATE(FUSED_FORMULAS)
 
 // Where the elements of one vector are in an operand.
 struct Run {
-    int64_t offset, stride;
+    int32_t offset, stride;
     uint32_t valid;
-    // If not, the vector may cross the end of the fastest axis, and each element has to be located.
+    // If not, the vector may cross the end of the fastest axis, and only `offsets_of` can locate its elements.
     bool is_regular;
 };
 
 static DEVICE Run run_of(const Program& program, const Operand& operand, uint32_t first, uint32_t valid) {
     valid = first < operand.length ? minimum(valid, operand.length - first) : 0;
-    if (operand.indexer == CONTIGUOUS) return {first, 1, valid, true};
+    if (operand.indexer == CONTIGUOUS) return {int32_t(first), 1, valid, true};
     const Indexer& indexer = program.indexers[operand.indexer];
     const Divisor& size = indexer.sizes[0];
-    const bool is_regular = first - divide(first, size) * size.divisor + valid <= size.divisor;
-    return {offset_of(indexer, first), indexer.strides[0], valid, is_regular};
+    // Then some thread of each warp crosses, and the others would only add a second route to its own.
+    const bool is_short = size.divisor % VEC_SIZE != 0 && size.divisor < WARP_SIZE * VEC_SIZE;
+    if (is_short || first - divide(first, size) * size.divisor + valid > size.divisor) return {0, 0, valid, false};
+    return {int32_t(offset_of(indexer, first)), indexer.strides[0], valid, true};
+}
+
+// Only the offsets of valid elements mean anything. The others may wrap.
+static DEVICE Vec<int32_t> offsets_of(const Program& program, const Operand& operand, const Run& run, uint32_t first) {
+    Vec<uint32_t> offsets, elements;
+    FOR_EACH_LANE(j) {
+        offsets.lane[j] = uint32_t(run.offset) + j * uint32_t(run.stride);
+        elements.lane[j] = first + j;
+    }
+    if (!run.is_regular) {
+        const Indexer& indexer = program.indexers[operand.indexer];
+        NO_UNROLL
+        for (uint32_t axis = 0; axis < indexer.rank; ++axis) {
+            const Divisor size = indexer.sizes[axis];
+            const uint32_t stride = uint32_t(indexer.strides[axis]);
+            FOR_EACH_LANE(j) {
+                const uint32_t above = divide(elements.lane[j], size);
+                offsets.lane[j] += (elements.lane[j] - above * size.divisor) * stride;
+                elements.lane[j] = above;
+            }
+        }
+    }
+    return convert_vec<int32_t>(offsets, [](uint32_t offset) { return offset; });
+}
+
+// For the types that a mask, an index or an activation has, no load waits for the one before it.
+template <class T> DEVICE_NOINLINE Vec<T> gather_any(uint64_t address, Type dtype, Vec<int32_t> at, uint32_t valid) {
+    const auto gather = [&](auto zero, auto convert) {
+        Vec<decltype(zero)> stored;
+        FOR_EACH_LANE(j) stored.lane[j] = j < valid ? *pointer<decltype(zero)>(address, at.lane[j]) : zero;
+        return convert_vec<T>(stored, convert);
+    };
+    const auto same = [](auto x) { return x; };
+    switch (dtype) {
+        case Type::Bool: return gather(uint8_t(0), [](uint8_t x) { return x != 0; });
+        case Type::F16: return gather(uint16_t(0), [](uint16_t x) { return half_to_float(x); });
+        case Type::BF16: return gather(uint16_t(0), [](uint16_t x) { return bfloat16_to_float(x); });
+        case Type::F32: return gather(0.0f, same);
+        case Type::U8: return gather(uint8_t(0), same);
+        case Type::I32: return gather(int32_t(0), same);
+        case Type::I64: return gather(int64_t(0), same);
+        default:
+            Vec<T> vec;
+            FOR_EACH_LANE(j) vec.lane[j] = j < valid ? load_any<T>(address, dtype, at.lane[j]) : T(0);
+            return vec;
+    }
 }
 
 // Only starts the load, unless it has to convert. A small launch spends most of its time waiting for memory.
 template <class T>
 DEVICE void load_operand(const Program& program, const Operand& operand, uint32_t first, uint32_t valid, Vec<T>& slot) {
-    const Array array = {operand.address, 0, operand.dtype};
     const Run run = run_of(program, operand, first, valid);
+    const Type dtype = operand.dtype;
     const T* const source = pointer<T>(operand.address, run.offset);
-    if (!run.is_regular) {
-        slot = {};
-        NO_UNROLL
-        for (uint32_t j = 0; j < run.valid; ++j) {
-            const int64_t offset = offset_of(program.indexers[operand.indexer], first + j);
-            if (operand.dtype == TYPE_OF<T>) copy_async(slot.lane[j], pointer<T>(operand.address, offset));
-            else slot.lane[j] = load_any<T>(operand.address, operand.dtype, offset);
-        }
-    } else if (operand.dtype != TYPE_OF<T>) {
-        slot = load_vec<T>(array, run.offset, run.stride, run.valid);
-    } else if (is_vector(source, run.stride, run.valid)) {
-        copy_async(slot, reinterpret_cast<const Vec<T>*>(source));
-    } else {
-        FOR_EACH_LANE(j) {
-            if (j < run.valid) copy_async(slot.lane[j], source + j * run.stride);
-            else slot.lane[j] = T(0);
-        }
+    if (dtype == TYPE_OF<T> && is_vector(source, run.stride, run.valid)) {
+        return copy_async(slot, reinterpret_cast<const Vec<T>*>(source));
+    }
+    const bool is_narrower = IS_SAME<T, float> ? dtype == Type::F16 || dtype == Type::BF16 : dtype == Type::F32;
+    if (is_narrower && run.is_regular) {
+        slot = load_vec<T>({operand.address, 0, dtype}, run.offset, run.stride, run.valid);
+        return;
+    }
+    const Vec<int32_t> offsets = offsets_of(program, operand, run, first);
+    if (dtype != TYPE_OF<T>) {
+        slot = gather_any<T>(operand.address, dtype, offsets, run.valid);
+        return;
+    }
+    FOR_EACH_LANE(j) {
+        if (j < run.valid) copy_async(slot.lane[j], pointer<T>(operand.address, offsets.lane[j]));
+        else slot.lane[j] = T(0);
     }
 }
 
@@ -74,8 +121,8 @@ DEVICE void store_operand(const Program& program, const Operand& operand, uint32
     const Array array = {operand.address, 0, operand.dtype};
     const Run run = run_of(program, operand, first, valid);
     if (run.is_regular) return store_vec(array, run.offset, run.stride, run.valid, vec);
-    const Indexer& indexer = program.indexers[operand.indexer];
-    FOR_EACH_LANE(j) if (j < run.valid) store(array, offset_of(indexer, first + j), vec.lane[j]);
+    const Vec<int32_t> offsets = offsets_of(program, operand, run, first);
+    FOR_EACH_LANE(j) if (j < run.valid) store(array, offsets.lane[j], vec.lane[j]);
 }
 
 template <class T> DEVICE Vec<T> rounded(Type dtype, const Vec<T>& vec) {

@@ -8,6 +8,7 @@
 
 #include "common/octets.cuh"
 #include "fused/program.cuh"
+#include "platform/cached_copy.cuh"
 
 #include "abi/fused.h"
 
@@ -32,8 +33,10 @@ template <Type DTYPE> DEVICE void interpret(const Program& program) {
     NO_UNROLL
     for (uint32_t i = 0; i < program.load_count; ++i) {
         const Operand& load = program.loads[i];
+        const auto source = [&] { return &words_at(load.address, offset_in(program, load, first)); };
         if (load.dtype != DTYPE) in_memory |= 1 << i;
-        else cp_async(&slot(i), &words_at(load.address, offset_in(program, load, first)), sizeof(Words));
+        else if (load.indexer == CONTIGUOUS) cp_async(&slot(i), source(), sizeof(Words));
+        else cp_async_cached(&slot(i), source(), sizeof(Words));
     }
     cp_async_commit_group();
     cp_async_wait_group<0>();

@@ -7,6 +7,9 @@
 #endif
 
 // The value has 4 or 8 bytes, or is aligned to 16 and a multiple of that.
+//
+// It comes through the L1 cache. Without that, the threads that copy a short broadcast row all queue for one line of
+// the L2 cache, and a map takes ten times as long.
 template <class Value> DEVICE void copy_async(Value& target, const Value* source) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
     const uint32_t address = uint32_t(__cvta_generic_to_shared(&target));
@@ -17,7 +20,7 @@ template <class Value> DEVICE void copy_async(Value& target, const Value* source
         UNROLL
         for (uint32_t done = 0; done < sizeof(Value); done += 16) {
             const char* const part = reinterpret_cast<const char*>(source) + done;
-            asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address + done), "l"(part) : "memory");
+            asm volatile("cp.async.ca.shared.global [%0], [%1], 16;" ::"r"(address + done), "l"(part) : "memory");
         }
     }
 #elif defined(__CUDACC__)
