@@ -9,6 +9,11 @@ FORMULA(Linspace, REAL) {
     const T share = site.length > 1 ? T(site.index) / T(site.length - 1) : T(0);
     return p[0] * (T(1) - share) + p[1] * share;
 }
+// y where the index is x, else z.
+FORMULA(OneHot, ANY) { return T(site.index) == x ? y : z; }
+FORMULA(IndexBelow, ANY) { return T(site.index) < x; }
+// x on the diagonals that are numbered, else y. An index before the first wraps, and so is beyond the last.
+FORMULA(InBand, ANY) { return site.index < site.length ? x : y; }
 
 FORMULA(Uniform, REAL) { return site.random.between(site.index, p[0], p[1]); }
 // Mean x, standard deviation p1.

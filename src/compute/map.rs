@@ -1,14 +1,16 @@
 //! Elementwise ops with broadcasting.
 
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 
 use smallvec::SmallVec;
 
 use super::activation_reuse;
 use super::copy::arranged_for;
-use super::formula::{Domain, Formula, Identity};
+use super::formula::{Domain, Formula, Identity, InBand};
 use super::iter_space::IterSpace;
 use super::launch::{Launch, common_type, copy_if_partially_overlapping, parameters};
+use super::linalg::matrices;
 use super::mixed;
 use super::random::Generator;
 use crate::abi::common::{Array, Type, VEC_SIZE};
@@ -50,12 +52,40 @@ impl<T: Into<Scalar>> From<T> for Operand<'_> {
     }
 }
 
+/// What a formula's `site.index` counts.
+#[derive(Clone, Copy)]
+enum Index {
+    Elements(Order),
+    Along(usize),
+    /// The diagonals of a matrix, from the first of these to the last. The main one is 0, and those above it positive.
+    Diagonals(i64, i64),
+}
+
+impl Index {
+    /// Its strides over the output, its value at element 0, and `site.length`.
+    fn over(self, output: &Layout) -> Result<(Strides, i64, u64)> {
+        let per_axis = |stride: &dyn Fn(usize) -> isize| (0..output.rank()).map(stride).collect();
+        Ok(match self {
+            Self::Elements(order) => {
+                (Layout::ordered(DType::I64, &output.shape, order).strides, 0, output.len() as u64)
+            }
+            Self::Along(axis) => (per_axis(&|other| (other == axis).into()), 0, output.shape[axis] as u64),
+            Self::Diagonals(first, last) => {
+                let (batch, [rows, columns]) = matrices(output)?;
+                let [first, last] = [first, last].map(|diagonal| diagonal.clamp(-(rows as i64), columns as i64));
+                let strides = per_axis(&|axis| axis.checked_sub(batch.len()).map_or(0, |side| [-1, 1][side]));
+                (strides, -first, if first > last { 0 } else { last.abs_diff(first) + 1 })
+            }
+        })
+    }
+}
+
 /// A formula with its operands: `Map::new(Axpy).of(&x).of(&y).parameters([alpha]).write(&z)`.
 pub struct Map<'a> {
     formula: Formula,
     inputs: SmallVec<[Operand<'a>; MAP_INPUTS]>,
     parameters: SmallVec<[Scalar; MAP_PARAMETERS]>,
-    index_order: Option<Order>,
+    index: Option<Index>,
     generator: Generator,
 }
 
@@ -112,7 +142,13 @@ fn view_along(
 impl<'a> Map<'a> {
     pub fn new(formula: Formula) -> Self {
         let (inputs, parameters) = Default::default();
-        Self { formula, inputs, parameters, index_order: None, generator: Generator { root: 0, node: 0 } }
+        Self { formula, inputs, parameters, index: None, generator: Generator { root: 0, node: 0 } }
+    }
+
+    /// Takes its first input on these diagonals of each matrix, and its second elsewhere. Diagonal 1 is the first above
+    /// the main one.
+    pub fn band(diagonals: RangeInclusive<i64>) -> Self {
+        Self { index: Some(Index::Diagonals(*diagonals.start(), *diagonals.end())), ..Self::new(InBand) }
     }
 
     /// Adds the next of the inputs x, y and z.
@@ -128,14 +164,19 @@ impl<'a> Map<'a> {
 
     /// Gives the formula each element's index, counted in `order`.
     pub fn indexed(self, order: Order) -> Self {
-        Self { index_order: Some(order), ..self }
+        Self { index: Some(Index::Elements(order)), ..self }
+    }
+
+    /// Gives the formula each element's position along an axis of the output.
+    pub fn indexed_along(self, axis: usize) -> Self {
+        Self { index: Some(Index::Along(axis)), ..self }
     }
 
     /// Gives the formula a generator, which it indexes in c order unless told otherwise. The generator does not
     /// advance.
     pub fn drawing_from(self, generator: Generator) -> Self {
         Generator::note_draw();
-        Self { generator, index_order: self.index_order.or(Some(Order::C)), ..self }
+        Self { generator, index: self.index.or(Some(Index::Elements(Order::C))), ..self }
     }
 
     /// A new tensor of the inputs' promoted type.
@@ -198,7 +239,7 @@ impl<'a> Map<'a> {
     /// machine code.
     fn function(&self, compute_type: DType, output: &Tensor) -> Result<Option<Function>> {
         let has_types = compute_type.is_float() && (output.dtype.is_float() || output.dtype == DType::Bool);
-        let Some(code) = self.formula.fused_code.filter(|_| has_types && self.index_order.is_none()) else {
+        let Some(code) = self.formula.fused_code.filter(|_| has_types && self.index.is_none()) else {
             return Ok(None);
         };
         let formula = if self.formula == Identity { COPY } else { code };
@@ -213,11 +254,12 @@ impl<'a> Map<'a> {
                 *input = Array::reading(tensor, launch)?;
             }
         }
-        let indices = self.index_order.map(|order| Layout::ordered(DType::I64, &output.shape, order).strides);
+        let (indices, first_index, length) =
+            self.index.map(|index| index.over(output)).transpose()?.unwrap_or_default();
         let [x, y, z] = &operands.strides;
-        let space = IterSpace::new(&output.shape, [&output.strides, x, y, z, indices.as_deref().unwrap_or_default()]);
+        let space = IterSpace::new(&output.shape, [&output.strides, x, y, z, &indices]);
+        let space = IterSpace { starts: [0, 0, 0, 0, first_index], ..space };
         let parameters = parameters(&self.parameters, compute_type)?;
-        let length = output.len() as u64;
         let output = Array::writing(output, launch)?;
         space.for_each_launch(VEC_SIZE, |offsets| {
             let args = MapArgs {

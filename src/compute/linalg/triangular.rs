@@ -3,7 +3,7 @@
 use super::{batch_of, flat_batch, matrices, square_matrices};
 use crate::abi::substitute::{SUBSTITUTE_ROWS, SubstituteArgs, SubstituteTileArgs, TILE_ROWS, TILE_SIDES};
 use crate::array::{Layout, Tensor, broadcast_shapes};
-use crate::compute::counting_type;
+use crate::compute::Map;
 use crate::compute::gemm::block_gemm;
 use crate::compute::iter_space::IterSpace;
 use crate::compute::launch::{Launch, PerReal, common_type, count_multiplications, real_type};
@@ -33,25 +33,22 @@ impl Triangle {
         if self == Self::Lower { Self::Upper } else { Self::Lower }
     }
 
-    /// A BOOL matrix that is true in the triangle. Its edge is `offset` diagonals above the main one.
-    pub fn mask(self, [rows, columns]: [usize; 2], offset: i64) -> Result<Tensor> {
-        let dtype = counting_type(rows.saturating_add(columns));
-        let edge = Tensor::sequence(dtype, rows, offset.clamp(-(rows as i64), columns as i64), 1)?.unsqueeze(1)?;
-        let column = Tensor::sequence(dtype, columns, 0, 1)?;
-        if self == Self::Lower { column.less_or_equal(&edge) } else { column.greater_or_equal(&edge) }
+    /// Takes its first input in the triangle, whose edge is `offset` diagonals above the main one, and else its second.
+    pub fn choice<'a>(self, offset: i64) -> Map<'a> {
+        Map::band(if self == Self::Lower { i64::MIN..=offset } else { offset..=i64::MAX })
     }
 }
 
 impl Tensor {
-    /// Each matrix with zeros outside a [`Triangle::mask`].
+    /// Each matrix with zeros outside a triangle: see [`Triangle::choice`].
     pub fn triangle(&self, triangle: Triangle, offset: i64) -> Result<Tensor> {
-        triangle.mask(matrices(self)?.1, offset)?.choose(self, 0)
+        triangle.choice(offset).of(self).of(0).run()
     }
 
     /// The symmetric matrices that have this triangle.
     pub fn mirrored(&self, triangle: Triangle) -> Result<Tensor> {
-        let (_, size) = square_matrices(self)?;
-        triangle.mask([size, size], 0)?.choose(self, &self.t()?)
+        square_matrices(self)?;
+        triangle.choice(0).of(self).of(&self.t()?).run()
     }
 
     /// Fills each matrix with ones on its diagonal and zeros elsewhere.

@@ -32,17 +32,20 @@ fn one_hot_shape(call: &Call) -> Result<Layouts> {
     Ok(smallvec![Layout::new(call.dtype_or(0, DType::F32), &shape)])
 }
 
+/// Positions or lengths in a type that makes a formula compare them exactly with those below `count`. They would be
+/// rounded to the output's type if that is FLOAT.
+fn comparable(numbers: &Tensor, count: usize) -> Result<Tensor> {
+    if counting_type(count) == DType::F32 { Ok(numbers.clone()) } else { numbers.cast(DType::F64) }
+}
+
 /// The values for on and off are the third and fourth inputs, or arguments. An index that is no class is all off.
 fn one_hot(call: &Call, outputs: &[Tensor]) -> Result<()> {
     let (axis, depth) = axis_and_depth(call)?;
-    let indices = as_indices(call.input(0)?)?.cast(counting_type(depth))?;
-    let classes = Tensor::sequence(indices.dtype, depth, 0, 1)?;
-    let classes = (axis..indices.rank()).try_fold(classes, |classes, _| classes.unsqueeze(1))?;
+    let indices = comparable(&as_indices(call.input(0)?)?, depth)?.unsqueeze(axis)?;
     let value = |index: usize, default| -> Operand {
         call.optional(2 + index).map_or(call.float_or(index, default).into(), Operand::from)
     };
-    let is_hot = indices.unsqueeze(axis)?.equal(&classes)?;
-    Map::new(formula::Select).of(&is_hot).of(value(0, 1.0)).of(value(1, 0.0)).write(&outputs[0])
+    Map::new(formula::OneHot).of(&indices).of(value(0, 1.0)).of(value(1, 0.0)).indexed_along(axis).write(&outputs[0])
 }
 
 /// The width is at least the greatest length. It is the second input, or else the first integer argument; the next
@@ -61,7 +64,7 @@ fn sequence_mask_shape(call: &Call) -> Result<Layouts> {
 }
 
 fn sequence_mask(call: &Call, outputs: &[Tensor]) -> Result<()> {
-    let lengths = call.input(0)?;
-    let steps = Tensor::sequence(DType::I64, outputs[0].shape[lengths.rank()], 0, 1)?;
-    Map::new(formula::Less).of(&steps).of(&lengths.unsqueeze(lengths.rank())?).write(&outputs[0])
+    let axis = call.input(0)?.rank();
+    let lengths = comparable(call.input(0)?, outputs[0].shape[axis])?.unsqueeze(axis)?;
+    Map::new(formula::IndexBelow).of(&lengths).indexed_along(axis).write(&outputs[0])
 }

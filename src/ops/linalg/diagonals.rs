@@ -1,12 +1,15 @@
 //! Ops that make, take or keep the diagonals of matrices.
 
+use std::ops::RangeInclusive;
+
 use smallvec::smallvec;
 
 use super::matmul::spread;
 use crate::array::{DType, Layout, Order, Shape, Tensor};
+use crate::compute::Map;
 use crate::compute::linalg::{Triangle, batch_of, matrices};
 use crate::error::Result;
-use crate::ops::framework::{Call, Composed, Direct, Layouts, Tensors, ops};
+use crate::ops::framework::{Call, Composed, Direct, Layouts, Tensors, ops, shapes};
 use crate::{bail, ensure, invalid};
 
 ops! {
@@ -15,12 +18,12 @@ ops! {
     "matrix_diag":                       1 -> 1 => Composed(diagonal_matrices);
     "matrix_diag_part":                  1 -> 1 => Composed(|call| Ok(vec![call.input(0)?.diagonal()?]));
     "matrix_set_diag" | "MatrixSetDiag": 2 -> 1 => Composed(replace_diagonals);
-    "matrix_band_part" | "band_part":    1 -> 1, in_place => Composed(band);
+    "matrix_band_part" | "band_part":    1 -> 1, in_place => Direct(band_shape, band);
     "trace":                             1 -> 1 => Composed(trace);
     "eye":                               -2 -> 1, floats -2, ints -2 =>
         Direct(eye_shape, |_, outputs| outputs[0].set_identity());
-    "tri":                               -2 -> 1, ints 1 => Composed(lower_ones);
-    "triu":                              1 -> 1 => Composed(upper_triangle);
+    "tri":                               -2 -> 1, ints 1 => Direct(lower_ones_shape, lower_ones);
+    "triu":                              1 -> 1 => Direct(upper_triangle_shape, upper_triangle);
     "triu_bp":                           2 -> 1 => Composed(upper_triangle_gradient);
 }
 
@@ -62,21 +65,25 @@ fn replace_diagonals(call: &Call) -> Result<Tensors> {
 }
 
 /// Keeps so many diagonals below the main one and above it, or all for a negative count.
-fn band(call: &Call) -> Result<Tensors> {
+fn kept_diagonals(call: &Call) -> Result<RangeInclusive<i64>> {
     let x = call.input(0)?;
     let [below, above] = match call.inputs {
         [_] => call.ints_from(0)?,
         _ => [call.input(1)?.item()?, call.input(2)?.item()?],
     };
-    let mut result = x.clone();
     let [rows, columns] = matrices(x)?.1;
-    for (count, side, triangle, sign) in [(below, rows, Triangle::Upper, -1), (above, columns, Triangle::Lower, 1)] {
-        ensure!(count <= side as i64, "{x} does not have {below} diagonals below its main one and {above} above it");
-        if count >= 0 {
-            result = result.triangle(triangle, sign * count)?;
-        }
-    }
-    Ok(vec![result.cast(x.dtype)?.with_order(x.order)])
+    let fits = below <= rows as i64 && above <= columns as i64;
+    ensure!(fits, "{x} does not have {below} diagonals below its main one and {above} above it");
+    let [below, above]: [i64; 2] = [below, above].map(|count| if count < 0 { i64::MAX } else { count });
+    Ok(-below..=above)
+}
+
+fn band_shape(call: &Call) -> Result<Layouts> {
+    kept_diagonals(call).and_then(|_| shapes::like_input(call))
+}
+
+fn band(call: &Call, outputs: &[Tensor]) -> Result<()> {
+    Map::band(kept_diagonals(call)?).of(call.input(0)?).of(0).write(&outputs[0])
 }
 
 fn trace(call: &Call) -> Result<Tensors> {
@@ -104,10 +111,14 @@ fn eye_shape(call: &Call) -> Result<Layouts> {
 }
 
 /// The integer arguments are the rows, the columns and the last diagonal of ones.
-fn lower_ones(call: &Call) -> Result<Tensors> {
+fn lower_ones_shape(call: &Call) -> Result<Layouts> {
     let rows = call.size(0, "the number of rows")?;
     let columns = if call.ints.len() > 1 { call.size(1, "the number of columns")? } else { rows };
-    Ok(vec![Triangle::Lower.mask([rows, columns], call.int_or(2, 0))?.cast(call.dtype_or(0, DType::F32))?])
+    Ok(smallvec![Layout::new(call.dtype_or(0, DType::F32), &[rows, columns])])
+}
+
+fn lower_ones(call: &Call, outputs: &[Tensor]) -> Result<()> {
+    Triangle::Lower.choice(call.int_or(2, 0)).of(1).of(0).write(&outputs[0])
 }
 
 /// A vector stands for the square matrix that has it in every row.
@@ -115,9 +126,15 @@ fn as_matrices(x: &Tensor) -> Result<Tensor> {
     if x.rank() == 1 { x.broadcast_to(&[x.len(), x.len()]) } else { Ok(x.clone()) }
 }
 
-fn upper_triangle(call: &Call) -> Result<Tensors> {
+fn upper_triangle_shape(call: &Call) -> Result<Layouts> {
     let x = call.input(0)?;
-    Ok(vec![as_matrices(x)?.triangle(Triangle::Upper, call.int_or(0, 0))?.with_order(x.order)])
+    let whole = as_matrices(x)?;
+    matrices(&whole)?;
+    Ok(smallvec![Layout::ordered(x.dtype, &whole.shape, x.order)])
+}
+
+fn upper_triangle(call: &Call, outputs: &[Tensor]) -> Result<()> {
+    Triangle::Upper.choice(call.int_or(0, 0)).of(call.input(0)?).of(0).write(&outputs[0])
 }
 
 fn upper_triangle_gradient(call: &Call) -> Result<Tensors> {

@@ -27,7 +27,7 @@ pub fn syr2k(alpha: f64, a: &Tensor, b: &Tensor, beta: f64, c: &Tensor, stored: 
 fn update_triangle(c: &Tensor, stored: Triangle, update: impl FnOnce(&Tensor) -> Result<()>) -> Result<()> {
     let whole = c.duplicate()?;
     update(&whole)?;
-    Map::new(formula::Select).of(&stored.mask(c.dims("c")?, 0)?).of(&whole).of(c).write(c)
+    stored.choice(0).of(&whole).of(c).write(c)
 }
 
 /// A square matrix of which only a triangle counts.

@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
+import static org.nd4j.linalg.api.buffer.DataType.INT32;
 
 import java.io.IOException;
 import java.util.Arrays;
@@ -104,6 +105,16 @@ final class SavedWorkTest {
     void aSeparableConvolutionRepeatsNeitherStageForItsActivation() {
         Supplier<Layer> layer = () -> new SeparableConvolution2D.Builder(3, 3).nOut(4).build();
         assertEquals(2 * (1 + 5) - 1 + 4, productsOfTwo(layer, InputType.convolutional(7, 7, 3), 2, 3, 7, 7));
+    }
+
+    /** The kernel works out each element's position, so no mask is made. */
+    @ParameterizedTest
+    @CsvSource({"matrix_band_part, 1, 2", "triu, 1, 0", "onehot, 1, 3"})
+    void anOpOfPositionsIsOneLaunch(String name, int first, int second) {
+        INDArray x = Nd4j.rand(FLOAT, 300, 5).muli(3).castTo(INT32);
+        Native.synchronize();
+        assertEquals(1, count("launches", () -> Nd4j.exec(DynamicCustomOp.builder(name).addInputs(x)
+                .addIntegerArguments(first, second).build())));
     }
 
     @Test
