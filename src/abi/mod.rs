@@ -28,6 +28,7 @@ pub mod scan;
 pub mod scatter;
 pub mod search;
 pub mod self_test;
+pub mod shuffle;
 pub mod small_matrices;
 pub mod softmax;
 pub mod sort;

@@ -3,18 +3,21 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::launch::{Launch, PerReal, real_type};
-use super::{Map, formula, on_host};
+use super::{Map, formula};
 use crate::abi::common::{Array, VEC_SIZE};
 use crate::abi::gaussian::GaussianArgs;
 use crate::abi::multinomial::MultinomialArgs;
+use crate::abi::shuffle::ShuffleArgs;
 use crate::array::{DType, Order, Tensor};
 use crate::device::{Grid, Kernel};
 use crate::error::Result;
-use crate::kernels;
 use crate::queue::replay::tape;
+use crate::{ensure, kernels};
 
 const GAUSSIAN: Kernel<GaussianArgs> = Kernel::new("gaussian", "gaussian");
 const MULTINOMIAL: PerReal<Kernel<MultinomialArgs>> = kernels!("multinomial", "multinomial", PerReal);
+const LINK_SWAPS: Kernel<ShuffleArgs> = Kernel::new("shuffle", "shuffle_link");
+const FOLLOW_SWAPS: Kernel<ShuffleArgs> = Kernel::new("shuffle", "shuffle_follow");
 
 /// The most classes that one warp scores for a sample.
 const CLASSES_PER_PART: usize = 2048;
@@ -115,16 +118,24 @@ impl Generator {
         if parts == 1 { picks.squeeze(2) } else { picks.gather_along(2, &scores.argmax(&[2], true)?)?.squeeze(2) }
     }
 
-    /// The numbers below `length`, shuffled. Fisher and Yates's method is sequential, so the host does it.
+    /// The numbers below `length`, as Fisher and Yates's shuffle leaves them.
     pub fn permutation(self, length: usize) -> Result<Tensor> {
         Self::note_draw();
-        let mut order: Vec<usize> = (0..length).collect();
-        on_host::run(|| {
-            for (draw, last) in (1..length).rev().enumerate() {
-                order.swap(last, self.long(draw as u64) as usize % (last + 1));
-            }
-        })?;
-        Tensor::vector(&order)
+        ensure!(i32::try_from(length).is_ok(), "cannot shuffle {length} rows: there must be fewer than 2^31");
+        let heads = Tensor::zeros(DType::I32, &[length])?;
+        let (links, order) = (Tensor::empty(DType::I32, &[length])?, Tensor::empty(DType::I32, &[length])?);
+        let (grid, length, Self { root, node }) = (Grid::covering(length), length as u32, self);
+        let launch = Launch::new()?;
+        let args = ShuffleArgs {
+            heads: launch.update(&heads)?,
+            links: launch.overwrite(&links)?,
+            order: launch.overwrite(&order)?,
+            root,
+            node,
+            length,
+        };
+        launch.submit(&LINK_SWAPS, grid, &args)?;
+        launch.submit(&FOLLOW_SWAPS, grid, &args).map(|()| order.clone())
     }
 
     /// Moves past an op that made `draws` values.
