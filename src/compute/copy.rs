@@ -15,17 +15,22 @@ const TRANSPOSE: PerSize<Kernel<TransposeArgs>> = kernels!("transpose", "transpo
 
 /// A tile with a shorter side than this is mostly empty, and the plain copy does as well.
 const MIN_TILE_SIDE: usize = 12;
+/// With more, a tile would write too little of each sector.
+const MAX_INTERLEAVED_TILES: usize = 4;
 /// A smaller transposition costs less than a launch, so it does better as a map, which can be fused.
 const MIN_TILED: usize = 1 << 19;
 /// Shorter lists of integers are mostly shapes and axes, which are better off as values than as memory.
 const MIN_BYTE_COPY: usize = 1 << 10;
 
-/// The axis along which the source is closest in memory, if the target's is another and both are worth a tile.
-fn crossing_axis(space: &IterSpace<2>) -> Option<usize> {
+/// The axes of a tile's rows and columns: those along which the source and the target are closest in memory, if they
+/// differ and both are worth a tile. A target's very short first axis is passed over, since neighbouring tiles fill it.
+fn crossing_axes(space: &IterSpace<2>) -> Option<[usize; 2]> {
     let moving = (0..space.axes.len()).filter(|&axis| space.axes[axis].strides[1] != 0);
     let closest = moving.min_by_key(|&axis| space.axes[axis].strides[1].unsigned_abs())?;
-    let (rows, columns) = (space.axes[closest], space.axes[0]);
-    (closest != 0 && columns.strides[1] != 0 && rows.size.min(columns.size) >= MIN_TILE_SIDE).then_some(closest)
+    let across = usize::from(space.axes[0].size <= MAX_INTERLEAVED_TILES);
+    let (rows, columns) = (space.axes[closest], space.axes.get(across)?);
+    let suits = closest > across && columns.strides[1] != 0 && rows.size.min(columns.size) >= MIN_TILE_SIDE;
+    suits.then_some([closest, across])
 }
 
 /// A dense layout for an operand that is broadcast to a larger output, with its axes in the output's sequence. `None`
@@ -126,16 +131,16 @@ impl Tensor {
     pub(super) fn runs_across(&self, target: &Tensor) -> bool {
         self.shape == target.shape
             && self.strides != target.strides
-            && crossing_axis(&IterSpace::new(&target.shape, [&target.strides, &self.strides])).is_some()
+            && crossing_axes(&IterSpace::new(&target.shape, [&target.strides, &self.strides])).is_some()
     }
 
     fn transpose_from(&self, source: &Tensor) -> Result<()> {
         let elements = IterSpace::new(&self.shape, [&self.strides, &source.strides]);
-        let Some(crossing) = crossing_axis(&elements) else { return Map::new(Identity).of(source).write(self) };
-        let (rows, columns) = (elements.axes[crossing], elements.axes[0]);
+        let Some([down, across]) = crossing_axes(&elements) else { return Map::new(Identity).of(source).write(self) };
+        let (rows, columns) = (elements.axes[down], elements.axes[across]);
 
         let tile_axis = |(index, axis): (usize, &Axis<2>)| {
-            let (is_rows, is_columns) = (index == crossing, index == 0);
+            let (is_rows, is_columns) = (index == down, index == across);
             let side = if is_rows || is_columns { TRANSPOSE_TILE } else { 1 };
             let strides = [axis.strides[0], axis.strides[1], is_rows.into(), is_columns.into()];
             Axis { size: axis.size.div_ceil(side), strides: strides.map(|stride| stride * side as i64) }
@@ -162,6 +167,17 @@ impl Tensor {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_tile_passes_over_a_very_short_axis_of_the_target() {
+        let from_f_to_c = |shape: &[usize]| {
+            let [target, source] = [Order::C, Order::F].map(|order| Layout::ordered(DType::F32, shape, order).strides);
+            crossing_axes(&IterSpace::new(shape, [&target, &source]))
+        };
+        assert_eq!(from_f_to_c(&[40, 30, 20]), Some([2, 0]));
+        assert_eq!(from_f_to_c(&[40, 30, 3]), Some([2, 1]));
+        assert_eq!([from_f_to_c(&[40, 30, 8]), from_f_to_c(&[40, 3])], [None, None]);
+    }
 
     #[test]
     fn a_broadcast_operand_is_rearranged_only_if_it_runs_across_the_output() {

@@ -1,6 +1,7 @@
 //! Ops that reverse or rotate the positions along axes.
 
-use crate::array::{DType, Layout, Shape, Tensor, axis_index, normalize_axes};
+use crate::array::{DType, Layout, Order, Shape, Tensor, axis_index, normalize_axes};
+use crate::compute::launch::copy_if_overlapping;
 use crate::compute::rearrange::join;
 use crate::compute::scatter::last_entries;
 use crate::compute::{Map, formula};
@@ -64,6 +65,29 @@ fn rotate(x: &Tensor, axis: usize, shift: i64, output: &Tensor) -> Result<()> {
     join(&[x.narrow(axis, size - moved, moved)?, x.narrow(axis, 0, size - moved)?], axis, output)
 }
 
+/// Rolls the elements in c order, without first putting them in that order. It is an addition with carries: the
+/// positions that wrap round an axis move one further along the axis before it. Only the first `axes` still move.
+fn roll_with_carries(x: &Tensor, axes: usize, shift: usize, output: &Tensor) -> Result<()> {
+    let Some(axis) = axes.checked_sub(1).filter(|_| shift > 0) else { return output.assign(x) };
+    let size = x.shape[axis];
+    let (moved, carried) = (shift % size, shift / size);
+    for (from, to, count, carry) in [(0, moved, size - moved, 0), (size - moved, 0, moved, 1)] {
+        if count > 0 {
+            roll_with_carries(&x.narrow(axis, from, count)?, axis, carried + carry, &output.narrow(axis, to, count)?)?;
+        }
+    }
+    Ok(())
+}
+
+fn roll_as_vector(x: &Tensor, shift: i64, output: &Tensor) -> Result<()> {
+    /// Each axis may double the number of copies.
+    const MAX_CARRYING_AXES: usize = 4;
+    if output.is_contiguous(Order::C) || x.long_axes().count() > MAX_CARRYING_AXES {
+        return output.update_as(&[x.len()], |flat| rotate(&x.flatten()?, 0, shift, flat));
+    }
+    roll_with_carries(&*copy_if_overlapping(x, output)?, x.rank(), shift.rem_euclid(x.len() as i64) as usize, output)
+}
+
 /// The shifts and axes are inputs, or one shift and then the axes are integer arguments. With no axes, the array rolls
 /// as one vector.
 fn roll(call: &Call, outputs: &[Tensor]) -> Result<()> {
@@ -79,7 +103,7 @@ fn roll(call: &Call, outputs: &[Tensor]) -> Result<()> {
         return Ok(());
     }
     if axes.is_empty() || x.rank() == 0 {
-        return output.update_as(&[x.len()], |flat| rotate(&x.flatten()?, 0, shifts[0], flat));
+        return roll_as_vector(x, shifts[0], output);
     }
     let mut rolled = x.clone();
     for (step, (&axis, &shift)) in axes.iter().zip(&shifts).enumerate() {
