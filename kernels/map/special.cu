@@ -45,31 +45,35 @@ template <class T> static DEVICE_NOINLINE double scaled_zeta(T s, T q) {
 }
 
 template <class T> static DEVICE_NOINLINE double polygamma(double order, double x) {
-    if (order != floor(order)) return not_a_number<double>();
+    if (order != floor(order) || order < 0 || !(x > 0)) return not_a_number<double>();
     if (order == 0) return digamma(x);
     const double size = exp(lgamma(order + 1) - (order + 1) * log(x)) * scaled_zeta<T>(order + 1, x);
     return order / 2 != floor(order / 2) ? size : -size;
 }
 
-// The continued fraction of the incomplete beta function, by Lentz's method. It takes about sqrt(max(a, b)) steps.
+// The continued fraction of the incomplete beta function, by Wallis's recurrences, two terms a step. It takes about
+// sqrt(max(a, b)) steps. The gap between two convergents is kept as a product, since their difference would be noise.
 template <class T> static DEVICE T beta_fraction(T a, T b, T x) {
-    constexpr T TINY = T(IS_SAME<T, float> ? 1e-30 : 1e-300), PRECISION = T(IS_SAME<T, float> ? 2e-7 : 1e-15);
-    const auto nonzero = [=](T value) { return fabs(value) < TINY ? TINY : value; };
-    T c = 1, d = 1 / nonzero(1 - (a + b) * x / (a + 1)), fraction = d;
-    const auto converges_with = [&](T numerator) {
-        d = 1 / nonzero(1 + numerator * d);
-        c = nonzero(1 + numerator / c);
-        fraction *= c * d;
-        return !(fabs(c * d - 1) > PRECISION);
-    };
-    for (int m = 1; m < 100000; ++m) {
-        converges_with(m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m)));
-        if (converges_with(-(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1)))) break;
+    constexpr T PRECISION = T(IS_SAME<T, float> ? 5e-8 : 2e-16);
+    const T first = (a + b) * x / (a + 1);
+    // The latest convergent is scaled to a denominator of 1, and the one before it alike.
+    T fraction = 1 / (1 - first), numerator = fraction, denominator = fraction, gap = first * fraction * fraction;
+    for (int m = 1; m < 100000 && fabs(gap) > PRECISION * fabs(fraction * denominator); ++m) {
+        const T middle = a + 2 * m, share = x / ((middle - 1) * middle * (middle + 1));
+        const T even = m * (b - m) * ((middle + 1) * share), odd = -(a + m) * (a + b + m) * ((middle - 1) * share);
+        numerator = fraction + even * numerator;
+        denominator = 1 + even * denominator;
+        const T scale = 1 / (denominator + odd);
+        fraction = (numerator + odd * fraction) * scale;
+        numerator *= scale;
+        denominator *= scale;
+        gap *= even * scale * (odd * scale);
     }
     return fraction;
 }
 
 template <class T> static DEVICE_NOINLINE double incomplete_beta(double a, double b, double x) {
+    if (!(a > 0 && b > 0 && x >= 0 && x <= 1)) return not_a_number<double>();
     if (x == 0 || x == 1) return x;
     const double front = exp(lgamma(a + b) - lgamma(a) - lgamma(b) + a * log(x) + b * log1p(-x));
     // The fraction converges quickly only left of the mean. The other side follows by symmetry.
@@ -82,11 +86,13 @@ template <class T> static DEVICE_NOINLINE double incomplete_beta(double a, doubl
 }
 
 template <class T> static DEVICE_NOINLINE double hurwitz_zeta(T s, T q) {
+    if (!(s > 1 && q > 0)) return not_a_number<double>();
     return pow(double(q), -double(s)) * scaled_zeta(s, q);
 }
 
 FORMULA(LogGamma, REAL) { return lgamma(x); }
 FORMULA(Digamma, REAL) { return T(digamma(x)); }
+// The next three are NaN outside their domains.
 // The derivative of order x of the digamma function, at y.
 FORMULA(Polygamma, REAL) { return T(polygamma<T>(x, y)); }
 // The sum of (y + k)^-x over k from 0.

@@ -54,6 +54,11 @@ final class SpecialFunctionCases extends Cases {
                 values(0.5, 0.75, 0.25, 0.5, 0, 1))
                 .expect(values(0.125, 0.9375, 1.0 / 3, 0.5, 0, 1));
         op("betainc").in(uniform(0.1, 12, 200), uniform(0.1, 12, 200), uniform(0, 1, 200)).types(FLOAT).plain();
+        // With whole parameters it is a binomial tail: here, at least 55 successes in 104 trials.
+        call("betainc of large parameters", in -> Nd4j.exec(new DynamicCustomOp("betainc", in, null))[0])
+                .in(values(55, 55), values(50, 50), values(0.5, 0.6))
+                .expect(values(0.3120717579223395, 0.942185375950798)).plain();
+        op("betainc").in(values(-1), values(1), values(0)).fails("every element of a must be positive");
         op("betainc").in(empty(0, 2), empty(0, 2), empty(0, 2)).expect(empty(0, 2)).plain();
         op("betainc").in(values(1), values(1), values(2)).fails("every element of x must be from 0 to 1");
 
