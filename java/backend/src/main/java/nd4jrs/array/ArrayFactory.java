@@ -6,12 +6,10 @@ import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.Collection;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import nd4jrs.blas.PatchedLapack;
 import nd4jrs.blas.PatchedLevel1;
 import nd4jrs.blas.PatchedLevel3;
@@ -146,10 +144,18 @@ public class ArrayFactory extends ArrayConstructors {
      */
     private static int[] partners(Random random, int count) {
         int pairs = count / 2;
-        List<Integer> odd = Arrays.asList(IntStream.range(0, pairs).mapToObj(i -> 2 * i + 1).toArray(Integer[]::new));
-        Collections.shuffle(odd, random);
         int[] partners = new int[count];
-        Arrays.setAll(partners, i -> i % 2 == 0 && i / 2 < pairs ? odd.get(i / 2) : -1);
+        Arrays.fill(partners, -1);
+        for (int pair = 0; pair < pairs; pair++) {
+            partners[2 * pair] = 2 * pair + 1;
+        }
+        // The draws of Collections.shuffle, without its boxes.
+        for (int last = pairs - 1; last > 0; last--) {
+            int other = 2 * random.nextInt(last + 1);
+            int partner = partners[other];
+            partners[other] = partners[2 * last];
+            partners[2 * last] = partner;
+        }
         if (count % 2 == 1 && pairs > 0) {
             int giver = 2 * random.nextInt(pairs);
             partners[count - 1] = partners[giver];

@@ -1,11 +1,11 @@
 package nd4jrs.array;
 
 import com.google.flatbuffers.FlatBufferBuilder;
-import java.lang.reflect.Array;
 import java.util.Arrays;
 import java.util.function.Function;
 import java.util.function.IntFunction;
 import nd4jrs.buffer.Buffers;
+import nd4jrs.buffer.FloatReads;
 import nd4jrs.compat.Reachability;
 import nd4jrs.corrections.CompoundConditions;
 import org.nd4j.common.util.ArrayUtil;
@@ -111,14 +111,16 @@ public final class DeviceArray extends Arithmetic {
 
     @Override
     public double[][] toDoubleMatrix() {
-        return fitsOneRead()
-                ? rows(read(DataBuffer::asDouble), double[]::new, double[][]::new)
-                : super.toDoubleMatrix();
+        return !fitsOneRead() ? super.toDoubleMatrix() : read(buffer -> FloatReads.canRead(buffer)
+                ? FloatReads.doubleRows(buffer, rowLength())
+                : rows(buffer.asDouble(), double[]::new, double[][]::new));
     }
 
     @Override
     public float[][] toFloatMatrix() {
-        return fitsOneRead() ? rows(read(DataBuffer::asFloat), float[]::new, float[][]::new) : super.toFloatMatrix();
+        return !fitsOneRead() ? super.toFloatMatrix() : read(buffer -> FloatReads.canRead(buffer)
+                ? FloatReads.floatRows(buffer, rowLength())
+                : rows(buffer.asFloat(), float[]::new, float[][]::new));
     }
 
     @Override
@@ -133,6 +135,10 @@ public final class DeviceArray extends Arithmetic {
 
     private boolean fitsOneRead() {
         return isMatrix() && !isEmpty() && length() < Integer.MAX_VALUE;
+    }
+
+    private int rowLength() {
+        return (int) (length() / rows());
     }
 
     /** Applies a reader to a buffer that holds just this array's elements, in c order. */
@@ -159,7 +165,7 @@ public final class DeviceArray extends Arithmetic {
 
     private <R> R[] rows(R elements, IntFunction<R> newRow, IntFunction<R[]> newMatrix) {
         R[] matrix = newMatrix.apply(rows());
-        int columns = Array.getLength(elements) / matrix.length;
+        int columns = rowLength();
         for (int row = 0; row < matrix.length; row++) {
             matrix[row] = newRow.apply(columns);
             System.arraycopy(elements, row * columns, matrix[row], 0, columns);

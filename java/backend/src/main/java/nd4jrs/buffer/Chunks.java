@@ -8,8 +8,8 @@ import java.util.function.IntToLongFunction;
 
 /** Moves elements that need converting, through a byte array of bounded size. */
 final class Chunks {
-    /** Each chunk that is read may cost a wait for the GPU. */
-    private static final int MAX_BYTES = 8 << 20;
+    /** Each chunk that is read may cost a wait for the GPU, but a larger one would not come through pinned memory. */
+    private static final int MAX_BYTES = 4 << 20;
 
     private Chunks() {}
 
@@ -34,16 +34,6 @@ final class Chunks {
             download(buffer, first, chunk, bytes);
             for (int i = 0; i < bytes / width; i++) {
                 sink.accept((int) first + i, get(chunk, i, width));
-            }
-        });
-    }
-
-    /** Reads FLOAT elements. This conversion is so common that it gets a loop of its own. */
-    static void widen(HandleBuffer buffer, double[] values) {
-        inChunks(buffer, buffer.length(), (first, chunk, bytes) -> {
-            download(buffer, first, chunk, bytes);
-            for (int i = 0; i < bytes / Float.BYTES; i++) {
-                values[(int) first + i] = chunk.getFloat(i * Float.BYTES);
             }
         });
     }

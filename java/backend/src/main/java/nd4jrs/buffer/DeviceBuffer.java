@@ -92,7 +92,7 @@ final class DeviceBuffer extends HandleBuffer {
         if (type == DataType.DOUBLE) {
             readInto(values);
         } else if (type == DataType.FLOAT) {
-            Chunks.widen(this, values);
+            FloatReads.widen(this, values);
         } else {
             Chunks.forEach(this, (index, bits) -> values[index] = Encoding.toDouble(type, bits));
         }

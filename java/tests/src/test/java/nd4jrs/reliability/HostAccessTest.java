@@ -17,9 +17,11 @@ import org.bytedeco.javacpp.indexer.FloatIndexer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.nd4j.common.util.ArrayUtil;
 import org.nd4j.linalg.api.concurrency.AffinityManager.Location;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
+import org.nd4j.linalg.indexing.NDArrayIndex;
 
 /** Host writes reach the device, and host reads are current, by whichever way a program reaches the memory. */
 final class HostAccessTest {
@@ -119,6 +121,20 @@ final class HostAccessTest {
         for (int row = 0; row < column.length; row++) {
             assertEquals(row % 2 == 1 && "read".equals(otherThread) ? 0 : 1, column[row], "row " + row);
         }
+    }
+
+    /** Rows that do not divide a chunk, and rows that are longer than one. */
+    @ParameterizedTest
+    @ValueSource(ints = {7, 280_000})
+    void aLargeMatrixComesToJavaInChunks(int columns) {
+        INDArray matrix = Nd4j.arange(3 * 280_000).castTo(FLOAT).reshape(-1, columns);
+        INDArray lower = matrix.get(NDArrayIndex.interval(1, matrix.rows()));
+        double[] expected = IntStream.range(columns, (int) matrix.length()).asDoubleStream().toArray();
+        assertArrayEquals(expected, lower.reshape(-1).toDoubleVector());
+        double[][] doubles = lower.toDoubleMatrix();
+        assertEquals(lower.rows(), doubles.length);
+        assertArrayEquals(expected, ArrayUtil.flatten(doubles));
+        assertArrayEquals(ArrayUtil.toFloats(expected), ArrayUtil.flatten(lower.toFloatMatrix()));
     }
 
     @Test
