@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 import torch_attention
+import torch_elements
 import torch_layers
 import torch_matrices
 import torch_ops
@@ -24,7 +25,7 @@ from torch_twins import Call
 Recipe = dict[str, Any]
 
 TWINS = torch_ops.TWINS | torch_reductions.TWINS | torch_shapes.TWINS | torch_layers.TWINS | torch_matrices.TWINS
-TWINS |= torch_attention.TWINS | torch_recurrent.TWINS
+TWINS |= torch_attention.TWINS | torch_recurrent.TWINS | torch_elements.TWINS
 # Their results are random, or have signs that are free. The last takes the total gradients of its gates.
 UNCHECKED = {*torch_ops.RANDOM, *torch_shapes.RESIZES, "qr", "svd", "lu", "gruCell_bp"}
 RUNS = 3

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 from torch_steps import DEVICE, Step
-from torch_twins import Call, Function, Twin, along, axes_of, forward, of_inputs, with_gradients
+from torch_twins import Call, Function, Twin, along, axes_of, backward, forward, of_inputs, with_gradients
 
 # With more updates than this for each row, PyTorch's atomic products take minutes, and its users sort instead.
 MAX_ATOMIC_FACTORS = 1000
@@ -32,6 +32,21 @@ def segments(kind: str, call: Call) -> Tensor:
         roots = torch.bincount(ids, minlength=call.shape[0]).clamp(min=1).sqrt()
         return (segments("sum", call).movedim(0, -1) / roots).movedim(-1, 0)
     return combined(x.new_full(call.shape, kind == "prod"), ids, x, kind, include_self=kind == "prod")
+
+
+def product_gradient(call: Call) -> Step:
+    """For very long segments autograd takes minutes, so its users would write the gradient out."""
+    x, ids, gradient = call.inputs
+    if len(ids) <= MAX_ATOMIC_FACTORS * len(gradient):
+        return backward(partial(segments, "prod"))(call)
+
+    def step() -> Tensor:
+        is_zero = (x == 0).to(x.dtype)
+        factors = x + is_zero
+        zeros = combined(torch.zeros_like(gradient), ids, is_zero, "sum")
+        return torch.where(zeros[ids] == is_zero, combined(gradient, ids, factors, "prod")[ids] / factors, 0)
+
+    return step
 
 
 def unsorted_segments(kind: str, call: Call) -> Tensor:
@@ -242,5 +257,6 @@ TWINS: dict[str, Twin] = {
     **{name: forward(function) for name, function in FORWARD.items()},
     **with_gradients({name: of_inputs(function) for name, function in BINARY.items()}, 2),
     **with_gradients(SEGMENTS),
+    "segment_prod_bp": product_gradient,
     "ctc_loss_grad": ctc_gradient,
 }

@@ -96,6 +96,13 @@ def cumulative(scan: Callable[[Tensor, int], Tensor], start: int, call: Call) ->
     return restored(lines.flip(-1) if reverse else lines, axes, x)
 
 
+def first_above(is_last: bool, call: Call) -> Tensor:
+    """The cases' condition is that an element is above a number."""
+    matches = along(call.ints, call.inputs[0] > call.floats[0])
+    is_found, index = (matches.flip(-1) if is_last else matches).max(-1)
+    return torch.where(is_found, matches.shape[-1] - 1 - index if is_last else index, -1)
+
+
 def is_monotonic(compare: Callable[[Tensor, Tensor], Tensor], call: Call) -> Tensor:
     x = call.inputs[0].flatten()
     return compare(x[:-1], x[1:]).all()
@@ -149,6 +156,8 @@ FORWARD: dict[str, Function] = {
     "reduce3:5:CosineDistance": paired(lambda x, y, axes: 1 - cosine(x, y, axes)),
     "reduce3:6:JaccardDistance": paired(lambda x, y, axes: 1 - x.minimum(y).sum(axes) / x.maximum(y).sum(axes)),
     "reduce3:7:SimpleHammingDistance": paired(lambda x, y, axes: (x != y).mean(axes, dtype=x.dtype)),
+    "index_reduce:4:FirstIndex": partial(first_above, False),
+    "index_reduce:5:LastIndex": partial(first_above, True),
     "ismax": is_max,
     "is_non_decreasing": partial(is_monotonic, torch.le),
     "is_strictly_increasing": partial(is_monotonic, torch.lt),

@@ -44,6 +44,22 @@ def roll(call: Call) -> Tensor:
     return call.inputs[0].roll([shift] * max(len(axes), 1), axes)
 
 
+def depth_to_space(call: Call) -> Tensor:
+    """PyTorch's pixel_shuffle takes the channels in another order."""
+    x, (side, is_last) = call.inputs[0], call.ints
+    blocks = x.unflatten(3 if is_last else 1, (side, side, -1))
+    return blocks.permute((0, 1, 3, 2, 4, 5) if is_last else (0, 3, 4, 1, 5, 2)).reshape(call.shape)
+
+
+def space_to_batch(call: Call) -> Tensor:
+    x, *given, margins = call.inputs
+    sides = given[0].tolist() if given else call.ints * 2
+    x = functional.pad(x, [0, 0] * (x.dim() - 1 - len(sides)) + margins.flip(0).flatten().tolist())
+    for axis, side in reversed(list(enumerate(sides, 1))):
+        x = x.unflatten(axis, (-1, side))
+    return x.movedim([2 * axis + 2 for axis in range(len(sides))], list(range(len(sides)))).reshape(call.shape)
+
+
 def in_top_k(call: Call) -> Tensor:
     scores, targets = call.inputs
     classes = targets.long().clamp(0, scores.shape[1] - 1)
@@ -79,6 +95,8 @@ FORWARD: dict[str, Function] = {
     "in_top_k": in_top_k,
     "reverse_sequence": reverse_sequence,
     "roll": roll,
+    "depth_to_space": depth_to_space,
+    **dict.fromkeys(["space_to_batch", "space_to_batch_nd"], space_to_batch),
     "concat": lambda call: torch.cat(call.inputs, call.ints[0]),
     "stack": lambda call: torch.stack(call.inputs, call.int_or(0, 0)),
     "mergemaxindex": lambda call: torch.stack(call.inputs).argmax(0),

@@ -1,9 +1,9 @@
 // The order that Fisher and Yates's shuffle gives, found for all places at once.
 //
 // Step i, from the last down to 1, swaps place i with a random place that is not above it, and then place i is final.
-// So it gets what that other place holds at the time. This is the place's own number, unless an earlier step has swapped
-// with it. Then it is what the latest such step's place held, which is the same question again. A chain of those has
-// about log(length) links, as has the list of the steps that swap with one place.
+// So it gets what that other place holds at the time. This is the place's own number, unless an earlier step has
+// swapped with it. Then it is what the latest such step's place held, which is the same question again. A chain of
+// those has about log(length) links, as has the list of the steps that swap with one place.
 #include "common/access.cuh"
 #include "common/generator.cuh"
 
