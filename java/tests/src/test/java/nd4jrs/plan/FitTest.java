@@ -128,19 +128,9 @@ final class FitTest {
         trained(graph, 1);
         assertTrue(reads.get() < parameters / 2, reads + " reads");
 
-        Set<Integer> sizes = new HashSet<>();
-        graph.fit(wideBatch(), new BaseListener() {
-            @Override
-            public boolean isActive(Operation operation) {
-                return true;
-            }
-
-            @Override
-            public void preOpExecution(SameDiff running, At at, SameDiffOp op, OpContext context) {
-                sizes.add(running.variableMap().size());
-            }
-        });
-        assertEquals(Set.of(gradients.getVariables().size()), sizes);
+        Keeper keeper = new Keeper();
+        graph.fit(wideBatch(), keeper);
+        assertEquals(Set.of(gradients.getVariables().size()), keeper.variableCounts);
     }
 
     @Test
@@ -216,6 +206,7 @@ final class FitTest {
     /** Counts ops, and keeps their large results and the latest figures. */
     private static final class Keeper extends BaseListener {
         final List<INDArray> large = new ArrayList<>();
+        final Set<Integer> variableCounts = new HashSet<>();
         INDArray update;
         int ops;
         double loss = Double.NaN;
@@ -246,6 +237,7 @@ final class FitTest {
         public void opExecution(SameDiff graph, At at, MultiDataSet batch, SameDiffOp op,
                 OpContext context, INDArray[] outputs) {
             ops++;
+            variableCounts.add(graph.variableMap().size());
             Stream.of(outputs).filter(output -> output.length() >= WIDE).forEach(large::add);
         }
     }
