@@ -72,6 +72,9 @@ def integers(values: Tensor, shape: list[int], filling: str) -> Tensor:
 def array(recipe: Recipe) -> Tensor:
     dtype, shape = TYPES[recipe["type"]], recipe["shape"]
     values = torch.tensor([float(value) for value in recipe["values"]], dtype=torch.float64, device=DEVICE)
+    if dtype == torch.int64:
+        # As a double, the largest integer has become one more.
+        values = torch.where(values < 2.0**63, values.long(), torch.iinfo(dtype).max)
     if recipe["small"] == shape:
         result = values.reshape(shape if values.numel() or shape else [0])
     elif dtype.is_floating_point:

@@ -50,7 +50,7 @@ def prelu(call: Call) -> Tensor:
 def poisson_share(call: Call) -> Tensor:
     """What ND4J gives for an array of counts, in place of a draw."""
     x = call.inputs[0]
-    return torch.where(x > 0, torch.igammac(x.floor(), x.new_tensor(call.floats[0])), 0)
+    return torch.where(x >= 1, torch.igammac(x.floor(), x.new_tensor(call.floats[0])), x > 0)
 
 
 def gamma_share(call: Call) -> Tensor:

@@ -48,7 +48,7 @@ final class ShortAxisCases extends Cases {
         op("sequence_mask").in(integers(0, 5, 1001)).ints(5).types(INT32);
         op("triu").in(normal(2, 170, 3)).ints(-90).types(FLOAT);
 
-        // The CPU backend loses elements when the shift is over half the length.
+        // The CPU backend misplaces elements for the last shift.
         for (int shift : new int[] {1, 11, 120, -343}) {
             op("roll").in(rolled(0)).ints(shift).types(FLOAT).inPlace().expect(rolled(shift));
         }
