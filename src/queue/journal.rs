@@ -138,13 +138,16 @@ impl<Call: Default, Event: Copy> Journal<Call, Event> {
     }
 
     fn skip(&self, start: Time, end: Mark<Event>, read: AddressRange) -> Option<Shortcut<'_, Call, Event>> {
-        let (mut launches, mut ready) = (SmallVec::<[&Launch<Call>; MAX_LAUNCHES]>::new(), self.forgotten);
+        let mut launches = SmallVec::<[&Launch<Call>; MAX_LAUNCHES]>::new();
         let mut wanted: SmallVec<[_; MAX_LAUNCHES]> = smallvec![(read, Time::MAX)];
+        let mut inputs = SmallVec::<[AddressRange; MAX_LAUNCHES]>::new();
+        // Most tries fail, and the few writes since the start show that.
+        let first_late = self.writes.partition_point(|(time, _)| *time <= start);
         while let Some((range, reader)) = wanted.pop() {
-            let mut writes = self.writes.iter().rev().filter(|(_, written)| written.overlaps(range)).peekable();
-            let last = writes.peek().map_or(0, |(time, _)| *time);
-            if last <= start {
-                ready = ready.max(last);
+            let late = self.writes.range(first_late..).rev();
+            let mut writes = late.filter(|(_, written)| written.overlaps(range)).peekable();
+            if writes.peek().is_none() {
+                inputs.push(range);
                 continue;
             }
             let &(time, written) = writes.find(|(time, _)| *time < reader)?;
@@ -156,6 +159,9 @@ impl<Call: Default, Event: Copy> Journal<Call, Event> {
                 wanted.extend(reads.map(|access| (access.range, time)));
             }
         }
+        let is_input = |(_, written): &&(Time, AddressRange)| inputs.iter().any(|input| input.overlaps(*written));
+        let ready =
+            self.writes.range(..first_late).rev().find(is_input).map_or(0, |(time, _)| *time).max(self.forgotten);
         let ready = self.marks.iter().find(|mark| (ready..=start).contains(&mark.time))?;
         Some(Shortcut { ready: ready.event, ready_time: ready.time, skipped: end.event, launches })
     }

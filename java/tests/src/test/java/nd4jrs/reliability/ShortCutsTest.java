@@ -187,7 +187,7 @@ final class ShortCutsTest {
             assertArrayEquals(model, data.toFloatVector(), Arrays.toString(at));
         }
         long learnt = Native.counter("op_plans") - plans;
-        // Three arrays with two alignments each can coincide in 22 ways, for either beta. The other ops have four plans.
+        // Three arrays with two alignments each can coincide in 22 ways, for either beta. The other ops take four.
         assertTrue(learnt > 4 && learnt <= 2 * 22 + 4, learnt + " plans");
     }
 
