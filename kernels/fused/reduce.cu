@@ -6,13 +6,15 @@
 struct FromProgram {
     static constexpr bool IS_MEMORY = false;
     static constexpr uint32_t NONE = ~0u;
+    // Memory is fetched 64 bytes at a time, so one thread in four asks.
+    static constexpr uint32_t FLOATS_OF_FETCH = 16;
     const Program& program;
     mutable uint32_t previous = NONE;
 
     DEVICE Vec<float> read(int64_t offset, int64_t, uint32_t valid) const {
         // A thread's vectors are mostly evenly spaced, so the next can be on its way while this one is computed.
         const uint32_t first = uint32_t(offset), next = 2 * first - previous;
-        if (previous != NONE && next < program.vector_length) {
+        if (previous != NONE && next < program.vector_length && next % FLOATS_OF_FETCH == 0) {
             UNROLL
             for (uint32_t i = 0; i < MAX_VECTOR_LOADS; ++i) {
                 if (i < program.vector_loads) prefetch(program.loads[i].address + uint64_t(next) * sizeof(float));

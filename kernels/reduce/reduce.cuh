@@ -134,6 +134,8 @@ DEVICE void reduce_block(const ReduceArgs& args, const Source& source) {
 
 // A warp combines the splits of one output.
 template <class Accumulator> DEVICE void finish_splits(const ReduceArgs& args) {
+    // Its time is its waits for memory, and it has registers to spare.
+    constexpr uint32_t AHEAD = sizeof(Accumulator) > 8 ? READ_AHEAD : 4 * READ_AHEAD;
     const uint32_t output = thread_number() / WARP_SIZE, lane = threadIdx.x % WARP_SIZE;
     const uint32_t slot = output / args.kept_vec_size, j = output % args.kept_vec_size;
     const bool is_live = slot < args.kept.count;
@@ -142,12 +144,12 @@ template <class Accumulator> DEVICE void finish_splits(const ReduceArgs& args) {
     Accumulator total = Accumulator::empty(args.fold);
     const Accumulator* const partials = pointer<Accumulator>(args.partials, int64_t(output) * args.splits);
     NO_UNROLL
-    for (uint32_t first = lane; is_live && first < args.splits; first += READ_AHEAD * WARP_SIZE) {
-        Accumulator ahead[READ_AHEAD];
+    for (uint32_t first = lane; is_live && first < args.splits; first += AHEAD * WARP_SIZE) {
+        Accumulator ahead[AHEAD];
         UNROLL
-        for (uint32_t i = 0; i < READ_AHEAD; ++i) ahead[i] = partials[minimum(first + i * WARP_SIZE, args.splits - 1)];
+        for (uint32_t i = 0; i < AHEAD; ++i) ahead[i] = partials[minimum(first + i * WARP_SIZE, args.splits - 1)];
         UNROLL
-        for (uint32_t i = 0; i < READ_AHEAD; ++i) {
+        for (uint32_t i = 0; i < AHEAD; ++i) {
             if (first + i * WARP_SIZE < args.splits) total = merge(total, ahead[i]);
         }
     }
