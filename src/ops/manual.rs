@@ -63,6 +63,7 @@ These meet neither, or PyTorch has nothing to compare them with:
 
 | Ops | Why |
 |---|---|
+| Plain recurrent layers and GRUs of a few units, over thousands of steps | Each step needs the one before, and cuDNN's steps are shorter. |
 | `ctc_beam` | Each choice depends on all earlier ones. It runs on the host. |
 | `eig` and `sqrtm` | The QR iteration is sequential. It runs on the host. |
 | `betainc` | Each element is a continued fraction in DOUBLE, whose steps depend on each other. |
