@@ -23,6 +23,11 @@ const MIN_UNCACHED: usize = 1 << 21;
 
 /// Writes the softmax of `input` along `axis`, or its logarithm.
 pub fn write(input: &Tensor, axis: usize, logarithm: bool, output: &Tensor) -> Result<()> {
+    write_from(0.0, input, axis, logarithm, output)
+}
+
+/// Shares below `min_share` may become zero.
+fn write_from(min_share: f32, input: &Tensor, axis: usize, logarithm: bool, output: &Tensor) -> Result<()> {
     ensure!(axis < input.rank(), "{input} has no axis {axis}");
     output.expect_shape("the output", &input.shape)?;
     if input.is_empty() {
@@ -55,6 +60,7 @@ pub fn write(input: &Tensor, axis: usize, logarithm: bool, output: &Tensor) -> R
             input_stride,
             lanes: lanes as u32,
             logarithm: logarithm.into(),
+            min_share,
         };
         launch.submit(kernel, Grid::covering(rows.count as usize * lanes), &args)
     })
@@ -75,16 +81,21 @@ fn by_reductions(input: &Tensor, axis: usize, logarithm: bool, output: &Tensor) 
 
 impl Tensor {
     pub fn softmax(&self, axis: usize) -> Result<Tensor> {
-        self.normalised(axis, false)
+        self.normalised(axis, false, 0.0)
+    }
+
+    /// A softmax in which shares below `min_share` may become zero.
+    pub fn flushed_softmax(&self, axis: usize, min_share: f32) -> Result<Tensor> {
+        self.normalised(axis, false, min_share)
     }
 
     pub fn log_softmax(&self, axis: usize) -> Result<Tensor> {
-        self.normalised(axis, true)
+        self.normalised(axis, true, 0.0)
     }
 
-    fn normalised(&self, axis: usize, logarithm: bool) -> Result<Tensor> {
+    fn normalised(&self, axis: usize, logarithm: bool, min_share: f32) -> Result<Tensor> {
         let output = Tensor::allocate(self.arranged_alike(self.dtype.floating()))?;
-        write(self, axis, logarithm, &output)?;
+        write_from(min_share, self, axis, logarithm, &output)?;
         Ok(output)
     }
 }
