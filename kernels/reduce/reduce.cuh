@@ -68,44 +68,32 @@ DEVICE void reduce_block(const ReduceArgs& args, const Source& source) {
 
     const uint32_t step = args.lanes * args.splits, count = is_live ? args.reduced.count : 0;
     uint32_t next = blockIdx.y * args.lanes + lane;
-    const Array& input = args.inputs[0];
-    const bool is_mask = !IS_REAL<T> && input.dtype == Type::Bool;
-    const bool reads_ahead = Source::IS_MEMORY && args.term < Term::Product && (input.dtype == TYPE_OF<T> || is_mask);
+    const bool reads_ahead = Source::IS_MEMORY && args.is_vectors;
     // No branch on a type or an edge may come between these loads, or each would wait for the one before it.
     NO_UNROLL
     for (; reads_ahead && next + (READ_AHEAD - 1) * step < count; next += READ_AHEAD * step) {
         Vec<T> vecs[READ_AHEAD];
         int64_t offsets[READ_AHEAD], indices[READ_AHEAD];
-        uint32_t valid[READ_AHEAD];
         UNROLL
         for (uint32_t i = 0; i < READ_AHEAD; ++i) {
             const auto place = locate(args.reduced, next + i * step, VEC_SIZE / OUTPUTS);
             offsets[i] = kept.at[0] + place.at[0];
             indices[i] = place.at[2];
-            valid[i] = ALONG_KEPT ? kept.valid : place.valid;
         }
-        const auto read_elements = [&](auto zero) {
+        if (!IS_REAL<T> && args.inputs[0].dtype == Type::Bool) {
             UNROLL
             for (uint32_t i = 0; i < READ_AHEAD; ++i) {
-                const auto* const first = pointer<decltype(zero)>(input.address, offsets[i]);
-                FOR_EACH_LANE(j) {
-                    const auto element = j < valid[i] ? first[j * strides[0]] : zero;
-                    vecs[i].lane[j] = IS_SAME<decltype(zero), T> ? T(element) : T(element != zero);
-                }
+                const auto mask = *pointer<Vec<uint8_t>>(args.inputs[0].address + offsets[i]);
+                vecs[i] = convert_vec<T>(mask, [](uint8_t x) { return x != 0; });
             }
-        };
-        if (args.is_vectors) {
-            UNROLL
-            for (uint32_t i = 0; i < READ_AHEAD; ++i) {
-                vecs[i] = *reinterpret_cast<const Vec<T>*>(pointer<T>(input.address, offsets[i]));
-            }
-        } else if (is_mask) {
-            read_elements(uint8_t(0));
         } else {
-            read_elements(T(0));
+            UNROLL
+            for (uint32_t i = 0; i < READ_AHEAD; ++i) {
+                vecs[i] = *reinterpret_cast<const Vec<T>*>(pointer<T>(args.inputs[0].address, offsets[i]));
+            }
         }
         UNROLL
-        for (uint32_t i = 0; i < READ_AHEAD; ++i) add(single_terms(args.term, vecs[i]), indices[i], valid[i]);
+        for (uint32_t i = 0; i < READ_AHEAD; ++i) add(single_terms(args.term, vecs[i]), indices[i], VEC_SIZE);
     }
     NO_UNROLL
     for (; next < count; next += step) {

@@ -52,7 +52,8 @@ pub struct ReduceArgs {
     pub splits: u32,
     /// The outputs in one of `kept`'s vectors.
     pub kept_vec_size: u32,
-    /// Whether there is one input, of the kernel's type, and each of its vectors is whole, contiguous and aligned.
+    /// Whether there is one input, and each of its vectors is whole, contiguous and aligned. It has the kernel's type,
+    /// or is BOOL for an integer kernel.
     pub is_vectors: u32,
     pub term: Term,
     pub fold: Fold,

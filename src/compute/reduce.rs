@@ -190,7 +190,8 @@ impl Reduce {
             .transpose()?;
 
         let (terms, compute_type) = (x.len() / output.len(), self.compute_type(x, y, output));
-        let is_vectors = y.is_none() && x.dtype == compute_type && x.starts_aligned(16) && plan.has_whole_vecs();
+        let is_plain = x.dtype == compute_type || (x.dtype == DType::Bool && !compute_type.is_float());
+        let is_vectors = y.is_none() && is_plain && x.starts_aligned(16) && plan.has_whole_vecs();
         let mut args = ReduceArgs {
             kept,
             reduced,

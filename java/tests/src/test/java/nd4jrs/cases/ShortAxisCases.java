@@ -2,6 +2,7 @@ package nd4jrs.cases;
 
 import static nd4jrs.harness.Family.INDEX_REDUCE;
 import static nd4jrs.harness.Family.REDUCE_BOOL;
+import static nd4jrs.harness.Family.REDUCE_LONG;
 import static nd4jrs.harness.Family.REDUCE_SAME;
 import static nd4jrs.harness.Input.distinct;
 import static nd4jrs.harness.Input.integers;
@@ -38,13 +39,13 @@ final class ShortAxisCases extends Cases {
                     .in(integers(-9, 9, 9, 3), integers(0, 9, 9, 3).as(stored));
         }
 
-        // Each thread has enough terms to read ahead.
-        for (int axis = 0; axis < 2; axis++) {
-            legacy(REDUCE_SAME, 0, "Sum").in(integers(0, 9, 1003, 31)).along(axis).types(FLOAT, INT64);
-            legacy(INDEX_REDUCE, 5, "LastIndex").in(normal(1003, 31)).extras(2, 1e-5, 3).along(axis).types(FLOAT);
+        // Each thread has enough terms to read ahead, which it does only if the rows are whole vectors.
+        for (int width : new int[] {31, 32}) {
+            legacy(REDUCE_SAME, 0, "Sum").in(integers(0, 9, 1003, width)).along(0).types(FLOAT, INT64);
+            legacy(INDEX_REDUCE, 5, "LastIndex").in(normal(1003, width)).extras(2, 1e-5, 3).along(0).types(FLOAT);
+            legacy(REDUCE_LONG, 2, "MatchCondition").in(normal(width, 1000)).extras(0, 1e-5, 3).along(1).types(FLOAT);
         }
-        legacy(REDUCE_SAME, 1, "Max").in(uniform(-9, -1, 3, 10_001)).along(1).types(FLOAT);
-        legacy(REDUCE_BOOL, 1, "All").in(uniform(0.4999, 1, 5001, 6)).along(0).types(BOOL);
+        legacy(REDUCE_BOOL, 1, "All").in(uniform(0.4999, 1, 4001, 8)).along(0).types(BOOL);
         op("sequence_mask").in(integers(0, 5, 1001)).ints(5).types(INT32);
         op("triu").in(normal(2, 170, 3)).ints(-90).types(FLOAT);
 
