@@ -82,6 +82,20 @@ final class CompiledStep extends DynamicCustomOp {
         return true;
     }
 
+    /**
+     * The session compiles five regular expressions for each output that names a producer. If it asks for all the
+     * gradients, the first alone can lead it to this op.
+     */
+    void noteGradientsAskedFor(int count) {
+        for (int i = 1; count == gradientCount && i < count; i++) {
+            sameDiff.getVariables().get(entry.getOutputsOfOp().get(i)).setOutputOfOp(null);
+        }
+    }
+
+    boolean isWired() {
+        return !producers.isEmpty();
+    }
+
     void unwire() {
         producers.forEach(Variable::setOutputOfOp);
         producers.clear();

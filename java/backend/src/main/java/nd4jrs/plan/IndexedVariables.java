@@ -70,8 +70,14 @@ final class IndexedVariables extends PatriciaTrie<Variable> {
 
     @Override
     public Collection<Variable> values() {
-        Collection<Variable> enough = TrainingWatch.variablesToCheck(graph);
+        Collection<Variable> enough = TrainingWatch.shownVariables(graph);
         return enough == null ? trie.values() : enough;
+    }
+
+    @Override
+    public Set<String> keySet() {
+        TrainingWatch.noteNamesListed(graph);
+        return trie.keySet();
     }
 
     /** Null until the lookups since a change have cost as much as a new index does, as while a graph is being built. */
@@ -133,11 +139,6 @@ final class IndexedVariables extends PatriciaTrie<Variable> {
     @Override
     public Set<Map.Entry<String, Variable>> entrySet() {
         return trie.entrySet();
-    }
-
-    @Override
-    public Set<String> keySet() {
-        return trie.keySet();
     }
 
     @Override

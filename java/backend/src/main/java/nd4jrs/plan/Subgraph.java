@@ -111,7 +111,9 @@ final class Subgraph {
 
     private void linkGradients() {
         Map<String, String> gradients = new HashMap<>();
-        for (Variable variable : graph.getVariables().values()) {
+        // A step that is starting may be shown only some of the table's values.
+        for (Map.Entry<String, Variable> entry : graph.getVariables().entrySet()) {
+            Variable variable = entry.getValue();
             SDVariable gradient = variable.getGradient();
             // SameDiff gives an output that nothing uses itself as its gradient.
             if (gradient != null && !gradient.name().equals(variable.getName())) {

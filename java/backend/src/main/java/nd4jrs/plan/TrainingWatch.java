@@ -2,6 +2,7 @@ package nd4jrs.plan;
 
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,14 +28,18 @@ import org.nd4j.linalg.api.ops.OpContext;
  *
  * <p>{@code fit} keeps its session in a local variable, and its listeners too. But each run of a session first asks for
  * the array of every variable, before it looks at any op. So this holds a gradient graph's arrays, and looks at the
- * stack when it is asked for one of them, the seed of the backward pass.
+ * stack when it is asked for one of them, the seed of the backward pass. A compiled step starts sooner still, when the
+ * session first {@linkplain #shownVariables copies the table of variables}.
  */
 @Needs(Feature.SESSION_VALUES)
 final class TrainingWatch implements ArrayHolder {
     private static final String FIRST_NAME_OF_SEED = "one-var";
+    private static final String GRAPH = SameDiff.class.getName();
+    private static final String SESSION = AbstractSession.class.getName();
     /** The callers of the table of variables, innermost first, while a step checks the names of its outputs. */
-    private static final String[] CHECK_OF_OUTPUTS = {SameDiff.class.getName(), AbstractSession.class.getName(),
-        AbstractSession.class.getName(), TrainingSession.class.getName()};
+    private static final String[] CHECK_OF_OUTPUTS = {GRAPH, SESSION, SESSION, TrainingSession.class.getName()};
+    /** The same, while it lists the parameters and constants that its ops can read. */
+    private static final String[] LIST_OF_SOURCES = {GRAPH, GRAPH, SESSION, SESSION, TrainingSession.class.getName()};
 
     private final SameDiff graph;
     private final ArrayHolder arrays;
@@ -47,6 +52,10 @@ final class TrainingWatch implements ArrayHolder {
     private volatile Thread trainer;
     /** The parameters' gradients while a step checks their names, and otherwise null. */
     private volatile List<Variable> checked;
+    /** The thread that is checking them for a compiled step, or null. It sees them without a look at its stack. */
+    private volatile Thread checker;
+    /** How often it has seen them since the first time. That is once for each gradient that the step asks for. */
+    private int checks;
 
     private TrainingWatch(SameDiff graph, boolean compilesFit) {
         this.graph = graph;
@@ -79,19 +88,42 @@ final class TrainingWatch implements ArrayHolder {
      * The variables that the caller needs to see, or null for all of them.
      *
      * <p>A step starts by checking that each gradient exists, and copies the whole table of variables to look for each.
-     * For a small transformer that takes a third of Java's time. The gradients alone give the same answers.
+     * For a small transformer that takes a third of Java's time. The gradients alone give the same answers. The session
+     * then tracks each parameter and constant, which it need not do for a compiled step, whose op reads none of them.
      */
-    static Collection<Variable> variablesToCheck(SameDiff graph) {
+    static Collection<Variable> shownVariables(SameDiff graph) {
         TrainingWatch watch = of(graph);
-        if (watch == null || graph.getTrainingConfig() == null || !Callers.startWith(CHECK_OF_OUTPUTS)) {
-            return null;
+        return watch == null || graph.getTrainingConfig() == null ? null : watch.shownVariables();
+    }
+
+    private Collection<Variable> shownVariables() {
+        List<Variable> gradients = checked;
+        if (checker == Thread.currentThread()) {
+            checks++;
+            return gradients;
         }
-        List<Variable> gradients = watch.checked;
+        if (!Callers.startWith(CHECK_OF_OUTPUTS)) {
+            boolean isCompiled = compiled != null && compiled.isWired();
+            return isCompiled && Callers.startWith(LIST_OF_SOURCES) ? Collections.emptyList() : null;
+        }
         if (gradients == null) {
-            gradients = watch.gradients();
-            watch.checked = gradients;
+            stop();
+            gradients = gradients();
+            checker = compiled != null && compiled.wire() ? Thread.currentThread() : null;
+            checked = gradients;
+            checks = 0;
         }
         return gradients;
+    }
+
+    /** The session asks for the names after its check, and before it first runs code that can throw. */
+    static void noteNamesListed(SameDiff graph) {
+        TrainingWatch watch = of(graph);
+        if (watch != null && watch.checker == Thread.currentThread()) {
+            watch.checker = null;
+            watch.checked = null;
+            watch.compiled.noteGradientsAskedFor(watch.checks);
+        }
     }
 
     /** Those of the parameters. */
@@ -145,14 +177,15 @@ final class TrainingWatch implements ArrayHolder {
 
     private void stop() {
         trainer = null;
+        checker = null;
         checked = null;
         if (compiled != null) {
             compiled.unwire();
         }
     }
 
-    private void startStep() {
-        if (compiled == null || !compiled.wire()) {
+    private void startStep(boolean mayCompile) {
+        if (!mayCompile || !compiled.wire()) {
             // With control flow or assignment, an array can outlive what the session knows of it.
             boolean isSimple = graph.getOps().values().stream().allMatch(GraphOp::isOrdinary);
             trainer = isSimple ? Thread.currentThread() : null;
@@ -163,11 +196,13 @@ final class TrainingWatch implements ArrayHolder {
     public boolean hasArray(String name) {
         if (name.equals(seed) && graph.getTrainingConfig() != null) {
             String starter = new Callers().callerOf("preprocessPlaceholders", "output");
+            // A step that comes here after its check could not be compiled.
+            boolean mayCompile = compiled != null && checked == null;
             if (!starter.isEmpty()) {
                 stop();
             }
             if ("trainingIteration".equals(starter)) {
-                startStep();
+                startStep(mayCompile);
             }
         }
         return arrays.hasArray(name);

@@ -5,6 +5,7 @@ import static nd4jrs.plan.Stock.uniform;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
 
@@ -29,6 +30,8 @@ import nd4jrs.support.TestSetup;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.nd4j.autodiff.listeners.At;
 import org.nd4j.autodiff.listeners.BaseListener;
 import org.nd4j.autodiff.listeners.Loss;
@@ -37,6 +40,7 @@ import org.nd4j.autodiff.samediff.InferenceFactory;
 import org.nd4j.autodiff.samediff.SDVariable;
 import org.nd4j.autodiff.samediff.SameDiff;
 import org.nd4j.autodiff.samediff.TrainingConfig;
+import org.nd4j.autodiff.samediff.VariableType;
 import org.nd4j.autodiff.samediff.internal.SameDiffOp;
 import org.nd4j.autodiff.samediff.internal.Variable;
 import org.nd4j.evaluation.regression.RegressionEvaluation;
@@ -131,6 +135,46 @@ final class FitTest {
         Keeper keeper = new Keeper();
         graph.fit(wideBatch(), keeper);
         assertEquals(Set.of(gradients.getVariables().size()), keeper.variableCounts);
+    }
+
+    @Test
+    void aCompiledStepThatThrowsHidesNoVariableAndTheNextSeesChanges() {
+        Supplier<INDArray> weights = () -> {
+            SameDiff graph = SameDiff.create();
+            SDVariable x = graph.placeHolder("x", DOUBLE, 1, 2).mul(graph.var("w", Nd4j.ones(DOUBLE, 1, 2)));
+            graph.setLossVariables(x.mul(graph.constant("c", Nd4j.ones(DOUBLE, 1, 2))).sum());
+            trained(graph, 0);
+            DataSet batch = new DataSet(draw(new Random(1), 1, 2), null);
+            IntStream.range(0, STEPS).forEach(step -> graph.fit(batch));
+            graph.getTrainingConfig().setDataSetFeatureMapping(List.of("missing"));
+            assertThrows(IllegalStateException.class, () -> graph.fit(batch));
+            SameDiff gradients = graph.getFunction("grad");
+            assertEquals(gradients.getVariables().size(), gradients.variables().size());
+
+            gradients.getVariable("c").setArray(Nd4j.createFromArray(2.0, 3.0).reshape(1, 2));
+            graph.getTrainingConfig().setDataSetFeatureMapping(List.of("x"));
+            graph.fit(batch);
+            return graph.getArrForVarName("w");
+        };
+        assertClose(withFactory(new SameDiff.DefaultInferenceFactory(), weights),
+                withFactory(new Sessions(true), weights), "the weights");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"a", "b"})
+    void aCompiledStepNeedNotAskForEveryGradient(String frozen) {
+        Supplier<INDArray> weights = () -> {
+            SameDiff graph = SameDiff.create();
+            SDVariable x = graph.placeHolder("x", DOUBLE, 1, 2).mul(graph.var("a", Nd4j.ones(DOUBLE, 1, 2)));
+            graph.setLossVariables(x.add(graph.var("b", Nd4j.ones(DOUBLE, 1, 2))).sum());
+            DataSet batch = new DataSet(draw(new Random(1), 1, 2), null);
+            trained(graph, 0).fit(batch);
+            graph.getVariable(frozen).setVariableType(VariableType.CONSTANT);
+            graph.fit(batch);
+            return Nd4j.vstack(graph.getVariablesArrays().getArray("a"), graph.getVariablesArrays().getArray("b"));
+        };
+        assertClose(withFactory(new SameDiff.DefaultInferenceFactory(), weights),
+                withFactory(new Sessions(true), weights), "the weights");
     }
 
     @Test
