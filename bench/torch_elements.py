@@ -5,7 +5,6 @@ from functools import partial
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 from torch_ops import broadcast
 from torch_steps import DEVICE, Step
 from torch_twins import Call, Function, Twin, forward, of_inputs
@@ -68,13 +67,6 @@ def scale_to_unit(x: Tensor) -> Tensor:
     return x.sub_(low).div_(high - low)
 
 
-def layer_norm_gradients(call: Call) -> Step:
-    x, *weights, gradient = call.inputs
-    leaves = [leaf.requires_grad_() for leaf in (x, *weights)]
-    result = functional.layer_norm(x, x.shape[-1:], *weights, eps=call.floats[0] if call.floats else 1e-12)
-    return lambda: torch.autograd.grad(result, leaves, gradient, retain_graph=True)
-
-
 def edge_forces(call: Call) -> Tensor:
     starts, columns, values, points = call.inputs
     owners = torch.repeat_interleave(starts[: call.ints[0] + 1].diff())
@@ -110,5 +102,4 @@ FORWARD: dict[str, Function] = {
 TWINS: dict[str, Twin] = {
     **{name: forward(function) for name, function in FORWARD.items()},
     "compare_and_bitpack": bit_pack,
-    "rs_layer_norm_bp": layer_norm_gradients,
 }
