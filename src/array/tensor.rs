@@ -289,7 +289,6 @@ impl Tensor {
             return Err(Error::NeedsValues);
         }
         self.storage.note_value_used();
-        watch::note_host_read();
         let mut memory = vec![0; self.span().1];
         if !self.peek(&mut memory)? {
             let downloaded = queue::download(self.storage.device(), self.device_range()?, &mut memory);
