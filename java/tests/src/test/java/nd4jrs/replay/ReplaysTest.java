@@ -298,8 +298,7 @@ final class ReplaysTest {
         assertEquals(usual, launches.applyAsLong(1));
     }
 
-    /** Other programs change what a real card has free. */
-    /** The wider products have tiles, and wait for an epilogue. */
+    /** Other programs change what a real card has free. The wider products have tiles, and wait for an epilogue. */
     @ParameterizedTest
     @ValueSource(ints = {4, 32})
     void intermediatesShareMemoryWhichClosingFrees(int width) {
