@@ -53,16 +53,16 @@ template <class T> static DEVICE_NOINLINE double polygamma(double order, double 
 
 // The continued fraction of the incomplete beta function, by Wallis's recurrences, two terms a step. It takes about
 // sqrt(max(a, b)) steps. The gap between two convergents is kept as a product, since their difference would be noise.
-template <class T> static DEVICE T beta_fraction(T a, T b, T x) {
-    constexpr T PRECISION = T(IS_SAME<T, float> ? 5e-8 : 2e-16);
+template <class T> static DEVICE T beta_fraction(T a, T b, T x, T precision) {
     const T first = (a + b) * x / (a + 1);
     // The latest convergent is scaled to a denominator of 1, and the one before it alike.
     T fraction = 1 / (1 - first), numerator = fraction, denominator = fraction, gap = first * fraction * fraction;
-    for (int m = 1; m < 100000 && fabs(gap) > PRECISION * fabs(fraction * denominator); ++m) {
-        const T middle = a + 2 * m, share = x / ((middle - 1) * middle * (middle + 1));
-        const T even = m * (b - m) * ((middle + 1) * share), odd = -(a + m) * (a + b + m) * ((middle - 1) * share);
-        numerator = fraction + even * numerator;
-        denominator = 1 + even * denominator;
+    for (T m = 1; m < 100000 && fabs(gap) > precision * fabs(fraction * denominator); ++m) {
+        // Both terms are over `common`, which the scaling cancels.
+        const T middle = a + 2 * m, common = (middle - 1) * middle * (middle + 1);
+        const T even = m * (b - m) * ((middle + 1) * x), odd = -(a + m) * (a + b + m) * ((middle - 1) * x);
+        numerator = common * fraction + even * numerator;
+        denominator = common + even * denominator;
         const T scale = 1 / (denominator + odd);
         fraction = (numerator + odd * fraction) * scale;
         numerator *= scale;
@@ -72,17 +72,44 @@ template <class T> static DEVICE T beta_fraction(T a, T b, T x) {
     return fraction;
 }
 
+// What Stirling's formula lacks of the logarithm of the gamma function, at the reciprocal of `inverse`.
+static DEVICE double stirling_remainder(double inverse) {
+    const double terms[] = BERNOULLI_TERMS;
+    double series = 0;
+    UNROLL
+    for (int k = 6; k >= 0; --k) series = series * (inverse * inverse) + terms[k] / (2 * k + 1);
+    return series * inverse;
+}
+
+// x^a y^b / (a B(a, b)), by Stirling's formula for both parameters raised by `shift`. Unlike lgamma it has no branches,
+// on which a warp would diverge, and no large logarithms that cancel.
+static DEVICE double beta_front(double a, double b, double x, double y, double shift) {
+    const double sum = a + b, raised_sum = sum + 2 * shift;
+    const double over_a = 1 / (a + shift), over_b = 1 / (b + shift), over_sum = 1 / raised_sum;
+    // The factors that undo the raising, each over its raised parameter so that the products cannot overflow.
+    double above = b * over_a * over_b, below = sum * over_sum * ((sum + 1) * over_sum);
+    NO_UNROLL
+    for (double k = 1; k < shift; ++k) {
+        above *= (a + k) * over_a * ((b + k) * over_b);
+        below *= (sum + 2 * k) * over_sum * ((sum + (2 * k + 1)) * over_sum);
+    }
+    const double remainder = stirling_remainder(over_sum) - stirling_remainder(over_a) - stirling_remainder(over_b);
+    const double power = exp(a * log(x * (raised_sum * over_a)) + b * log(y * (raised_sum * over_b)) + remainder);
+    return power * (above / (below * sqrt(2 * PI * (over_a + over_b))));
+}
+
 template <class T> static DEVICE_NOINLINE double incomplete_beta(double a, double b, double x) {
     if (!(a > 0 && b > 0 && x >= 0 && x <= 1)) return not_a_number<double>();
     if (x == 0 || x == 1) return x;
-    const double front = exp(lgamma(a + b) - lgamma(a) - lgamma(b) + a * log(x) + b * log1p(-x));
     // The fraction converges quickly only left of the mean. The other side follows by symmetry.
-    const bool is_left = x < (a + 1) / (a + b + 2);
+    const bool is_left = x * (a + b + 2) < a + 1;
     const double one = is_left ? a : b, other = is_left ? b : a, at = is_left ? x : 1 - x;
-    // In float, a long fraction would lose digits, and so would a result that is 1 less nearly 1.
-    const bool suits_float = a + b <= 16 && (is_left || b >= 0.25);
-    const double part = front * (suits_float ? beta_fraction<T>(one, other, at) : beta_fraction(one, other, at)) / one;
-    return is_left ? part : 1 - part;
+    // A result that is 1 less nearly 1 needs all of double's digits. In float, a long fraction would lose some too.
+    const bool needs_all = !IS_SAME<T, float> || (!is_left && b < 0.25);
+    const double fraction = needs_all || a + b > 16 ? beta_fraction(one, other, at, needs_all ? 2e-16 : 1e-9)
+                                                    : beta_fraction<T>(one, other, at, T(5e-8));
+    const double front = beta_front(one, other, at, is_left ? 1 - x : x, needs_all ? ASYMPTOTIC_FROM : 4);
+    return is_left ? front * fraction : 1 - front * fraction;
 }
 
 template <class T> static DEVICE_NOINLINE double hurwitz_zeta(T s, T q) {
