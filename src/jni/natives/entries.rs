@@ -72,7 +72,6 @@ static ENTRIES: &[Entry] = &[
     entry("random", Other, |call| call.draw()),
     entry("pull_rows", Other, |call| call.pull_rows()),
     entry("tear", Other, |call| call.tear()),
-    entry("shuffle", Other, |call| call.shuffle()),
     entry("sort", Other, |call| indexing::sort(call.first::<1>()?[0], call.axes, call.number != 0)),
     entry("scatter_update", Other, |call| call.scatter_update()),
     entry("accumulate", AcrossDevices, |call| average::accumulate(call.first::<1>()?[0], &call.arrays[1..])),
@@ -150,11 +149,6 @@ impl Operands<'_> {
     fn tear(&self) -> Result<()> {
         let [source] = self.first()?;
         rows::tear(&Rows::along(source, self.axes)?, &self.arrays[1..])
-    }
-
-    fn shuffle(&self) -> Result<()> {
-        let [array, partners] = self.first()?;
-        rows::shuffle(&[self.rows(array)?], partners)
     }
 
     fn scatter_update(&self) -> Result<()> {

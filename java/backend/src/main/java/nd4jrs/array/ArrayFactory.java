@@ -6,10 +6,12 @@ import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import nd4jrs.blas.PatchedLapack;
 import nd4jrs.blas.PatchedLevel1;
 import nd4jrs.blas.PatchedLevel3;
@@ -24,6 +26,7 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.shape.Shape;
 import org.nd4j.linalg.exception.ND4JIllegalStateException;
 import org.nd4j.linalg.factory.Nd4j;
+import org.nd4j.shade.guava.primitives.Ints;
 
 /** ND4J's CUDA array factory. The utilities to which the stock one passes bare addresses take handles here. */
 public class ArrayFactory extends ArrayConstructors {
@@ -134,32 +137,23 @@ public class ArrayFactory extends ArrayConstructors {
         }
         INDArray partners = detached(partners(random, Math.toIntExact(count)));
         for (int i = 0; i < arrays.size(); i++) {
-            Utilities.shuffle(arrays.get(i), partners, axes.get(i % axes.size()));
+            Utilities.pullRows(arrays.get(i), partners, arrays.get(i), axes.get(i % axes.size()));
         }
     }
 
     /**
-     * What each place swaps with, or -1. For a seed these are ND4J's own pairs, but its method takes quadratic time.
-     * Even places get the odd ones. If the last place is even, it takes over the partner of another.
+     * What each place swaps with. For a seed these are ND4J's own pairs, but its method takes quadratic time. Even
+     * places get the odd ones. If the last place is even, it takes over the partner of another, which then stays.
      */
     private static int[] partners(Random random, int count) {
-        int pairs = count / 2;
-        int[] partners = new int[count];
-        Arrays.fill(partners, -1);
-        for (int pair = 0; pair < pairs; pair++) {
-            partners[2 * pair] = 2 * pair + 1;
-        }
-        // The draws of Collections.shuffle, without its boxes.
-        for (int last = pairs - 1; last > 0; last--) {
-            int other = 2 * random.nextInt(last + 1);
-            int partner = partners[other];
-            partners[other] = partners[2 * last];
-            partners[2 * last] = partner;
-        }
-        if (count % 2 == 1 && pairs > 0) {
-            int giver = 2 * random.nextInt(pairs);
-            partners[count - 1] = partners[giver];
-            partners[giver] = -1;
+        int[] odd = IntStream.range(0, count / 2).map(pair -> 2 * pair + 1).toArray();
+        Collections.shuffle(Ints.asList(odd), random);
+        int giver = count % 2 == 1 && odd.length > 0 ? random.nextInt(odd.length) : -1;
+        int[] partners = IntStream.range(0, count).toArray();
+        for (int pair = 0; pair < odd.length; pair++) {
+            int even = pair == giver ? count - 1 : 2 * pair;
+            partners[even] = odd[pair];
+            partners[odd[pair]] = even;
         }
         return partners;
     }

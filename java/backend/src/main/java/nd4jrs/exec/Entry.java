@@ -20,7 +20,7 @@ enum Entry {
     /** Up to two inputs, and z. */
     RANDOM,
     /** These take the arrays and axes of their methods in {@link Utilities}. */
-    PULL_ROWS, TEAR, SHUFFLE, SORT, SCATTER_UPDATE, ACCUMULATE, AVERAGE;
+    PULL_ROWS, TEAR, SORT, SCATTER_UPDATE, ACCUMULATE, AVERAGE;
 
     final int index = PackedCall.findEntry(name().toLowerCase(Locale.ROOT));
 }

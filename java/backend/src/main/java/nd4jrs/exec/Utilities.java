@@ -9,19 +9,14 @@ import org.nd4j.linalg.factory.Nd4j;
 public final class Utilities {
     private Utilities() {}
 
-    /** Sub-array i of the target becomes sub-array {@code indices[i]} of the source. */
-    public static void pullRows(INDArray source, INDArray indices, INDArray target, int axis) {
-        run(Entry.PULL_ROWS, 0, new int[] {axis}, source, indices, target);
+    /** Sub-array i of the target becomes sub-array {@code indices[i]} of the source, which may be the same. */
+    public static void pullRows(INDArray source, INDArray indices, INDArray target, int... axes) {
+        run(Entry.PULL_ROWS, 0, axes, source, indices, target);
     }
 
     /** Copies each sub-array to an array of its own. */
     public static void tear(INDArray source, INDArray[] targets, int[] axes) {
         run(Entry.TEAR, 0, axes, prepend(source, targets));
-    }
-
-    /** Swaps sub-arrays i and {@code partners[i]}, for each i in turn. A negative partner means no swap. */
-    public static void shuffle(INDArray array, INDArray partners, int[] axes) {
-        run(Entry.SHUFFLE, 0, axes, array, partners);
     }
 
     /** Sorts each sub-array, or with no axes the whole array. */
