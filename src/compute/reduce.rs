@@ -5,7 +5,7 @@ use super::launch::{Launch, PerReal, PerType, common_type, copy_if_overlapping, 
 use crate::abi::common::{Array, Type, VEC_SIZE};
 use crate::abi::fused::FusedReduceArgs;
 use crate::abi::reduce::{Fold, ReduceArgs, Term};
-use crate::array::{Axes, DType, Layout, Tensor};
+use crate::array::{Axes, DType, Layout, Order, Tensor};
 use crate::device::{Grid, Kernel};
 use crate::ensure;
 use crate::error::Result;
@@ -20,6 +20,8 @@ const MIN_LOADS_TO_SPLIT_IF_IDLE: usize = 8;
 /// Once that price is paid, the splits can be this short. Each load of a small reduction is a wait for memory.
 const MIN_LOADS_ONCE_SPLIT: usize = 2;
 const BLOCKS_PER_MULTIPROCESSOR: usize = 8;
+/// With fewer rows, storing the totals of the joined ones would cost more than whole vectors save.
+const MIN_ROWS_TO_JOIN: usize = 64;
 
 struct Kernels {
     rows: Kernel<ReduceArgs>,
@@ -89,6 +91,11 @@ impl Reduce {
         matches!(self.fold, Fold::ArgMax | Fold::ArgMin | Fold::First | Fold::Last)
     }
 
+    /// Whether its results for parts of the terms can be folded again.
+    fn is_total(self) -> bool {
+        matches!(self.fold, Fold::Sum | Fold::Product | Fold::Max | Fold::Min)
+    }
+
     fn gives_real(self) -> bool {
         self.correction.is_some() || self.take_root
     }
@@ -141,16 +148,41 @@ impl Reduce {
             y.map(|y| copy_if_overlapping(y, output)?.broadcast_to(&x.shape)).transpose()?,
         );
         let plan = ReduceConfig::new(&x, y.as_ref(), axes, &target);
+        let terms = x.len() / target.len().max(1);
+        if y.is_none()
+            && let Some(wide) = self.in_whole_vecs(&plan, &x, axes, terms)?
+        {
+            let parts = Tensor::empty(self.compute_type(&x, None, output), &wide.shape[1..])?;
+            Self { correction: None, take_root: false, ..self }.write(&wide, &[0], &parts)?;
+            let parts = parts.reshape(&[&[parts.len() / target.len()], &shape[..]].concat())?;
+            let plan = ReduceConfig::new(&parts, None, &[0], &target);
+            return self.of(Term::Value).launch(&plan, &parts, None, terms, &target);
+        }
         if plan.kept.fits_one_launch(VEC_SIZE) && plan.reduced.fits_one_launch(VEC_SIZE) {
-            return self.launch(&plan, &x, y.as_ref(), &target);
+            return self.launch(&plan, &x, y.as_ref(), terms, &target);
         }
         // Too many scattered axes: gather the kept ones and the reduced ones into one each.
         let order: Axes = x.other_axes(axes).into_iter().chain(axes.iter().copied()).collect();
-        let matrix = |tensor: &Tensor| tensor.permute(&order)?.reshape(&[target.len(), x.len() / target.len().max(1)]);
+        let matrix = |tensor: &Tensor| tensor.permute(&order)?.reshape(&[target.len(), terms]);
         let (x, y, result) =
             (matrix(&x)?, y.as_ref().map(matrix).transpose()?, Tensor::empty(output.dtype, &[target.len()])?);
-        self.launch(&ReduceConfig::new(&x, y.as_ref(), &[1], &result), &x, y.as_ref(), &result)?;
+        self.launch(&ReduceConfig::new(&x, y.as_ref(), &[1], &result), &x, y.as_ref(), terms, &result)?;
         target.assign(&result.reshape(&shape)?)
+    }
+
+    /// A large matrix to be totalled down its columns, with two or four rows as one, if only that makes its rows whole
+    /// vectors. Those are read faster, and can be computed in the same launch.
+    fn in_whole_vecs(self, plan: &ReduceConfig, x: &Tensor, axes: &[usize], rows: usize) -> Result<Option<Tensor>> {
+        if !(self.is_total() && plan.along_kept && x.len() >= MIN_LARGE && rows >= MIN_ROWS_TO_JOIN) {
+            return Ok(None);
+        }
+        let columns = x.len() / rows;
+        let joined = VEC_SIZE >> columns.trailing_zeros().min(VEC_SIZE.ilog2());
+        let matrix = x.permute(&[axes, &x.other_axes(axes)].concat())?;
+        if joined == 1 || !rows.is_multiple_of(joined) || !matrix.is_contiguous(Order::C) {
+            return Ok(None);
+        }
+        matrix.reshaped_view(&[rows / joined, joined * columns])
     }
 
     fn compute_type(self, x: &Tensor, y: Option<&Tensor>, output: &Tensor) -> DType {
@@ -167,7 +199,8 @@ impl Reduce {
         }
     }
 
-    fn launch(self, plan: &ReduceConfig, x: &Tensor, y: Option<&Tensor>, output: &Tensor) -> Result<()> {
+    /// A mean is one of so many `terms`.
+    fn launch(self, plan: &ReduceConfig, x: &Tensor, y: Option<&Tensor>, terms: usize, output: &Tensor) -> Result<()> {
         if output.is_empty() {
             return Ok(());
         }
@@ -189,7 +222,7 @@ impl Reduce {
             .then(|| Tensor::empty(DType::U8, &[slots * kept_vec_size, splits, MAX_ACCUMULATOR_BYTES]))
             .transpose()?;
 
-        let (terms, compute_type) = (x.len() / output.len(), self.compute_type(x, y, output));
+        let compute_type = self.compute_type(x, y, output);
         let is_plain = x.dtype == compute_type || (x.dtype == DType::Bool && !compute_type.is_float());
         let is_vectors = y.is_none() && is_plain && x.starts_aligned(16) && plan.has_whole_vecs();
         let mut args = ReduceArgs {
@@ -235,14 +268,13 @@ impl Reduce {
 
     /// How this reduction could compute `x`, which lies in `range`, if maps that make it are still waiting.
     fn fused(self, plan: &ReduceConfig, x: &Tensor, range: AddressRange) -> Option<FusedReduction> {
-        let is_total = matches!(self.fold, Fold::Sum | Fold::Product | Fold::Max | Fold::Min);
         // A square might be contracted into the sum by one kernel and not by the other.
         let is_exact = matches!(self.term, Term::Value | Term::Abs);
         let is_run = !x.is_empty() && x.is_dense() && x.long_axes().all(|(_, stride)| stride > 0);
         // A vector that is partial or unaligned costs the interpreter more than storing the input would.
         let pays = x.len() < MIN_LARGE || plan.has_whole_vecs() || plan.is_one_run();
-        let input =
-            View::contiguous(range, Type::of(x.dtype).ok()?).filter(|_| is_total && is_exact && is_run && pays)?;
+        let input = View::contiguous(range, Type::of(x.dtype).ok()?)
+            .filter(|_| self.is_total() && is_exact && is_run && pays)?;
         Some(FusedReduction { input, keeps_input: self.keeps_input, kernel: &FUSED[usize::from(plan.along_kept)] })
     }
 }

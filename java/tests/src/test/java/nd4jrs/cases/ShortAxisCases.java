@@ -24,6 +24,7 @@ import java.util.stream.IntStream;
 import nd4jrs.harness.Cases;
 import nd4jrs.harness.Input;
 import org.nd4j.linalg.api.buffer.DataType;
+import org.nd4j.linalg.api.ndarray.INDArray;
 
 /** Arrays whose fastest axis is short or odd, so that vectors of elements cross its end. */
 final class ShortAxisCases extends Cases {
@@ -45,6 +46,14 @@ final class ShortAxisCases extends Cases {
             legacy(INDEX_REDUCE, 5, "LastIndex").in(normal(1003, width)).extras(2, 1e-5, 3).along(0).types(FLOAT);
             legacy(REDUCE_LONG, 2, "MatchCondition").in(normal(width, 1000)).extras(0, 1e-5, 3).along(1).types(FLOAT);
         }
+        // Two or four rows of a large matrix make whole vectors, unless some would be left over.
+        for (long[] shape : new long[][] {{1050, 1002}, {1052, 1001}, {1050, 1001}}) {
+            calls("totals of joined rows", in -> new INDArray[] {in[0].sum(0), in[0].max(0), in[0].mean(0),
+                in[0].norm2(0), in[0].transpose().dup('f').sum(1), in[0].mul(in[0]).sum(0)})
+                    .in(integers(-3, 9, shape)).types(FLOAT).plain();
+        }
+        legacy(REDUCE_SAME, 0, "Sum").in(integers(0, 1, 1000, 33, 35)).along(0).types(FLOAT16, INT32).plain();
+        legacy(REDUCE_LONG, 0, "CountNonZero").in(integers(0, 1, 1052, 1001)).along(0).types(FLOAT).plain();
         legacy(REDUCE_BOOL, 1, "All").in(uniform(0.4999, 1, 4001, 8)).along(0).types(BOOL);
         op("sequence_mask").in(integers(0, 5, 1001)).ints(5).types(INT32);
         op("triu").in(normal(2, 170, 3)).ints(-90).types(FLOAT);

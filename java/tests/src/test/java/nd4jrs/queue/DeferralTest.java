@@ -15,6 +15,7 @@ import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.linalg.ops.transforms.Transforms;
@@ -45,6 +46,19 @@ final class DeferralTest {
         }
         assertTrue(heldBytes() - held < BYTES, heldBytes() - held + " bytes more");
         assertEquals(2 * 1.001, results.get(0).getDouble(0L), 1e-6);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {10, 12, 13})
+    void theColumnSumsOfAProductKeepNoLargeArray(int columns) {
+        int rows = LARGE / 8;
+        INDArray x = Nd4j.arange(columns).castTo(FLOAT).reshape(1, columns).repeat(0, rows);
+        assertEquals(3, x.getDouble(5, 3));
+        long held = heldBytes();
+        INDArray squares = x.mul(x);
+        assertEquals(9 * rows, squares.sum(0).getDouble(3L));
+        assertTrue(heldBytes() - held < BYTES, heldBytes() - held + " bytes more");
+        assertEquals(9, squares.getDouble(5, 3));
     }
 
     static Stream<Named<Consumer<INDArray>>> changes() {
