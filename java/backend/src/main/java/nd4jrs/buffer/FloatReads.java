@@ -1,6 +1,7 @@
 package nd4jrs.buffer;
 
 import java.util.Arrays;
+import java.util.function.IntFunction;
 import org.nd4j.linalg.api.buffer.DataBuffer;
 import org.nd4j.linalg.api.buffer.DataType;
 
@@ -19,28 +20,34 @@ public final class FloatReads {
         void accept(int first, float[] chunk, int count);
     }
 
+    /** Makes the row that starts at some element of a chunk. */
+    private interface Row<R> {
+        R at(float[] chunk, int start);
+    }
+
     public static boolean canRead(DataBuffer buffer) {
         return buffer instanceof DeviceBuffer && buffer.dataType() == DataType.FLOAT;
     }
 
     public static float[][] floatRows(DataBuffer buffer, int columns) {
-        float[][] rows = new float[(int) (buffer.length() / columns)][];
-        inChunks(buffer, columns, (first, chunk, count) -> {
-            for (int start = 0, row = first / columns; start < count; start += columns) {
-                rows[row++] = Arrays.copyOfRange(chunk, start, start + columns);
-            }
-        });
-        return rows;
+        return rows(buffer, columns, float[][]::new,
+                (chunk, start) -> Arrays.copyOfRange(chunk, start, start + columns));
     }
 
     public static double[][] doubleRows(DataBuffer buffer, int columns) {
-        double[][] rows = new double[(int) (buffer.length() / columns)][];
+        return rows(buffer, columns, double[][]::new,
+                (chunk, start) -> widen(chunk, start, new double[columns], 0, columns));
+    }
+
+    private static <R> R[] rows(DataBuffer buffer, int columns, IntFunction<R[]> newMatrix, Row<R> row) {
+        R[] matrix = newMatrix.apply((int) (buffer.length() / columns));
         inChunks(buffer, columns, (first, chunk, count) -> {
-            for (int start = 0, row = first / columns; start < count; start += columns) {
-                rows[row++] = widen(chunk, start, new double[columns], 0, columns);
-            }
+            // A large matrix starts in the old generation, where the collector must note each separate store.
+            R[] part = newMatrix.apply(count / columns);
+            Arrays.setAll(part, index -> row.at(chunk, index * columns));
+            System.arraycopy(part, 0, matrix, first / columns, part.length);
         });
-        return rows;
+        return matrix;
     }
 
     static void widen(DataBuffer buffer, double[] values) {
