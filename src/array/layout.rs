@@ -262,6 +262,21 @@ impl Layout {
         (0..self.rank()).filter(|axis| !axes.contains(axis)).collect()
     }
 
+    /// The leading axes of a batch, and the rows and columns of each matrix.
+    pub fn matrices(&self) -> Result<(&[usize], [usize; 2])> {
+        let Some((batch, &sides)) = self.shape.split_last_chunk() else {
+            bail!("expected a matrix or a batch of matrices, but got {self}");
+        };
+        Ok((batch, sides))
+    }
+
+    /// [`Self::matrices`] that must be square.
+    pub fn square_matrices(&self) -> Result<(&[usize], usize)> {
+        let (batch, [rows, columns]) = self.matrices()?;
+        ensure!(rows == columns, "expected a square matrix or a batch of them, but got {self}");
+        Ok((batch, rows))
+    }
+
     /// The shape after a reduction over `axes`.
     pub fn reduced_shape(&self, axes: &[usize], keep_axes: bool) -> Shape {
         let size =

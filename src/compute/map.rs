@@ -10,7 +10,6 @@ use super::copy::arranged_for;
 use super::formula::{Domain, Formula, Identity, InBand};
 use super::iter_space::IterSpace;
 use super::launch::{Launch, common_type, copy_if_partially_overlapping, parameters};
-use super::linalg::matrices;
 use super::mixed;
 use super::random::Generator;
 use crate::abi::common::{Array, Type, VEC_SIZE};
@@ -71,7 +70,7 @@ impl Index {
             }
             Self::Along(axis) => (per_axis(&|other| (other == axis).into()), 0, output.shape[axis] as u64),
             Self::Diagonals(first, last) => {
-                let (batch, [rows, columns]) = matrices(output)?;
+                let (batch, [rows, columns]) = output.matrices()?;
                 let [first, last] = [first, last].map(|diagonal| diagonal.clamp(-(rows as i64), columns as i64));
                 let strides = per_axis(&|axis| axis.checked_sub(batch.len()).map_or(0, |side| [-1, 1][side]));
                 (strides, -first, if first > last { 0 } else { last.abs_diff(first) + 1 })

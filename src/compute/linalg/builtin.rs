@@ -1,6 +1,6 @@
 //! The route that needs only the driver.
 
-use super::{Route, Triangular, blocked, by_matrix, column_major, flat_batch, host, matrices, small, spectral};
+use super::{Route, Triangular, blocked, by_matrix, column_major, flat_batch, host, small, spectral};
 use crate::abi::factorise::PANEL_WIDTH;
 use crate::array::{DType, Tensor};
 use crate::error::Result;
@@ -13,7 +13,7 @@ const MIN_HOST_WORK: usize = 1 << 12;
 pub(super) struct Builtin;
 
 fn suits_jacobi(a: &Tensor) -> Result<bool> {
-    let (batch, [m, n]) = matrices(a)?;
+    let (batch, [m, n]) = a.matrices()?;
     Ok((m * n).saturating_mul(n).max(MIN_HOST_WORK).saturating_mul(batch.iter().product()) >= JACOBI_FROM)
 }
 
@@ -21,7 +21,7 @@ fn suits_jacobi(a: &Tensor) -> Result<bool> {
 /// little: their determinants then come out as exact as FLOAT allows, and a singular one is not hidden by rounding.
 fn in_place(a: &Tensor, routine: impl FnOnce(&Tensor) -> Result<()>) -> Result<()> {
     let a = flat_batch(a)?;
-    let (batch, [m, n]) = matrices(&a)?;
+    let (batch, [m, n]) = a.matrices()?;
     if a.dtype == DType::F64 || m.max(n) > PANEL_WIDTH {
         return routine(&a);
     }

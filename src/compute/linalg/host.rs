@@ -2,7 +2,7 @@
 
 use host_lapack::Failure;
 
-use super::{batch_of, matrices, no_convergence, precision, square_matrices, working_copy};
+use super::{batch_of, no_convergence, precision, working_copy};
 use crate::array::Tensor;
 use crate::compute::on_host;
 use crate::error::Result;
@@ -20,7 +20,7 @@ fn for_each<R: Send>(
     a: &Tensor,
     routine: impl Fn(&mut [f64]) -> Result<R, Failure> + Sync,
 ) -> Result<(Vec<f64>, Vec<R>)> {
-    let [rows, columns] = matrices(a)?.1;
+    let [rows, columns] = a.matrices()?.1;
     let mut values = a.t()?.to_vec()?;
     let explain = |index, failure| match failure {
         Failure::NotFinite | Failure::NoConvergence => no_convergence(a, index),
@@ -43,12 +43,12 @@ fn update<R: Send>(a: &Tensor, routine: impl Fn(&mut [f64]) -> Result<R, Failure
 }
 
 pub(super) fn syevd(a: &Tensor, values: &Tensor, with_vectors: bool) -> Result<()> {
-    let (_, n) = square_matrices(a)?;
+    let (_, n) = a.square_matrices()?;
     upload(values, &update(a, |a| host_lapack::syev(a, n, with_vectors))?.concat())
 }
 
 pub(super) fn gesvd(a: &Tensor, values: &Tensor, u: Option<&Tensor>, vt: Option<&Tensor>) -> Result<()> {
-    let [m, n] = matrices(a)?.1;
+    let [m, n] = a.matrices()?.1;
     let count = a.len() / (m * n);
     let lengths = [u, vt].map(|vectors| vectors.map_or(0, |vectors| vectors.len() / count));
     let (_, results) = for_each(a, |a| {
@@ -65,7 +65,7 @@ pub(super) fn gesvd(a: &Tensor, values: &Tensor, u: Option<&Tensor>, vt: Option<
 /// The eigenvalues of square matrices, and the unit eigenvectors as columns. A last axis of 2 holds the real and the
 /// imaginary part. This has no other route.
 pub fn eigen(a: &Tensor) -> Result<[Tensor; 2]> {
-    let (batch, size) = square_matrices(a)?;
+    let (batch, size) = a.square_matrices()?;
     let a = working_copy(a)?;
     let values = Tensor::empty(a.dtype, &batch_of(batch, &[size, 2]))?;
     let vectors = Tensor::empty(a.dtype, &batch_of(batch, &[size, size, 2]))?;
@@ -80,7 +80,7 @@ pub fn eigen(a: &Tensor) -> Result<[Tensor; 2]> {
 
 /// The principal square roots of square matrices. This has no other route.
 pub fn square_root(a: &Tensor) -> Result<Tensor> {
-    let (_, size) = square_matrices(a)?;
+    let (_, size) = a.square_matrices()?;
     let roots = working_copy(a)?;
     if !a.is_empty() && !dry_run::is_active() {
         let noise = precision(roots.dtype);

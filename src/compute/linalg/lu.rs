@@ -1,7 +1,7 @@
 //! The LU factorisation, and what follows from it. Nothing here waits for the GPU.
 
 use super::triangular::solve_in_place;
-use super::{Diagonal, Triangle, diagonal_values, flat_batch, matrices, run, square_matrices, working_copy};
+use super::{Diagonal, Triangle, diagonal_values, flat_batch, run, working_copy};
 use crate::abi::common::Array;
 use crate::abi::substitute::PermutationArgs;
 use crate::array::{DType, MAX_EMPTY_POSITIONS, Tensor};
@@ -25,7 +25,7 @@ pub struct Lu {
 impl Lu {
     /// With partial pivoting. A singular matrix gives a zero pivot, not an error.
     pub fn of(a: &Tensor) -> Result<Self> {
-        let ((batch, [m, _]), packed) = (matrices(a)?, working_copy(a)?);
+        let ((batch, [m, _]), packed) = (a.matrices()?, working_copy(a)?);
         let rows = batch.iter().product::<usize>() * m.max(1);
         ensure!(!a.is_empty() || rows <= MAX_EMPTY_POSITIONS, "{a} is empty, but has over {MAX_EMPTY_POSITIONS} rows");
         let swaps = diagonal_values(DType::I32, a)?;
@@ -40,7 +40,7 @@ impl Lu {
 
     /// In DOUBLE.
     pub fn determinants(&self) -> Result<Tensor> {
-        let ((batch, size), pivots) = (square_matrices(&self.packed)?, self.pivots()?);
+        let ((batch, size), pivots) = (self.packed.square_matrices()?, self.pivots()?);
         let stayed = self.swaps.equal(&Tensor::sequence(DType::I32, size, 1, 1)?)?;
         let determinants = Tensor::empty(DType::F64, batch)?;
         Reduce::new(Fold::Product).write(&stayed.choose(&pivots, &pivots.neg()?)?, &[batch.len()], &determinants)?;
@@ -49,13 +49,13 @@ impl Lu {
 
     /// Of the determinants' magnitudes, in DOUBLE. They are finite even where a determinant overflows.
     pub fn log_determinants(&self) -> Result<Tensor> {
-        let (batch, _) = square_matrices(&self.packed)?;
+        let (batch, _) = self.packed.square_matrices()?;
         self.pivots()?.cast(DType::F64)?.abs()?.log()?.sum(&[batch.len()], false)
     }
 
     /// For square matrices: row `i` of each `l u` is row `permutation[i]` of its `a`.
     pub fn permutation(&self, dtype: DType) -> Result<Tensor> {
-        let (_, size) = square_matrices(&self.packed)?;
+        let (_, size) = self.packed.square_matrices()?;
         let (launch, sources) = (Launch::new()?, Tensor::empty(dtype, &self.swaps.shape)?);
         let args = PermutationArgs {
             swaps: launch.read(&self.swaps)?,
@@ -69,7 +69,7 @@ impl Lu {
 
     /// The `x` with `a x = b`, for square matrices. `b` has the batch's leading axes.
     pub fn solve(&self, b: &Tensor) -> Result<Tensor> {
-        let rows_axis = matrices(b)?.0.len();
+        let rows_axis = b.matrices()?.0.len();
         let x = Tensor::empty(common_type(self.packed.dtype, b.dtype), &b.shape)?;
         if x.is_empty() {
             return Ok(x);

@@ -25,7 +25,7 @@ use crate::array::{Axes, DType, Layout, Shape, Tensor};
 use crate::cuda::cusolver::Cusolver;
 use crate::error::{Error, Result};
 use crate::queue::{self, dry_run};
-use crate::{device, ensure, invalid, settings};
+use crate::{device, invalid, settings};
 
 /// Below about this many multiplications for each matrix, our own route finishes before cuSOLVER's many launches would.
 const CUSOLVER_FROM: usize = 1 << 20;
@@ -50,7 +50,7 @@ struct Triangular {
 
 /// Our kernels take a whole batch at once, where cuSOLVER takes one matrix after another.
 fn is_cusolver_faster(routine: &str, a: &Tensor) -> Result<bool> {
-    let (batch, [m, n]) = matrices(a)?;
+    let (batch, [m, n]) = a.matrices()?;
     let count: usize = batch.iter().product();
     let is_large = (m * n).saturating_mul(m.min(n)) / count >= CUSOLVER_FROM;
     Ok(is_large
@@ -70,7 +70,7 @@ fn run<T>(routine: &str, a: &Tensor, body: impl FnOnce(&dyn Route) -> Result<T>)
     if a.is_empty() || dry_run::is_active() {
         return Ok(None);
     }
-    let [m, n] = matrices(a)?.1;
+    let [m, n] = a.matrices()?.1;
     let prefers_cusolver = is_cusolver_faster(routine, a)? || settings::get()?.is_forced("cusolver");
     let library = if prefers_cusolver && m * n <= i32::MAX as usize { queue::vendor::<Cusolver>()? } else { None };
     count_multiplications(a, m.min(n));
@@ -81,23 +81,9 @@ fn run<T>(routine: &str, a: &Tensor, body: impl FnOnce(&dyn Route) -> Result<T>)
     }
 }
 
-/// The leading axes of a batch, and the rows and columns of each matrix.
-pub fn matrices(a: &Layout) -> Result<(&[usize], [usize; 2])> {
-    let (batch, &sides) =
-        a.shape.split_last_chunk().ok_or_else(|| invalid!("expected a matrix or a batch of matrices, but got {a}"))?;
-    Ok((batch, sides))
-}
-
-/// [`matrices`] that must be square.
-pub fn square_matrices(a: &Layout) -> Result<(&[usize], usize)> {
-    let (batch, [rows, columns]) = matrices(a)?;
-    ensure!(rows == columns, "expected a square matrix or a batch of them, but got {a}");
-    Ok((batch, rows))
-}
-
 /// The batch with one leading axis. Of a [`column_major`] or packed one, that is a view.
 fn flat_batch(a: &Tensor) -> Result<Tensor> {
-    let (batch, [m, n]) = matrices(a)?;
+    let (batch, [m, n]) = a.matrices()?;
     a.reshape(&[batch.iter().product(), m, n])
 }
 
@@ -123,7 +109,7 @@ fn column_major(dtype: DType, batch: &[usize], sides: [usize; 2]) -> Result<Tens
 }
 
 fn working_copy(a: &Tensor) -> Result<Tensor> {
-    let (batch, sides) = matrices(a)?;
+    let (batch, sides) = a.matrices()?;
     let copy = column_major(real_type(a.dtype), batch, sides)?;
     copy.assign(a)?;
     Ok(copy)
@@ -131,7 +117,7 @@ fn working_copy(a: &Tensor) -> Result<Tensor> {
 
 /// Room for one value for each element of a diagonal.
 fn diagonal_values(dtype: DType, a: &Layout) -> Result<Tensor> {
-    let (batch, [m, n]) = matrices(a)?;
+    let (batch, [m, n]) = a.matrices()?;
     Tensor::empty(dtype, &batch_of(batch, &[m.min(n)]))
 }
 
@@ -179,7 +165,7 @@ pub struct Cholesky {
 impl Cholesky {
     /// Reads the lower triangle alone.
     pub fn of(a: &Tensor) -> Result<Self> {
-        square_matrices(a)?;
+        a.square_matrices()?;
         let copy = working_copy(a)?;
         let Some(Triangular { lower, info }) = run("potrf", &copy, |route| route.potrf(&copy))? else {
             return Ok(Self { lower: copy, failure: None });
@@ -192,7 +178,7 @@ impl Cholesky {
 
 /// The rising eigenvalues of symmetric matrices, and perhaps the eigenvectors as columns.
 pub fn symmetric_eigen(a: &Tensor, with_vectors: bool) -> Result<(Tensor, Option<Tensor>)> {
-    square_matrices(a)?;
+    a.square_matrices()?;
     let vectors = working_copy(a)?;
     let values = diagonal_values(vectors.dtype, a)?;
     run("syevd", &vectors, |route| route.syevd(&vectors, &values, with_vectors))?;
@@ -218,7 +204,7 @@ pub struct Svd {
 
 impl Svd {
     pub fn of(a: &Tensor, left: Vectors, right: Vectors) -> Result<Self> {
-        let (batch, [m, n]) = matrices(a)?;
+        let (batch, [m, n]) = a.matrices()?;
         if m < n {
             return Self::of(&a.t()?, right, left).map(|Self { values, u, v }| Self { values, u: v, v: u });
         }

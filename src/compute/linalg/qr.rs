@@ -1,6 +1,6 @@
 //! The QR factorisation. Nothing here waits for the GPU.
 
-use super::{Triangle, batch_of, column_major, diagonal_values, flat_batch, matrices, run, working_copy};
+use super::{Triangle, batch_of, column_major, diagonal_values, flat_batch, run, working_copy};
 use crate::array::Tensor;
 use crate::compute::gemm::block_gemm;
 use crate::compute::launch::real_type;
@@ -29,7 +29,7 @@ impl Qr {
 
     /// The first columns of `q`: at least one for each reflection.
     pub fn q(&self, columns: usize) -> Result<Tensor> {
-        let ((batch, [rows, _]), count) = (matrices(&self.packed)?, self.tau.shape.last().copied().unwrap_or(0));
+        let ((batch, [rows, _]), count) = (self.packed.matrices()?, self.tau.shape.last().copied().unwrap_or(0));
         ensure!((count..=rows).contains(&columns), "{count} reflections in {rows} rows cannot give {columns} columns");
         let (q, last) = (column_major(self.packed.dtype, batch, [rows, columns])?, batch.len() + 1);
         q.narrow(last, 0, count)?.assign(&self.packed.narrow(last, 0, count)?)?;
@@ -57,7 +57,7 @@ pub struct ThinQr {
 
 impl ThinQr {
     pub fn of(a: &Tensor) -> Result<Self> {
-        let (batch, [m, n]) = matrices(a)?;
+        let (batch, [m, n]) = a.matrices()?;
         let count: usize = batch.iter().product();
         let slices = if a.is_empty() { 0 } else { (m / MIN_SLICE_ROWS.max(4 * n)).min(MAX_SLICES / count) };
         if slices < MIN_SLICES {
@@ -74,17 +74,17 @@ impl ThinQr {
     pub fn r(&self) -> Result<Tensor> {
         match &self.second {
             Some((_, second)) => second.r(),
-            None => self.first.r(matrices(&self.first.packed)?.1[1]),
+            None => self.first.r(self.first.packed.matrices()?.1[1]),
         }
     }
 
     pub fn q(&self) -> Result<Tensor> {
-        let [rows, n] = matrices(&self.first.packed)?.1;
+        let [rows, n] = self.first.packed.matrices()?.1;
         let own = self.first.q(n)?;
         let Some((m, second)) = &self.second else { return Ok(own) };
         let (short, tall) = (second.q()?, Tensor::empty(own.dtype, &own.shape)?);
         block_gemm(1.0, &own, &short.reshape(&[own.shape[0], n, n])?, 0.0, &tall)?;
-        let (batch, [stacked, _]) = matrices(&short)?;
+        let (batch, [stacked, _]) = short.matrices()?;
         tall.reshape(&batch_of(batch, &[stacked / n * rows, n]))?.narrow(batch.len(), 0, *m)
     }
 }

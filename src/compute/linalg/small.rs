@@ -1,6 +1,5 @@
 //! Factorisations of tiny matrices, with a thread for each. The results replace `a`, a packed column-major batch.
 
-use super::matrices;
 use crate::abi::common::Array;
 use crate::abi::small_matrices::{SMALL_MATRIX, SmallJacobiArgs, SmallMatrixArgs};
 use crate::array::Tensor;
@@ -16,7 +15,7 @@ const MULTIPLY_REFLECTIONS: Kernel<SmallMatrixArgs> = Kernel::new("linalg/small"
 const JACOBI: Kernel<SmallJacobiArgs> = Kernel::new("linalg/small", "small_jacobi");
 
 pub fn suits(a: &Tensor) -> Result<bool> {
-    let [m, n] = matrices(a)?.1;
+    let [m, n] = a.matrices()?.1;
     Ok(m * n <= SMALL_MATRIX)
 }
 
@@ -52,7 +51,7 @@ fn submit(kernel: &Kernel<SmallMatrixArgs>, a: &Tensor, extras: &Tensor, access:
 }
 
 fn arguments(launch: &Launch, a: &Tensor, extras: &Tensor, access: Access) -> Result<(SmallMatrixArgs, Grid)> {
-    let [m, n] = matrices(a)?.1;
+    let [m, n] = a.matrices()?.1;
     let count = a.len() / (m * n);
     let args = SmallMatrixArgs {
         matrices: Array::updating(a, launch)?,

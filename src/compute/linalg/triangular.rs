@@ -1,6 +1,6 @@
 //! Triangles of matrices, and triangular systems. All of it runs on the GPU.
 
-use super::{batch_of, flat_batch, matrices, square_matrices};
+use super::{batch_of, flat_batch};
 use crate::abi::substitute::{SUBSTITUTE_ROWS, SubstituteArgs, SubstituteTileArgs, TILE_ROWS, TILE_SIDES};
 use crate::array::{Layout, Tensor, broadcast_shapes};
 use crate::compute::Map;
@@ -47,7 +47,7 @@ impl Tensor {
 
     /// The symmetric matrices that have this triangle.
     pub fn mirrored(&self, triangle: Triangle) -> Result<Tensor> {
-        square_matrices(self)?;
+        self.square_matrices()?;
         triangle.choice(0).of(self).of(&self.t()?).run()
     }
 
@@ -60,7 +60,7 @@ impl Tensor {
 
 /// The `x` with `a x = b`. Only one triangle of `a` is read, and the leading axes broadcast.
 pub fn solve_triangular(a: &Tensor, triangle: Triangle, diagonal: Diagonal, b: &Tensor) -> Result<Tensor> {
-    let ((a_batch, size), (b_batch, [rows, columns])) = (square_matrices(a)?, matrices(b)?);
+    let ((a_batch, size), (b_batch, [rows, columns])) = (a.square_matrices()?, b.matrices()?);
     ensure!(rows == size, "the right-hand side {b} must have as many rows as the matrix {a}");
     let (batch, dtype) = (broadcast_shapes(a_batch, b_batch)?, common_type(real_type(a.dtype), b.dtype));
     let x = b.copy_as(Layout::new(dtype, &batch_of(&batch, &[rows, columns])))?;

@@ -2,8 +2,7 @@
 
 use super::orthogonal::polish;
 use super::{
-    Route, Triangle, Triangular, by_matrix, ensure_finite, first_where, flat_batch, matrices, no_convergence,
-    sort_eigenvalues,
+    Route, Triangle, Triangular, by_matrix, ensure_finite, first_where, flat_batch, no_convergence, sort_eigenvalues,
 };
 use crate::array::{DType, Tensor};
 use crate::compute::Term;
@@ -31,7 +30,7 @@ macro_rules! call {
 
 /// The rows and columns. The route is not taken if they could overflow.
 fn sides(a: &Tensor) -> Result<[i32; 2]> {
-    Ok(matrices(a)?.1.map(|side| side as i32))
+    Ok(a.matrices()?.1.map(|side| side as i32))
 }
 
 /// `info` alone is not relied on to report a matrix with NaN.
@@ -62,7 +61,7 @@ impl Vendor {
         work_size: impl FnOnce(Address, [Address; N], *mut i32) -> Result<()>,
         routine: impl Fn(Address, [Address; N], Address, i32, Address) -> Result<()>,
     ) -> Result<Tensor> {
-        let count: usize = matrices(a)?.0.iter().product();
+        let count: usize = a.matrices()?.0.iter().product();
         let info = Tensor::zeros(DType::I32, &[count])?;
         let launch = Launch::new()?;
         let parts = |tensor: &Tensor| -> Result<(Address, u64)> {

@@ -7,7 +7,7 @@ use smallvec::smallvec;
 use super::matmul::spread;
 use crate::array::{DType, Layout, Order, Shape, Tensor};
 use crate::compute::Map;
-use crate::compute::linalg::{Triangle, batch_of, matrices};
+use crate::compute::linalg::{Triangle, batch_of};
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, Direct, Layouts, Tensors, ops, shapes};
 use crate::{bail, ensure, invalid};
@@ -71,7 +71,7 @@ fn kept_diagonals(call: &Call) -> Result<RangeInclusive<i64>> {
         [_] => call.ints_from(0)?,
         _ => [call.input(1)?.item()?, call.input(2)?.item()?],
     };
-    let [rows, columns] = matrices(x)?.1;
+    let [rows, columns] = x.matrices()?.1;
     let fits = below <= rows as i64 && above <= columns as i64;
     ensure!(fits, "{x} does not have {below} diagonals below its main one and {above} above it");
     let [below, above]: [i64; 2] = [below, above].map(|count| if count < 0 { i64::MAX } else { count });
@@ -129,7 +129,7 @@ fn as_matrices(x: &Tensor) -> Result<Tensor> {
 fn upper_triangle_shape(call: &Call) -> Result<Layouts> {
     let x = call.input(0)?;
     let whole = as_matrices(x)?;
-    matrices(&whole)?;
+    whole.matrices()?;
     Ok(smallvec![Layout::ordered(x.dtype, &whole.shape, x.order)])
 }
 

@@ -1,7 +1,7 @@
 //! Factorisations of batches of matrices, and determinants.
 
 use crate::array::{DType, Order, Tensor};
-use crate::compute::linalg::{self, Cholesky, Lu, Qr, Svd, ThinQr, Vectors, first_where, matrices, square_matrices};
+use crate::compute::linalg::{self, Cholesky, Lu, Qr, Svd, ThinQr, Vectors, first_where};
 use crate::compute::{Fold, Reduce, Term};
 use crate::error::Result;
 use crate::ops::framework::{Call, Composed, OnHost, Tensors, ops};
@@ -31,7 +31,7 @@ fn lu(call: &Call) -> Result<Tensors> {
     let a = call.input(0)?;
     let dtype = DType::from_code(call.int_or(0, DType::I32 as i64) as i32)?;
     ensure!(matches!(dtype, DType::I32 | DType::I64), "the permutation must be INT32 or INT64, not {dtype}");
-    let (batch, size) = square_matrices(a)?;
+    let (batch, size) = a.square_matrices()?;
     let lu = Lu::of(a)?;
     let results = [like_input(call, [lu.packed.clone()])?, vec![lu.permutation(dtype)?]].concat();
     // Nothing is divided by the last pivot, so ND4J lets that one be zero.
@@ -60,7 +60,7 @@ pub(super) fn positive_factor(a: &Tensor, role: &str) -> Result<Tensor> {
 /// The factors of matrices that must also be symmetric, but for rounding, as in a product of a matrix and its
 /// transpose. The GPU is given all the work before anything is read.
 fn symmetric_factor(a: &Tensor) -> Result<Tensor> {
-    let (batch, _) = square_matrices(a)?;
+    let (batch, _) = a.square_matrices()?;
     if a.is_empty() || dry_run::is_active() {
         return positive_factor(a, "the input");
     }
@@ -87,14 +87,14 @@ fn positive_log_determinants(call: &Call) -> Result<Tensors> {
 
 fn determinants(call: &Call, values: fn(&Lu) -> Result<Tensor>) -> Result<Tensors> {
     let a = call.input(0)?;
-    square_matrices(a)?;
+    a.square_matrices()?;
     Ok(vec![values(&Lu::of(a)?)?.cast(a.dtype.floating())?.with_order(Order::C)])
 }
 
 /// The flag asks for a square `q`.
 fn qr(call: &Call) -> Result<Tensors> {
     let a = call.input(0)?;
-    let (batch, [m, n]) = matrices(a)?;
+    let (batch, [m, n]) = a.matrices()?;
     let rows = batch.len();
     let inner = if call.flag_or(0, false) { m } else { m.min(n) };
     let (q, r, tau) = if inner < m {

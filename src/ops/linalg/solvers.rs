@@ -2,9 +2,7 @@
 
 use super::factorisations::{ensure_regular, like_input, positive_factor};
 use crate::array::{DType, Layout, Tensor};
-use crate::compute::linalg::{
-    Diagonal, Lu, Svd, Triangle, Vectors, matrices, precision, solve_triangular, square_matrices,
-};
+use crate::compute::linalg::{Diagonal, Lu, Svd, Triangle, Vectors, precision, solve_triangular};
 use crate::compute::precision::in_float32;
 use crate::compute::{Fold, Map, Reduce, formula};
 use crate::error::Result;
@@ -25,8 +23,8 @@ const SMALL_DETERMINANT: f64 = 1e-6;
 /// The matrices and the right-hand sides.
 fn system<'a>(call: &Call<'a>) -> Result<[&'a Tensor; 2]> {
     let [a, b] = call.take()?;
-    let (a_batch, [a_rows, _]) = matrices(a)?;
-    let (b_batch, [b_rows, _]) = matrices(b)?;
+    let (a_batch, [a_rows, _]) = a.matrices()?;
+    let (b_batch, [b_rows, _]) = b.matrices()?;
     ensure!((a_batch, a_rows) == (b_batch, b_rows), "{a} and the right-hand side {b} may differ only in their columns");
     Ok([a, b])
 }
@@ -42,7 +40,7 @@ fn triangular(call: &Call) -> Result<Tensors> {
 /// The flag asks to transpose the matrices.
 fn solve(call: &Call) -> Result<Tensors> {
     let [a, b] = system(call)?;
-    square_matrices(a)?;
+    a.square_matrices()?;
     let lu = Lu::of(&if call.flag_or(0, false) { a.t()? } else { a.clone() })?;
     let solutions = like_input(call, [lu.solve(b)?])?;
     ensure_regular(a, &lu.pivots()?)?;
@@ -52,7 +50,7 @@ fn solve(call: &Call) -> Result<Tensors> {
 /// A small determinant alone does not make a matrix singular: a pivot must also be lost in the rounding of another.
 fn inverse(call: &Call) -> Result<Tensors> {
     let a = call.input(0)?;
-    let (batch, size) = square_matrices(a)?;
+    let (batch, size) = a.square_matrices()?;
     let lu = Lu::of(a)?;
     let identity = Tensor::empty(lu.packed.dtype, &[size, size])?;
     identity.set_identity()?;
@@ -84,7 +82,7 @@ fn by_normal_equations(a: &Tensor, b: &Tensor, penalty: f64) -> Result<Tensor> {
         let halfway = solve_triangular(&lower, Triangle::Lower, Diagonal::Stored, sides)?;
         solve_triangular(&lower.t()?, Triangle::Upper, Diagonal::Stored, &halfway)
     };
-    let (a, b, [m, n]) = (a.cast(DType::F64)?, b.cast(DType::F64)?, matrices(a)?.1);
+    let (a, b, [m, n]) = (a.cast(DType::F64)?, b.cast(DType::F64)?, a.matrices()?.1);
     let at = a.t()?;
     if m >= n { solve(at.matmul(&a)?, &at.matmul(&b)?) } else { at.matmul(&solve(a.matmul(&at)?, &b)?) }
 }
@@ -93,7 +91,7 @@ fn by_svd(a: &Tensor, b: &Tensor) -> Result<Tensor> {
     let Svd { values, u: Some(u), v: Some(v) } = Svd::of(a, Vectors::Thin, Vectors::Thin)? else {
         bail!("the singular vectors of {a} are missing");
     };
-    let (batch, [m, n]) = matrices(a)?;
+    let (batch, [m, n]) = a.matrices()?;
     let values = values.unsqueeze(values.rank())?;
     let noise = values.narrow(batch.len(), 0, 1)?.mul(precision(a.dtype) * m.max(n) as f64)?;
     in_float32(|| v.matmul(&values.greater(&noise)?.choose(&u.t()?.matmul(b)?.div(&values)?, 0)?))
