@@ -24,7 +24,7 @@ const OUTPUT_FROM_PLANES: Kernel<WinogradArgs> = Kernel::new("conv/winograd", "o
 const PLANES: usize = 16;
 /// With fewer multiplications for each multiprocessor, the five extra launches cost more than they save.
 const MIN_WORK: usize = 1 << 24;
-/// The planes of the images take at most this much, and at most 1/32 of the card. A larger batch goes in parts.
+/// The planes take at most this much, and at most 1/32 of the card. A larger batch goes in parts.
 const MAX_SCRATCH: usize = 512 << 20;
 
 /// The planes go through memory, so the less bandwidth a card has for its arithmetic, the larger the matrices must be.
@@ -52,16 +52,18 @@ pub(super) fn suits(convolution: &Convolution, arithmetic: Arithmetic) -> Result
         && mean_size >= min_mean_size(device.capability) as f64
         // Patches that overhang a small output waste what the method saves.
         && 3 * PLANES * sizes.iter().product::<usize>() <= 2 * convolution.multiplications();
-    let fits = scratch_of_example(convolution).max(PLANES * sizes[0] * sizes[1] * size_of::<f32>()) <= max_scratch()?;
+    let fits = planes_length(convolution, 1) <= max_scratch_length()?;
     Ok((pays || settings.is_forced("winograd")) && fits && !settings.is_disabled("winograd"))
 }
 
-fn max_scratch() -> Result<usize> {
-    Ok(MAX_SCRATCH.min(device::current()?.total_memory / 32))
+fn max_scratch_length() -> Result<usize> {
+    Ok(MAX_SCRATCH.min(device::current()?.total_memory / 32) / size_of::<f32>())
 }
 
-fn scratch_of_example(Convolution { image, output, .. }: &Convolution) -> usize {
-    PLANES * (image.shape[1] + output.shape[1]) * patches(output).iter().product::<usize>() * size_of::<f32>()
+/// The floats in the planes of the weights and of so many examples.
+fn planes_length(Convolution { image, weights, output, .. }: &Convolution, examples: usize) -> usize {
+    let of_example = (image.shape[1] + output.shape[1]) * patches(output).iter().product::<usize>();
+    PLANES * (examples * of_example + weights.shape[1] * weights.shape[2])
 }
 
 /// Down and across.
@@ -70,24 +72,38 @@ fn patches(output: &Layout) -> [usize; 2] {
 }
 
 /// The forward pass, or the weights' gradient.
+///
+/// A product that waits in the queue holds all the scratch memory that it has used, so the parts of a batch share one
+/// block. That has one of a few sizes, so that a network's layers share it too.
 pub(super) fn convolve(convolution: &Convolution, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
+    let length = planes_length(convolution, convolution.image.shape[0]).next_power_of_two();
+    convolve_in(&Tensor::empty(DType::F32, &[length.min(max_scratch_length()?)])?, convolution, pass, bias)
+}
+
+fn convolve_in(scratch: &Tensor, convolution: &Convolution, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
     let Convolution { image, weights, output, windows } = convolution;
-    if image.shape[0] * scratch_of_example(convolution) > max_scratch()? {
-        return convolution.in_halves(pass, |half| convolve(half, pass, bias));
+    if planes_length(convolution, image.shape[0]) > scratch.len() {
+        return convolution.in_halves(pass, |half| convolve_in(scratch, half, pass, bias));
     }
+    let mut taken = 0;
+    let mut take = |layout: Layout| {
+        let start = taken;
+        taken += layout.len();
+        scratch.view(start as isize, layout)
+    };
     let [down, across] = patches(output);
     let planes_of = |array: &Tensor| {
         let fastest_first = if is_channels_last(array) { [1, 3, 2, 0] } else { [3, 2, 0, 1] };
         let shape = [array.shape[0], PLANES * array.shape[1], down, across];
-        Tensor::allocate(Layout::packed(DType::F32, &shape, &fastest_first))
+        Layout::packed(DType::F32, &shape, &fastest_first)
     };
     // The order of the weights' two kinds of channel is kept, so that their transform reads along memory.
     let channels = if weights.strides[1].abs() < weights.strides[2].abs() { [1, 2] } else { [2, 1] };
     let shape = [PLANES, weights.shape[1], weights.shape[2], 1, 1];
     let planes = Convolution {
-        image: planes_of(image)?,
-        weights: Tensor::allocate(Layout::packed(DType::F32, &shape, &[channels[0], channels[1], 0, 3, 4]))?,
-        output: planes_of(output)?,
+        image: take(planes_of(image))?,
+        weights: take(Layout::packed(DType::F32, &shape, &[channels[0], channels[1], 0, 3, 4]))?,
+        output: take(planes_of(output))?,
         windows: [down, across]
             .map(|size| Window { image_size: size, output_size: size, ..Window::UNIT })
             .into_iter()

@@ -1,7 +1,10 @@
 package nd4jrs;
 
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
+import static org.nd4j.linalg.api.buffer.DataType.DOUBLE;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT;
 import static org.nd4j.linalg.api.buffer.DataType.FLOAT16;
 
@@ -16,6 +19,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.nd4j.linalg.api.memory.MemoryWorkspace;
+import org.nd4j.linalg.api.memory.conf.WorkspaceConfiguration;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.api.ops.DynamicCustomOp;
 import org.nd4j.linalg.factory.Nd4j;
@@ -47,6 +52,13 @@ final class RoutesTest {
     @CsvSource({"split, ^ConvolutionCases\\S* (de)?conv|^MatmulCases", "winograd, ^ConvolutionCases\\S* conv2d"})
     void aForcedMethodTakesSmallWork(String method, String cases) throws IOException {
         new Jvm().env("ND4J_RS_FORCE", method).env("ND4J_RS_CACHE", "0").run(TestMain.class, cases).assertSuccess();
+    }
+
+    @Test
+    @Tag(TestSetup.EMULATOR)
+    void thePartsOfAWinogradBatchShareTheirScratch() throws IOException {
+        Jvm.onEmulator().env("ND4J_RS_FORCE", "winograd").env("ND4J_RS_EMULATOR_MEMORY", String.valueOf(64 << 20))
+                .run(BatchInParts.class).assertSuccess();
     }
 
     /** A GeForce card has less shared memory, and no {@code wgmma}. */
@@ -104,6 +116,31 @@ final class RoutesTest {
             Nd4j.exec(DynamicCustomOp.builder("conv2d_bp").addInputs(image, weights, image).addIntegerArguments(same)
                     .build());
             return Native.counter("cudnn") - before;
+        }
+    }
+
+    /** Its planes take 16 MiB, and the card allows 2 MiB at a time. In a workspace, the product waits in the queue. */
+    static final class BatchInParts {
+        public static void main(String[] args) {
+            INDArray image = Nd4j.rand(FLOAT, 125, 16, 16, 16);
+            INDArray weights = Nd4j.rand(FLOAT, 3, 3, 16, 16);
+            INDArray expected = convolve(image.castTo(DOUBLE), weights.castTo(DOUBLE));
+            WorkspaceConfiguration room = WorkspaceConfiguration.builder().initialSize(4 << 20).build();
+            try (MemoryWorkspace scope = Nd4j.getWorkspaceManager().getAndActivateWorkspace(room, "step")) {
+                Native.emptyCache();
+                long allocations = Native.counter("allocations");
+                INDArray output = convolve(image, weights);
+                assertTrue(output.isAttached() && scope.isScopeActive());
+                // One block for the planes, and one for small arrays.
+                assertTrue(Native.counter("allocations") - allocations <= 2);
+                assertArrayEquals(expected.data().asDouble(), output.data().asDouble(), 1e-4);
+            }
+        }
+
+        private static INDArray convolve(INDArray image, INDArray weights) {
+            return Nd4j.exec(DynamicCustomOp.builder("conv2d").addInputs(image, weights)
+                    .addOutputs(Nd4j.createUninitialized(image.dataType(), image.shape()))
+                    .addIntegerArguments(3, 3, 1, 1, 0, 0, 1, 1, 1).build())[0];
         }
     }
 
