@@ -10,6 +10,7 @@ mod mixed;
 mod phases;
 mod pointwise;
 mod problem;
+mod scratch;
 mod tiling;
 mod vendor;
 mod winograd;

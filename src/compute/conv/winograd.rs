@@ -4,7 +4,7 @@
 //! groups, which is 4/9 of the work, and the products are transformed back. The transforms turn infinity into NaN, and
 //! may overflow, so a last launch of the ordinary kernel replaces the result if any of it is not finite.
 
-use super::{Arithmetic, Convolution, Pass, by_group, implicit_gemm, is_channels_last};
+use super::{Arithmetic, Convolution, Pass, by_group, implicit_gemm, is_channels_last, scratch};
 use crate::abi::common::Array;
 use crate::abi::winograd::WinogradArgs;
 use crate::array::{DType, Layout, Tensor};
@@ -24,8 +24,6 @@ const OUTPUT_FROM_PLANES: Kernel<WinogradArgs> = Kernel::new("conv/winograd", "o
 const PLANES: usize = 16;
 /// With fewer multiplications for each multiprocessor, the five extra launches cost more than they save.
 const MIN_WORK: usize = 1 << 24;
-/// The planes take at most this much, and at most 1/32 of the card. A larger batch goes in parts.
-const MAX_SCRATCH: usize = 512 << 20;
 
 /// The planes go through memory, so the less bandwidth a card has for its arithmetic, the larger the matrices must be.
 /// This is the least harmonic mean of their three sizes, at which the time saved passes that of the memory traffic by
@@ -52,18 +50,14 @@ pub(super) fn suits(convolution: &Convolution, arithmetic: Arithmetic) -> Result
         && mean_size >= min_mean_size(device.capability) as f64
         // Patches that overhang a small output waste what the method saves.
         && 3 * PLANES * sizes.iter().product::<usize>() <= 2 * convolution.multiplications();
-    let fits = planes_length(convolution, 1) <= max_scratch_length()?;
+    let fits = planes_bytes(convolution, 1) <= scratch::max_bytes()?;
     Ok((pays || settings.is_forced("winograd")) && fits && !settings.is_disabled("winograd"))
 }
 
-fn max_scratch_length() -> Result<usize> {
-    Ok(MAX_SCRATCH.min(device::current()?.total_memory / 32) / size_of::<f32>())
-}
-
-/// The floats in the planes of the weights and of so many examples.
-fn planes_length(Convolution { image, weights, output, .. }: &Convolution, examples: usize) -> usize {
+/// The size of the planes of the weights and of so many examples.
+fn planes_bytes(Convolution { image, weights, output, .. }: &Convolution, examples: usize) -> usize {
     let of_example = (image.shape[1] + output.shape[1]) * patches(output).iter().product::<usize>();
-    PLANES * (examples * of_example + weights.shape[1] * weights.shape[2])
+    PLANES * (examples * of_example + weights.shape[1] * weights.shape[2]) * size_of::<f32>()
 }
 
 /// Down and across.
@@ -73,16 +67,16 @@ fn patches(output: &Layout) -> [usize; 2] {
 
 /// The forward pass, or the weights' gradient.
 ///
-/// A product that waits in the queue holds all the scratch memory that it has used, so the parts of a batch share one
-/// block. That has one of a few sizes, so that a network's layers share it too.
+/// A large batch goes in parts. They share one block, since a product that waits in the queue holds all the scratch
+/// memory that it has used.
 pub(super) fn convolve(convolution: &Convolution, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
-    let length = planes_length(convolution, convolution.image.shape[0]).next_power_of_two();
-    convolve_in(&Tensor::empty(DType::F32, &[length.min(max_scratch_length()?)])?, convolution, pass, bias)
+    let scratch = scratch::allocate(DType::F32, planes_bytes(convolution, convolution.image.shape[0]))?;
+    convolve_in(&scratch, convolution, pass, bias)
 }
 
 fn convolve_in(scratch: &Tensor, convolution: &Convolution, pass: Pass, bias: Option<&Tensor>) -> Result<()> {
     let Convolution { image, weights, output, windows } = convolution;
-    if planes_length(convolution, image.shape[0]) > scratch.len() {
+    if planes_bytes(convolution, image.shape[0]) > scratch.len() * size_of::<f32>() {
         return convolution.in_halves(pass, |half| convolve_in(scratch, half, pass, bias));
     }
     let mut taken = 0;
