@@ -272,6 +272,7 @@ TWINS: dict[str, Twin] = {
     "lstmLayerCellBp": of_first_results(layer_cell, lambda _: 1),
     "sru": forward(sru),
     "sruCell": forward(sru_cell),
+    "sru_bi": forward(lambda call: sru_both_ways(call)[:1]),
     "sru_bp": partial(sru_gradients, sru),
     "sru_bi_bp": partial(sru_gradients, sru_both_ways),
 }

@@ -19,6 +19,7 @@ final class PatchCases extends Cases {
         op("im2col").in(normal(3, 6, 7)).ints(3, 3, 1, 1, 0, 0, 1, 1, 0).fails("im2col");
         op("im2col").in(normal(1, 1, 6, 7)).ints(3, 3, 0, 1, 0, 0, 1, 1, 0).fails("im2col");
         op("im2col_bp").in(normal(2, 3, 6, 7), normal(2, 3, 2, 3, 4, 9)).ints(2, 3, 2, 1, 1, 2, 1, 1, 0);
+        op("im2col_bp").in(normal(2, 3, 5, 6), normal(2, 3, 2, 2, 5, 6)).ints(2, 2, 1, 1, 0, 0, 1, 1, 1).plain();
         op("im2col_bp").in(normal(1, 1, 4, 4), normal(1, 1, 2, 2, 2, 3)).ints(2, 2, 1, 1, 0, 0, 2, 1, 0)
                 .gradientOf("im2col").plain();
 

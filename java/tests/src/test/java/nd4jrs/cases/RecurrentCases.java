@@ -112,6 +112,8 @@ final class RecurrentCases extends Cases {
         // The CPU backend reads its product with the weights in the wrong order, unless that has a single row.
         Input[] oneRow = {normal(1, 1, 4), weights(4, 12), normal(8), normal(1, 4), uniform(0, 2, 1, 4)};
         calls("sru_bi", in -> run("sru_bi", copies(in))).covers("sru_bi").in(oneRow).plain();
+        // Without weights, that order does not matter either.
+        op("sru_bi").in(bothWays[0], filled(0, 4, 12), bothWays[2], bothWays[3], filled(1, 2, 4)).plain();
         // The outputs that are subtracted are about 1.
         call("sru_bi, less its formula", RecurrentCases::twoWayError).in(then(bothWays, uniform(0, 2, 2, 4)))
                 .types(DOUBLE).expect(filled(0, 3, 2, 4)).cancels(1).tolerance(DOUBLE, 1e-12).plain();

@@ -40,6 +40,8 @@ final class JavaCalls {
         // These ops have no case that can grow.
         add("CheckNumerics", 2, 0, x -> Nd4j.exec(DynamicCustomOp.builder("check_numerics")
                 .addInputs(x, Nd4j.scalar("x")).build())[0].close());
+        add("AlphaDropoutBp", 3, 0, x -> Nd4j.exec(DynamicCustomOp.builder("alpha_dropout_bp").addInputs(x, x)
+                .addFloatingPointArguments(0.5, 3.0, 5.0, 7.0).addIntegerArguments(11).build())[0].close());
         add("bitmapEncode and bitmapDecode", 4, 0,
                 x -> Nd4j.getExecutioner().bitmapDecode(Nd4j.getExecutioner().bitmapEncode(x, 0.5), x));
         normaliser(NormalizerStandardize::new, 3);
