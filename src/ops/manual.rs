@@ -66,10 +66,11 @@ These meet neither, or PyTorch has nothing to compare them with:
 | Plain recurrent layers and GRUs of a few units, over thousands of steps | Each step needs the one before, and cuDNN's steps are shorter. |
 | `ctc_beam` | Each choice depends on all earlier ones. It runs on the host. |
 | `eig` and `sqrtm` | The QR iteration is sequential. It runs on the host. |
-| `betainc` | Each element is a continued fraction in DOUBLE, whose steps depend on each other. |
+| `betainc` | Each element is a continued fraction, whose steps depend on each other. Beyond small parameters they are in DOUBLE. |
 | Binomial draws of many trials | A seed gives the CPU backend's values, so each trial is a draw. |
 | `DataSet.shuffle` | Its `java.util.Random` gives one draw after another, and a seed must give ND4J's order. |
-| `Evaluation.eval` | ND4J's Java code updates a map for each example and class. |
+| `Evaluation.eval` | A loop in ND4J's own Java updates a map for each example and class in turn. |
+| `RegressionEvaluation.eval` of thousands of columns | On a new instance, a loop in ND4J's own Java names each column in turn. |
 | String ops and `barnes_symmetrized` | Their results are lists of varying lengths, which the host builds. |
 
 ## Custom ops
