@@ -79,9 +79,8 @@ fn longest_first(matrices: &Tensor) -> Result<Sorted> {
 ///
 /// Dividing by the norms nearly gives them. It takes a QR only if some columns are mostly noise, or more are wanted.
 fn directions(columns: &Tensor, width: usize, dtype: DType) -> Result<Tensor> {
-    let n = columns.shape[2];
+    let (n, norms) = (columns.shape[2], column_norms(columns)?);
     if width == n {
-        let norms = column_norms(columns)?;
         let units = columns.div(&norms.unsqueeze(1)?)?;
         for _ in 0..MAX_CORRECTIONS {
             let overlaps = overlaps(&units)?;
@@ -103,7 +102,7 @@ fn directions(columns: &Tensor, width: usize, dtype: DType) -> Result<Tensor> {
     let thin = q.narrow(2, 0, n)?;
     thin.assign(&r.diagonal()?.less(0)?.unsqueeze(1)?.choose(&thin.neg()?, &thin)?)?;
     if dtype == DType::F64 {
-        polish(&thin, &column_norms(columns)?)?;
+        polish(&thin, &norms)?;
     }
     Ok(q)
 }
