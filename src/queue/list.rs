@@ -231,6 +231,11 @@ impl CommandList {
         self.current.iter().map(|entry| entry.id).collect()
     }
 
+    /// The ranges of these commands' current writes.
+    pub fn results_of(&self, commands: Set) -> impl Iterator<Item = AddressRange> {
+        self.current.iter().filter(move |entry| commands.has(entry.id)).map(|entry| entry.range)
+    }
+
     pub fn touching(&self, range: AddressRange) -> Set {
         touching(&self.current, range) | touching(&self.others, range)
     }

@@ -9,7 +9,6 @@ use super::list::Set;
 use super::page_table::PageTable;
 use super::reclaim::{Garbage, watch_for_idleness};
 use super::scope::{Shared, State, open_queue_of};
-use super::submit::Submitter;
 use super::values::Constant;
 use super::{AddressRange, Queue, scope};
 use crate::cuda::driver::{CUresult::CUDA_ERROR_OUT_OF_MEMORY, has_status, query};
@@ -19,10 +18,6 @@ use crate::device::pressure::{Level, MIN_ALLOWANCE, Urgency};
 use crate::device::{self, Address, Device, regions};
 use crate::error::{Error, Result};
 
-/// Freed blocks that waiting commands still need may take up one part in this many of the capacity...
-const HELD_SHARE: usize = 16;
-/// ...and on a large card this much, or half the live data if that is more.
-const MAX_HELD: usize = 1 << 30;
 /// A NaN in every floating-point type.
 const POISON: u8 = 0xff;
 
@@ -203,7 +198,7 @@ impl Queue {
         let take = || self.state().memory.allocator.allocate(bytes, &mut DriverMemory { shared: self.shared, reserve });
         let mut found = take()?;
         if found.is_none() && !self.state().list.held().is_empty() {
-            self.free_held()?;
+            self.free_held(bytes)?;
             found = take()?;
         }
         let address = found.ok_or_else(|| self.state().memory.out_of_memory(self.device, bytes))?;
@@ -235,33 +230,6 @@ impl Queue {
         }
     }
 
-    /// Frees the held blocks that are no longer needed, and all of them if they have become many.
-    pub(super) fn limit_held(&self) -> Result<()> {
-        if self.state().list.held().is_empty() {
-            return Ok(());
-        }
-        self.free_unheld()?;
-        let held: usize = self.state().list.held().iter().map(|(block, _)| block.len()).sum();
-        let is_much = held > (self.capacity() / HELD_SHARE).min(MAX_HELD.max(self.device.budget.used() / 2));
-        if is_much { self.free_held() } else { Ok(()) }
-    }
-
-    fn free_held(&self) -> Result<()> {
-        let holders = self.state().list.held().iter().fold(Set::default(), |all, &(_, commands)| all | commands);
-        Submitter::new(self.shared, &mut self.state()).submit(holders);
-        self.free_unheld()
-    }
-
-    fn free_unheld(&self) -> Result<()> {
-        let State { list, memory, .. } = &mut *self.state();
-        list.drop_dead(Set::default());
-        while let Some(block) = list.take_unheld() {
-            self.shared.stream.discard(block);
-            memory.free(self.shared, block.start())?;
-        }
-        Ok(())
-    }
-
     /// Now and then, returns cached blocks that have fallen out of use, such as those from which a workspace learnt its
     /// size. The driver waits for the GPU when it frees, so the time for that is just after a download.
     pub(super) fn note_download(&self) -> Result<()> {
@@ -287,11 +255,13 @@ impl Queue {
         freed.fold(Ok(()), Result::and).and(self.free_unheld())
     }
 
-    /// With every block that has been freed counted as free.
+    /// Held blocks count as cached, so that a program which watches its memory does not change what is computed.
     pub fn usage(&self) -> Result<Usage> {
         self.take_released()?;
-        self.free_held()?;
-        Ok(self.state().memory.allocator.usage())
+        self.free_held_pages()?;
+        let held = self.held_bytes();
+        let Usage { in_use, cached } = self.state().memory.allocator.usage();
+        Ok(Usage { in_use: in_use - held, cached: cached + held })
     }
 }
 

@@ -13,7 +13,7 @@
 //! | `submit`, `stream`, `lost` | Taking work to the driver, and what becomes of its failures |
 //! | `paging`, `page_table` | Workspaces whose memory is mapped as work first touches it |
 //! | `journal`, `overtake` | Letting a read pass the submitted work that it does not need |
-//! | `memory`, `reclaim`, `transfer`, `staging` | Allocation, getting memory back, uploads and downloads |
+//! | `memory`, `held`, `reclaim`, `transfer`, `staging` | Allocation, getting memory back, uploads and downloads |
 //! | `watch` | Keeping an op's one command, to repeat it on other arrays |
 //! | `replay` | Repeating a thread's work as a CUDA graph |
 //! | `peer` | Copies between devices |
@@ -30,6 +30,7 @@ mod figures;
 #[cfg(test)]
 mod fixtures;
 mod fusion;
+mod held;
 mod journal;
 mod list;
 mod lost;

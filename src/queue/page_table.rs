@@ -60,6 +60,14 @@ impl PageTable {
         Some(block.range.part(first * block.page_bytes, count * block.page_bytes))
     }
 
+    /// The memory that work on a range would need first. It is 0 outside the paged blocks.
+    pub fn unmapped_bytes(&self, range: AddressRange) -> usize {
+        let below = self.blocks.range(..=range.start()).next_back();
+        below.filter(|(_, block)| block.range.overlaps(range)).map_or(0, |(_, block)| {
+            block.is_mapped[block.pages_of(range)].iter().filter(|&&is_mapped| !is_mapped).count() * block.page_bytes
+        })
+    }
+
     /// For a run from [`PageTable::touch`].
     pub fn mark_mapped(&mut self, run: AddressRange) {
         if let Some(block) = self.holding(run) {
@@ -110,6 +118,7 @@ mod tests {
     fn only_the_missing_pages_under_an_access_are_mapped() {
         let table = &mut table();
         assert_eq!(map_for(table, Access::overwrite(range(1250..1301))), [range(1200..1400)]);
+        assert_eq!([1199..1500, 2000..2100].map(|bytes| table.unmapped_bytes(range(bytes))), [200, 0]);
         assert_eq!(map_for(table, Access::read(range(1199..1500))), [range(1100..1200), range(1400..1500)]);
         for covered_or_outside in [1100..1500, 900..1000, 2000..2100, 1700..1700] {
             assert_eq!(map_for(table, Access::read(range(covered_or_outside))), []);

@@ -38,7 +38,9 @@ pub fn empty_cache() -> Result<()> {
             device.pacer.collect(Urgency::OutOfMemory, &Garbage(device))?;
             scope(device, |queue| {
                 queue.state().values.drop_copies();
-                queue.usage().and_then(|_| queue.state().empty_cache(queue.shared))
+                queue.take_released()?;
+                queue.free_held(usize::MAX)?;
+                queue.state().empty_cache(queue.shared)
             })?;
         }
     }

@@ -1,15 +1,12 @@
 //! The scratch memory of the routes that trade memory for speed.
 
 use crate::array::{DType, Tensor};
-use crate::device;
 use crate::error::Result;
-
-const MAX_BYTES: usize = 512 << 20;
-const SHARE_OF_CARD: usize = 32;
+use crate::queue;
 
 /// The most that one convolution may take.
 pub(super) fn max_bytes() -> Result<usize> {
-    Ok(MAX_BYTES.min(device::current()?.total_memory / SHARE_OF_CARD))
+    Ok(queue::current()?.max_scratch_bytes())
 }
 
 /// A vector of at least so many bytes, or else of the most that is allowed.

@@ -50,10 +50,21 @@ final class SavedWorkTest {
         MultiLayerNetwork network = likeVgg(activation);
         DataSet batch = new DataSet(Nd4j.rand(FLOAT, 2, 3, 8, 8), Nd4j.eye(2).castTo(FLOAT));
         IntStream.range(0, WARM_UP_STEPS).forEach(step -> network.fit(batch));
-        // Each layer has two gradients, but nothing reads that of the network's input. DL4J computes the output
-        // layer's product for the gradient, and again for the score.
-        int expected = HIDDEN_LAYERS * (forwardProducts + 2) - 1 + 4;
-        assertEquals(expected, count("products", () -> network.fit(batch)));
+        assertEquals(productsOfVgg(forwardProducts), count("products", () -> network.fit(batch)));
+    }
+
+    /**
+     * Each layer has two gradients, but nothing reads that of the network's input. DL4J computes the output layer's
+     * product for the gradient, and again for the score.
+     */
+    private static int productsOfVgg(int forwardProducts) {
+        return HIDDEN_LAYERS * (forwardProducts + 2) - 1 + 4;
+    }
+
+    @Test
+    void aSmallCardRepeatsNoMoreProductsThanALargeOne() throws IOException {
+        new Jvm().env("ND4J_RS_FORCE", "winograd").env("ND4J_RS_MEMORY_LIMIT", "32M").run(SmallCard.class)
+                .assertSuccess();
     }
 
     /** This layer's activation reaches the workspace that lasts only as a copy. */
@@ -187,13 +198,24 @@ final class SavedWorkTest {
     private static MultiLayerNetwork likeVgg(Activation activation) {
         MultiLayerNetwork network = new MultiLayerNetwork(new NeuralNetConfiguration.Builder()
                 .seed(1).activation(activation).convolutionMode(ConvolutionMode.Same).list()
-                .layer(new ConvolutionLayer.Builder(3, 3).nOut(4).build())
-                .layer(new ConvolutionLayer.Builder(3, 3).nOut(4).build())
+                .layer(new ConvolutionLayer.Builder(3, 3).nOut(16).build())
+                .layer(new ConvolutionLayer.Builder(3, 3).nOut(16).build())
                 .layer(new SubsamplingLayer.Builder().kernelSize(2, 2).stride(2, 2).build())
                 .layer(new DenseLayer.Builder().nOut(16).build())
                 .layer(new OutputLayer.Builder().nOut(2).activation(Activation.SOFTMAX).build())
                 .setInputType(InputType.convolutional(8, 8, 3)).build());
         network.init();
         return network;
+    }
+
+    /** The second convolution takes all the scratch memory that it may, and holds that while it waits. */
+    static final class SmallCard {
+        public static void main(String[] args) {
+            MultiLayerNetwork network = likeVgg(Activation.RELU);
+            INDArray labels = Nd4j.tile(Nd4j.eye(2).castTo(FLOAT), 20, 1);
+            DataSet batch = new DataSet(Nd4j.rand(FLOAT, labels.rows(), 3, 8, 8), labels);
+            IntStream.range(0, WARM_UP_STEPS).forEach(step -> network.fit(batch));
+            assertEquals(productsOfVgg(1), count("products", () -> network.fit(batch)));
+        }
     }
 }

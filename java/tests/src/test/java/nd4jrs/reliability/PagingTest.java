@@ -9,6 +9,7 @@ import static org.nd4j.linalg.api.buffer.DataType.INT8;
 
 import java.io.IOException;
 import java.util.function.Consumer;
+import nd4jrs.Gpu;
 import nd4jrs.Native;
 import nd4jrs.examples.Device;
 import nd4jrs.support.InChildJvms;
@@ -83,6 +84,7 @@ final class PagingTest {
     static final class Steps {
         public static void main(String[] args) {
             droppedValuesTakeNoMemory();
+            aResultThatWouldTakeMoreThanItFreesKeepsWaiting();
             aClosedScopeGivesWay();
             theFirstStepMayReserveMoreThanThereIs();
             runningOutHarmsNothingOutsideTheWorkspace();
@@ -98,6 +100,23 @@ final class PagingTest {
             long allocations = Native.counter("allocations");
             sparseStep();
             assertEquals(allocations, Native.counter("allocations"));
+        }
+
+        private static void aResultThatWouldTakeMoreThanItFreesKeepsWaiting() {
+            inScope(scope -> {
+                INDArray row = Nd4j.rand(Nd4j.createUninitializedDetached(FLOAT, 1024));
+                float first = row.getFloat(0);
+                INDArray matrix = floats(32).reshape(-1, 1024).assign(2).addiRowVector(row);
+                row.close();
+                long launches = Native.counter("launches");
+                // Reading the figures needs no memory. The other two look for all that there is.
+                assertTrue(Gpu.current().getLiveBytes() < 16 * MIB);
+                Native.emptyCache();
+                Nd4j.createUninitializedDetached(INT8, 40 * MIB).close();
+                assertThrows(RuntimeException.class, () -> Nd4j.createUninitializedDetached(INT8, 64 * MIB));
+                assertEquals(launches, Native.counter("launches"));
+                assertEquals(2 + first, matrix.getFloat(1, 0));
+            });
         }
 
         private static void aClosedScopeGivesWay() {
