@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::mem;
+use std::ops::RangeInclusive;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -101,6 +102,13 @@ impl Allocator {
 
     pub fn has_room_for(&self, bytes: usize) -> bool {
         bytes <= self.capacity.saturating_sub(self.usage.held())
+    }
+
+    /// The largest of these sizes that an idle block could serve.
+    pub fn largest_idle(&self, sizes: RangeInclusive<usize>) -> Option<usize> {
+        let idle = self.idle_by_size.iter().filter(|(_, blocks)| !blocks.is_empty()).map(|(&bytes, _)| bytes);
+        let fitting = idle.filter(|bytes| (*sizes.start()..=size_class(*sizes.end())).contains(bytes));
+        fitting.max().map(|bytes| bytes.min(*sizes.end()))
     }
 
     /// Counts memory that the caller has taken from the driver itself as in use, so that one capacity covers both.
@@ -275,6 +283,18 @@ mod tests {
         assert_eq!(allocator.usage().in_use, 4928 * MIB);
         allocator.free(first, &mut card).unwrap();
         assert_eq!(allocator.allocate(4700 * MIB, &mut card).unwrap(), Some(first));
+    }
+
+    #[test]
+    fn the_largest_idle_size_is_served_without_the_driver() {
+        let (mut allocator, mut card) = with_capacity(1024 * MIB);
+        let blocks = [32, 197, 400].map(|size| allocator.allocate(size * MIB, &mut card).unwrap().unwrap());
+        assert_eq!(allocator.largest_idle(20 * MIB..=197 * MIB), None);
+        blocks.into_iter().for_each(|block| allocator.free(block, &mut card).unwrap());
+        assert_eq!(allocator.largest_idle(20 * MIB..=197 * MIB), Some(197 * MIB));
+        assert_eq!(allocator.allocate(197 * MIB, &mut card).unwrap(), Some(blocks[1]));
+        assert_eq!(allocator.largest_idle(20 * MIB..=197 * MIB), Some(32 * MIB));
+        assert_eq!(allocator.largest_idle(33 * MIB..=197 * MIB), None);
     }
 
     #[test]

@@ -47,7 +47,6 @@ impl Queue {
 
     /// Gets back so many bytes, or as many as can be had.
     pub(super) fn free_held(&self, bytes: usize) -> Result<()> {
-        self.free_unheld()?;
         self.submit_holders(|list, pages| holders_of(bytes, list, pages))
     }
 
@@ -63,6 +62,7 @@ impl Queue {
     fn submit_holders(&self, choose: impl FnOnce(&CommandList, &PageTable) -> Set) -> Result<()> {
         {
             let state = &mut *self.state();
+            state.list.drop_dead(Set::default());
             let holders = choose(&state.list, &state.memory.pages);
             Submitter::new(self.shared, state).submit(holders);
         }

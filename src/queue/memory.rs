@@ -3,6 +3,7 @@
 //! A command owns the memory that it touches. So a freed block goes back to the allocator only once the commands that
 //! need it have left the list, and from there on the order of the stream protects it.
 
+use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 use super::list::Set;
@@ -156,6 +157,13 @@ impl Queue {
     /// The most that may be allocated.
     pub fn capacity(&self) -> usize {
         self.state().memory.allocator.capacity()
+    }
+
+    /// The largest of these sizes that the cache could serve now.
+    pub fn largest_cached(&self, sizes: RangeInclusive<usize>) -> Result<Option<usize>> {
+        self.take_released()?;
+        self.free_unheld()?;
+        Ok(self.state().memory.allocator.largest_idle(sizes))
     }
 
     /// The cache is empty by now. Garbage and the pages of closed workspaces go before the driver's reserve does, but
