@@ -41,11 +41,8 @@ template <class T> static DEVICE void softmax_rows(const SoftmaxArgs& args) {
 
     const T norm = args.logarithm ? log(total) : T(1) / total;
     for_each_vec([&](int64_t at, const Vec<T>& vec) {
-        const auto result = convert_vec<T>(vec, [&](T x) {
-            if (args.logarithm) return x - peak - norm;
-            const T share = exp(x - peak) * norm;
-            return share < T(args.min_share) ? T(0) : share;
-        });
+        const auto result =
+            convert_vec<T>(vec, [&](T x) { return args.logarithm ? x - peak - norm : exp(x - peak) * norm; });
         store_vec(args.output, place.at[0] + at * args.output_stride, args.output_stride, valid(at), result);
     });
 }

@@ -1,16 +1,8 @@
-// The implicit GEMM of FLOAT factors on tensor cores, as accurate as float32.
-//
-// A float is the exact sum of three BFLOAT16 parts, each 256 times smaller than the last. Of the nine products of
-// parts, the three smallest lie below a float's rounding, which leaves six. Tensor cores round their sums towards zero,
-// so they add only one step's products, smallest first, and ordinary additions total the steps.
-//
-// Infinity, NaN and values at either end of the range do not split. A tile that meets one, or that overflows, is
-// computed again with plain multiplications.
+// The implicit GEMM by split products, which gemm/parts.cuh explains.
 #include "conv/tensor_tile.cuh"
+#include "gemm/parts.cuh"
 
 namespace {
-
-constexpr uint32_t PARTS = 3;
 
 template <uint32_t LINES> using Parts = Words[PARTS][LINES * CHUNKS_OF_LINE];
 
@@ -48,21 +40,16 @@ template <uint32_t LINES, Major IN_MEMORY> struct Share {
         }
     }
 
-    // The low half of `remainders` stays zero unless a value is too small to be the exact sum of its parts. One that is
-    // too large gets a part that is not finite, which shows in the totals.
-    DEVICE void split_into(Parts<LINES>& parts, uint32_t& remainders) const {
+    DEVICE void split_into(Parts<LINES>& parts) const {
         UNROLL
         for (uint32_t chunk = 0; chunk < CHUNKS; ++chunk) {
             Words words[PARTS];
             UNROLL
             for (uint32_t i = 0; i < CHUNK / 2; ++i) {
-                float low = values[chunk][2 * i], high = values[chunk][2 * i + 1];
+                uint32_t pairs[PARTS];
+                split_pair(values[chunk][2 * i], values[chunk][2 * i + 1], pairs);
                 UNROLL
-                for (uint32_t part = 0; part < PARTS; ++part) {
-                    const uint32_t pair = words[part].word[i] = pack_pair<Format::BFLOAT16>(low, high);
-                    if (part == PARTS - 1) remainders |= bit_cast<uint32_t>(low) | bit_cast<uint32_t>(high);
-                    low -= bit_cast<float>(pair << 16), high -= bit_cast<float>(pair & 0xffff0000);
-                }
+                for (uint32_t part = 0; part < PARTS; ++part) words[part].word[i] = pairs[part];
             }
             UNROLL
             for (uint32_t part = 0; part < PARTS; ++part) {
@@ -80,12 +67,10 @@ template <uint32_t ROWS, uint32_t COLUMNS> struct Stage {
 template <uint32_t ROWS, uint32_t COLUMNS> struct Tile : TensorTile<ROWS, COLUMNS, Stage<ROWS, COLUMNS>[2]> {
     uint32_t needs_plain;
 
-    // Returns whether all of this thread's values split.
-    //
     // Between two barriers one stage is multiplied and the other is filled. The first warpgroup multiplies and then
     // fills, and the second, which is `late`, fills and then multiplies, so the tensor cores always have work.
     template <Major ROWS_IN_MEMORY, Major COLUMNS_IN_MEMORY>
-    DEVICE bool accumulate(const ImplicitGemmArgs& args, Totals& totals) {
+    DEVICE void accumulate(const ImplicitGemmArgs& args, Totals& totals) {
         Share<ROWS, ROWS_IN_MEMORY> rows;
         Share<COLUMNS, COLUMNS_IN_MEMORY> columns;
         const auto fetch = [&](uint32_t step) {
@@ -110,7 +95,6 @@ template <uint32_t ROWS, uint32_t COLUMNS> struct Tile : TensorTile<ROWS, COLUMN
         };
 
         const int32_t steps = this->steps(args), late = this->warpgroup();
-        uint32_t remainders = 0;
         fetch(0);
         NO_UNROLL
         for (int32_t step = -1 - late; step < steps; ++step) {
@@ -125,13 +109,12 @@ template <uint32_t ROWS, uint32_t COLUMNS> struct Tile : TensorTile<ROWS, COLUMN
             }
             const int32_t next = step + 1 + late;
             if (next >= steps) continue;
-            rows.split_into(this->stages[next % 2u].rows, remainders);
-            columns.split_into(this->stages[next % 2u].columns, remainders);
+            rows.split_into(this->stages[next % 2u].rows);
+            columns.split_into(this->stages[next % 2u].columns);
             fence_panels();
             if (next + 1 < steps) fetch(next + 1);
             this->extend_table(args, next, steps);
         }
-        return remainders % 0x10000 == 0;
     }
 
     // This is rare, so it is written to be small.
@@ -182,13 +165,10 @@ template <uint32_t ROWS, uint32_t COLUMNS, uint32_t SHARED_BYTES> DEVICE void mu
     sync_block();
 
     Totals totals = {};
-    bool is_right;
     with_majors(args, [&](auto rows, auto columns) {
-        is_right = tile.template accumulate<decltype(rows)::VALUE, decltype(columns)::VALUE>(args, totals);
+        tile.template accumulate<decltype(rows)::VALUE, decltype(columns)::VALUE>(args, totals);
     });
-    UNROLL
-    for (const float total : totals.value) is_right &= isfinite(total);
-    if (!is_right) atomic_or(&tile.needs_plain, 1u);
+    if (!unscale(totals.value)) atomic_or(&tile.needs_plain, 1u);
     sync_block();
     if (tile.needs_plain) tile.accumulate_plainly(args, totals);
     tile.template store<Format::TF32>(args, totals);

@@ -1,23 +1,13 @@
-// The product of FLOAT matrices on tensor cores, as accurate as float32. conv/split.cu explains the method.
+// The product of matrices by split products, which parts.cuh explains.
 //
 // Shared memory would be the limit if both factors' parts went through it. So a warp loads and splits its own 16 lines
 // of the long side, and keeps them in registers. The two warpgroups take turns: while one multiplies, the other adds up
 // its last step, and splits the next.
+#include "gemm/parts.cuh"
 #include "gemm/strided.cuh"
 #include "gemm/tensor_tile.cuh"
 
-constexpr uint32_t LONG_LINES = 2 * A_LINES, PARTS = 3, STAGES = 3;
-
-// The low half of `remainders` stays zero unless a value is too small to be the exact sum of its parts. One that is too
-// large gets a part that is not finite, which shows in the totals.
-DEVICE void split_pair(float low, float high, uint32_t (&pairs)[PARTS], uint32_t& remainders) {
-    UNROLL
-    for (uint32_t part = 0; part < PARTS; ++part) {
-        const uint32_t pair = pairs[part] = pack_pair<Format::BFLOAT16>(low, high);
-        if (part == PARTS - 1) remainders |= bit_cast<uint32_t>(low) | bit_cast<uint32_t>(high);
-        low -= bit_cast<float>(pair << 16), high -= bit_cast<float>(pair & 0xffff0000);
-    }
-}
+constexpr uint32_t LONG_LINES = 2 * A_LINES, STAGES = 3;
 
 // A thread's values of a factor for one step: COUNT runs of WIDTH, along whichever axis is closer in memory. `Where`
 // gives the line and the depth at which each starts.
@@ -81,7 +71,7 @@ template <Major MAJOR> struct LongSide {
     Share<MAJOR, ALONG_DEPTH ? 4 : 2, ALONG_DEPTH ? 4 : 8, LongSide> share;
 
     // Each part has a fragment for either half of the step.
-    DEVICE void split_into(Words (&fragments)[2 * PARTS], uint32_t& remainders) const {
+    DEVICE void split_into(Words (&fragments)[2 * PARTS]) const {
         UNROLL
         for (uint32_t i = 0; i < 8; ++i) {
             const uint32_t half = i / 4, line = i % 2, depth = i / 2 % 2 * 2;
@@ -90,7 +80,7 @@ template <Major MAJOR> struct LongSide {
                 else return share.runs[4 * half + depth].value[line];
             };
             uint32_t pairs[PARTS];
-            split_pair(at(depth), at(depth + 1), pairs, remainders);
+            split_pair(at(depth), at(depth + 1), pairs);
             UNROLL
             for (uint32_t part = 0; part < PARTS; ++part) fragments[2 * part + half].word[i % 4] = pairs[part];
         }
@@ -115,7 +105,7 @@ template <Major MAJOR, uint32_t LINES> struct ShortSide {
 
     Share<MAJOR, VEC_SIZE, COUNT, ShortSide> share;
 
-    DEVICE void split_into(Parts<LINES>& parts, uint32_t& remainders) const {
+    DEVICE void split_into(Parts<LINES>& parts) const {
         struct alignas(8) TwoPairs {
             uint32_t low, high;
         };
@@ -123,8 +113,8 @@ template <Major MAJOR, uint32_t LINES> struct ShortSide {
         for (uint32_t run = 0; run < COUNT; ++run) {
             const float(&values)[VEC_SIZE] = share.runs[run].value;
             uint32_t low[PARTS], high[PARTS];
-            split_pair(values[0], values[1], low, remainders);
-            split_pair(values[2], values[3], high, remainders);
+            split_pair(values[0], values[1], low);
+            split_pair(values[2], values[3], high);
             UNROLL
             for (uint32_t part = 0; part < PARTS; ++part) {
                 if constexpr (ALONG_DEPTH) {
@@ -140,22 +130,19 @@ template <Major MAJOR, uint32_t LINES> struct ShortSide {
     }
 };
 
-// Returns whether all of this thread's values split.
-//
 // The second warpgroup splits its share of the short side a step early, since the first needs that in its own turn.
 // With three stages, nobody writes to one that is still being multiplied.
 template <Major LONG, Major SHORT, uint32_t LINES>
-DEVICE bool accumulate(const TensorTile<float, LONG_LINES, LINES>& tile, Parts<LINES> (&stages)[STAGES],
+DEVICE void accumulate(const TensorTile<float, LONG_LINES, LINES>& tile, Parts<LINES> (&stages)[STAGES],
                        Sums<LINES>& totals) {
     LongSide<LONG> long_side = {decltype(long_side.share)(tile.long_side)};
     ShortSide<SHORT, LINES> short_side = {decltype(short_side.share)(tile.short_side)};
     const uint32_t warpgroup = tile.warpgroup();
     const int32_t step = PANEL_DEPTH, early = warpgroup * step;
-    uint32_t remainders = 0;
     short_side.share.fetch(tile.place.depth);
     long_side.share.fetch(tile.place.depth);
     if (early) {
-        short_side.split_into(stages[0], remainders);
+        short_side.split_into(stages[0]);
         fence_panels();
         pass_turn(warpgroup);
         short_side.share.fetch(tile.place.depth - step);
@@ -165,9 +152,9 @@ DEVICE bool accumulate(const TensorTile<float, LONG_LINES, LINES>& tile, Parts<L
     NO_UNROLL
     for (int32_t left = tile.place.depth; left > 0; left -= step) {
         const uint32_t next_stage = stage == STAGES - 1 ? 0 : stage + 1;
-        if (left > early) short_side.split_into(stages[early ? next_stage : stage], remainders);
+        if (left > early) short_side.split_into(stages[early ? next_stage : stage]);
         Words fragments[2 * PARTS];
-        long_side.split_into(fragments, remainders);
+        long_side.split_into(fragments);
         fence_panels();
         // A warp waits for all its loads at once, so none may start before the last value of this step is split.
         short_side.share.fetch(left - early - step);
@@ -189,7 +176,6 @@ DEVICE bool accumulate(const TensorTile<float, LONG_LINES, LINES>& tile, Parts<L
         for (uint32_t i = 0; i < sums.COUNT; ++i) totals.value[i] += sums.value[i];
         stage = next_stage;
     }
-    return remainders % 0x10000 == 0;
 }
 
 DEVICE_NOINLINE void multiply_plainly(const GemmArgs& args, LargeFloatProduct::Shared& shared) {
@@ -213,13 +199,10 @@ template <uint32_t LINES> DEVICE void multiply_split(const GemmArgs& args) {
     if (threadIdx.x == WARPGROUP_SIZE) shared.needs_plain = false;
 
     Sums<LINES> totals = {};
-    bool is_right;
     tile.with_majors([&](auto long_major, auto short_major) {
-        is_right = accumulate<decltype(long_major)::VALUE, decltype(short_major)::VALUE>(tile, shared.stages, totals);
+        accumulate<decltype(long_major)::VALUE, decltype(short_major)::VALUE>(tile, shared.stages, totals);
     });
-    UNROLL
-    for (const float total : totals.value) is_right &= isfinite(total);
-    if (!is_right) atomic_or(&shared.needs_plain, 1u);
+    if (!unscale(totals.value)) atomic_or(&shared.needs_plain, 1u);
     sync_block();
     if (shared.needs_plain) return multiply_plainly(args, shared.plain);
     tile.store(

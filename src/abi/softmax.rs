@@ -12,6 +12,4 @@ pub struct SoftmaxArgs {
     /// The threads that share a row: a power of two.
     pub lanes: u32,
     pub logarithm: u32,
-    /// A smaller share becomes zero.
-    pub min_share: f32,
 }

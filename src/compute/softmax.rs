@@ -23,11 +23,6 @@ const MIN_UNCACHED: usize = 1 << 21;
 
 /// Writes the softmax of `input` along `axis`, or its logarithm.
 pub fn write(input: &Tensor, axis: usize, logarithm: bool, output: &Tensor) -> Result<()> {
-    write_from(0.0, input, axis, logarithm, output)
-}
-
-/// Shares below `min_share` may become zero.
-fn write_from(min_share: f32, input: &Tensor, axis: usize, logarithm: bool, output: &Tensor) -> Result<()> {
     ensure!(axis < input.rank(), "{input} has no axis {axis}");
     output.expect_shape("the output", &input.shape)?;
     if input.is_empty() {
@@ -60,7 +55,6 @@ fn write_from(min_share: f32, input: &Tensor, axis: usize, logarithm: bool, outp
             input_stride,
             lanes: lanes as u32,
             logarithm: logarithm.into(),
-            min_share,
         };
         launch.submit(kernel, Grid::covering(rows.count as usize * lanes), &args)
     })
@@ -81,21 +75,16 @@ fn by_reductions(input: &Tensor, axis: usize, logarithm: bool, output: &Tensor) 
 
 impl Tensor {
     pub fn softmax(&self, axis: usize) -> Result<Tensor> {
-        self.normalised(axis, false, 0.0)
-    }
-
-    /// A softmax in which shares below `min_share` may become zero.
-    pub fn flushed_softmax(&self, axis: usize, min_share: f32) -> Result<Tensor> {
-        self.normalised(axis, false, min_share)
+        self.normalised(axis, false)
     }
 
     pub fn log_softmax(&self, axis: usize) -> Result<Tensor> {
-        self.normalised(axis, true, 0.0)
+        self.normalised(axis, true)
     }
 
-    fn normalised(&self, axis: usize, logarithm: bool, min_share: f32) -> Result<Tensor> {
+    fn normalised(&self, axis: usize, logarithm: bool) -> Result<Tensor> {
         let output = Tensor::allocate(self.arranged_alike(self.dtype.floating()))?;
-        write_from(min_share, self, axis, logarithm, &output)?;
+        write(self, axis, logarithm, &output)?;
         Ok(output)
     }
 }

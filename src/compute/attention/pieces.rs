@@ -1,7 +1,7 @@
 //! Attention from products and a softmax, for so few queries at a time that their scores take bounded memory.
 
 use super::Attention;
-use crate::array::{DType, Tensor};
+use crate::array::Tensor;
 use crate::compute::formula::SoftmaxGradient;
 use crate::compute::gemm::{gemm, product_shape};
 use crate::compute::{Fold, Map, Reduce, Term};
@@ -10,9 +10,6 @@ use crate::error::Result;
 /// The most scores in a piece, unless one query has more.
 const MAX_SCORES: usize = 1 << 24;
 const KEYS: usize = 3;
-/// Sharp attention has weights of every size down to zero. A split product computes each tile that holds one below
-/// 2^-110 again, several times more slowly. This leaves room for the gradients of the scores, which are smaller still.
-const MIN_FLOAT_WEIGHT: f32 = 1.0 / (1u128 << 80) as f32;
 
 /// The start and the count along the batch, the heads and the queries.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -72,16 +69,11 @@ impl Attention {
     }
 }
 
-/// The weights, as factors of products.
-fn weights_of(scores: &Tensor) -> Result<Tensor> {
-    scores.flushed_softmax(KEYS, if scores.dtype == DType::F32 { MIN_FLOAT_WEIGHT } else { 0.0 })
-}
-
 pub(super) fn forward(attention: &Attention, output: &Tensor, statistics: Option<&Tensor>) -> Result<()> {
     for piece in attention.pieces() {
         let part = attention.part(piece)?;
         let scores = part.scores()?;
-        let weights = weights_of(&scores)?;
+        let weights = scores.softmax(KEYS)?;
         gemm(1.0, &weights.cast(part.queries.dtype)?, &part.values, 0.0, &piece.of_queries(output)?)?;
         let Some(statistics) = statistics else { continue };
         for (place, terms) in [scores, weights].iter().enumerate() {
@@ -102,7 +94,7 @@ pub(super) fn backward(attention: &Attention, gradient: &Tensor, results: [&Tens
     let totals = [total(of_keys)?, total(of_values)?];
     for piece in attention.pieces() {
         let (part, gradient) = (attention.part(piece)?, piece.of_queries(gradient)?);
-        let weights = weights_of(&part.scores()?)?.cast(part.queries.dtype)?;
+        let weights = part.weights()?;
         let of_weights = gradient.matmul(&part.values.t()?)?;
         let means = Tensor::empty(of_weights.dtype.widened(), &of_weights.reduced_shape(&[KEYS], true))?;
         Reduce::new(Fold::Sum).of(Term::Product).write_pairs(&of_weights, Some(&weights), &[KEYS], &means)?;

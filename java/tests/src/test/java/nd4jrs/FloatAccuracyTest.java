@@ -1,5 +1,6 @@
 package nd4jrs;
 
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -103,9 +104,12 @@ final class FloatAccuracyTest {
             return values;
         }
 
+        float[] compute(float[] a, float[] b) {
+            return op.apply(Nd4j.create(a, shapes[0], 'c'), Nd4j.create(b, shapes[1], 'c')).dup('c').data().asFloat();
+        }
+
         void check(String data, float[] a, float[] b) {
-            INDArray result = op.apply(Nd4j.create(a, shapes[0], 'c'), Nd4j.create(b, shapes[1], 'c'));
-            float[] ours = result.dup('c').data().asFloat();
+            float[] ours = compute(a, b);
             double ourSquares = 0;
             double plainSquares = 0;
             for (int r = 0; r < ours.length; r++) {
@@ -152,6 +156,7 @@ final class FloatAccuracyTest {
                     }
                 }
                 checkExtremes(kind.apply(300));
+                checkTinyValuesKeepTheMethod(kind.apply(300));
             }
             System.out.println("can split: " + List.of(80, 90, 100, 103).contains(capability()));
         }
@@ -171,10 +176,23 @@ final class FloatAccuracyTest {
                 a[50] = odd;
                 sums.check("one " + odd, a, sums.draw(1, around(0.25)));
             }
-            double[][] scales = {{1e-38, 1e30}, {1e35, 1e-36}, {1e-17, 1e-17}, {1e30, 1e30}};
+            double[][] scales = {{1e-38, 1e30}, {1e35, 1e-36}, {1e-42, 1e20}, {1e-17, 1e-17},
+                {1e-21, 1e-21}, {1e11, 1.5e11}, {1e12, 1e12}, {1e30, 1e30}};
             for (double[] scale : scales) {
                 sums.check(Arrays.toString(scale), sums.draw(0, around(scale[0])), sums.draw(1, around(scale[1])));
             }
+        }
+
+        /** Falling back to a slower method would round the other terms differently. */
+        private static void checkTinyValuesKeepTheMethod(Sums sums) {
+            float[] a = sums.draw(0, around(1));
+            float[] b = sums.draw(1, around(1));
+            a[50] = 0;
+            b[50] = 0;
+            float[] withZeros = sums.compute(a, b);
+            a[50] = 1.2345678e-36f;
+            b[50] = 3 * Float.MIN_VALUE;
+            assertArrayEquals(withZeros, sums.compute(a, b));
         }
 
         private static DoubleSupplier around(double scale) {

@@ -51,9 +51,10 @@ final class AttentionCases extends Cases {
         op("rs_attention").in(values(1).shape(1, 1), values(Math.log(3) / 2, 4).shape(2, 1), values(4, 8).shape(2, 1),
                 values(0, -8)).floats(2).types(FLOAT)
                 .expect(values(5).shape(1, 1), values(Math.log(3), 0.75).shape(1, 2));
-        // A weight below 2^-80 counts as zero, which keeps split products on tensor cores.
+        // Sharp attention keeps its tiny weights.
         op("rs_attention").in(values(50, 60).shape(2, 1), values(0, -1).shape(2, 1), values(0, 1).shape(2, 1)).floats(1)
-                .types(FLOAT).plain().expect(values(Math.exp(-50), 0).shape(2, 1), values(0, 1, 0, 1).shape(2, 2));
+                .types(FLOAT).plain()
+                .expect(values(Math.exp(-50), Math.exp(-60)).shape(2, 1), values(0, 1, 0, 1).shape(2, 2));
         // So few tokens take the route that reads neither the output nor the statistics.
         op("rs_attention_bp").in(normal(2, 3, 4), normal(2, 5, 4), normal(2, 5, 2), normal(2, 3, 2), normal(2, 3, 2),
                 normal(2, 3, 2)).floats(0.5).gradientOf(AttentionCases::own, 1).plain();
