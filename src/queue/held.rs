@@ -35,7 +35,10 @@ impl Queue {
         }
         self.free_unheld()?;
         let share = (self.capacity() / HELD_SHARE).min(self.device.budget.used() / 2);
-        let (held, limit) = (self.held_bytes(), share.max(HELD_SCRATCHES * self.max_scratch_bytes()));
+        let limit = share.max(HELD_SCRATCHES * self.max_scratch_bytes());
+        // This runs after every op, and looking up pages takes far longer than adding sizes.
+        let most: usize = self.state().list.held().iter().map(|(block, _)| block.len()).sum();
+        let held = if most > limit { self.held_bytes() } else { most };
         // Going well below the limit lets the holders share launches.
         if held > limit { self.free_held(held - limit / 2) } else { Ok(()) }
     }
