@@ -20,6 +20,10 @@ const MAX_LAUNCHES: usize = 16;
 const STRETCH_LENGTHS: RangeInclusive<Time> = 8..=32;
 /// That is, once it is this many stretches.
 const FINE_STRETCHES: Time = 16;
+/// Launches that touch more than this are not worth running twice...
+const MAX_REPEATED_BYTES: u64 = 64 << 20;
+/// ...unless the work that they pass touches this many times as much. The norm of a large layer's weights is such a case.
+const PASSED_PER_REPEATED: u64 = 8;
 
 pub type Time = u64;
 
@@ -34,11 +38,14 @@ pub struct Launch<Call> {
 struct Mark<Event> {
     /// That of the last work before it.
     time: Time,
+    /// The bytes that all work before it has touched.
+    touched: u64,
     event: Event,
 }
 
 pub struct Journal<Call, Event> {
     clock: Time,
+    touched: u64,
     writes: VecDeque<(Time, AddressRange)>,
     /// Work up to this time may have written anything.
     forgotten: Time,
@@ -65,7 +72,8 @@ pub struct Shortcut<'a, Call, Event> {
 impl<Call: Default, Event: Copy> Journal<Call, Event> {
     pub fn new(spacing: usize) -> Self {
         let (writes, launches, marks, spare_events) = Default::default();
-        Self { clock: 0, writes, forgotten: 0, launches, marks, spare_events, spacing, unmarked: 0, is_marking: true }
+        let (clock, touched, forgotten, unmarked) = (0, 0, 0, 0);
+        Self { clock, touched, writes, forgotten, launches, marks, spare_events, spacing, unmarked, is_marking: true }
     }
 
     /// If a stretch has ended, the event that the caller must now record, ahead of the next work.
@@ -78,7 +86,7 @@ impl<Call: Default, Event: Copy> Journal<Call, Event> {
         }
         let oldest = (self.marks.len() == MAX_MARKS).then(|| self.marks.pop_front()).flatten();
         let event = oldest.map(|mark| mark.event).or_else(|| self.spare_events.pop()).map_or_else(new_event, Ok)?;
-        self.marks.push_back(Mark { time: self.clock, event });
+        self.marks.push_back(Mark { time: self.clock, touched: self.touched, event });
         self.unmarked = 0;
         Ok(Some(event))
     }
@@ -99,6 +107,7 @@ impl<Call: Default, Event: Copy> Journal<Call, Event> {
         self.clock += 1;
         for access in accesses {
             self.unmarked += access.range.len();
+            self.touched += access.range.len() as u64;
             if access.writes() {
                 if self.writes.len() == MAX_WRITES {
                     self.forgotten = self.writes.pop_front().map_or(0, |(time, _)| time);
@@ -163,7 +172,9 @@ impl<Call: Default, Event: Copy> Journal<Call, Event> {
         let ready =
             self.writes.range(..first_late).rev().find(is_input).map_or(0, |(time, _)| *time).max(self.forgotten);
         let ready = self.marks.iter().find(|mark| (ready..=start).contains(&mark.time))?;
-        Some(Shortcut { ready: ready.event, ready_time: ready.time, skipped: end.event, launches })
+        let repeated: u64 = launches.iter().flat_map(|it| &it.accesses).map(|access| access.range.len() as u64).sum();
+        let pays = repeated <= MAX_REPEATED_BYTES.max((end.touched - ready.touched) / PASSED_PER_REPEATED);
+        pays.then_some(Shortcut { ready: ready.event, ready_time: ready.time, skipped: end.event, launches })
     }
 }
 
@@ -206,6 +217,17 @@ mod tests {
         run(&mut journal, "sum", B, C);
         assert_eq!(shortcut(&journal, C), Some((1, vec!["product", "softmax", "sum"])));
         assert_eq!(shortcut(&journal, A), Some((1, vec![])));
+    }
+
+    #[test]
+    fn a_long_launch_is_repeated_only_to_pass_much_more_work() {
+        let weights = large(3).start..large(8).start;
+        for (passes, expected) in [(2, None), (30, Some((1, vec!["norm"])))] {
+            let mut journal = after_backward_pass();
+            (0..passes).for_each(|_| run(&mut journal, "backward", large(1), large(2)));
+            run(&mut journal, "norm", weights.clone(), B);
+            assert_eq!(shortcut(&journal, B), expected);
+        }
     }
 
     #[test]

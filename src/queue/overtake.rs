@@ -16,8 +16,6 @@ use crate::device::{Address, Context};
 use crate::error::Result;
 
 const SCRATCH_BYTES: usize = 24 << 20;
-/// Launches that touch more than this are not worth running twice.
-const MAX_REPEATED_BYTES: usize = 64 << 20;
 /// A kernel may rely on its operands' alignment, so a moved range keeps its place in a block of this size.
 const ALIGNMENT: u64 = 256;
 
@@ -89,11 +87,8 @@ struct Detour {
 
 impl Detour {
     fn new(shortcut: Shortcut<KeptCall, CuEvent>, read: AddressRange, scratch: AddressRange) -> Option<Self> {
-        let accesses = || shortcut.launches.iter().flat_map(|launch| &launch.accesses);
-        if accesses().map(|access| access.range.len()).sum::<usize>() > MAX_REPEATED_BYTES {
-            return None;
-        }
-        let moves = Moves::new(accesses().filter(|access| access.writes()).map(|access| access.range), scratch)?;
+        let accesses = shortcut.launches.iter().flat_map(|launch| &launch.accesses);
+        let moves = Moves::new(accesses.filter(|access| access.writes()).map(|access| access.range), scratch)?;
         let launches = shortcut.launches.iter().map(|launch| moves.launch(&launch.call, &launch.accesses));
         let (Shortcut { ready, ready_time, .. }, launches) = (&shortcut, launches.collect::<Option<_>>()?);
         Some(Self { ready: *ready, ready_time: *ready_time, launches, result: moves.range(read) })
